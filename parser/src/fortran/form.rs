@@ -1,0 +1,86 @@
+//! Chooses the source form: the suffix suggests it and the content settles it.
+
+use fortdiff_tree::{Form, physical_lines};
+
+use crate::text::{is_name_byte, run};
+use crate::{FormChoice, Options, Suffix};
+
+const CARD_COLUMNS: usize = 72;
+const LONG_COLUMNS: usize = 132;
+
+pub(super) fn likeliest(source: &[u8], options: Options) -> Form {
+    let is_free = match (options.form, options.suffix) {
+        (Some(choice), _) => choice == FormChoice::Free,
+        (None, Suffix::Free { .. }) => true,
+        (None, suffix) => {
+            let Evidence { free, fixed, .. } = Evidence::of(source);
+            // Free form drops no column and takes no CALL for a comment, so it wins a doubtful case.
+            free > fixed || (free == fixed && suffix != Suffix::Fixed { preprocessed: false })
+        }
+    };
+    if is_free {
+        Form::Free
+    } else {
+        Form::Fixed { line_length: options.fixed_line_length.unwrap_or(CARD_COLUMNS) }
+    }
+}
+
+/// The forms worth trying when some of the file does not parse in the one `tried`.
+pub(super) fn alternatives(source: &[u8], options: Options, tried: Option<Form>) -> Vec<Form> {
+    let evidence = Evidence::of(source);
+    let (may_be_free, may_be_fixed) = match (options.form, options.suffix) {
+        (Some(choice), _) => (false, choice == FormChoice::Fixed),
+        (None, Suffix::Free { .. }) => (false, evidence.fixed > evidence.free),
+        (None, _) => (evidence.free > 0, evidence.fixed > 0 || evidence.free == 0),
+    };
+    let lengths = match options.fixed_line_length {
+        Some(length) => vec![length],
+        None if evidence.has_long_lines => vec![CARD_COLUMNS, LONG_COLUMNS],
+        None => vec![CARD_COLUMNS],
+    };
+    let fixed = lengths.into_iter().filter(|_| may_be_fixed).map(|line_length| Form::Fixed { line_length });
+    fixed.chain(may_be_free.then_some(Form::Free)).filter(|&form| Some(form) != tried).collect()
+}
+
+/// Counts of the lines that only one form can read.
+#[derive(Default)]
+struct Evidence {
+    free: usize,
+    fixed: usize,
+    has_long_lines: bool,
+}
+
+impl Evidence {
+    fn of(source: &[u8]) -> Self {
+        let mut evidence = Self::default();
+        let (mut continued, mut in_cpp) = (false, false);
+        for line in physical_lines(source) {
+            let line = source[line.range()].trim_ascii_end();
+            let indent = run(line, |byte| byte == b' ');
+            let was_in_cpp = in_cpp || (line.get(indent) == Some(&b'#') && indent != 5);
+            in_cpp = was_in_cpp && line.ends_with(b"\\");
+            match line[indent..] {
+                _ if was_in_cpp => continue,
+                [] => continue,
+                [b'!', ..] if indent != 5 => continue,
+                [b'*', ..] | [b'c' | b'C'] if indent == 0 && !continued => evidence.fixed += 1,
+                [b'c' | b'C', next, ..] if indent == 0 && !continued => {
+                    evidence.fixed += usize::from(!is_name_byte(next) && !line.contains(&b'='));
+                }
+                [b'd' | b'D', ..] if indent == 0 => {}
+                [first, ..] if indent < 5 && first.is_ascii_alphabetic() => evidence.free += 1,
+                [mark, ..] if indent == 5 && !continued && !mark.is_ascii_alphabetic() && mark != b'!' => {
+                    evidence.fixed += 1;
+                }
+                [b'\t', b'1'..=b'9', ..] if indent == 0 && !continued => evidence.fixed += 1,
+                _ => {
+                    let ends_early = (7..=CARD_COLUMNS).contains(&line.len());
+                    evidence.free += usize::from(ends_early && line.ends_with(b"&") && !line.contains(&b'!'));
+                }
+            }
+            evidence.has_long_lines |= line.len() + 5 > CARD_COLUMNS;
+            continued = line[..run(line, |byte| byte != b'!')].trim_ascii_end().ends_with(b"&");
+        }
+        evidence
+    }
+}

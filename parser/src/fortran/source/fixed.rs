@@ -1,0 +1,164 @@
+//! Fixed form (section 6.3.3), with DEC's tab format and debug lines.
+
+use std::ops::Range;
+
+use super::{Class, Line, Reader};
+use crate::cpp::Guard;
+use crate::directive::Sentinel;
+use crate::text::{is_blank, run};
+
+const MARK_COLUMN: usize = 5;
+const SEQUENCE_COLUMNS: usize = 8;
+
+/// How a line's first six columns divide it.
+struct Fields {
+    label: Range<usize>,
+    continuation: bool,
+    /// Where column 7 is.
+    code: usize,
+}
+
+impl Fields {
+    /// `skipped` columns hold a sentinel.
+    fn of(text: &[u8], skipped: usize) -> Self {
+        let head = &text[..text.len().min(MARK_COLUMN + 1)];
+        if let Some(tab) = head.iter().position(|&byte| byte == b'\t') {
+            let continuation = matches!(text.get(tab + 1), Some(b'1'..=b'9'));
+            return Self {
+                label: skipped.min(tab)..tab,
+                continuation,
+                code: tab + 1 + usize::from(continuation),
+            };
+        }
+        let continuation = head.get(MARK_COLUMN).is_some_and(|&mark| !is_blank(mark) && mark != b'0');
+        Self { label: skipped.min(head.len())..head.len().min(MARK_COLUMN), continuation, code: head.len() }
+    }
+
+    fn has_plain_label(&self, text: &[u8]) -> bool {
+        text[self.label.clone()].iter().all(|&byte| byte.is_ascii_digit() || is_blank(byte))
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn fixed_line(&mut self, line: Range<usize>, line_length: usize) {
+        let text = &self.source[line.clone()];
+        let indent = run(text, is_blank);
+        let Some(&first) = text.get(indent) else { return };
+        let is_mark = indent == MARK_COLUMN && !text[..indent].contains(&b'\t');
+        if first == b'#' && !is_mark {
+            return self.cpp_line(line.start + indent);
+        }
+        if indent == 0 {
+            if let Some((sentinel, length)) = Sentinel::find(text) {
+                return self.fixed_directive(sentinel, length, line, line_length);
+            }
+            let guard = match text {
+                [b'!' | b'c' | b'C' | b'*', b'$', ..] => Some((Guard::OpenMp, 2)),
+                [b'd' | b'D', ..] => Some((Guard::Debug, 1)),
+                _ => None,
+            };
+            if let Some((guard, width)) = guard {
+                let fields = Fields::of(text, width);
+                if fields.has_plain_label(text)
+                    && !matches!(text[width..].trim_ascii_start(), [] | [b'!', ..])
+                {
+                    self.set_guard(Some(guard), line.start);
+                    return self.fixed_code(line, fields, line_length);
+                }
+            }
+        }
+        if (indent == 0 && matches!(first, b'c' | b'C' | b'*')) || (first == b'!' && !is_mark) {
+            return self.comment(line.start + indent, line.end);
+        }
+        self.set_guard(None, line.start);
+        let fields = Fields::of(text, 0);
+        if fields.has_plain_label(text) {
+            return self.fixed_code(line, fields, line_length);
+        }
+        self.begin_statement();
+        let mut stray = self.new_line(Class::Code, line.start + indent);
+        stray.broken = !self.preprocessed || !text[indent..].starts_with(b"/*");
+        self.scan_fixed(stray, line, 0);
+    }
+
+    fn fixed_code(&mut self, line: Range<usize>, fields: Fields, line_length: usize) {
+        if !fields.continuation {
+            self.begin_statement();
+        }
+        let start = line.start + fields.label.start;
+        let mut code = self.new_line(Class::Code, start + run(&self.source[start..line.end], is_blank));
+        code.continuation = fields.continuation;
+        for at in start..line.start + fields.label.end {
+            if !is_blank(self.source[at]) {
+                self.code.text.push(self.source[at], at);
+            }
+        }
+        if self.code.text.len() > code.text.start as usize {
+            code.broken = fields.continuation;
+            self.code.text.push(b' ', line.start + fields.label.end);
+        }
+        self.scan_fixed(
+            code,
+            line.start + fields.code..line.end,
+            line_length.saturating_sub(MARK_COLUMN + 1),
+        );
+    }
+
+    fn fixed_directive(&mut self, sentinel: Sentinel, length: usize, line: Range<usize>, line_length: usize) {
+        self.set_guard(None, line.start);
+        let code_quoting = std::mem::take(&mut self.quoting);
+        let mut directive = self.new_line(Class::Directive(sentinel), line.start);
+        if sentinel.has_fixed_columns() {
+            let fields = Fields::of(&self.source[line.clone()], length);
+            directive.continuation = fields.continuation;
+            let columns = line_length.saturating_sub(MARK_COLUMN + 1);
+            self.scan_fixed(directive, line.start + fields.code..line.end, columns);
+        } else {
+            if let Some(comment) = self.scan(&mut directive, line.start + length..line.end, false) {
+                self.comment(comment, line.end);
+            }
+            self.push(directive);
+        }
+        self.quoting = code_quoting;
+    }
+
+    /// Scans the first `columns` of `range`, or all of it for 0.
+    pub(super) fn scan_fixed(&mut self, mut line: Line, range: Range<usize>, columns: usize) {
+        let limit = if columns == 0 { range.end } else { range.start + columns };
+        let end = range.end.min(limit);
+        let comment = self.scan(&mut line, range.start..end, true);
+        if self.quoting.is_open() {
+            for _ in end..limit {
+                if self.quoting.is_open() {
+                    self.code.text.push(b' ', end.saturating_sub(1));
+                    self.quoting.hollerith = self.quoting.hollerith.saturating_sub(1);
+                }
+            }
+        }
+        self.push(line);
+        match comment {
+            Some(start) => self.comment(start, range.end),
+            None if self.resume_at <= end => self.dropped_columns(end..range.end),
+            None => {}
+        }
+    }
+
+    /// Keeps what lies past the last column, since a compiler set to longer lines would read it.
+    fn dropped_columns(&mut self, range: Range<usize>) {
+        let dropped = &self.source[range.clone()];
+        let length = run(dropped, |byte| byte != b'!');
+        let (indent, text) = (run(dropped, is_blank), dropped[..length].trim_ascii());
+        let touches_code = indent == 0 && range.start > 0 && !is_blank(self.source[range.start - 1]);
+        let fills_card = indent + text.len() == SEQUENCE_COLUMNS;
+        let is_sequence_number = indent + text.len() <= SEQUENCE_COLUMNS
+            && (fills_card || !touches_code)
+            && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b" ._".contains(byte))
+            && text.last().is_some_and(|last| last.is_ascii_digit() || fills_card && text.len() > 4);
+        if !text.is_empty() && text != b"&" && !is_sequence_number {
+            self.overflow(range.start + indent..range.start + indent + text.len());
+        }
+        if length < dropped.len() {
+            self.comment(range.start + length, range.end);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Fortran, C and compiler directives to a tree, and a tree back to source.
+//!
+//! Parsing fails only past a stated limit: what does not parse becomes a node of its tokens.
+//! This crate compares nothing and does no input or output. It is internal to fortdiff and has no
+//! stable interface.
+
+mod c;
+mod cpp;
+mod cursor;
+mod directive;
+mod fortran;
+mod inline;
+mod macros;
+mod print;
+mod suffix;
+mod text;
+mod tokens;
+
+use fortdiff_tree::{Document, Form, Language};
+pub use print::{Style, print, print_head};
+pub use suffix::Suffix;
+
+/// The largest source file, in bytes.
+pub const MAX_SOURCE_BYTES: usize = 64 << 20;
+/// How deep parentheses, blocks or cpp conditionals may nest.
+pub const MAX_NESTING: usize = 1000;
+/// The tallest tree. A chain of operators is one level per operator.
+pub const MAX_HEIGHT: usize = 10_000;
+/// The stack that a thread needs to walk any tree within these limits.
+pub const STACK_BYTES: usize = 32 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("larger than the limit of {} MiB for one source file", MAX_SOURCE_BYTES >> 20)]
+    TooLarge,
+    #[error("binary or UTF-16 data, not source text: it has a NUL byte; save source as UTF-8")]
+    Binary,
+    #[error("line {line}: nested deeper than the limit of {MAX_NESTING} levels")]
+    TooDeep { line: usize },
+    #[error("an expression is longer than the limit of {MAX_HEIGHT} chained operators")]
+    TooTall,
+}
+
+/// What is known about a file before it is read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub suffix: Suffix,
+    /// Overrides the suffix and the content.
+    pub form: Option<FormChoice>,
+    /// The last column of fixed form. Without it, 72 unless the file needs 132.
+    pub fixed_line_length: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FormChoice {
+    Free,
+    Fixed,
+}
+
+/// The offset at which input passed [`MAX_NESTING`].
+#[derive(Clone, Copy, Debug)]
+struct TooDeep(u32);
+
+/// A tree and what goes with it, short of the source.
+struct Reading {
+    tree: fortdiff_tree::Tree,
+    form: Option<Form>,
+    comments: Vec<fortdiff_tree::Span>,
+    misplaced: Vec<fortdiff_tree::Span>,
+}
+
+/// Parses one file, on a thread that has [`STACK_BYTES`] of stack.
+pub fn parse(source: Vec<u8>, options: Options) -> Result<Document, Error> {
+    if source.len() > MAX_SOURCE_BYTES {
+        return Err(Error::TooLarge);
+    }
+    if memchr::memchr(0, &source).is_some() {
+        return Err(Error::Binary);
+    }
+    let reading = match options.suffix.language(&source) {
+        Language::Fortran => fortran::read(&source, options),
+        Language::C => c::read(&source),
+    };
+    let reading = reading.map_err(|TooDeep(offset)| Error::TooDeep {
+        line: fortdiff_tree::Lines::new(&source).line_of(offset) + 1,
+    })?;
+    if reading.tree.size() > MAX_HEIGHT && reading.tree.height() > MAX_HEIGHT {
+        return Err(Error::TooTall);
+    }
+    Ok(Document::new(source, reading.tree, reading.form, reading.comments, reading.misplaced))
+}

@@ -1,0 +1,19 @@
+//! The syntax tree: an arena of labelled nodes with spans and hashes.
+//!
+//! A tree holds meaning only; comments sit beside it. This crate knows no grammar and does no
+//! input or output. It is internal to fortdiff and has no stable interface.
+
+mod builder;
+mod draft;
+mod lines;
+mod node;
+mod span;
+mod tree;
+
+pub use builder::Builder;
+pub use draft::{Draft, DraftId, Mark};
+pub use fortdiff_labels::*;
+pub use lines::{Lines, Position, physical_lines};
+pub use node::{Children, Node, NodeId};
+pub use span::Span;
+pub use tree::{Document, Form, Language, Tree};

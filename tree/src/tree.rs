@@ -1,0 +1,177 @@
+//! The frozen tree, and a source file together with its tree.
+
+use std::hash::Hasher;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHasher;
+
+use crate::draft::Record;
+use crate::{Kind, Label, Lines, Node, NodeId, Position, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Language {
+    Fortran,
+    C,
+}
+
+impl Language {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fortran => "fortran",
+            Self::C => "c",
+        }
+    }
+}
+
+/// A Fortran source form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    Free,
+    Fixed { line_length: usize },
+}
+
+impl Form {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Free => "free",
+            Self::Fixed { .. } => "fixed",
+        }
+    }
+}
+
+/// What freezing works out about a node.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Derived {
+    pub hash: u64,
+    pub shape: u32,
+    pub parent: NodeId,
+}
+
+/// Nodes in preorder, so that a subtree is a range of ids and the root is 0.
+#[derive(Debug)]
+pub struct Tree {
+    pub language: Language,
+    pub(crate) records: Vec<Record>,
+    pub(crate) derived: Vec<Derived>,
+    pub(crate) values: Vec<u8>,
+}
+
+impl Tree {
+    pub(crate) fn freeze(language: Language, records: Vec<Record>, values: Vec<u8>) -> Self {
+        let mut derived = vec![Derived::default(); records.len()];
+        for (id, record) in records.iter().enumerate().rev() {
+            let label = Label { kind: record.kind, value: &values[record.value.range()] };
+            let mut hash = label_hash(label);
+            let mut shape = if label.anonymized().value.is_empty() { record.kind as u64 + 1 } else { hash };
+            let mut child = id + 1;
+            while child < id + record.size as usize {
+                derived[child].parent = id as NodeId;
+                hash = combine(hash, derived[child].hash);
+                shape = combine(shape, derived[child].shape.into());
+                child += records[child].size as usize;
+            }
+            derived[id] = Derived { hash, shape: (shape ^ (shape >> 32)) as u32, parent: 0 };
+        }
+        Self { language, records, derived, values }
+    }
+
+    #[inline]
+    pub fn root(&self) -> Node<'_> {
+        self.node(0)
+    }
+
+    #[inline]
+    pub fn node(&self, id: NodeId) -> Node<'_> {
+        Node { tree: self, id }
+    }
+
+    pub fn size(&self) -> usize {
+        self.records.len()
+    }
+
+    /// The number of nodes on the longest path from the root.
+    pub fn height(&self) -> usize {
+        let mut depths = vec![1u32; self.size()];
+        for id in 1..self.size() {
+            depths[id] = depths[self.derived[id].parent as usize] + 1;
+        }
+        depths.into_iter().max().unwrap_or(0) as usize
+    }
+}
+
+/// Trees are equal when all their labels are; spans do not count.
+impl PartialEq for Tree {
+    fn eq(&self, other: &Self) -> bool {
+        let same = |(left, right): (Node, Node)| left.size() == right.size() && left.label() == right.label();
+        self.language == other.language
+            && self.root().hash() == other.root().hash()
+            && self.root().subtree().zip(other.root().subtree()).all(same)
+    }
+}
+
+/// Label numbers are left out, since one new label would otherwise change every later hash.
+#[inline]
+pub(crate) fn label_hash(label: Label) -> u64 {
+    let mut hasher = FxHasher::default();
+    hasher.write_u16(label.kind as u16 + 1);
+    if !label.value.is_empty() && !label.kind.is_renumbered() {
+        hasher.write(label.value);
+    }
+    hasher.finish()
+}
+
+#[inline]
+pub(crate) fn combine(hash: u64, next: u64) -> u64 {
+    let product = u128::from(hash.rotate_left(23) ^ next ^ 0x2545_F491_4F6C_DD1D) * 0x9E37_79B9_7F4A_7C15;
+    (product >> 64) as u64 ^ product as u64
+}
+
+/// A source file and all that the parser made of it.
+#[derive(Debug)]
+pub struct Document {
+    pub source: Vec<u8>,
+    pub tree: Tree,
+    /// The form that Fortran was read in.
+    pub form: Option<Form>,
+    /// In source order, each within one line.
+    pub comments: Vec<Span>,
+    /// The statements that did not parse or that no construct accounts for, in source order.
+    pub unparsed: Vec<Span>,
+    lines: OnceLock<Lines>,
+}
+
+impl Document {
+    /// `misplaced` are statements that parsed but do not nest.
+    pub fn new(
+        source: Vec<u8>,
+        tree: Tree,
+        form: Option<Form>,
+        comments: Vec<Span>,
+        misplaced: Vec<Span>,
+    ) -> Self {
+        let mut unparsed = misplaced;
+        unparsed.extend(tree.records.iter().filter(|node| node.kind == Kind::Unparsed).map(|node| node.span));
+        unparsed.sort();
+        unparsed.dedup();
+        Self { source, tree, form, comments, unparsed, lines: OnceLock::new() }
+    }
+
+    pub fn lines(&self) -> &Lines {
+        self.lines.get_or_init(|| Lines::new(&self.source))
+    }
+
+    pub fn text(&self, span: Span) -> &[u8] {
+        self.source.get(span.range()).unwrap_or_default()
+    }
+
+    /// The number, from 1, of the line where a span starts.
+    pub fn line_number(&self, span: Span) -> usize {
+        self.lines().line_of(span.start) + 1
+    }
+
+    /// The positions of a span's first byte and of the place just after its last.
+    pub fn extent(&self, span: Span) -> (Position, Position) {
+        let position = |offset| self.lines().position(&self.source, offset);
+        (position(span.start), position(span.end.max(span.start)))
+    }
+}
