@@ -45,7 +45,8 @@ pub enum Error {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     pub suffix: Suffix,
-    /// Overrides the suffix and the content.
+    /// Overrides the suffix and the content, as `form` does.
+    pub language: Option<Language>,
     pub form: Option<FormChoice>,
     /// The last column of fixed form. Without it, 72 unless the file needs 132.
     pub fixed_line_length: Option<usize>,
@@ -77,7 +78,7 @@ pub fn parse(source: Vec<u8>, options: Options) -> Result<Document, Error> {
     if memchr::memchr(0, &source).is_some() {
         return Err(Error::Binary);
     }
-    let reading = match options.suffix.language(&source) {
+    let reading = match options.language.unwrap_or_else(|| options.suffix.language(&source)) {
         Language::Fortran => fortran::read(&source, options),
         Language::C => c::read(&source),
     };

@@ -36,7 +36,8 @@ impl Suffix {
         }
     }
 
-    pub(crate) fn language(self, source: &[u8]) -> Language {
+    /// The suffix's language, or the one that the content looks like.
+    pub fn language(self, source: &[u8]) -> Language {
         match self {
             Self::Free { .. } | Self::Fixed { .. } => Language::Fortran,
             Self::C => Language::C,

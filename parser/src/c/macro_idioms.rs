@@ -149,8 +149,10 @@ impl<'a> Idioms<'a> {
 
     /// Makes one token of each macro call that stands where only a name or a type can.
     fn merge_built_names(&mut self) {
-        let mut at = 0;
+        let (mut at, mut braces) = (0, 0usize);
         while at < self.tokens.len() {
+            braces = (braces + usize::from(self.text(at) == b"{"))
+                .saturating_sub(usize::from(self.text(at) == b"}"));
             let is_macro = self.word(at) == Word::Name
                 && looks_like_macro(self.text(at))
                 && !self.text(at).starts_with(b"_");
@@ -163,7 +165,16 @@ impl<'a> Idioms<'a> {
                         || matches!(before, b";" | b"{" | b"}")
                         || matches!(self.text(close + 1 + stars), b")" | b","));
                 let is_callee = self.text(close + 1) == b"(" && self.text(close + 2) != b"*";
-                is_callee || is_pointer_type
+                let declares = self.word(close + 1 + stars) == Word::Name
+                    && match self.text(close + 2 + stars) {
+                        b"=" => {
+                            follows_specifier
+                                || matches!(before, b";" | b"{" | b"}") && self.is_type_call(at, close)
+                        }
+                        b"," | b")" => braces == 0 && matches!(before, b"(" | b","),
+                        _ => false,
+                    };
+                is_callee || is_pointer_type || declares
             };
             at = match self.closing(at + 1).filter(|close| is_macro && builds_name(close)) {
                 Some(close) if !self.is_cut(at, close) => self.merge(at, close, Feed::Opaque(Opaque::Name)),
@@ -175,6 +186,12 @@ impl<'a> Idioms<'a> {
         }
         self.tokens = std::mem::take(&mut self.shown);
         self.pair_brackets();
+    }
+
+    /// Whether a macro's arguments are only words, as those of one that builds a type are.
+    fn is_type_call(&self, name: usize, close: usize) -> bool {
+        let is_word = |at| self.word(at) != Word::Sign || matches!(self.text(at), b"(" | b")" | b",");
+        !self.macros.defines(self.text(name)) && (name + 2..close).all(is_word)
     }
 
     /// Whether a cpp line stands between two tokens.
@@ -300,6 +317,10 @@ impl<'a> Idioms<'a> {
         let close = self.closing(at + 1);
         let next = close.unwrap_or(at) + 1;
         let follows = self.word(next);
+        let precedes_macro = close.is_none()
+            && looks_like_macro(self.text(at))
+            && looks_like_macro(self.text(next))
+            && self.closing(next + 1).is_some_and(|close| self.word(close + 1) != Word::Sign);
         let is_keyword =
             follows == Word::Control && !self.text(next).starts_with(b"_") && self.text(next) != b"asm";
         let start = self.tokens[at].span.start;
@@ -314,7 +335,7 @@ impl<'a> Idioms<'a> {
             }
             (None, b"{", Inside::Statements) => &[";"],
             (_, b"}" | b"", _) if self.previous(0) != b"{" || close.is_some() => &[";"],
-            _ if is_keyword => &[";"],
+            _ if is_keyword || precedes_macro => &[";"],
             // A macro may also stand for a type, as in `VECTOR(int) v;` and `API(int) f(void) {`.
             (Some(_), _, _) if follows == Word::Name && matches!(self.text(next + 1), b";" | b",") => {
                 return None;

@@ -1,0 +1,320 @@
+//! What each scope declares, before and after.
+
+use fortdiff_tree::{Kind, Node, Role};
+use indexmap::IndexMap;
+
+use super::phrasing::listed;
+use super::{ChangeKind, Namer};
+use crate::Op;
+use crate::matching::walk;
+
+/// All that a scope's statements say about one name.
+#[derive(Clone)]
+pub(super) struct Declared<'t> {
+    pub name: Node<'t>,
+    /// Each with the aspect that it gives: the type, the shape and so on.
+    facts: Vec<(Aspect, Node<'t>)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Aspect {
+    Type,
+    Shape,
+    Intent,
+    Value,
+    Attribute,
+}
+
+impl Declared<'_> {
+    pub fn is_optional(&self) -> bool {
+        self.facts.iter().any(|(aspect, node)| *aspect == Aspect::Attribute && node.value() == b"optional")
+    }
+}
+
+pub(super) type Table<'t> = IndexMap<&'t [u8], Declared<'t>>;
+
+fn is_scope(node: Node) -> bool {
+    matches!(node.kind().role(), Role::Unit | Role::File) || node.kind() == Kind::TypeDefinition
+}
+
+fn own_statements(scope: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    walk(scope, |node| !is_scope(node))
+}
+
+fn aspect(piece: Node) -> Aspect {
+    match piece.kind() {
+        Kind::Dimension | Kind::Shape => Aspect::Shape,
+        Kind::Intent => Aspect::Intent,
+        Kind::Initializer | Kind::PointerInitializer | Kind::DataValues => Aspect::Value,
+        kind if kind.role() == Role::Attribute || kind == Kind::Coshape => Aspect::Attribute,
+        _ => Aspect::Type,
+    }
+}
+
+/// The parameters of a C function, or the dummy arguments of a Fortran procedure.
+pub(super) fn dummies(procedure: Node<'_>) -> Vec<Node<'_>> {
+    let list = procedure
+        .head()
+        .flat_map(Node::subtree)
+        .find(|node| matches!(node.kind(), Kind::Dummies | Kind::CParameters));
+    let names = list.into_iter().flat_map(Node::children);
+    match procedure.kind() {
+        Kind::CFunction => names.filter_map(declared_c_name).collect(),
+        _ => names.flat_map(Node::subtree).filter(|node| node.kind() == Kind::Name).collect(),
+    }
+}
+
+fn declared_c_name(declarator: Node<'_>) -> Option<Node<'_>> {
+    let after_type = declarator.child(Kind::CType).map_or(declarator.id(), Node::end);
+    declarator
+        .subtree()
+        .find(|node| node.id() >= after_type && matches!(node.kind(), Kind::Name | Kind::CField))
+}
+
+fn table<'t>(scope: Node<'t>, key: impl Fn(Node<'t>) -> &'t [u8]) -> Table<'t> {
+    let mut table = Table::new();
+    let mut add = |name: Node<'t>, facts: Vec<(Aspect, Node<'t>)>| {
+        table.entry(key(name)).or_insert(Declared { name, facts: Vec::new() }).facts.extend(facts);
+    };
+    for name in dummies(scope).into_iter().filter(|_| scope.kind() == Kind::CFunction) {
+        add(
+            name,
+            name.ancestors()
+                .find(|node| node.kind() == Kind::CParameter)
+                .map(|it| (Aspect::Type, it))
+                .into_iter()
+                .collect(),
+        );
+    }
+    for statement in own_statements(scope) {
+        match statement.kind() {
+            Kind::TypeDeclaration | Kind::AttributeStatement | Kind::Parameter | Kind::Enumerator => {
+                let (entities, shared): (Vec<Node>, Vec<Node>) =
+                    statement.children().partition(|node| node.kind() == Kind::Entity);
+                let shared: Vec<Node> = shared
+                    .into_iter()
+                    .filter(|node| !node.is_leaf() || node.value() != b"dimension")
+                    .collect();
+                let is_cpp = |node: &Node| {
+                    matches!(
+                        node.kind(),
+                        Kind::InlineConditional | Kind::InlineCpp | Kind::Comma | Kind::GenericSpec
+                    )
+                };
+                let conditional = shared
+                    .iter()
+                    .filter(|node| is_cpp(node))
+                    .flat_map(|node| node.subtree())
+                    .filter(|node| node.kind() == Kind::Entity);
+                for entity in entities.into_iter().chain(conditional) {
+                    let has_shape = entity.child(Kind::Shape).is_some();
+                    let inherited = shared
+                        .iter()
+                        .copied()
+                        .filter(|node| !(is_cpp(node) || (has_shape && node.kind() == Kind::Dimension)));
+                    add(
+                        entity,
+                        inherited.chain(entity.children()).map(|piece| (aspect(piece), piece)).collect(),
+                    );
+                }
+            }
+            Kind::CDeclaration => {
+                for declarator in statement.children().filter(|node| node.kind() != Kind::CType) {
+                    let shape = (declarator.kind() == Kind::CInitialized)
+                        .then(|| declarator.children().next())
+                        .flatten()
+                        .unwrap_or(declarator);
+                    let facts = statement.child(Kind::CType).map(|it| (Aspect::Type, it)).into_iter();
+                    let facts = facts.chain((!shape.is_leaf()).then_some((Aspect::Shape, shape))).collect();
+                    declared_c_name(declarator).into_iter().for_each(|name| add(name, Vec::clone(&facts)));
+                }
+            }
+            _ => {}
+        }
+    }
+    table
+}
+
+/// Each module that a scope uses, with the names that it takes.
+fn imports<'t>(
+    scope: Node<'t>,
+    key: impl Fn(Node<'t>) -> &'t [u8],
+) -> IndexMap<(&'t [u8], &'t [u8]), (Node<'t>, Option<Node<'t>>)> {
+    let mut imports = IndexMap::new();
+    for statement in own_statements(scope).filter(|node| node.kind() == Kind::Use) {
+        let Some(module) = statement.child(Kind::Name) else { continue };
+        match statement.child(Kind::Only) {
+            None => drop(imports.insert((key(module), &b""[..]), (module, None))),
+            Some(only) => {
+                for name in only.subtree().filter(|node| node.kind() == Kind::Name) {
+                    imports.insert((key(module), key(name)), (module, Some(name)));
+                }
+            }
+        }
+    }
+    imports
+}
+
+impl<'a> Namer<'a> {
+    pub(super) fn name_declarations(&mut self) {
+        let scope = |node: Node<'a>| {
+            let statement = node.statement();
+            let declares = |node: Node| node.kind().role() == Role::Declaration;
+            let is_header = statement.kind().role() == Role::Unit && statement.id() != node.id();
+            let holds_declarations =
+                node.kind() == Kind::CppConditional && own_statements(node).any(declares);
+            (declares(statement) || is_header || holds_declarations)
+                .then(|| statement.lineage().find(|&node| is_scope(node)))?
+        };
+        for (old, new) in self.edited(scope) {
+            let (before, after) = (table(old, |node| self.renames.current(node)), table(new, Node::value));
+            let arguments = self.name_signature((old, new), &before, &after);
+            self.name_entities(&before, &after, &arguments);
+            self.name_imports(old, new);
+        }
+        for (op, verb) in [(Op::Insert, "added"), (Op::Delete, "removed")] {
+            for root in self.roots(op) {
+                let is_named = |node: Node| node.kind().role() == Role::Unit && !node.unit_name().is_empty();
+                let is_paired = |node: Node| {
+                    if op == Op::Insert { self.old_of(node) } else { self.new_of(node) }.is_some()
+                };
+                let units: Vec<Node> =
+                    if is_named(root) { vec![root] } else { walk(root, |node| !is_named(node)).collect() };
+                for unit in
+                    units.into_iter().filter(|&unit| is_named(unit) && !is_paired(unit)).collect::<Vec<_>>()
+                {
+                    let summary = format!("{} {} {verb}", unit_word(unit), self.quoted_name(unit));
+                    let (old, new) = if op == Op::Insert { (None, Some(unit)) } else { (Some(unit), None) };
+                    self.say(ChangeKind::Declaration, old, new, summary);
+                }
+            }
+        }
+    }
+
+    fn name_entities(&mut self, before: &Table<'a>, after: &Table<'a>, arguments: &[&[u8]]) {
+        let only_in = |table: &Table<'a>, other: &Table<'a>| -> Vec<Node<'a>> {
+            let is_own = |name: &&[u8]| !other.contains_key(name) && !arguments.contains(name);
+            table.iter().filter(|(name, _)| is_own(name)).map(|(_, declared)| declared.name).collect()
+        };
+        let names =
+            |nodes: &[Node]| listed(&nodes.iter().map(|&node| self.quoted_name(node)).collect::<Vec<_>>());
+        let (added, removed) = (only_in(after, before), only_in(before, after));
+        let (declared, undeclared) =
+            (format!("{} declared", names(&added)), format!("{} no longer declared", names(&removed)));
+        if let Some(&first) = added.first() {
+            self.say(ChangeKind::Declaration, None, Some(first), declared);
+        }
+        if let Some(&first) = removed.first() {
+            self.say(ChangeKind::Declaration, Some(first), None, undeclared);
+        }
+        let kept = after.keys().copied().filter(|name| !arguments.contains(name));
+        for (old, new, summary) in self.redeclarations(before, after, kept) {
+            self.say(ChangeKind::Declaration, Some(old), Some(new), summary);
+        }
+    }
+
+    /// One sentence for each group of these names that changed in the same way, with the group's first nodes.
+    pub(super) fn redeclarations(
+        &self,
+        before: &Table<'a>,
+        after: &Table<'a>,
+        names: impl Iterator<Item = &'a [u8]>,
+    ) -> Vec<(Node<'a>, Node<'a>, String)> {
+        let mut groups: IndexMap<String, Vec<(Node, Node)>> = IndexMap::new();
+        for name in names {
+            if let (Some(old), Some(new)) = (before.get(name), after.get(name)) {
+                let differences = self.differences(old, new);
+                if !differences.is_empty() {
+                    groups.entry(differences.join(", ")).or_default().push((old.name, new.name));
+                }
+            }
+        }
+        let sentence = |(differences, members): (String, Vec<(Node<'a>, Node<'a>)>)| {
+            let names: Vec<String> = members.iter().map(|&(_, new)| self.quoted_name(new)).collect();
+            (members[0].0, members[0].1, format!("{}: {differences}", listed(&names)))
+        };
+        groups.into_iter().map(sentence).collect()
+    }
+
+    fn differences(&self, old: &Declared<'a>, new: &Declared<'a>) -> Vec<String> {
+        let are_same = |old: Node<'a>, new: Node<'a>| match (old.kind(), new.kind()) {
+            (Kind::Dimension | Kind::Shape, Kind::Dimension | Kind::Shape) => {
+                old.children().count() == new.children().count()
+                    && old.children().zip(new.children()).all(|(old, new)| self.renames.are_same(old, new))
+            }
+            _ => self.renames.are_same(old, new),
+        };
+        let mut differences = Vec::new();
+        for aspect in [Aspect::Type, Aspect::Shape, Aspect::Intent, Aspect::Value, Aspect::Attribute] {
+            let of = |declared: &Declared<'a>| {
+                declared.facts.iter().filter(|fact| fact.0 == aspect).map(|fact| fact.1).collect::<Vec<_>>()
+            };
+            let (olds, news) = (of(old), of(new));
+            let lost: Vec<Node> =
+                olds.iter().copied().filter(|&old| !news.iter().any(|&new| are_same(old, new))).collect();
+            let gained: Vec<Node> =
+                news.iter().copied().filter(|&new| !olds.iter().any(|&old| are_same(old, new))).collect();
+            let quote = |nodes: &[Node]| {
+                listed(&nodes.iter().map(|&node| self.quoted_fact(node)).collect::<Vec<_>>())
+            };
+            let rank = |nodes: &[Node]| nodes.first().map_or(0, |shape| shape.children().count());
+            let noun = match aspect {
+                Aspect::Shape if rank(&olds) != rank(&news) && old.name.kind() == Kind::Entity => {
+                    format!("rank {} to {}, shape ", rank(&olds), rank(&news))
+                }
+                Aspect::Shape => "shape ".to_owned(),
+                Aspect::Value => "value ".to_owned(),
+                _ => String::new(),
+            };
+            match (lost.is_empty(), gained.is_empty()) {
+                (true, true) => {}
+                (false, false) => differences.push(format!("{noun}{} to {}", quote(&lost), quote(&gained))),
+                (true, false) => differences.push(format!("{noun}now {}", quote(&gained))),
+                (false, true) => differences.push(format!("{noun}no longer {}", quote(&lost))),
+            }
+        }
+        differences
+    }
+
+    fn quoted_fact(&self, fact: Node) -> String {
+        match fact.kind() {
+            Kind::Initializer | Kind::PointerInitializer => {
+                self.quoted(fact.children().next().unwrap_or(fact))
+            }
+            Kind::Dimension => format!("`{}`", self.text(fact).trim_start_matches(|sign| sign != '(')),
+            _ => self.quoted(fact),
+        }
+    }
+
+    fn name_imports(&mut self, old: Node<'a>, new: Node<'a>) {
+        let (before, after) = (imports(old, |node| self.renames.current(node)), imports(new, Node::value));
+        for (table, other, verb) in [(&after, &before, "now uses"), (&before, &after, "no longer uses")] {
+            let changed: Vec<_> = table.iter().filter(|(key, _)| !other.contains_key(*key)).collect();
+            for from_one in changed.chunk_by(|left, right| left.0.0 == right.0.0) {
+                let (module, first) = *from_one[0].1;
+                let names: Vec<String> =
+                    from_one.iter().filter_map(|(_, (_, name))| Some(self.quoted_name((*name)?))).collect();
+                let what = if names.is_empty() { "all".to_owned() } else { listed(&names) };
+                let summary = format!("{verb} {what} from {}", self.quoted_name(module));
+                let place = Some(first.unwrap_or(module));
+                let is_new = std::ptr::eq(table, &after);
+                self.say(
+                    ChangeKind::Declaration,
+                    place.filter(|_| !is_new),
+                    place.filter(|_| is_new),
+                    summary,
+                );
+            }
+        }
+    }
+}
+
+/// What a person calls this kind of unit.
+pub fn unit_word(unit: Node) -> &'static str {
+    match unit.kind() {
+        Kind::CFunction => "function",
+        Kind::MainProgram => "main program",
+        Kind::SplitUnit => "procedure",
+        kind => kind.spec().end.trim_start_matches("end "),
+    }
+}

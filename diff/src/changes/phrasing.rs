@@ -1,0 +1,80 @@
+//! How code is quoted in a sentence.
+
+use fortdiff_tree::{Document, Kind, Node, Role, Span};
+
+/// The longest quotation, in characters.
+const LONGEST: usize = 72;
+/// The most names that one sentence lists.
+const LISTED: usize = 6;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Phrasing {
+    /// Writes a piece, or a statement without its body, as canonical source.
+    pub print: fn(Node) -> Vec<u8>,
+    /// Quote nothing from the source. `print` must then blank names and literals too.
+    pub anonymize: bool,
+}
+
+impl Phrasing {
+    /// The user's own text where that is one line, and canonical source otherwise.
+    pub fn text(self, document: &Document, node: Node) -> String {
+        let written = document.text(own_span(node));
+        let is_quotable = !self.anonymize
+            && !written.is_empty()
+            && !written.contains(&b'\n')
+            && matches!(
+                node.kind().role(),
+                Role::Piece | Role::Attribute | Role::Statement | Role::Declaration
+            );
+        let bytes = if is_quotable { written.to_vec() } else { (self.print)(node) };
+        let words: Vec<&[u8]> =
+            bytes.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect();
+        let text = String::from_utf8_lossy(&words.join(&b' ')).into_owned();
+        match text.char_indices().nth(LONGEST) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text,
+        }
+    }
+
+    /// The name that a node carries or a unit defines, in the letter case of the source.
+    pub fn name(self, document: &Document, node: Node) -> String {
+        let name = if node.kind().role() == Role::Unit { node.unit_name() } else { node.value() };
+        if self.anonymize || name.is_empty() {
+            return if name.is_empty() { String::new() } else { "_".to_owned() };
+        }
+        let carrier = node.child(Kind::Name).filter(|_| node.kind().role() == Role::Unit).unwrap_or(node);
+        let written = document.text(carrier.span());
+        let ends = [written.get(..name.len()), written.get(written.len().saturating_sub(name.len())..)];
+        let spelled = ends.into_iter().flatten().find(|end| end.eq_ignore_ascii_case(name));
+        String::from_utf8_lossy(spelled.unwrap_or(name)).into_owned()
+    }
+
+    /// The units around a node, such as `m::step`.
+    pub fn unit_path(self, document: &Document, node: Node) -> String {
+        let mut names: Vec<String> =
+            node.units().map(|unit| self.name(document, unit)).filter(|name| !name.is_empty()).collect();
+        names.reverse();
+        names.join("::")
+    }
+}
+
+/// A joined clause has only the span of its first part, which would misquote it.
+fn own_span(node: Node) -> Span {
+    if node.kind().role() == Role::Clause { Span::default() } else { node.span() }
+}
+
+/// `a`, `a and b`, or `a, b and 7 more`.
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.clone(),
+        _ if items.len() > LISTED + 1 => {
+            format!("{} and {} more", items[..LISTED].join(", "), items.len() - LISTED)
+        }
+        [first @ .., last] => format!("{} and {last}", first.join(", ")),
+    }
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

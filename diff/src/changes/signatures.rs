@@ -1,0 +1,139 @@
+//! Changes to what a procedure takes and returns, and the calls that follow them or do not.
+
+use fortdiff_tree::{Kind, Node, NodeId, Role};
+
+use super::declarations::{Table, dummies};
+use super::phrasing::listed;
+use super::{ChangeKind, Namer};
+use crate::Mapping;
+
+/// A procedure whose argument list changed so that its calls must change too.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SignatureChange {
+    pub name: Vec<u8>,
+    /// Calls from other files are possible.
+    pub is_visible_outside: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Call<'t> {
+    pub callee: &'t [u8],
+    pub node: NodeId,
+    /// It is new, or its arguments changed.
+    pub is_updated: bool,
+}
+
+/// The calls of the `wanted` procedures under `root`. A file that did not change has no `history`.
+pub fn calls<'t>(
+    root: Node<'t>,
+    history: Option<(Node, &Mapping)>,
+    wanted: impl Fn(&[u8]) -> bool,
+) -> Vec<Call<'t>> {
+    let call = |node: Node<'t>| {
+        let callee =
+            node.children().next().filter(|callee| callee.kind() == Kind::Name && wanted(callee.value()))?;
+        let is_updated = history.is_some_and(|(old, mapping)| {
+            mapping.old_of(node.id()).is_none_or(|id| old.tree().node(id).hash() != node.hash())
+        });
+        Some(Call { callee: callee.value(), node: node.id(), is_updated })
+    };
+    root.subtree().filter(|node| matches!(node.kind(), Kind::Call | Kind::Apply)).filter_map(call).collect()
+}
+
+impl<'a> Namer<'a> {
+    /// Returns the names of the procedure's arguments, old and new.
+    pub(super) fn name_signature(
+        &mut self,
+        (old, new): (Node<'a>, Node<'a>),
+        before: &Table<'a>,
+        after: &Table<'a>,
+    ) -> Vec<&'a [u8]> {
+        if !matches!(new.kind(), Kind::Subroutine | Kind::Function | Kind::CFunction) {
+            return Vec::new();
+        }
+        let (olds, news) = (dummies(old), dummies(new));
+        let old_names: Vec<&[u8]> = olds.iter().map(|&dummy| self.renames.current(dummy)).collect();
+        let new_names: Vec<&[u8]> = news.iter().map(|dummy| dummy.value()).collect();
+        let added: Vec<Node> =
+            news.iter().copied().filter(|dummy| !old_names.contains(&dummy.value())).collect();
+        let removed: Vec<Node> =
+            olds.iter().copied().filter(|&dummy| !new_names.contains(&self.renames.current(dummy))).collect();
+        let is_reordered = !old_names
+            .iter()
+            .filter(|name| new_names.contains(name))
+            .eq(new_names.iter().filter(|name| old_names.contains(name)));
+        let is_optional =
+            |dummy: &Node| after.get(dummy.value()).is_some_and(|declared| declared.is_optional());
+
+        let mut parts = Vec::new();
+        let (optional, required): (Vec<Node>, Vec<Node>) = added.iter().copied().partition(is_optional);
+        for (dummies, noun, verb) in [
+            (&required, "argument", "added"),
+            (&optional, "optional argument", "added"),
+            (&removed, "argument", "removed"),
+        ] {
+            let names: Vec<String> = dummies.iter().map(|&dummy| self.quoted_name(dummy)).collect();
+            if !names.is_empty() {
+                parts.push(format!(
+                    "{noun}{} {} {verb}",
+                    if names.len() == 1 { "" } else { "s" },
+                    listed(&names)
+                ));
+            }
+        }
+        parts.extend(is_reordered.then(|| "arguments reordered".to_owned()));
+        let mut interface = new_names.clone();
+        if new.kind() == Kind::Function {
+            interface.push(
+                new.child(Kind::Result)
+                    .and_then(|result| result.children().next())
+                    .map_or(new.unit_name(), Node::value),
+            );
+        }
+        parts.extend(
+            self.redeclarations(before, after, interface.iter().copied())
+                .into_iter()
+                .map(|(_, _, sentence)| sentence),
+        );
+        parts.extend(self.prefix_difference(old, new));
+        if !parts.is_empty() {
+            self.say(ChangeKind::Signature, Some(old), Some(new), parts.join("; "));
+            let is_internal =
+                new.units().nth(1).is_some_and(|host| !matches!(host.kind(), Kind::Module | Kind::Submodule));
+            let is_interface = new
+                .parent()
+                .is_some_and(|parent| matches!(parent.kind(), Kind::Interface | Kind::AbstractInterface));
+            let breaks_calls = !required.is_empty() || !removed.is_empty() || is_reordered;
+            if let Some(change) = self.changes.last_mut().filter(|_| breaks_calls && !is_interface) {
+                change.signature = Some(SignatureChange {
+                    name: new.unit_name().to_vec(),
+                    is_visible_outside: !is_internal,
+                });
+            }
+        }
+        [old_names, interface].concat()
+    }
+
+    /// A change to the result type, or to a prefix such as `pure`.
+    fn prefix_difference(&self, old: Node<'a>, new: Node<'a>) -> Option<String> {
+        let prefixes = |unit: Node<'a>| -> Vec<Node<'a>> {
+            unit.head()
+                .filter(|node| {
+                    node.kind().role() == Role::Attribute || matches!(node.kind(), Kind::CType | Kind::Bind)
+                })
+                .collect()
+        };
+        let (olds, news) = (prefixes(old), prefixes(new));
+        let quote = |nodes: &[Node]| nodes.iter().map(|&node| self.text(node)).collect::<Vec<_>>().join(" ");
+        match (olds.is_empty(), news.is_empty()) {
+            _ if olds.len() == news.len()
+                && olds.iter().zip(&news).all(|(&old, &new)| self.renames.are_same(old, new)) =>
+            {
+                None
+            }
+            (true, _) => Some(format!("now `{}`", quote(&news))),
+            (_, true) => Some(format!("no longer `{}`", quote(&olds))),
+            _ => Some(format!("`{}` to `{}`", quote(&olds), quote(&news))),
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Changed guards, and statements that were wrapped, unwrapped or moved.
+
+use fortdiff_tree::{Kind, Node, NodeId, Role};
+use indexmap::IndexMap;
+
+use super::declarations::unit_word;
+use super::phrasing::counted;
+use super::{ChangeKind, Namer};
+use crate::matching::{is_container, walk};
+use crate::{Edit, Op};
+
+/// The most earlier arms that a condition spells out.
+const SPELLED_ARMS: usize = 2;
+
+fn is_guard(node: Node) -> bool {
+    (node.kind().role() == Role::Branch && node.parent().is_some())
+        || node.kind() == Kind::IfMacro
+        || node.kind() == Kind::CWhile
+        || (node.kind() == Kind::Do && node.child(Kind::While).is_some())
+}
+
+fn statement_count<'t>(nodes: impl Iterator<Item = Node<'t>>) -> usize {
+    let is_counted = |node: &Node| !node.kind().is_directive() && node.kind().role() != Role::Branch;
+    nodes.map(|node| [node].into_iter().chain(walk(node, |_| true)).filter(is_counted).count()).sum()
+}
+
+/// "2 statements now run when ...", or "... are now compiled when ...".
+fn now(count: usize, placement: &str) -> String {
+    let verb = match (placement.trim_start_matches("only ").starts_with("compiled"), count) {
+        (true, 1) => "is now",
+        (true, _) => "are now",
+        (false, 1) => "now runs",
+        (false, _) => "now run",
+    };
+    format!("{} {verb} {placement}", counted(count, "statement"))
+}
+
+impl<'a> Namer<'a> {
+    pub(super) fn name_structure(&mut self) {
+        self.name_guards();
+        let is_statement_move = |edit: &&Edit| {
+            edit.op == Op::Move && self.nodes(edit).1.is_some_and(|node| node.kind().is_statement())
+        };
+        let moves: Vec<&Edit> = self.diff.listed().filter(is_statement_move).collect();
+        self.name_wraps(&moves);
+        for edit in moves.into_iter().filter(|edit| !edit.is_rewrap) {
+            self.name_move(edit);
+        }
+    }
+
+    fn name_guards(&mut self) {
+        let guard_of_piece = |node: Node<'a>| {
+            let is_own = !node.kind().is_statement() || node.kind() == Kind::CppBranch;
+            Some(node.statement()).filter(|&statement| is_own && is_guard(statement))
+        };
+        for (old, new) in self.edited(guard_of_piece) {
+            if old.head_hash() != new.head_hash() {
+                let summary = format!(
+                    "{}; before, {}",
+                    now(statement_count(new.body()), &self.condition(new)),
+                    self.condition(old)
+                );
+                self.say(ChangeKind::Guard, Some(old), Some(new), summary);
+            }
+        }
+        // A new arm takes cases away from the arms after it.
+        for arm in self.roots(Op::Insert).into_iter().filter(|arm| arm.kind() == Kind::Then) {
+            let later = arm
+                .parent()
+                .into_iter()
+                .flat_map(Node::body)
+                .find(|later| later.id() > arm.id() && self.old_of(*later).is_some());
+            if let Some(later) = later {
+                let summary = now(statement_count(later.body()), &self.condition(later));
+                self.say(ChangeKind::Guard, self.old_of(later), Some(later), summary);
+            }
+        }
+    }
+
+    /// When the statements of an arm or a loop run, such as "when `a` is false and `b`".
+    fn condition(&self, guard: Node) -> String {
+        let is_chain = matches!(
+            guard.kind(),
+            Kind::Then | Kind::Else | Kind::Masked | Kind::ElseWhere | Kind::CppBranch | Kind::CppElse
+        );
+        let arms = guard.parent().filter(|_| is_chain).into_iter().flat_map(Node::body);
+        let earlier: Vec<Node> =
+            arms.take_while(|arm| arm.id() != guard.id()).take(SPELLED_ARMS + 1).collect();
+        let mut clauses: Vec<String> = match earlier.len() {
+            0..=SPELLED_ARMS => earlier.iter().map(|&arm| format!("{} is false", self.test(arm))).collect(),
+            _ => vec!["no earlier condition holds".to_owned()],
+        };
+        if clauses.is_empty() {
+            return self.own_condition(guard);
+        }
+        clauses.extend(
+            (!matches!(guard.kind(), Kind::Else | Kind::ElseWhere | Kind::CppElse)).then(|| self.test(guard)),
+        );
+        let verb =
+            if matches!(guard.kind(), Kind::CppBranch | Kind::CppElse) { "compiled when" } else { "when" };
+        format!("{verb} {}", clauses.join(" and "))
+    }
+
+    fn own_condition(&self, guard: Node) -> String {
+        match guard.kind() {
+            Kind::Then | Kind::IfMacro => format!("when {}", self.test(guard)),
+            Kind::Masked => format!("where {}", self.test(guard)),
+            Kind::CppBranch => format!("compiled when {}", self.test(guard)),
+            Kind::SentinelBranch => format!("compiled behind `{}`", String::from_utf8_lossy(guard.value())),
+            Kind::CWhile => format!("while {}", self.test(guard)),
+            _ => format!("in {}", self.quoted(guard)),
+        }
+    }
+
+    fn test(&self, arm: Node) -> String {
+        match arm.head().next() {
+            Some(test) => self.quoted(test),
+            None => format!("`{}`", self.text(arm).trim_start_matches("if ")),
+        }
+    }
+
+    /// The containers around a node that are not directives, up to the first one that `is_paired`.
+    fn own_containers(node: Node<'a>, is_paired: impl Fn(Node) -> bool) -> Vec<Node<'a>> {
+        let containers = node.ancestors().take_while(|&ancestor| !is_paired(ancestor));
+        let is_frame = |node: &Node| {
+            matches!(node.kind(), Kind::If | Kind::Where | Kind::CppConditional) || node.kind().is_directive()
+        };
+        let mut containers: Vec<Node> = containers.filter(|node| !is_frame(node)).collect();
+        containers.reverse();
+        containers
+    }
+
+    fn placement(&self, containers: &[Node]) -> String {
+        let phrase = |&container: &Node| {
+            if is_guard(container) {
+                self.condition(container)
+            } else {
+                format!("in {}", self.quoted(container))
+            }
+        };
+        containers.iter().map(phrase).collect::<Vec<_>>().join(", ")
+    }
+
+    fn name_wraps(&mut self, moves: &[&Edit]) {
+        type Group<'t> = (Vec<Node<'t>>, Vec<Node<'t>>, Node<'t>, Node<'t>, usize);
+        let mut groups: IndexMap<(Option<NodeId>, Option<NodeId>), Group<'a>> = IndexMap::new();
+        for edit in moves.iter().filter(|edit| edit.is_rewrap) {
+            let (Some(old), Some(new)) = self.nodes(edit) else { continue };
+            let left = Self::own_containers(old, |node| self.new_of(node).is_some());
+            let entered = Self::own_containers(new, |node| self.old_of(node).is_some());
+            let key = (left.last().copied().map(Node::id), entered.last().copied().map(Node::id));
+            groups.entry(key).or_insert((left, entered, old, new, 0)).4 += statement_count(edit.run(new));
+        }
+        for (left, entered, old, new, count) in groups.into_values().filter(|group| group.4 > 0) {
+            let (subject, before, after) =
+                (counted(count, "statement"), self.placement(&left), self.placement(&entered));
+            let only = if entered.iter().copied().any(is_guard) { "only " } else { "" };
+            match (left.first(), entered.first()) {
+                (None, None) => {}
+                (None, Some(&outer)) => {
+                    self.say(ChangeKind::Wrap, Some(old), Some(outer), now(count, &format!("{only}{after}")))
+                }
+                (Some(&outer), None) => {
+                    let summary = match before.strip_prefix("in ") {
+                        Some(construct) => format!("{subject} taken out of {construct}"),
+                        None => format!(
+                            "{}, not only {}",
+                            now(
+                                count,
+                                if before.starts_with("compiled") {
+                                    "compiled in all builds"
+                                } else {
+                                    "always"
+                                }
+                            ),
+                            before.trim_start_matches("compiled ")
+                        ),
+                    };
+                    self.say(ChangeKind::Unwrap, Some(outer), Some(new), summary);
+                }
+                (Some(&from), Some(&to)) => {
+                    let kind = if left.iter().chain(&entered).copied().any(is_guard) {
+                        ChangeKind::Guard
+                    } else {
+                        ChangeKind::Wrap
+                    };
+                    self.say(kind, Some(from), Some(to), format!("{}; before, {before}", now(count, &after)));
+                }
+            }
+        }
+    }
+
+    fn name_move(&mut self, edit: &Edit) {
+        let (Some(old), Some(new)) = self.nodes(edit) else { return };
+        let (old_unit, new_unit) = (
+            old.ancestors().find(|it| it.kind().role() == Role::Unit),
+            new.ancestors().find(|it| it.kind().role() == Role::Unit),
+        );
+        let is_explained = |change: &super::Change| match change.kind {
+            ChangeKind::Extract => change.new == new_unit.map(Node::id),
+            ChangeKind::Inline => change.old == old_unit.map(Node::id),
+            _ => false,
+        };
+        let changes_unit =
+            old_unit.and_then(|unit| self.new_of(unit)).map(Node::id) != new_unit.map(Node::id);
+        if changes_unit && self.changes.iter().any(is_explained) {
+            return;
+        }
+        let what = match new.kind().role() {
+            Role::Unit if edit.siblings == 1 => format!("{} {}", unit_word(new), self.quoted_name(new)),
+            Role::Unit => counted(edit.siblings as usize, "procedure"),
+            _ if edit.siblings == 1 && (!is_container(new) || new.kind().is_directive()) => self.quoted(new),
+            _ => counted(statement_count(edit.run(new)).max(1), "statement"),
+        };
+        let origin = match old_unit.filter(|_| changes_unit) {
+            Some(unit) => format!("{}, line {}", self.quoted_name(unit), self.line(old)),
+            None => format!("line {}", self.line(old)),
+        };
+        let within = |node: &Node| !matches!(node.kind().role(), Role::Unit | Role::File);
+        let is_shared_by_new = |old: Node| self.new_of(old).is_some_and(|partner| partner.contains(new.id()));
+        let is_shared_by_old = |new: Node| self.old_of(new).is_some_and(|partner| partner.contains(old.id()));
+        let left = Self::own_containers(old, |node| !within(&node) || is_shared_by_new(node));
+        let entered = Self::own_containers(new, |node| !within(&node) || is_shared_by_old(node));
+        let (before, after) = (self.placement(&left), self.placement(&entered));
+        let mut summary = format!("{what} moved from {origin}");
+        match (before.is_empty(), after.is_empty()) {
+            _ if before == after => {}
+            (false, true) => summary += &format!(", and no longer {before}"),
+            (true, _) => summary += &format!(", and now {after}"),
+            (false, false) => summary += &format!(", and now {after}; before, {before}"),
+        }
+        self.say(ChangeKind::Move, Some(old), Some(new), summary);
+    }
+}

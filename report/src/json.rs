@@ -1,0 +1,291 @@
+//! The JSON reports. A field that has been released keeps its name and meaning.
+
+use std::borrow::Cow;
+
+use fortdiff_diff::{
+    Change, CodeDiff, CommentEdit, Commit, Content, EditView, FileDiff, Phrasing, Place, UnitDiff,
+};
+use fortdiff_tree::{Document, Node, Span};
+use serde::ser::{SerializeMap, SerializeStruct};
+use serde::{Serialize, Serializer};
+
+/// The version of every JSON report.
+pub const SCHEMA: u32 = 1;
+/// The most bytes of source that a `text` field quotes.
+const QUOTED_BYTES: usize = 400;
+
+#[derive(Serialize)]
+struct File<'a> {
+    old_path: Option<&'a str>,
+    new_path: Option<&'a str>,
+    language: &'static str,
+    verdict: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<&'a str>,
+    #[serde(flatten)]
+    code: Code<'a>,
+}
+
+#[derive(Default, Serialize)]
+struct Code<'a> {
+    edits: Vec<Edit<'a>>,
+    changes: Vec<NamedChange<'a>>,
+    findings: [(); 0],
+    units: Vec<Unit>,
+    comment_edits: Vec<Comment<'a>>,
+    old_unparsed: Vec<Excerpt<'a>>,
+    new_unparsed: Vec<Excerpt<'a>>,
+}
+
+#[derive(Serialize)]
+struct Edit<'a> {
+    op: &'static str,
+    nodes: u32,
+    old: Option<Side<'a>>,
+    new: Option<Side<'a>>,
+}
+
+#[derive(Serialize)]
+struct Side<'a> {
+    tag: &'static str,
+    text: Cow<'a, str>,
+    line: usize,
+    column: usize,
+    end_line: usize,
+    end_column: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct NamedChange<'a> {
+    kind: &'static str,
+    unit: String,
+    line: usize,
+    side: &'static str,
+    summary: &'a str,
+}
+
+#[derive(Serialize)]
+struct Unit {
+    unit: String,
+    verdict: &'static str,
+    old_line: Option<usize>,
+    new_line: Option<usize>,
+    edits: usize,
+}
+
+#[derive(Serialize)]
+struct Comment<'a> {
+    op: &'static str,
+    old: Option<Excerpt<'a>>,
+    new: Option<Excerpt<'a>>,
+}
+
+#[derive(Serialize)]
+struct Excerpt<'a> {
+    line: usize,
+    text: Cow<'a, str>,
+}
+
+fn quoted(document: &Document, span: Span) -> Cow<'_, str> {
+    let text = document.text(span);
+    match text.get(..QUOTED_BYTES).filter(|start| start.len() < text.len()) {
+        Some(start) => format!("{}…", String::from_utf8_lossy(start).trim_end_matches('\u{FFFD}')).into(),
+        None => String::from_utf8_lossy(text),
+    }
+}
+
+fn excerpt(document: &Document, span: Span, anonymize: bool) -> Excerpt<'_> {
+    Excerpt {
+        line: document.line_number(span),
+        text: if anonymize { "".into() } else { quoted(document, span) },
+    }
+}
+
+fn unparsed(document: &Document, anonymize: bool) -> Vec<Excerpt<'_>> {
+    document.unparsed.iter().map(|&span| excerpt(document, span, anonymize)).collect()
+}
+
+fn side(place: Place<'_>, phrasing: Phrasing) -> Side<'_> {
+    let Place { document, node, span, path } = place;
+    let (start, end) = document.extent(span);
+    Side {
+        tag: node.kind().tag(),
+        text: if phrasing.anonymize { phrasing.text(document, node).into() } else { quoted(document, span) },
+        line: start.line,
+        column: start.column,
+        end_line: end.line,
+        end_column: end.column,
+        path,
+    }
+}
+
+fn code(code: &CodeDiff, phrasing: Phrasing) -> Code<'_> {
+    let edit = |EditView { op, nodes, old, new }| Edit {
+        op: op.name(),
+        nodes,
+        old: old.map(|place| side(place, phrasing)),
+        new: new.map(|place| side(place, phrasing)),
+    };
+    fn change<'a>((change, place): (&'a Change, Place), phrasing: Phrasing) -> NamedChange<'a> {
+        NamedChange {
+            kind: change.kind.name(),
+            unit: phrasing.unit_path(place.document, place.node),
+            line: place.document.line_number(place.span),
+            side: if change.new.is_some() { "new" } else { "old" },
+            summary: &change.summary,
+        }
+    }
+    let unit = |UnitDiff { old, new, verdict, edits }| Unit {
+        unit: match (new, old) {
+            (Some(new), _) => phrasing.unit_path(&code.new, new),
+            (None, old) => old.map(|old| phrasing.unit_path(&code.old, old)).unwrap_or_default(),
+        },
+        verdict: verdict.name(),
+        old_line: old.map(|node| code.old.line_number(node.span())),
+        new_line: new.map(|node| code.new.line_number(node.span())),
+        edits,
+    };
+    let comment = |edit: &CommentEdit| Comment {
+        op: edit.op().name(),
+        old: edit.old.map(|span| excerpt(&code.old, span, false)),
+        new: edit.new.map(|span| excerpt(&code.new, span, false)),
+    };
+    Code {
+        edits: code.edits().into_iter().map(edit).collect(),
+        changes: code.all_changes().into_iter().map(|placed| change(placed, phrasing)).collect(),
+        findings: [],
+        units: code.units().into_iter().map(unit).collect(),
+        comment_edits: code.comments.iter().map(comment).collect(),
+        old_unparsed: unparsed(&code.old, phrasing.anonymize),
+        new_unparsed: unparsed(&code.new, phrasing.anonymize),
+    }
+}
+
+fn to_bytes(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("these types serialize to memory without fail")
+}
+
+/// One element of a report's `files`.
+pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
+    to_bytes(&File {
+        old_path: diff.old_path.as_deref(),
+        new_path: diff.new_path.as_deref(),
+        language: diff
+            .language()
+            .map_or(if matches!(diff.content, Content::Text { .. }) { "text" } else { "other" }, |it| {
+                it.name()
+            }),
+        verdict: diff.verdict.name(),
+        error: if let Content::Failed(reason) = &diff.content { Some(reason) } else { None },
+        note: diff.note.as_deref(),
+        code: diff.code().map(|diff| code(diff, phrasing)).unwrap_or_default(),
+    })
+}
+
+/// A comparison's report up to the first element of `files`. [`CLOSING`] ends it.
+pub fn opening(files: &[FileDiff], commit: Option<&Commit>) -> Vec<u8> {
+    #[derive(Serialize)]
+    struct Header<'a> {
+        schema: u32,
+        #[serde(flatten)]
+        commit: Option<CommitFields<'a>>,
+        verdict: &'static str,
+    }
+    #[derive(Serialize)]
+    struct CommitFields<'a> {
+        commit: &'a str,
+        parents: &'a [String],
+        author: &'a str,
+        date: &'a str,
+        subject: &'a str,
+    }
+    let commit = commit.map(|Commit { id, parents, author, date, subject }| CommitFields {
+        commit: id,
+        parents,
+        author,
+        date,
+        subject,
+    });
+    let mut header = to_bytes(&Header { schema: SCHEMA, commit, verdict: FileDiff::overall(files).name() });
+    header.pop();
+    header.extend(br#","files":["#);
+    header
+}
+
+/// The report of `parse` up to the first element of `files`.
+pub fn parse_opening() -> Vec<u8> {
+    format!(r#"{{"schema":{SCHEMA},"files":["#).into()
+}
+
+pub const CLOSING: &[u8] = b"]}\n";
+
+/// One element of the `files` of `parse`.
+pub fn parsed(path: &str, document: Result<&Document, &str>, with_tree: bool, anonymize: bool) -> Vec<u8> {
+    #[derive(Serialize)]
+    struct Parsed<'a> {
+        path: &'a str,
+        language: &'static str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        form: Option<&'static str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<&'a str>,
+        unparsed: Vec<Excerpt<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        tree: Option<TreeNode<'a>>,
+    }
+    let (error, document) = (document.err(), document.ok());
+    to_bytes(&Parsed {
+        path,
+        language: document.map_or("other", |document| document.tree.language.name()),
+        form: document.and_then(|document| document.form).map(|form| form.name()),
+        error,
+        unparsed: document.map(|document| unparsed(document, anonymize)).unwrap_or_default(),
+        tree: document.filter(|_| with_tree).map(|document| TreeNode {
+            document,
+            node: document.tree.root(),
+            anonymize,
+        }),
+    })
+}
+
+#[derive(Clone, Copy)]
+struct TreeNode<'a> {
+    document: &'a Document,
+    node: Node<'a>,
+    anonymize: bool,
+}
+
+struct Attributes<'a>(TreeNode<'a>);
+struct Children<'a>(TreeNode<'a>);
+
+impl Serialize for TreeNode<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Node", 4)?;
+        fields.serialize_field("tag", self.node.kind().tag())?;
+        fields.serialize_field("attributes", &Attributes(*self))?;
+        fields.serialize_field("line", &self.document.line_number(self.node.span()))?;
+        fields.serialize_field("children", &Children(*self))?;
+        fields.end()
+    }
+}
+
+impl Serialize for Attributes<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let label = self.0.node.label();
+        let mut map = serializer.serialize_map(None)?;
+        for (key, text) in if self.0.anonymize { label.anonymized() } else { label }.attributes() {
+            map.serialize_entry(&key, &String::from_utf8_lossy(&text))?;
+        }
+        map.end()
+    }
+}
+
+impl Serialize for Children<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.node.children().map(|node| TreeNode { node, ..self.0 }))
+    }
+}

@@ -1,0 +1,252 @@
+//! The text report on one file, one commit, or all files together.
+
+use fortdiff_diff::{CodeDiff, Commit, Content, FileDiff, Looks, Op, Verdict, counted, looks, unit_word};
+use fortdiff_tree::{Kind, Lines};
+use unicode_width::UnicodeWidthStr;
+
+use super::Options;
+use super::canvas::{BOLD, Canvas, NAMED, PLAIN, QUIET, WARNING, verdict_style};
+use super::hunks::Painter;
+use crate::view::{View, ViewOptions};
+
+/// Verdicts line up at this column, or at the right edge of a narrower terminal.
+const VERDICT_COLUMN: usize = 100;
+
+struct Writer {
+    canvas: Canvas,
+    options: Options,
+}
+
+pub fn file(diff: &FileDiff, options: Options) -> Vec<u8> {
+    let mut writer = Writer { canvas: Canvas { out: Vec::new(), color: options.color }, options };
+    writer.file(diff);
+    writer.canvas.out
+}
+
+pub fn commit_heading(commit: &Commit, verdict: Verdict, options: Options) -> Vec<u8> {
+    let mut canvas = Canvas { out: Vec::new(), color: options.color };
+    canvas.text(WARNING, &format!("commit {}", commit.id.get(..12).unwrap_or(&commit.id)));
+    canvas.text(PLAIN, &format!(" {} {} · ", commit.date.get(..10).unwrap_or_default(), commit.author));
+    canvas.text(verdict_style(verdict), verdict.name());
+    canvas.text(QUIET, if commit.parents.len() > 1 { " · merge, against its first parent" } else { "" });
+    canvas.end_line();
+    canvas.text(BOLD, &format!("    {}", commit.subject));
+    canvas.end_line();
+    canvas.end_line();
+    canvas.out
+}
+
+/// Such as `3 files: 2 changed, 1 cosmetic`.
+pub fn totals(files: &[FileDiff], options: Options) -> Vec<u8> {
+    let mut canvas = Canvas { out: Vec::new(), color: options.color };
+    canvas.text(
+        BOLD,
+        &if files.is_empty() { "no file differs".to_owned() } else { counted(files.len(), "file") },
+    );
+    let mut separator = ": ";
+    for verdict in Verdict::ALL.into_iter().rev() {
+        let count = files.iter().filter(|file| file.verdict == verdict).count();
+        if count > 0 {
+            canvas.text(PLAIN, std::mem::replace(&mut separator, ", "));
+            canvas.text(verdict_style(verdict), &format!("{count} {}", verdict.name()));
+        }
+    }
+    let failed = files.iter().filter(|file| matches!(file.content, Content::Failed(_))).count();
+    if failed > 0 {
+        canvas.text(WARNING, &format!(" · {failed} not compared"));
+    }
+    canvas.end_line();
+    canvas.out
+}
+
+fn title(diff: &FileDiff) -> String {
+    match (&diff.old_path, &diff.new_path) {
+        (Some(old), Some(new)) if old != new => format!("{old} → {new}"),
+        _ => diff.path().to_owned(),
+    }
+}
+
+impl Writer {
+    fn file(&mut self, diff: &FileDiff) {
+        let title = title(diff);
+        let mut remarks: Vec<String> = diff.note.iter().cloned().collect();
+        let lines = |count: usize| counted(count, "line");
+        let (is_added, is_deleted) = (diff.old_path.is_none(), diff.new_path.is_none());
+        let shows_hunks = !self.options.stat && !is_deleted;
+        match &diff.content {
+            Content::Same(_) => self.heading(&title, &[], diff.verdict, &remarks),
+            Content::Opaque(what) => {
+                remarks.insert(
+                    0,
+                    format!(
+                        "{what}{}",
+                        if is_added {
+                            " added"
+                        } else if is_deleted {
+                            " deleted"
+                        } else {
+                            ""
+                        }
+                    ),
+                );
+                self.heading(&title, &[], diff.verdict, &remarks);
+            }
+            Content::Failed(_) => self.heading(&title, &[], diff.verdict, &["not compared".to_owned()]),
+            Content::Text { old, new } => {
+                let (old_lines, new_lines) = (Lines::new(old), Lines::new(new));
+                remarks.extend(is_added.then(|| format!("added, {}", lines(new_lines.count()))));
+                remarks.extend(is_deleted.then(|| format!("deleted, {}", lines(old_lines.count()))));
+                let view = shows_hunks
+                    .then(|| View::of_text((old, &old_lines), (new, &new_lines), self.options.context));
+                match view {
+                    Some(view) if !view.hunks.is_empty() => self.hunks(&view, &title, diff.verdict, &remarks),
+                    _ => {
+                        remarks.extend((view.is_some() && !is_added).then(|| "line ends".to_owned()));
+                        self.heading(&title, &[], diff.verdict, &remarks);
+                    }
+                }
+            }
+            Content::Code(code) => {
+                remarks.extend(is_added.then(|| format!("added, {}", lines(code.new.lines().count()))));
+                remarks.extend(is_deleted.then(|| format!("deleted, {}", lines(code.old.lines().count()))));
+                remarks.extend((diff.verdict == Verdict::Cosmetic).then(|| cosmetic_remark(code)));
+                let is_quiet = diff.verdict <= Verdict::Cosmetic && !self.options.expand_cosmetic;
+                self.code(code, &title, diff.verdict, remarks, shows_hunks && !is_quiet);
+            }
+        }
+    }
+
+    fn code(
+        &mut self,
+        code: &CodeDiff,
+        title: &str,
+        verdict: Verdict,
+        mut remarks: Vec<String>,
+        shows_hunks: bool,
+    ) {
+        let options = ViewOptions { context: self.options.context, phrasing: self.options.phrasing };
+        let view =
+            shows_hunks.then(|| View::of_code(code, (0, 0), options)).filter(|view| !view.hunks.is_empty());
+        let warnings = warnings(code);
+        let Some(view) = view else {
+            let edits = if self.options.stat { code.edits().len() } else { 0 };
+            remarks.extend((edits > 0 && remarks.is_empty()).then(|| counted(edits, "edit")));
+            remarks.extend(warnings);
+            self.heading(title, &[], verdict, &remarks);
+            if self.options.stat {
+                self.units(code);
+            } else {
+                code.changes.iter().for_each(|change| self.named_change(change.kind.name(), &change.summary));
+            }
+            return;
+        };
+        for warning in warnings {
+            self.canvas.text(WARNING, &format!("{title}: {warning}"));
+            self.canvas.end_line();
+        }
+        self.hunks(&view, title, verdict, &remarks);
+        for arrival in code.arrivals.iter().filter(|arrival| arrival.code.diff.listed().next().is_some()) {
+            let path = title.rsplit(" → ").next().unwrap_or(title);
+            let view = View::of_code(&arrival.code, (arrival.old, arrival.new), options);
+            self.hunks(&view, &format!("{} → {path}", arrival.from), Verdict::Changed, &[]);
+        }
+    }
+
+    fn units(&mut self, code: &CodeDiff) {
+        for unit in code.units() {
+            let (document, node, remark) = match (unit.old, unit.new) {
+                (Some(_), Some(new)) => (&code.new, new, counted(unit.edits, "edit")),
+                (None, Some(new)) if code.arrivals.iter().any(|it| it.new == new.id()) => {
+                    (&code.new, new, "moved in".to_owned())
+                }
+                (None, Some(new)) => (&code.new, new, "added".to_owned()),
+                (Some(old), None) if code.departures.iter().any(|it| it.old == old.id()) => {
+                    (&code.old, old, "moved out".to_owned())
+                }
+                (Some(old), None) => (&code.old, old, "removed".to_owned()),
+                (None, None) => continue,
+            };
+            let used = self.canvas.text(
+                PLAIN,
+                &format!("  {} {}", unit_word(node), self.options.phrasing.name(document, node)),
+            );
+            self.verdict(used, unit.verdict, &[remark]);
+        }
+    }
+
+    fn hunks(&mut self, view: &View, title: &str, verdict: Verdict, mut remarks: &[String]) {
+        let mut previous = None;
+        for hunk in &view.hunks {
+            let verdict = hunk.verdict.unwrap_or(verdict);
+            if previous.replace((&hunk.headings, verdict)) != Some((&hunk.headings, verdict)) {
+                self.heading(title, &hunk.headings, verdict, std::mem::take(&mut remarks));
+            }
+            hunk.changes.iter().for_each(|(kind, summary)| self.named_change(kind, summary));
+            Painter::new(&mut self.canvas, view, self.options).paint(&view.rows[hunk.rows.clone()]);
+            self.canvas.end_line();
+        }
+    }
+
+    fn named_change(&mut self, kind: &str, summary: &str) {
+        self.canvas.text(NAMED, &format!("  {kind}: "));
+        self.canvas.text(PLAIN, summary);
+        self.canvas.end_line();
+    }
+
+    fn heading(&mut self, title: &str, headings: &[String], verdict: Verdict, remarks: &[String]) {
+        let mut used = self.canvas.text(BOLD, title);
+        for heading in headings {
+            used += self.canvas.text(QUIET, " · ") + self.canvas.text(BOLD, heading);
+        }
+        self.verdict(used, verdict, remarks);
+    }
+
+    /// Ends a line that has `used` columns with a verdict on the right.
+    fn verdict(&mut self, used: usize, verdict: Verdict, remarks: &[String]) {
+        let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join("; ")) };
+        let edge = self.options.width.map_or(VERDICT_COLUMN, |width| {
+            if self.options.side_by_side { width } else { width.min(VERDICT_COLUMN) }
+        });
+        self.canvas.blanks(edge.saturating_sub(used + verdict.name().len() + remarks.width() + 1).max(2));
+        self.canvas.text(verdict_style(verdict), verdict.name());
+        self.canvas.text(PLAIN, &remarks);
+        self.canvas.end_line();
+    }
+}
+
+fn cosmetic_remark(code: &CodeDiff) -> String {
+    let comments = (!code.comments.is_empty()).then(|| counted(code.comments.len(), "comment line"));
+    let looks = match looks(&code.old, &code.new) {
+        Looks::Form(from, to) => Some(format!(
+            "{} to {} form, {}",
+            from.name(),
+            to.name(),
+            counted(code.new.lines().count(), "line")
+        )),
+        Looks::Same if comments.is_some() => None,
+        Looks::Same => Some("comments or blank lines".to_owned()),
+        Looks::LineEnds => Some("line ends or byte order mark".to_owned()),
+        Looks::Layout => Some("layout".to_owned()),
+        Looks::LetterCase => Some("letter case".to_owned()),
+        Looks::Spelling => Some("spelling of tokens or statements".to_owned()),
+    };
+    looks.into_iter().chain(comments).collect::<Vec<_>>().join(", ")
+}
+
+fn warnings(code: &CodeDiff) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (document, version) in [(&code.old, "old"), (&code.new, "new")] {
+        if let Some(&first) = document.unparsed.first() {
+            let (count, line) = (counted(document.unparsed.len(), "statement"), document.line_number(first));
+            warnings.push(format!("{count} of the {version} version did not parse, from line {line} on"));
+        }
+    }
+    let is_overflow = |edit: &fortdiff_diff::Edit| match edit.op {
+        Op::Delete => edit.old.is_some_and(|id| code.old.tree.node(id).kind() == Kind::Overflow),
+        _ => edit.new.is_some_and(|id| code.new.tree.node(id).kind() == Kind::Overflow),
+    };
+    if code.diff.listed().any(is_overflow) {
+        warnings.push("text past the last fixed-form column differs; if your compiler reads it, set --fixed-line-length".to_owned());
+    }
+    warnings
+}

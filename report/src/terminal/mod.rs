@@ -1,0 +1,28 @@
+//! Reports as text for a terminal or a pipe.
+
+mod canvas;
+mod files;
+mod hunks;
+mod trees;
+
+pub use canvas::printable;
+pub use files::{commit_heading, file, totals};
+use fortdiff_diff::Phrasing;
+pub use trees::{parse_summary, tree};
+
+/// The narrowest terminal that gets two columns unasked.
+pub const SIDE_BY_SIDE_WIDTH: usize = 150;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Lines wrap at this column. Without it they are as long as they are.
+    pub width: Option<usize>,
+    pub side_by_side: bool,
+    pub color: bool,
+    pub context: usize,
+    /// One line for each file and unit, and no hunks.
+    pub stat: bool,
+    /// Show the comment changes of a cosmetic file too.
+    pub expand_cosmetic: bool,
+    pub phrasing: Phrasing,
+}

@@ -1,0 +1,161 @@
+//! The bytes and lines that the edits touch.
+
+use fortdiff_diff::{CodeDiff, Op};
+use fortdiff_tree::{Document, Lines, Node, NodeId, Role, Span};
+use rustc_hash::FxHashMap;
+
+/// From the quietest to the loudest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mark {
+    Comment,
+    Moved,
+    Changed,
+}
+
+#[derive(Debug, Default)]
+pub struct Marks {
+    /// Sorted, each within one line, once [`Self::sort`] has run.
+    spans: Vec<(Span, Mark)>,
+    /// The loudest mark on each line.
+    lines: Vec<Option<Mark>>,
+}
+
+impl Marks {
+    pub fn new(lines: &Lines) -> Self {
+        Self { spans: Vec::new(), lines: vec![None; lines.count()] }
+    }
+
+    pub fn of_line(&self, line: u32) -> Option<Mark> {
+        self.lines.get(line as usize).copied().flatten()
+    }
+
+    pub fn within(&self, line: Span) -> &[(Span, Mark)] {
+        let first = self.spans.partition_point(|(span, _)| span.start < line.start);
+        let count = self.spans[first..].iter().take_while(|(span, _)| span.start < line.end).count();
+        &self.spans[first..first + count]
+    }
+
+    pub fn touch(&mut self, line: usize, mark: Mark) {
+        if let Some(loudest) = self.lines.get_mut(line) {
+            *loudest = Some(mark).max(*loudest);
+        }
+    }
+
+    /// Marks part of one line.
+    pub fn push(&mut self, line: usize, span: Span, mark: Mark) {
+        self.spans.push((span, mark));
+        self.touch(line, mark);
+    }
+
+    /// Marks the code in a span, leaving out comments, indentation and continuation marks.
+    /// Says whether there was any.
+    pub fn add_code(&mut self, document: &Document, span: Span, mark: Mark) -> bool {
+        let (lines, before) = (document.lines(), self.spans.len());
+        let mut comments =
+            &document.comments[document.comments.partition_point(|comment| comment.end <= span.start)..];
+        let mut line = lines.line_of(span.start);
+        while line < lines.count() && lines.span(line).start < span.end {
+            let whole = lines.span(line);
+            let (mut start, end) = (whole.start.max(span.start), whole.end.min(span.end));
+            while start < end {
+                let comment = comments.first().filter(|comment| comment.start < end);
+                let code = Span { start, end: comment.map_or(end, |comment| comment.start.max(start)) };
+                let text = document.text(code);
+                let is_token =
+                    |byte: &u8| !b" \t&".contains(byte) || (*byte == b'&' && document.form.is_none());
+                if let (Some(first), Some(last)) =
+                    (text.iter().position(is_token), text.iter().rposition(is_token))
+                {
+                    self.push(line, Span::new(start as usize + first, start as usize + last + 1), mark);
+                }
+                start = comment.map_or(end, |comment| comment.end.max(start));
+                comments = &comments[usize::from(comment.is_some())..];
+            }
+            line += 1;
+        }
+        self.spans.len() > before
+    }
+
+    pub fn sort(&mut self) {
+        self.spans.sort_unstable();
+    }
+}
+
+struct Marker<'a> {
+    document: &'a Document,
+    marks: Marks,
+}
+
+impl Marker<'_> {
+    /// Marks a node's own tokens, and those of the nodes below it as far as they are `included`.
+    fn node(&mut self, root: Node, mark: Mark, included: &dyn Fn(NodeId) -> bool) {
+        let mut is_visible = false;
+        let mut id = root.id();
+        while id < root.end() {
+            let node = root.tree().node(id);
+            if id != root.id() && !included(id) {
+                id = node.end();
+                continue;
+            }
+            // A joined clause lies in several places.
+            let is_compact = !matches!(node.kind().role(), Role::Directive | Role::Clause);
+            if is_compact && (id + 1..node.end()).all(included) {
+                is_visible |= self.marks.add_code(self.document, node.span(), mark);
+                id = node.end();
+                continue;
+            }
+            let mut holes: Vec<Span> = node.children().map(Node::span).collect();
+            holes.sort_unstable();
+            let mut start = node.span().start;
+            for hole in holes.into_iter().chain([node.span().after()]) {
+                let own = Span { start, end: hole.start.min(node.span().end) };
+                is_visible |= !own.is_empty() && self.marks.add_code(self.document, own, mark);
+                start = start.max(hole.end);
+            }
+            id += 1;
+        }
+        if !is_visible {
+            self.marks.touch(self.document.lines().line_of(root.span().start), mark);
+        }
+    }
+}
+
+/// The marks of the old and the new version, apart from moved statements, which depend on the rows.
+pub(super) fn of(code: &CodeDiff) -> (Marks, Marks) {
+    let mut old = Marker { document: &code.old, marks: Marks::new(code.old.lines()) };
+    let mut new = Marker { document: &code.new, marks: Marks::new(code.new.lines()) };
+    let mapping = &code.diff.mapping;
+    for edit in code.diff.listed() {
+        let nodes = (code.old.tree.node(edit.old.unwrap_or(0)), code.new.tree.node(edit.new.unwrap_or(0)));
+        match edit.op {
+            Op::Delete => old.node(nodes.0, Mark::Changed, &|id| mapping.new_of(id).is_none()),
+            Op::Insert => new.node(nodes.1, Mark::Changed, &|id| mapping.old_of(id).is_none()),
+            Op::Update => {
+                old.node(nodes.0, Mark::Changed, &|_| false);
+                new.node(nodes.1, Mark::Changed, &|_| false);
+            }
+            Op::Move if edit.is_rewrap || nodes.1.kind().is_statement() => {}
+            Op::Move => {
+                edit.run(nodes.0)
+                    .for_each(|node| old.node(node, Mark::Moved, &|id| mapping.new_of(id).is_some()));
+                edit.run(nodes.1)
+                    .for_each(|node| new.node(node, Mark::Moved, &|id| mapping.old_of(id).is_some()));
+            }
+        }
+    }
+
+    // A comment that only moved, most often with its code, is no news.
+    let mut balance: FxHashMap<&[u8], isize> = FxHashMap::default();
+    for edit in &code.comments {
+        edit.old.into_iter().for_each(|span| *balance.entry(code.old.text(span)).or_default() -= 1);
+        edit.new.into_iter().for_each(|span| *balance.entry(code.new.text(span)).or_default() += 1);
+    }
+    for edit in &code.comments {
+        for (marker, span) in [(&mut old, edit.old), (&mut new, edit.new)] {
+            if let Some(span) = span.filter(|&span| balance[marker.document.text(span)] != 0) {
+                marker.marks.push(marker.document.lines().line_of(span.start), span, Mark::Comment);
+            }
+        }
+    }
+    (old.marks, new.marks)
+}

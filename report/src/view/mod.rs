@@ -1,0 +1,125 @@
+//! What a person is shown of two versions, short of how it is drawn: the user's own lines, paired
+//! in rows, with the changed tokens marked and the rows cut into hunks.
+
+mod hunks;
+mod marks;
+mod rows;
+mod text;
+
+use fortdiff_diff::{CodeDiff, Phrasing, Verdict};
+use fortdiff_tree::{Lines, NodeId};
+pub use marks::{Mark, Marks};
+
+#[derive(Clone, Copy, Debug)]
+pub struct ViewOptions {
+    /// Unchanged lines around each change.
+    pub context: usize,
+    pub phrasing: Phrasing,
+}
+
+/// One version's text.
+pub struct Side<'a> {
+    pub source: &'a [u8],
+    pub lines: &'a Lines,
+    pub marks: Marks,
+}
+
+impl<'a> Side<'a> {
+    pub fn line(&self, line: usize) -> &'a [u8] {
+        &self.source[self.lines.span(line).range()]
+    }
+}
+
+/// Lines are numbered from 0.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Row {
+    Lines {
+        old: Option<u32>,
+        new: Option<u32>,
+        is_moved: bool,
+    },
+    /// It stands for lines that are shown elsewhere, or introduces lines that came from elsewhere.
+    Note {
+        old: Option<u32>,
+        new: Option<u32>,
+        text: Box<str>,
+    },
+}
+
+#[derive(Debug, Default)]
+pub struct Hunk<'a> {
+    pub rows: std::ops::Range<usize>,
+    /// The units around it, then its cpp conditions.
+    pub headings: Vec<String>,
+    pub verdict: Option<Verdict>,
+    /// The named changes, each with the name of its kind.
+    pub changes: Vec<(&'static str, &'a str)>,
+}
+
+pub struct View<'a> {
+    pub old: Side<'a>,
+    pub new: Side<'a>,
+    pub rows: Vec<Row>,
+    pub hunks: Vec<Hunk<'a>>,
+}
+
+impl<'a> View<'a> {
+    /// The view of the two subtrees that `code` compares.
+    pub fn of_code(code: &'a CodeDiff, roots: (NodeId, NodeId), options: ViewOptions) -> Self {
+        let (old_marks, new_marks) = marks::of(code);
+        let mut view = Self {
+            old: Side { source: &code.old.source, lines: code.old.lines(), marks: old_marks },
+            new: Side { source: &code.new.source, lines: code.new.lines(), marks: new_marks },
+            rows: Vec::new(),
+            hunks: Vec::new(),
+        };
+        rows::pair(&mut view, code, roots);
+        view.hunks = hunks::of_code(&view, code, options);
+        view
+    }
+
+    /// The loudest mark in a row.
+    fn mark(&self, row: &Row) -> Option<Mark> {
+        match *row {
+            Row::Note { .. } => Some(Mark::Moved),
+            Row::Lines { old, new, .. } => old
+                .and_then(|line| self.old.marks.of_line(line))
+                .max(new.and_then(|line| self.new.marks.of_line(line))),
+        }
+    }
+
+    /// Whether a row is worth showing for its own sake.
+    pub fn is_changed(&self, row: &Row) -> bool {
+        self.mark(row).is_some()
+    }
+
+    /// Whether the text of a pair of lines differs in something that is marked.
+    pub fn is_rewritten(&self, (old, new): (Option<u32>, Option<u32>)) -> bool {
+        let is_marked = |side: &Side, line: Option<u32>| {
+            line.is_some_and(|line| match side.marks.of_line(line) {
+                Some(Mark::Moved) => !side.marks.within(side.lines.span(line as usize)).is_empty(),
+                mark => mark.is_some(),
+            })
+        };
+        is_marked(&self.old, old) || is_marked(&self.new, new)
+    }
+
+    /// The blanks that every line of these rows starts with.
+    pub fn common_indentation(&self, rows: &[Row]) -> usize {
+        let lines = rows.iter().flat_map(|row| match *row {
+            Row::Lines { old, new, .. } => {
+                [old.map(|it| self.old.line(it as usize)), new.map(|it| self.new.line(it as usize))]
+            }
+            Row::Note { .. } => [None, None],
+        });
+        lines.flatten().filter(|line| indentation(line) < line.len()).map(indentation).min().unwrap_or(0)
+    }
+
+    fn has_code_change(&self, row: &Row) -> bool {
+        self.mark(row) > Some(Mark::Comment)
+    }
+}
+
+pub fn indentation(line: &[u8]) -> usize {
+    line.iter().take_while(|&&byte| byte == b' ').count()
+}

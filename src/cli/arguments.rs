@@ -1,0 +1,184 @@
+//! The command line's grammar and help.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+use fortdiff_diff::Verdict;
+
+use crate::config::{FormName, LINE_LENGTHS, LanguageName};
+use crate::inputs::external;
+use crate::inputs::git::HistoryOptions;
+
+/// A structural diff for Fortran and C that treats compiler directives as code
+#[derive(Debug, Parser)]
+#[command(
+    name = "fortdiff",
+    version,
+    arg_required_else_help = true,
+    override_usage = "fortdiff [OPTIONS] OLD NEW\n       fortdiff [OPTIONS] COMMAND ...",
+    after_help = "Examples:\n  fortdiff old.f new.f90\n  fortdiff release/ work/ --stat\n  git -c diff.external=fortdiff diff\n\n\
+                  Exit status: 0 if the verdict is at most --max-verdict, 1 if it is above, 2 for trouble."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Two files or two directories, or the arguments that git gives an external diff
+    #[arg(value_name = "OLD NEW")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Compare what `git diff` would
+    #[command(after_help = "Examples:\n  fortdiff git\n  fortdiff git main...topic -- src/")]
+    Git {
+        /// Compare the index, not the working tree
+        #[arg(long, visible_alias = "cached")]
+        staged: bool,
+        #[command(flatten)]
+        selection: Selection,
+    },
+    /// Report on each commit, newest first
+    #[command(
+        after_help = "Examples:\n  fortdiff log -n 20 --stat\n  fortdiff log v1.0..v2.0 --format json -- src/"
+    )]
+    Log {
+        #[command(flatten)]
+        options: HistoryOptions,
+        #[command(flatten)]
+        selection: Selection,
+    },
+    /// Print syntax trees, or canonical source
+    #[command(
+        after_help = "Examples:\n  fortdiff parse --summary src/\n  fortdiff parse --format source old.f\n\n\
+                            Exit status: 1 if a statement did not parse, 2 for trouble."
+    )]
+    Parse {
+        /// Leave the trees out
+        #[arg(long)]
+        summary: bool,
+        /// Files, or directories to search for source files
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Selection {
+    /// Revisions or a range, as git takes them
+    #[arg(value_name = "REV")]
+    pub revisions: Vec<OsString>,
+    /// Only these paths
+    #[arg(last = true, value_name = "PATH")]
+    pub paths: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Display {
+    Auto,
+    SideBySide,
+    Inline,
+}
+
+#[derive(Debug, Args)]
+pub struct Common {
+    /// What to print; `source` is for `parse` [default: text, or json with --anonymize]
+    #[arg(long, global = true, help_heading = "Output")]
+    pub format: Option<Format>,
+    /// Write to this file, whole or not at all
+    #[arg(short, long, global = true, value_name = "FILE", help_heading = "Output")]
+    pub output: Option<PathBuf>,
+    /// One line for each file and procedure
+    #[arg(long, global = true, help_heading = "Output")]
+    pub stat: bool,
+    /// Leave out every name, literal, comment and path
+    #[arg(long, global = true, help_heading = "Output")]
+    pub anonymize: bool,
+    /// Hide comment changes; directives are never comments
+    #[arg(long, global = true, help_heading = "Output")]
+    pub ignore_comments: bool,
+    /// Show the comment changes of cosmetic files too
+    #[arg(long, global = true, conflicts_with = "ignore_comments", help_heading = "Output")]
+    pub show_comments: bool,
+    /// Unchanged lines around each change
+    #[arg(short = 'U', long, global = true, default_value_t = 3, value_name = "N", help_heading = "Output")]
+    pub context: usize,
+    /// Columns to fill [default: the terminal's]
+    #[arg(long, global = true, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(20..=10_000), help_heading = "Output")]
+    pub width: Option<usize>,
+    /// Two columns or one; `auto` takes two from a width of 150
+    #[arg(long, global = true, default_value = "auto", help_heading = "Output")]
+    pub display: Display,
+    /// When to use colour; `auto` obeys NO_COLOR
+    #[arg(long, global = true, default_value = "auto", value_name = "WHEN", help_heading = "Output")]
+    pub color: ColorChoice,
+    /// Do not page long output
+    #[arg(long, global = true, help_heading = "Output")]
+    pub no_pager: bool,
+
+    /// Read files as this language, whatever their suffix
+    #[arg(long, global = true, help_heading = "Input")]
+    pub language: Option<LanguageName>,
+    /// Read Fortran in this source form [default: by suffix and content]
+    #[arg(long, global = true, help_heading = "Input")]
+    pub form: Option<FormName>,
+    /// The last column of fixed form [default: 72, or 132 if the file needs it]
+    #[arg(long, global = true, value_name = "N", value_parser = line_length(), help_heading = "Input")]
+    pub fixed_line_length: Option<usize>,
+    /// Skip the paths that match, as in .gitignore; may be repeated
+    #[arg(long, global = true, value_name = "PATTERN", help_heading = "Input")]
+    pub exclude: Vec<String>,
+    /// Do not obey the .gitignore and .ignore files in directories
+    #[arg(long, global = true, help_heading = "Input")]
+    pub no_ignore: bool,
+
+    /// The highest verdict that still exits with 0
+    #[arg(long, global = true, default_value = "cosmetic", value_name = "VERDICT", value_parser = verdict(), help_heading = "Running")]
+    pub max_verdict: Verdict,
+    /// As git's external diff, exit with 1 above --max-verdict; needs diff.trustExitCode
+    #[arg(long, global = true, help_heading = "Running")]
+    pub exit_code: bool,
+    /// Stop after the edit script and the named changes
+    #[arg(long, global = true, help_heading = "Running")]
+    pub no_analysis: bool,
+    /// Threads to use; the output is the same for any number [default: one for each core]
+    #[arg(short, long, global = true, value_name = "N", help_heading = "Running")]
+    pub jobs: Option<NonZeroUsize>,
+}
+
+fn line_length() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(*LINE_LENGTHS.start() as u64..=*LINE_LENGTHS.end() as u64)
+}
+
+fn verdict() -> impl TypedValueParser<Value = Verdict> {
+    let named = |name: String| {
+        Verdict::ALL.into_iter().find(|verdict| verdict.name() == name).unwrap_or(Verdict::Cosmetic)
+    };
+    PossibleValuesParser::new(Verdict::ALL.map(Verdict::name)).map(named)
+}
+
+impl Arguments {
+    pub fn from_process() -> Self {
+        let mut words: Vec<OsString> = std::env::args_os().collect();
+        // A path from git may look like an option or a command.
+        if let Some(count) = external::argument_count(words.get(1..).unwrap_or_default()) {
+            let first = words.len() - count;
+            if words[first - 1] != "--" {
+                words.insert(first, "--".into());
+            }
+        }
+        Self::parse_from(words)
+    }
+}

@@ -1,0 +1,85 @@
+//! `fortdiff OLD NEW` and `fortdiff git`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use fortdiff_diff::FileDiff;
+
+use super::Status;
+use super::arguments::{Common, Selection};
+use super::output::{Output, Progress};
+use super::reporter::{Frame, Reporter};
+use crate::engine::{Bystanders, Engine};
+use crate::inputs::git::Repository;
+use crate::inputs::{Entry, Version, directories, external};
+
+pub fn paths(engine: &Engine, paths: &[PathBuf], common: &Common) -> Result<Status> {
+    let (reporter, output) = (Reporter::new(engine, common)?, Output::open(common)?);
+    if let Some(entry) = external::entry(paths) {
+        // git stops at any status but 0, unless it is told to trust 1.
+        let status = report(
+            &reporter,
+            output,
+            engine.compare_all(vec![entry], Bystanders::ThisFile, &|| {}),
+            Frame::OneFile,
+        )?;
+        return Ok(if common.exit_code { status.min(Status::Above) } else { Status::Within });
+    }
+    let [old, new] = paths else {
+        bail!("needs two files or two directories, and got {}; see `fortdiff --help`", paths.len());
+    };
+    let (files, frame) = compare_paths(engine, old, new, common)?;
+    report(&reporter, output, files, frame)
+}
+
+pub fn compare_paths(
+    engine: &Engine,
+    old: &Path,
+    new: &Path,
+    common: &Common,
+) -> Result<(Vec<FileDiff>, Frame<'static>)> {
+    let is_directory = |path: &Path| {
+        Ok::<_, anyhow::Error>(path.metadata().with_context(|| path.display().to_string())?.is_dir())
+    };
+    // As with `diff`, a directory beside a file stands for its file of that name.
+    let inside = |directory: &Path, file: &Path| directory.join(file.file_name().unwrap_or_default());
+    let (old, new) = match (is_directory(old)?, is_directory(new)?) {
+        (true, true) => {
+            let entries = directories::entries(old, new, !common.no_ignore);
+            let all: Vec<Version> = entries.iter().filter_map(|entry| entry.new.clone()).collect();
+            return Ok((compare_entries(engine, entries, Bystanders::Files(&all)), Frame::Files));
+        }
+        (true, false) => (inside(old, new), new.into()),
+        (false, true) => (old.into(), inside(new, old)),
+        (false, false) => (old.into(), new.into()),
+    };
+    let version =
+        |path: PathBuf| (path != Path::new("/dev/null")).then(|| Version::on_disk(path.clone(), path));
+    Ok((vec![engine.compare_pair(&Entry::pair(version(old), version(new)))], Frame::OneFile))
+}
+
+pub fn revisions(engine: &Engine, staged: bool, selection: &Selection, common: &Common) -> Result<Status> {
+    let (reporter, output) = (Reporter::new(engine, common)?, Output::open(common)?);
+    report(&reporter, output, compare_revisions(engine, staged, selection)?, Frame::Files)
+}
+
+pub fn compare_revisions(engine: &Engine, staged: bool, selection: &Selection) -> Result<Vec<FileDiff>> {
+    let repository = Repository::discover()?;
+    let entries = repository.changes(staged, &selection.revisions, &selection.paths)?;
+    let snapshot = repository.newer_side(staged, &selection.revisions)?;
+    Ok(compare_entries(engine, entries, Bystanders::Git(&repository, &snapshot)))
+}
+
+fn compare_entries(engine: &Engine, entries: Vec<Entry>, bystanders: Bystanders) -> Vec<FileDiff> {
+    let progress = Progress::new("files", Some(entries.len()));
+    engine.compare_all(entries, bystanders, &|| progress.tick())
+}
+
+fn report(reporter: &Reporter, mut output: Output, files: Vec<FileDiff>, frame: Frame) -> Result<Status> {
+    reporter.render(&files, frame, &mut |bytes| output.write(bytes))?;
+    output.finish()?;
+    let outcome = reporter.outcome(&files);
+    // The process is about to end, which frees the trees faster than dropping them would.
+    std::mem::forget(files);
+    Ok(outcome.conclude())
+}

@@ -1,0 +1,117 @@
+//! Finds the procedures that one file lost and another gained.
+
+use std::hash::BuildHasher;
+
+use fortdiff_diff::sequence::pairs_in_turn;
+use fortdiff_diff::{
+    Arrival, CodeDiff, Content, Departure, FileDiff, Fingerprint, Op, pair_similar, unit_word,
+};
+use fortdiff_tree::{Kind, Node, NodeId};
+use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
+
+use super::Engine;
+
+/// The likeness that a procedure needs to count as moved, if it kept its name and if it did not.
+const SAME_NAME: f32 = 0.4;
+const OTHER_NAME: f32 = 0.85;
+/// Shorter procedures are too alike to be told apart without their names. A statement is two features.
+const LEAST_FEATURES: usize = 16;
+
+/// The outermost procedures with a body that an operation took wholly out of a file, or put into it.
+fn wholly(code: &CodeDiff, op: Op) -> Vec<Node<'_>> {
+    let (tree, mapping) =
+        (if op == Op::Insert { &code.new.tree } else { &code.old.tree }, &code.diff.mapping);
+    let is_free = |node: Node| {
+        if op == Op::Insert { mapping.old_of(node.id()) } else { mapping.new_of(node.id()) }.is_none()
+    };
+    let roots = code.diff.listed().filter(|edit| edit.op == op).filter_map(|edit| edit.new.or(edit.old));
+    let mut pending: Vec<Node> = roots.map(|id| tree.node(id)).collect();
+    let mut procedures = Vec::new();
+    while let Some(node) = pending.pop() {
+        match node.kind() {
+            Kind::Subroutine | Kind::Function | Kind::CFunction | Kind::SeparateProcedure => {
+                procedures.extend(Some(node).filter(|node| node.subtree().all(is_free)));
+            }
+            Kind::Module
+            | Kind::Submodule
+            | Kind::Program
+            | Kind::CppConditional
+            | Kind::CppBranch
+            | Kind::CppElse => {
+                pending.extend(node.body().filter(|&child| is_free(child)));
+            }
+            _ => {}
+        }
+    }
+    procedures.sort_by_key(|node| node.id());
+    procedures
+}
+
+fn code_mut(file: &mut FileDiff) -> Option<&mut CodeDiff> {
+    if let Content::Code(code) = &mut file.content { Some(code) } else { None }
+}
+
+impl Engine {
+    pub(super) fn relocate_procedures(&self, files: &mut [FileDiff]) {
+        for ((from, old), (to, new), code) in self.find_relocations(files) {
+            let (source, target) =
+                (files[from].old_path.clone().unwrap_or_default(), files[to].path().to_owned());
+            let unit = code.new.tree.node(new);
+            let what = format!("{} `{}`", unit_word(unit), self.phrasing().name(&code.new, unit));
+            if let Some(origin) = code_mut(&mut files[from]) {
+                origin.name_relocation(Some(old), None, format!("{what} moved to {target}"));
+                origin.departures.push(Departure { to: target, old });
+            }
+            if let Some(destination) = code_mut(&mut files[to]) {
+                let unchanged = if code.diff.edits.is_empty() { ", unchanged" } else { "" };
+                destination.name_relocation(
+                    None,
+                    Some(new),
+                    format!("{what} moved from {source}{unchanged}"),
+                );
+                destination.arrivals.push(Arrival { from: source, old, new, code });
+            }
+        }
+    }
+
+    /// The file and the node on each side, and their comparison.
+    fn find_relocations(&self, files: &[FileDiff]) -> Vec<((usize, NodeId), (usize, NodeId), CodeDiff)> {
+        let candidates = |op: Op| -> Vec<(usize, &CodeDiff, Node)> {
+            let codes = files.iter().enumerate().filter_map(|(index, file)| Some((index, file.code()?)));
+            codes
+                .flat_map(|(index, code)| wholly(code, op).into_iter().map(move |node| (index, code, node)))
+                .collect()
+        };
+        let lost = candidates(Op::Delete);
+        let gained = if lost.is_empty() { Vec::new() } else { candidates(Op::Insert) };
+        if gained.is_empty() {
+            return Vec::new();
+        }
+        let fingerprints = |units: &[(usize, &CodeDiff, Node)]| {
+            units.par_iter().map(|unit| Fingerprint::of_statements(unit.2)).collect::<Vec<_>>()
+        };
+        let names = |units: &[(usize, &CodeDiff, Node)]| {
+            units.iter().map(|unit| FxBuildHasher.hash_one(unit.2.unit_name())).collect::<Vec<_>>()
+        };
+        let (mut olds, mut news) = (fingerprints(&lost), fingerprints(&gained));
+        let mut pairs = pairs_in_turn(&names(&lost), &names(&gained));
+        pairs.retain(|&(i, j)| olds[i].likeness(&news[j]) >= SAME_NAME);
+        for &(i, j) in &pairs {
+            (olds[i], news[j]) = <_>::default();
+        }
+        pairs.extend(pair_similar(&olds, &news, |(i, _), likeness| {
+            likeness >= OTHER_NAME && olds[i].len() >= LEAST_FEATURES
+        }));
+        pairs.retain(|&(i, j)| {
+            lost[i].0 != gained[j].0 && lost[i].2.tree().language == gained[j].2.tree().language
+        });
+        pairs.sort_by_key(|&(_, j)| j);
+        let compare = |(i, j): (usize, usize)| {
+            let ((from, origin, old), (to, destination, new)) = (lost[i], gained[j]);
+            let code = self.diff_code(origin.old.clone(), destination.new.clone(), (old.id(), new.id()));
+            ((from, old.id()), (to, new.id()), code)
+        };
+        pairs.into_par_iter().map(compare).collect()
+    }
+}

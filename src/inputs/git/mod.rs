@@ -1,0 +1,205 @@
+//! Versions from a git repository, through the `git` program.
+
+mod history;
+mod objects;
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+pub use history::HistoryOptions;
+pub use objects::Objects;
+
+use super::{Entry, Origin, Version};
+
+/// Makes `git diff` and `git log` list each changed path once, whatever the user has configured.
+const RAW: [&str; 8] = [
+    "--raw",
+    "-z",
+    "--no-abbrev",
+    "--no-renames",
+    "--no-ext-diff",
+    "--no-relative",
+    "--no-color",
+    "--ignore-submodules=untracked",
+];
+
+#[derive(Debug)]
+pub struct Repository {
+    /// A bare repository has none.
+    work_tree: Option<PathBuf>,
+    objects: Arc<Objects>,
+}
+
+/// The newer side of a `git diff`.
+#[derive(Clone, Debug)]
+pub enum Snapshot {
+    WorkTree,
+    Index,
+    Revision(String),
+}
+
+fn git<Word: AsRef<OsStr>>(words: impl IntoIterator<Item = Word>) -> Command {
+    let mut command = Command::new("git");
+    command.args(words).stdin(Stdio::null());
+    command
+}
+
+const NOT_INSTALLED: &str = "cannot run `git`; is it installed and on PATH?";
+
+fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let done = command.output().context(NOT_INSTALLED)?;
+    if !done.status.success() {
+        bail!("git: {}", complaint(&done.stderr));
+    }
+    Ok(done.stdout)
+}
+
+/// The first line of git's error message.
+fn complaint(stderr: &[u8]) -> String {
+    String::from_utf8_lossy(stderr)
+        .lines()
+        .next()
+        .unwrap_or("failed")
+        .trim_start_matches("fatal: ")
+        .to_owned()
+}
+
+#[cfg(unix)]
+fn path_from(bytes: &[u8]) -> PathBuf {
+    <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into()
+}
+
+#[cfg(not(unix))]
+fn path_from(bytes: &[u8]) -> PathBuf {
+    String::from_utf8_lossy(bytes).into_owned().into()
+}
+
+/// Revisions and paths, placed so that git takes none of them for an option.
+fn operands<'a>(revisions: &'a [OsString], paths: &'a [OsString]) -> impl Iterator<Item = &'a OsStr> {
+    let revisions = revisions.iter().map(OsString::as_os_str);
+    [OsStr::new("--end-of-options")]
+        .into_iter()
+        .chain(revisions)
+        .chain([OsStr::new("--")])
+        .chain(paths.iter().map(OsString::as_os_str))
+}
+
+pub(super) fn mode_change(old: &str, new: &str) -> Option<String> {
+    (old != new && old.starts_with("100") && new.starts_with("100")).then(|| format!("mode {old} to {new}"))
+}
+
+impl Repository {
+    /// The repository around the working directory.
+    pub fn discover() -> Result<Self> {
+        let answer = output(&mut git(["rev-parse", "--is-inside-work-tree", "--show-cdup"]))?;
+        let work_tree = answer.strip_prefix(b"true\n").map(|up| path_from(up.trim_ascii_end()));
+        let work_tree = work_tree.map(|up| std::fs::canonicalize(PathBuf::from(".").join(up))).transpose()?;
+        Ok(Self { work_tree, objects: Arc::default() })
+    }
+
+    /// What `git diff` would compare.
+    pub fn changes(&self, staged: bool, revisions: &[OsString], paths: &[OsString]) -> Result<Vec<Entry>> {
+        let side = if staged { Some("--cached") } else { revisions.is_empty().then_some("--ours") };
+        let raw = output(git(["diff"]).args(RAW).args(side).args(operands(revisions, paths)))?;
+        let fields: Vec<&[u8]> = raw.split(|&byte| byte == 0).collect();
+        let mut entries: Vec<Entry> =
+            fields.chunks_exact(2).map(|pair| self.entry(pair[0], pair[1])).collect::<Result<_>>()?;
+        // An unmerged path is listed again with its changes, if it has any.
+        entries.dedup_by(|later, earlier| {
+            let is_repeat =
+                later.versions().next().map(|it| &it.path) == earlier.versions().next().map(|it| &it.path);
+            if is_repeat {
+                *earlier = Entry { note: Some("unmerged".to_owned()), ..later.clone() };
+            }
+            is_repeat
+        });
+        Ok(entries)
+    }
+
+    /// One record of `--raw`: `:old-mode new-mode old-hash new-hash status`, and the path.
+    fn entry(&self, record: &[u8], path: &[u8]) -> Result<Entry> {
+        let record = String::from_utf8_lossy(record);
+        let fields: Vec<&str> = record.trim_start_matches(['\n', ':']).split(' ').collect();
+        let [old_mode, new_mode, old_hash, new_hash, status] = fields[..] else {
+            bail!("git: cannot compare more than two versions of {}", String::from_utf8_lossy(path));
+        };
+        let path = path_from(path);
+        let location = self.work_tree.as_ref().map(|top| top.join(&path));
+        let version = |mode: &str, hash: &str, side: &str| {
+            let origin = match (mode, location.as_ref().filter(|_| hash.bytes().all(|digit| digit == b'0'))) {
+                _ if status == "U" => Origin::Opaque("unmerged", side.to_owned()),
+                ("000000", _) => return None,
+                ("160000", _) => Origin::Opaque("submodule", format!("{hash} {side}")),
+                ("120000", _) => Origin::Opaque("symbolic link", hash.to_owned()),
+                (_, Some(in_work_tree)) => Origin::File(in_work_tree.clone()),
+                (_, None) => Origin::Blob(self.objects.clone(), hash.into()),
+            };
+            Some(Version { path: path.clone(), location: location.clone(), origin })
+        };
+        Ok(Entry {
+            old: version(old_mode, old_hash, "old"),
+            new: version(new_mode, new_hash, "new"),
+            note: mode_change(old_mode, new_mode),
+        })
+    }
+
+    /// The newer side of what `git diff` compares for these revisions.
+    pub fn newer_side(&self, staged: bool, revisions: &[OsString]) -> Result<Snapshot> {
+        let resolved = output(git(["rev-parse", "--revs-only", "--end-of-options"]).args(revisions))?;
+        let resolved = String::from_utf8_lossy(&resolved);
+        let lines: Vec<&str> = resolved.lines().filter(|line| !line.starts_with('-')).collect();
+        Ok(match lines[..] {
+            _ if staged => Snapshot::Index,
+            [] | [_] => Snapshot::WorkTree,
+            [.., newer] if !newer.starts_with('^') => Snapshot::Revision(newer.to_owned()),
+            [newer, ..] => Snapshot::Revision(newer.to_owned()),
+        })
+    }
+
+    /// The files of a snapshot that have any of these words, in any letter case.
+    pub fn files_mentioning(&self, snapshot: &Snapshot, words: &[&[u8]]) -> Result<Vec<Version>> {
+        let mut command = git([
+            "grep",
+            "-l",
+            "-z",
+            "-I",
+            "-i",
+            "-w",
+            "-F",
+            "--full-name",
+            "--no-color",
+            "--no-recurse-submodules",
+        ]);
+        for word in words {
+            command.arg("-e").arg(path_from(word));
+        }
+        match snapshot {
+            Snapshot::WorkTree => &mut command,
+            Snapshot::Index => command.arg("--cached"),
+            Snapshot::Revision(id) => command.arg(id),
+        };
+        // git grep exits with 1 when it finds nothing.
+        let found = command.args(["--", ":/"]).output().context(NOT_INSTALLED)?.stdout;
+        let version = |name: &[u8]| {
+            let path = match snapshot {
+                Snapshot::Revision(id) => name.get(id.len() + 1..)?,
+                _ => name,
+            };
+            let location = self.work_tree.as_ref().map(|top| top.join(path_from(path)));
+            let origin = match snapshot {
+                Snapshot::WorkTree => Origin::File(location.clone()?),
+                Snapshot::Index => Origin::Blob(self.objects.clone(), [b":0:", name].concat()),
+                Snapshot::Revision(_) => Origin::Blob(self.objects.clone(), name.into()),
+            };
+            Some(Version { path: path_from(path), location, origin })
+        };
+        Ok(found
+            .split(|&byte| byte == 0)
+            .filter(|name| !name.is_empty() && !name.contains(&b'\n'))
+            .filter_map(version)
+            .collect())
+    }
+}

@@ -1,0 +1,128 @@
+//! Where the compared versions come from: files, directories and git.
+
+pub mod directories;
+pub mod external;
+pub mod git;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fortdiff_parser::MAX_SOURCE_BYTES;
+
+/// A file in two versions, of which one may be missing.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub old: Option<Version>,
+    pub new: Option<Version>,
+    /// A change beside the content, such as a new file mode.
+    pub note: Option<String>,
+}
+
+impl Entry {
+    pub fn pair(old: Option<Version>, new: Option<Version>) -> Self {
+        Self { old, new, note: None }
+    }
+
+    pub fn versions(&self) -> impl Iterator<Item = &Version> {
+        self.old.iter().chain(&self.new)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Version {
+    /// As reports show it.
+    pub path: PathBuf,
+    /// Where the file is, or would be, on disk.
+    pub location: Option<PathBuf>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub enum Origin {
+    File(PathBuf),
+    /// A name that `git cat-file` knows.
+    Blob(Arc<git::Objects>, Vec<u8>),
+    Bytes(Arc<[u8]>),
+    /// A link or a submodule, and what identifies its target.
+    Opaque(&'static str, String),
+    /// It cannot be read, for this reason.
+    Unreadable(String),
+}
+
+/// Why a file's bytes are not at hand.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ReadError {
+    TooLarge,
+    Other(String),
+}
+
+impl From<std::io::Error> for ReadError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Other(error.to_string())
+    }
+}
+
+impl Version {
+    pub fn new(path: PathBuf, origin: Origin) -> Self {
+        Self { path, location: None, origin }
+    }
+
+    /// A file on disk that is shown as `path`.
+    pub fn on_disk(path: PathBuf, location: PathBuf) -> Self {
+        Self { path, origin: Origin::File(location.clone()), location: Some(location) }
+    }
+
+    pub fn name(&self) -> String {
+        self.path.to_string_lossy().into_owned()
+    }
+
+    /// The path that a message about this version should give.
+    pub fn source_name(&self) -> String {
+        match &self.origin {
+            Origin::File(location) if location.ends_with(&self.path) => {
+                location.to_string_lossy().into_owned()
+            }
+            _ => self.name(),
+        }
+    }
+
+    pub fn read(&self) -> Result<Vec<u8>, ReadError> {
+        match &self.origin {
+            Origin::File(location) => read_file(location),
+            Origin::Blob(objects, name) => objects.read(name),
+            Origin::Bytes(bytes) => Ok(bytes.to_vec()),
+            Origin::Opaque(_, target) => Ok(target.clone().into()),
+            Origin::Unreadable(reason) => Err(ReadError::Other(reason.clone())),
+        }
+    }
+}
+
+fn read_file(location: &Path) -> Result<Vec<u8>, ReadError> {
+    let file = std::fs::File::open(location)?;
+    let length = file.metadata()?.len();
+    if length > MAX_SOURCE_BYTES as u64 {
+        return Err(ReadError::TooLarge);
+    }
+    // A pipe has no length, and may never end.
+    let mut bytes = Vec::with_capacity(length as usize + 1);
+    file.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_SOURCE_BYTES { Err(ReadError::TooLarge) } else { Ok(bytes) }
+}
+
+/// Whether two files on disk have the same bytes, however large they are.
+pub fn have_same_bytes(old: &Path, new: &Path) -> std::io::Result<bool> {
+    const CHUNK: u64 = 1 << 20;
+    let (old, new) = (std::fs::File::open(old)?, std::fs::File::open(new)?);
+    let (mut old_chunk, mut new_chunk) = (Vec::new(), Vec::new());
+    let mut is_same = old.metadata()?.is_file() && old.metadata()?.len() == new.metadata()?.len();
+    while is_same
+        && (&old).take(CHUNK).read_to_end(&mut old_chunk)? + (&new).take(CHUNK).read_to_end(&mut new_chunk)?
+            > 0
+    {
+        is_same = old_chunk == new_chunk;
+        old_chunk.clear();
+        new_chunk.clear();
+    }
+    Ok(is_same)
+}
