@@ -3,7 +3,7 @@
 use fortdiff_tree::{Document, Kind, Node, Role, Span};
 
 /// The longest quotation, in characters.
-const LONGEST: usize = 72;
+const LONGEST: usize = 60;
 /// The most names that one sentence lists.
 const LISTED: usize = 6;
 

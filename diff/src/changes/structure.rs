@@ -19,6 +19,10 @@ fn is_guard(node: Node) -> bool {
         || (node.kind() == Kind::Do && node.child(Kind::While).is_some())
 }
 
+fn only(containers: &[Node]) -> &'static str {
+    if containers.first().copied().is_some_and(is_guard) { "only " } else { "" }
+}
+
 fn statement_count<'t>(nodes: impl Iterator<Item = Node<'t>>) -> usize {
     let is_counted = |node: &Node| !node.kind().is_directive() && node.kind().role() != Role::Branch;
     nodes.map(|node| [node].into_iter().chain(walk(node, |_| true)).filter(is_counted).count()).sum()
@@ -154,11 +158,11 @@ impl<'a> Namer<'a> {
         for (left, entered, old, new, count) in groups.into_values().filter(|group| group.4 > 0) {
             let (subject, before, after) =
                 (counted(count, "statement"), self.placement(&left), self.placement(&entered));
-            let only = if entered.iter().copied().any(is_guard) { "only " } else { "" };
+            
             match (left.first(), entered.first()) {
                 (None, None) => {}
                 (None, Some(&outer)) => {
-                    self.say(ChangeKind::Wrap, Some(old), Some(outer), now(count, &format!("{only}{after}")))
+                    self.say(ChangeKind::Wrap, Some(old), Some(outer), now(count, &format!("{}{after}", only(&entered))))
                 }
                 (Some(&outer), None) => {
                     let summary = match before.strip_prefix("in ") {
@@ -225,9 +229,9 @@ impl<'a> Namer<'a> {
         let mut summary = format!("{what} moved from {origin}");
         match (before.is_empty(), after.is_empty()) {
             _ if before == after => {}
-            (false, true) => summary += &format!(", and no longer {before}"),
-            (true, _) => summary += &format!(", and now {after}"),
-            (false, false) => summary += &format!(", and now {after}; before, {before}"),
+            (false, true) => summary += &format!("; no longer {}{before}", only(&left)),
+            (true, _) => summary += &format!("; now {}{after}", only(&entered)),
+            (false, false) => summary += &format!("; now {after}; before, {before}"),
         }
         self.say(ChangeKind::Move, Some(old), Some(new), summary);
     }

@@ -109,7 +109,7 @@ pub(super) fn link_by_place(headers: &[(Node, Node)], mapping: &mut Mapping) {
     for (old, new) in headers {
         if mapping.are_free(old, new)
             && mapping.share_context(old, new)
-            && (old.kind().is_directive() || !holds_paired(old, new, mapping))
+            && (old.kind().is_directive() || old.head_hash() == new.head_hash() || !holds_paired(old, new, mapping))
         {
             link_with_frames(old, new, mapping);
         }

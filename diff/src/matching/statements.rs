@@ -19,6 +19,8 @@ pub(super) const DISTINCTIVE: u32 = 8;
 const DISTINCTIVE_ACROSS_UNITS: u32 = 16;
 /// A larger gap is first cut at the statements that have the same subject.
 const SCORED_CELLS: usize = 2500;
+/// The most statements of one stretch that count as changed in place against equal ones elsewhere.
+const MAX_TOUCHED: usize = 8;
 
 /// A statement, or the header of a container.
 pub(super) struct Item<'t> {
@@ -47,6 +49,17 @@ impl<'t> Item<'t> {
                 subject(self.node),
             )
         })
+    }
+
+    fn differs_by_one_token(&self, other: &Self) -> bool {
+        let nodes = |item: &Self| [item.node].into_iter().chain(item.node.head().flat_map(Node::subtree));
+        let is_alike = self.is_header == other.is_header
+            && (self.is_header || !is_container(self.node))
+            && self.node.kind() == other.node.kind()
+            && nodes(self).skip(1).map(Node::size).eq(nodes(other).skip(1).map(Node::size));
+        is_alike
+            && nodes(self).zip(nodes(other)).filter(|(old, new)| old.label() != new.label()).count() == 1
+            && subject(self.node).is_some_and(|own| Some(own) == subject(other.node))
     }
 
     /// From 0, for statements that cannot be paired, to 1.
@@ -194,7 +207,7 @@ impl Sequences<'_, '_> {
         }
         let (old_keys, new_keys) = (keys(&self.old), keys(&self.new));
         let unique = unique_pairs(&old_keys, &new_keys);
-        let anchors = self.anchors(&old_keys, &new_keys, &unique);
+        let anchors = self.straightened(&self.anchors(&old_keys, &new_keys, &unique));
         anchors.iter().for_each(|&pair| self.link(pair));
         let mut moved = self.link_moves(unique, 3);
         moved.extend(self.link_moves(self.unique_leftovers(|item| Some(item.key)), DISTINCTIVE));
@@ -237,6 +250,35 @@ impl Sequences<'_, '_> {
             anchors.extend(anchor);
         }
         anchors
+    }
+
+    /// Where a few statements changed by one token each, one of them may now equal a neighbour by
+    /// chance. Pairs such a stretch line by line if that takes no more edits than the anchors would.
+    fn straightened(&self, anchors: &[Pair]) -> Vec<Pair> {
+        let end = (self.old.len(), self.new.len());
+        let (mut pairs, mut from, mut next) = (Vec::with_capacity(anchors.len()), (0, 0), 0);
+        while next <= anchors.len() {
+            if anchors.get(next).unwrap_or(&end) != &from {
+                let (mut at, mut passed, mut touched) = (from, next, 0);
+                while at.0 < end.0 && at.1 < end.1 && touched <= MAX_TOUCHED && anchors.get(passed) != Some(&at) {
+                    let (old, new) = (&self.old[at.0], &self.new[at.1]);
+                    if old.key != new.key {
+                        touched += if old.differs_by_one_token(new) { 1 } else { MAX_TOUCHED + 1 };
+                    }
+                    at = (at.0 + 1, at.1 + 1);
+                    passed += anchors[passed..].iter().take_while(|anchor| anchor.0 < at.0).count();
+                }
+                let unanchored = at.0 - from.0 - (passed - next);
+                if anchors.get(passed).unwrap_or(&end) == &at && touched <= MAX_TOUCHED.min(2 * unanchored) {
+                    pairs.extend((from.0..at.0).zip(from.1..at.1));
+                    next = passed;
+                }
+            }
+            pairs.extend(anchors.get(next));
+            from = anchors.get(next).map_or(end, |&(i, j)| (i + 1, j + 1));
+            next += 1;
+        }
+        pairs
     }
 
     /// The anchors that are statements. A header alone is too weak to keep like statements apart.

@@ -41,14 +41,15 @@ impl Cell {
         let mut at = crate::view::indentation(text).min(indent);
         let (mut column, mut has_plain_code) = (at, false);
         let mut pen = (0, 0);
+        let is_directive = text.trim_ascii_start().starts_with(b"!");
         let pieces = marks.iter().map(|&(marked, mark)| {
             ((marked.start - span.start) as usize, (marked.end - span.start) as usize, Some(mark))
         });
         for (start, end, mark) in pieces.chain([(text.len(), text.len(), None)]) {
             let (start, end) = (start.clamp(at, text.len()), end.clamp(at, text.len()));
             let plain = &text[at..start];
-            has_plain_code |=
-                plain.iter().take_while(|&&byte| byte != b'!').any(|byte| !b" \t&".contains(byte));
+            let code = plain.iter().take_while(|&&byte| byte != b'!' || is_directive);
+            has_plain_code |= code.into_iter().any(|byte| !b" \t&".contains(byte));
             self.append(plain, None, &mut column, &mut pen, width);
             self.append(&text[start..end.max(start)], mark, &mut column, &mut pen, width);
             at = end.max(start);

@@ -121,11 +121,8 @@ pub(super) fn of_code<'a>(view: &View, code: &'a CodeDiff, options: ViewOptions)
         let scope = scope_of(first_code.unwrap_or(group.start));
         let unit = scope
             .and_then(|(document, node)| Some((std::ptr::eq(document, &*code.new), node.units().next()?)));
-        let verdict = match unit {
-            _ if first_code.is_none() => Some(Verdict::Cosmetic),
-            Some((is_new, unit)) => verdicts.get(&is_new.then_some(unit.id())).copied(),
-            None => None,
-        };
+        let verdict = unit.and_then(|(is_new, unit)| verdicts.get(&is_new.then_some(unit.id())).copied());
+        let verdict = verdict.or(first_code.is_none().then_some(Verdict::Cosmetic));
         let headings =
             scope.map(|(document, node)| headings(document, node, options.phrasing)).unwrap_or_default();
         Hunk { rows, headings, verdict, changes: Vec::new() }

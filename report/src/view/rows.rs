@@ -281,6 +281,16 @@ impl Rows<'_, '_> {
             anchors.iter().copied().filter(|(i, j)| olds.contains(i) && news.contains(j)).collect();
         let (mut old_elisions, mut new_elisions) = elisions;
         for ((mut olds, mut news), anchor) in gaps(&anchors, olds, news) {
+            let is_elided = |elisions: &[Elision], lines: &Range<usize>| elisions.first().is_some_and(|it| it.lines.start < lines.end);
+            while (is_elided(old_elisions, &olds) || is_elided(new_elisions, &news))
+                && !is_elided(old_elisions, &(0..olds.start + 1))
+                && !is_elided(new_elisions, &(0..news.start + 1))
+                && !olds.is_empty()
+                && !news.is_empty()
+                && self.view.old.line(olds.start).trim_ascii() == self.view.new.line(news.start).trim_ascii()
+            {
+                self.push(olds.next(), news.next());
+            }
             while let Some(elision) = old_elisions.first().filter(|elision| elision.lines.start < olds.end) {
                 self.gap(olds.start..elision.lines.start.max(olds.start), 0..0);
                 self.rows.push(Row::Note {
