@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use fortdiff_tree::{Document, Language, Node, NodeId, Role, Span};
+use fortdiff_tree::{Document, Language, Node, NodeId, Role, Span, Value};
 use indexmap::IndexMap;
 
-use crate::{Change, ChangeKind, CommentEdit, Diff, Op, Phrasing, Verdict, comment_edits, named_changes};
+use crate::{
+    Change, ChangeKind, CommentEdit, Diff, Edit, Op, Phrasing, Verdict, comment_edits, named_changes,
+};
 
 /// One file in two versions. A side that does not exist has no path.
 #[derive(Debug)]
@@ -127,7 +129,8 @@ impl CodeDiff {
     /// Compares the subtrees at `roots`, which are 0 for whole files.
     pub fn new(old: Arc<Document>, new: Arc<Document>, roots: (NodeId, NodeId), phrasing: Phrasing) -> Self {
         let (old_root, new_root) = (old.tree.node(roots.0), new.tree.node(roots.1));
-        let diff = Diff::new(old_root, new_root);
+        let mut diff = Diff::new(old_root, new_root);
+        imply_respellings(&old, &new, &mut diff);
         let comments = comment_edits((&old, old_root.span()), (&new, new_root.span()));
         let changes = named_changes(&old, &new, &diff, phrasing);
         Self { old, new, diff, comments, changes, arrivals: Vec::new(), departures: Vec::new() }
@@ -235,6 +238,26 @@ impl<'a> Place<'a> {
     fn of(document: &'a Document, id: NodeId, path: Option<&'a str>) -> Self {
         let node = document.tree.node(id);
         Self { document, node, span: node.span(), path }
+    }
+}
+
+/// A name keeps its letter case in the tree only while a cpp line mentions it, so an edit to that
+/// line relabels names that nobody touched.
+fn imply_respellings(old: &Document, new: &Document, diff: &mut Diff) {
+    fn written<'a>(document: &'a Document, node: Node) -> Vec<&'a [u8]> {
+        let words = document.text(node.span()).split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+        words.filter(|word| word.eq_ignore_ascii_case(node.value())).collect()
+    }
+    let is_respelling = |edit: &Edit| {
+        let (Op::Update, Some(old_id), Some(new_id)) = (edit.op, edit.old, edit.new) else { return false };
+        let (before, after) = (old.tree.node(old_id), new.tree.node(new_id));
+        matches!(before.kind().spec().value, Value::Name(_))
+            && before.kind() == after.kind()
+            && before.value().eq_ignore_ascii_case(after.value())
+            && written(old, before).first().is_some_and(|first| written(new, after).first() == Some(first))
+    };
+    if diff.listed().any(|edit| !is_respelling(edit)) {
+        diff.edits.iter_mut().for_each(|edit| edit.is_implied |= is_respelling(edit));
     }
 }
 

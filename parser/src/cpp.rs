@@ -161,7 +161,15 @@ impl CppLine<'_> {
                 .extend(if needs_parentheses { [b"(", token, b") "] } else { [b"", token, b" "] }.concat());
             after_defined = token == b"defined";
         }
-        without_layout(&spelled, Language::C)
+        let condition = without_layout(&spelled, Language::C);
+        let mut depths = condition.iter().scan(0, |depth, &byte| {
+            *depth += i32::from(byte == b'(') - i32::from(byte == b')');
+            Some(*depth)
+        });
+        let is_enclosed = condition.len() > 2
+            && condition[0] == b'('
+            && depths.position(|depth| depth == 0) == Some(condition.len() - 1);
+        if is_enclosed { condition[1..condition.len() - 1].to_vec() } else { condition }
     }
 
     /// The whole line after its `#`, in one spelling.

@@ -66,8 +66,11 @@ pub fn revisions(engine: &Engine, staged: bool, selection: &Selection, common: &
 pub fn compare_revisions(engine: &Engine, staged: bool, selection: &Selection) -> Result<Vec<FileDiff>> {
     let repository = Repository::discover()?;
     let entries = repository.changes(staged, &selection.revisions, &selection.paths)?;
-    let snapshot = repository.newer_side(staged, &selection.revisions)?;
-    Ok(compare_entries(engine, entries, Bystanders::Git(&repository, &snapshot)))
+    Ok(compare_entries(
+        engine,
+        entries,
+        Bystanders::Git { repository: &repository, staged, revisions: &selection.revisions },
+    ))
 }
 
 fn compare_entries(engine: &Engine, entries: Vec<Entry>, bystanders: Bystanders) -> Vec<FileDiff> {

@@ -1,5 +1,7 @@
 //! Adds to each new argument list the calls that followed it, and those that did not.
 
+use std::ffi::OsString;
+
 use aho_corasick::AhoCorasick;
 use fortdiff_diff::{CodeDiff, Content, FileDiff, Mapping, calls, counted, listed};
 use fortdiff_parser::Suffix;
@@ -9,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Engine, Loaded};
 use crate::inputs::Version;
-use crate::inputs::git::{Repository, Snapshot};
+use crate::inputs::git::Repository;
 
 /// The files beside the changed ones, where calls may also be.
 #[derive(Clone, Copy)]
@@ -19,7 +21,11 @@ pub enum Bystanders<'a> {
     /// Only the changed files are searched.
     Unread,
     Files(&'a [Version]),
-    Git(&'a Repository, &'a Snapshot),
+    Git {
+        repository: &'a Repository,
+        staged: bool,
+        revisions: &'a [OsString],
+    },
 }
 
 /// A procedure whose calls must change.
@@ -57,7 +63,7 @@ impl Engine {
         let scope = match bystanders {
             Bystanders::ThisFile => " in this file",
             Bystanders::Unread => " in the changed files",
-            Bystanders::Files(_) | Bystanders::Git(..) => "",
+            Bystanders::Files(_) | Bystanders::Git { .. } => "",
         };
         found.sort_by_key(|&(callee, _)| callee);
         for calls in found.chunk_by(|left, right| left.0 == right.0) {
@@ -88,8 +94,8 @@ impl Engine {
             _ if names.is_empty() || self.anonymize => return Vec::new(),
             Bystanders::ThisFile | Bystanders::Unread => return Vec::new(),
             Bystanders::Files(versions) => versions.to_vec(),
-            Bystanders::Git(repository, snapshot) => {
-                repository.files_mentioning(snapshot, &names).unwrap_or_default()
+            Bystanders::Git { repository, staged, revisions } => {
+                repository.unchanged_files_with(&names, staged, revisions).unwrap_or_default()
             }
         };
         let Ok(finder) = AhoCorasick::builder().ascii_case_insensitive(true).build(&names) else {

@@ -1,7 +1,7 @@
 //! What each scope declares, before and after.
 
-use fortdiff_tree::{Kind, Node, Role};
-use indexmap::IndexMap;
+use fortdiff_tree::{Kind, Language, Node, Role};
+use indexmap::{IndexMap, IndexSet};
 
 use super::phrasing::listed;
 use super::{ChangeKind, Namer};
@@ -26,6 +26,10 @@ enum Aspect {
 }
 
 impl Declared<'_> {
+    fn has_type(&self) -> bool {
+        self.facts.iter().any(|(aspect, _)| *aspect != Aspect::Attribute)
+    }
+
     pub fn is_optional(&self) -> bool {
         self.facts.iter().any(|(aspect, node)| *aspect == Aspect::Attribute && node.value() == b"optional")
     }
@@ -167,6 +171,11 @@ impl<'a> Namer<'a> {
                 .then(|| statement.lineage().find(|&node| is_scope(node)))?
         };
         for (old, new) in self.edited(scope) {
+            // What an unparsed statement declares is unknown.
+            let is_unknown = |node: Node| node.kind() == Kind::Unparsed && self.partner(node).is_none();
+            if own_statements(old).chain(own_statements(new)).any(is_unknown) {
+                continue;
+            }
             let (before, after) = (table(old, |node| self.renames.current(node)), table(new, Node::value));
             let arguments = self.name_signature((old, new), &before, &after);
             self.name_entities(&before, &after, &arguments);
@@ -175,9 +184,7 @@ impl<'a> Namer<'a> {
         for (op, verb) in [(Op::Insert, "added"), (Op::Delete, "removed")] {
             for root in self.roots(op) {
                 let is_named = |node: Node| node.kind().role() == Role::Unit && !node.unit_name().is_empty();
-                let is_paired = |node: Node| {
-                    if op == Op::Insert { self.old_of(node) } else { self.new_of(node) }.is_some()
-                };
+                let is_paired = |node: Node| self.partner(node).is_some();
                 let units: Vec<Node> =
                     if is_named(root) { vec![root] } else { walk(root, |node| !is_named(node)).collect() };
                 for unit in
@@ -193,8 +200,10 @@ impl<'a> Namer<'a> {
 
     fn name_entities(&mut self, before: &Table<'a>, after: &Table<'a>, arguments: &[&[u8]]) {
         let only_in = |table: &Table<'a>, other: &Table<'a>| -> Vec<Node<'a>> {
-            let is_own = |name: &&[u8]| !other.contains_key(name) && !arguments.contains(name);
-            table.iter().filter(|(name, _)| is_own(name)).map(|(_, declared)| declared.name).collect()
+            let is_own =
+                |name: &[u8]| !other.get(name).is_some_and(Declared::has_type) && !arguments.contains(&name);
+            let own = table.iter().filter(|(name, declared)| declared.has_type() && is_own(name));
+            own.map(|(_, declared)| declared.name).collect()
         };
         let names =
             |nodes: &[Node]| listed(&nodes.iter().map(|&node| self.quoted_name(node)).collect::<Vec<_>>());
@@ -207,9 +216,13 @@ impl<'a> Namer<'a> {
         if let Some(&first) = removed.first() {
             self.say(ChangeKind::Declaration, Some(first), None, undeclared);
         }
-        let kept = after.keys().copied().filter(|name| !arguments.contains(name));
+        // A name with attributes alone, as in a PUBLIC statement, is declared elsewhere.
+        let has_type = |table: &Table, name: &[u8]| table.get(name).is_some_and(Declared::has_type);
+        let names = after.keys().chain(before.keys().filter(|name| !after.contains_key(*name))).copied();
+        let kept =
+            names.filter(|name| !arguments.contains(name) && has_type(before, name) == has_type(after, name));
         for (old, new, summary) in self.redeclarations(before, after, kept) {
-            self.say(ChangeKind::Declaration, Some(old), Some(new), summary);
+            self.say(ChangeKind::Declaration, old, new, summary);
         }
     }
 
@@ -219,24 +232,27 @@ impl<'a> Namer<'a> {
         before: &Table<'a>,
         after: &Table<'a>,
         names: impl Iterator<Item = &'a [u8]>,
-    ) -> Vec<(Node<'a>, Node<'a>, String)> {
-        let mut groups: IndexMap<String, Vec<(Node, Node)>> = IndexMap::new();
+    ) -> Vec<(Option<Node<'a>>, Option<Node<'a>>, String)> {
+        let mut groups: IndexMap<String, Vec<&[u8]>> = IndexMap::new();
         for name in names {
-            if let (Some(old), Some(new)) = (before.get(name), after.get(name)) {
-                let differences = self.differences(old, new);
-                if !differences.is_empty() {
-                    groups.entry(differences.join(", ")).or_default().push((old.name, new.name));
-                }
+            let facts = |table: &Table<'a>| {
+                table.get(name).map(|declared| declared.facts.clone()).unwrap_or_default()
+            };
+            let differences = self.differences(&facts(before), &facts(after));
+            if !differences.is_empty() {
+                groups.entry(differences.join(", ")).or_default().push(name);
             }
         }
-        let sentence = |(differences, members): (String, Vec<(Node<'a>, Node<'a>)>)| {
-            let names: Vec<String> = members.iter().map(|&(_, new)| self.quoted_name(new)).collect();
-            (members[0].0, members[0].1, format!("{}: {differences}", listed(&names)))
+        let node = |table: &Table<'a>, name: &[u8]| table.get(name).map(|declared| declared.name);
+        let sentence = |(differences, members): (String, Vec<&[u8]>)| {
+            let nodes = members.iter().filter_map(|name| node(after, name).or(node(before, name)));
+            let names: Vec<String> = nodes.map(|node| self.quoted_name(node)).collect();
+            (node(before, members[0]), node(after, members[0]), format!("{}: {differences}", listed(&names)))
         };
         groups.into_iter().map(sentence).collect()
     }
 
-    fn differences(&self, old: &Declared<'a>, new: &Declared<'a>) -> Vec<String> {
+    fn differences(&self, old: &[(Aspect, Node<'a>)], new: &[(Aspect, Node<'a>)]) -> Vec<String> {
         let are_same = |old: Node<'a>, new: Node<'a>| match (old.kind(), new.kind()) {
             (Kind::Dimension | Kind::Shape, Kind::Dimension | Kind::Shape) => {
                 old.children().count() == new.children().count()
@@ -246,8 +262,8 @@ impl<'a> Namer<'a> {
         };
         let mut differences = Vec::new();
         for aspect in [Aspect::Type, Aspect::Shape, Aspect::Intent, Aspect::Value, Aspect::Attribute] {
-            let of = |declared: &Declared<'a>| {
-                declared.facts.iter().filter(|fact| fact.0 == aspect).map(|fact| fact.1).collect::<Vec<_>>()
+            let of = |facts: &[(Aspect, Node<'a>)]| {
+                facts.iter().filter(|fact| fact.0 == aspect).map(|fact| fact.1).collect::<Vec<_>>()
             };
             let (olds, news) = (of(old), of(new));
             let lost: Vec<Node> =
@@ -255,11 +271,14 @@ impl<'a> Namer<'a> {
             let gained: Vec<Node> =
                 news.iter().copied().filter(|&new| !olds.iter().any(|&old| are_same(old, new))).collect();
             let quote = |nodes: &[Node]| {
-                listed(&nodes.iter().map(|&node| self.quoted_fact(node)).collect::<Vec<_>>())
+                let distinct: IndexSet<String> = nodes.iter().map(|&node| self.quoted_fact(node)).collect();
+                listed(&Vec::from_iter(distinct))
             };
             let rank = |nodes: &[Node]| nodes.first().map_or(0, |shape| shape.children().count());
             let noun = match aspect {
-                Aspect::Shape if rank(&olds) != rank(&news) && old.name.kind() == Kind::Entity => {
+                Aspect::Shape
+                    if rank(&olds) != rank(&news) && self.new.tree.language == Language::Fortran =>
+                {
                     format!("rank {} to {}, shape ", rank(&olds), rank(&news))
                 }
                 Aspect::Shape => "shape ".to_owned(),
@@ -269,6 +288,10 @@ impl<'a> Namer<'a> {
             match (lost.is_empty(), gained.is_empty()) {
                 (true, true) => {}
                 (false, false) => differences.push(format!("{noun}{} to {}", quote(&lost), quote(&gained))),
+                // Another cpp branch declares it too.
+                (true, false) if aspect != Aspect::Attribute && !olds.is_empty() => {
+                    differences.push(format!("{noun}also {}", quote(&gained)));
+                }
                 (true, false) => differences.push(format!("{noun}now {}", quote(&gained))),
                 (false, true) => differences.push(format!("{noun}no longer {}", quote(&lost))),
             }

@@ -15,9 +15,7 @@ impl<'a> Namer<'a> {
                 .into_iter()
                 .filter(|root| root.kind().is_statement() && root.kind().role() != Role::Unit)
             {
-                let is_paired = |node: Node| {
-                    if op == Op::Insert { self.old_of(node) } else { self.new_of(node) }.is_some()
-                };
+                let is_paired = |node: Node| self.partner(node).is_some();
                 let nodes = [root]
                     .into_iter()
                     .chain(walk(root, |node| !is_paired(node) && node.kind().role() != Role::Unit));

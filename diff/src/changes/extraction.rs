@@ -31,10 +31,6 @@ impl<'a> Namer<'a> {
         }
     }
 
-    fn partner(&self, node: Node) -> Option<Node<'a>> {
-        if std::ptr::eq(node.tree(), &self.old.tree) { self.new_of(node) } else { self.old_of(node) }
-    }
-
     fn say_either_way(&mut self, kind: ChangeKind, inside: Node, outside: Node, summary: String) {
         let (old, new) = if kind == ChangeKind::Extract { (inside, outside) } else { (outside, inside) };
         self.say(kind, Some(old), Some(new), summary);

@@ -110,6 +110,11 @@ impl<'a> Namer<'a> {
         self.diff.mapping.old_of(new.id()).map(|id| self.old.tree.node(id))
     }
 
+    /// A node's partner, whichever tree it is in.
+    fn partner(&self, node: Node) -> Option<Node<'a>> {
+        if std::ptr::eq(node.tree(), &self.old.tree) { self.new_of(node) } else { self.old_of(node) }
+    }
+
     /// The roots of the pieces that one operation inserted or deleted.
     fn roots(&self, op: Op) -> Vec<Node<'a>> {
         let nodes = self.diff.listed().filter(|edit| edit.op == op).map(|edit| self.nodes(edit));

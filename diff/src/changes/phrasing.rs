@@ -18,6 +18,25 @@ pub struct Phrasing {
 impl Phrasing {
     /// The user's own text where that is one line, and canonical source otherwise.
     pub fn text(self, document: &Document, node: Node) -> String {
+        shortened(&self.whole_text(document, node))
+    }
+
+    /// Two quotations that show where the nodes differ, however long a start they share.
+    pub(super) fn contrast(self, old: (&Document, Node), new: (&Document, Node)) -> (String, String) {
+        let texts = (self.whole_text(old.0, old.1), self.whole_text(new.0, new.1));
+        let shared = texts.0.bytes().zip(texts.1.bytes()).take_while(|(left, right)| left == right).count();
+        let is_long = texts.0.len().max(texts.1.len()) > LONGEST && shared > LONGEST / 2;
+        let blank =
+            texts.0.as_bytes()[..shared.saturating_sub(LONGEST / 3)].iter().rposition(|&byte| byte == b' ');
+        match blank.filter(|_| is_long) {
+            Some(start) => {
+                (shortened(&format!("…{}", &texts.0[start..])), shortened(&format!("…{}", &texts.1[start..])))
+            }
+            None => (shortened(&texts.0), shortened(&texts.1)),
+        }
+    }
+
+    fn whole_text(self, document: &Document, node: Node) -> String {
         let written = document.text(own_span(node));
         let is_quotable = !self.anonymize
             && !written.is_empty()
@@ -29,11 +48,7 @@ impl Phrasing {
         let bytes = if is_quotable { written.to_vec() } else { (self.print)(node) };
         let words: Vec<&[u8]> =
             bytes.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect();
-        let text = String::from_utf8_lossy(&words.join(&b' ')).into_owned();
-        match text.char_indices().nth(LONGEST) {
-            Some((end, _)) => format!("{}…", &text[..end]),
-            None => text,
-        }
+        String::from_utf8_lossy(&words.join(&b' ')).into_owned()
     }
 
     /// The name that a node carries or a unit defines, in the letter case of the source.
@@ -56,6 +71,10 @@ impl Phrasing {
         names.reverse();
         names.join("::")
     }
+}
+
+fn shortened(text: &str) -> String {
+    text.char_indices().nth(LONGEST).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 /// A joined clause has only the span of its first part, which would misquote it.

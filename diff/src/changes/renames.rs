@@ -93,10 +93,16 @@ impl<'a> Namer<'a> {
                 groups.entry((old.value(), new.value())).or_default().push((old, new));
             }
         }
+        // A name that became two within one unit was split, not renamed.
+        let unit = |(_, new): &(Node, Node)| new.units().next().map(Node::id);
+        let mut successors: FxHashMap<(Option<NodeId>, &[u8]), FxHashSet<&[u8]>> = FxHashMap::default();
+        for pair in groups.values().flatten() {
+            successors.entry((unit(pair), pair.0.value())).or_default().insert(pair.1.value());
+        }
         let mut mentions = (Mentions::default(), Mentions::default());
-        for uses in groups.into_values() {
-            if !self.name_rename(&uses, &mut mentions) {
-                let unit = |(_, new): &(Node, Node)| new.units().next().map(Node::id);
+        for mut uses in groups.into_values() {
+            uses.retain(|pair| successors[&(unit(pair), pair.0.value())].len() == 1);
+            if !uses.is_empty() && !self.name_rename(&uses, &mut mentions) {
                 for local in uses
                     .chunk_by(|left, right| unit(left) == unit(right))
                     .filter(|local| local.len() < uses.len())

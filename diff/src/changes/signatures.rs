@@ -91,9 +91,13 @@ impl<'a> Namer<'a> {
             );
         }
         parts.extend(
-            self.redeclarations(before, after, interface.iter().copied())
-                .into_iter()
-                .map(|(_, _, sentence)| sentence),
+            self.redeclarations(
+                before,
+                after,
+                interface.iter().copied().filter(|name| !added.iter().any(|dummy| dummy.value() == *name)),
+            )
+            .into_iter()
+            .map(|(_, _, sentence)| sentence),
         );
         parts.extend(self.prefix_difference(old, new));
         if !parts.is_empty() {

@@ -36,7 +36,11 @@ fn now(count: usize, placement: &str) -> String {
         (false, 1) => "now runs",
         (false, _) => "now run",
     };
-    format!("{} {verb} {placement}", counted(count, "statement"))
+    format!(
+        "{} {verb} {}",
+        counted(count, "statement"),
+        placement.replacen("only compiled", "compiled only", 1)
+    )
 }
 
 impl<'a> Namer<'a> {
@@ -59,11 +63,15 @@ impl<'a> Namer<'a> {
         };
         for (old, new) in self.edited(guard_of_piece) {
             if old.head_hash() != new.head_hash() {
-                let summary = format!(
-                    "{}; before, {}",
-                    now(statement_count(new.body()), &self.condition(new)),
-                    self.condition(old)
-                );
+                let (mut before, mut after) = (self.own_condition(old), self.condition(new));
+                if let (Kind::Then, Some(old_test), Some(new_test)) =
+                    (new.kind(), old.head().next(), new.head().next())
+                {
+                    let (from, to) = self.phrasing.contrast((self.old, old_test), (self.new, new_test));
+                    after = format!("{}`{to}`", after.trim_end_matches(&self.test(new)));
+                    before = format!("the test was `{from}`");
+                }
+                let summary = format!("{}; before, {before}", now(statement_count(new.body()), &after));
                 self.say(ChangeKind::Guard, Some(old), Some(new), summary);
             }
         }
@@ -91,7 +99,7 @@ impl<'a> Namer<'a> {
         let earlier: Vec<Node> =
             arms.take_while(|arm| arm.id() != guard.id()).take(SPELLED_ARMS + 1).collect();
         let mut clauses: Vec<String> = match earlier.len() {
-            0..=SPELLED_ARMS => earlier.iter().map(|&arm| format!("{} is false", self.test(arm))).collect(),
+            0..=SPELLED_ARMS => earlier.iter().map(|&arm| self.negated_test(arm)).collect(),
             _ => vec!["no earlier condition holds".to_owned()],
         };
         if clauses.is_empty() {
@@ -113,6 +121,16 @@ impl<'a> Namer<'a> {
             Kind::SentinelBranch => format!("compiled behind `{}`", String::from_utf8_lossy(guard.value())),
             Kind::CWhile => format!("while {}", self.test(guard)),
             _ => format!("in {}", self.quoted(guard)),
+        }
+    }
+
+    fn negated_test(&self, arm: Node) -> String {
+        let test = self.test(arm);
+        let is_one_macro = arm.kind() == Kind::CppBranch && !test.contains(' ');
+        match (test.strip_prefix("`!defined("), test.strip_prefix("`defined(")) {
+            (Some(name), _) if is_one_macro => format!("`defined({name}"),
+            (_, Some(name)) if is_one_macro => format!("`!defined({name}"),
+            _ => format!("{test} is false"),
         }
     }
 
@@ -142,7 +160,16 @@ impl<'a> Namer<'a> {
                 format!("in {}", self.quoted(container))
             }
         };
-        containers.iter().map(phrase).collect::<Vec<_>>().join(", ")
+        let mut placement = String::new();
+        for (index, (container, phrase)) in containers.iter().zip(containers.iter().map(phrase)).enumerate() {
+            let follows_test = index > 0 && matches!(containers[index - 1].kind(), Kind::Then | Kind::Else);
+            placement += &match phrase.strip_prefix("when ") {
+                Some(test) if follows_test && is_guard(*container) => format!(" and {test}"),
+                _ if index > 0 => format!(", {phrase}"),
+                _ => phrase,
+            };
+        }
+        placement
     }
 
     fn name_wraps(&mut self, moves: &[&Edit]) {
@@ -158,12 +185,15 @@ impl<'a> Namer<'a> {
         for (left, entered, old, new, count) in groups.into_values().filter(|group| group.4 > 0) {
             let (subject, before, after) =
                 (counted(count, "statement"), self.placement(&left), self.placement(&entered));
-            
+
             match (left.first(), entered.first()) {
                 (None, None) => {}
-                (None, Some(&outer)) => {
-                    self.say(ChangeKind::Wrap, Some(old), Some(outer), now(count, &format!("{}{after}", only(&entered))))
-                }
+                (None, Some(&outer)) => self.say(
+                    ChangeKind::Wrap,
+                    Some(old),
+                    Some(outer),
+                    now(count, &format!("{}{after}", only(&entered))),
+                ),
                 (Some(&outer), None) => {
                     let summary = match before.strip_prefix("in ") {
                         Some(construct) => format!("{subject} taken out of {construct}"),
@@ -207,7 +237,10 @@ impl<'a> Namer<'a> {
         };
         let changes_unit =
             old_unit.and_then(|unit| self.new_of(unit)).map(Node::id) != new_unit.map(Node::id);
-        if changes_unit && self.changes.iter().any(is_explained) {
+        // Where a declaration stands among the others is no news.
+        let is_declaration = edit.run(new).all(|node| node.kind().role() == Role::Declaration);
+        let is_said = if changes_unit { self.changes.iter().any(is_explained) } else { is_declaration };
+        if is_said {
             return;
         }
         let what = match new.kind().role() {

@@ -12,6 +12,9 @@ use crate::similarity::are_compatible;
 /// How many levels of free containers a paired statement votes for, on each side.
 const VOTING_LEVELS: usize = 12;
 
+/// The fewest nodes of a header that make its container the same one even with another body.
+const LANDMARK_NODES: u32 = 4;
+
 type Pairs<'t> = Vec<(Node<'t>, Node<'t>)>;
 
 /// A node that only gathers arms, and so follows them.
@@ -28,6 +31,7 @@ fn weight(node: Node) -> u32 {
 pub(super) fn link_by_content<'t>(
     linked: &[(Node<'t>, Node<'t>)],
     headers: &[(Node, Node)],
+    landmarks: &[(Node<'t>, Node<'t>)],
     mapping: &mut Mapping,
 ) -> Pairs<'t> {
     let mut by_parents: IndexMap<(NodeId, NodeId), (Node, Node, u32), FxBuildHasher> = IndexMap::default();
@@ -53,6 +57,12 @@ pub(super) fn link_by_content<'t>(
                 votes.entry((old.id(), new.id())).or_insert((old, new, 0)).2 += shared;
             }
         }
+    }
+
+    for &(old, new) in
+        landmarks.iter().filter(|(old, _)| old.head().map(Node::size).sum::<u32>() >= LANDMARK_NODES)
+    {
+        votes.entry((old.id(), new.id())).or_insert((old, new, 0));
     }
 
     let in_place: FxHashSet<(NodeId, NodeId)> =
@@ -109,7 +119,9 @@ pub(super) fn link_by_place(headers: &[(Node, Node)], mapping: &mut Mapping) {
     for (old, new) in headers {
         if mapping.are_free(old, new)
             && mapping.share_context(old, new)
-            && (old.kind().is_directive() || old.head_hash() == new.head_hash() || !holds_paired(old, new, mapping))
+            && (old.kind().is_directive()
+                || old.head_hash() == new.head_hash()
+                || !holds_paired(old, new, mapping))
         {
             link_with_frames(old, new, mapping);
         }

@@ -146,7 +146,12 @@ impl Matcher<'_> {
         if (old.is_leaf() && new.is_leaf()) || (old_kind == new_kind && !is_expression(old)) {
             return self.link(old, new);
         }
-        if old.shape() == new.shape() && old.size() > 64 {
+        // A chain of operators grows at its start, so equal last operands mean the same link of it.
+        let last = |node: Node| node.children().last().map(Node::hash);
+        let is_same_link = old.label() == new.label()
+            && (old_kind == Kind::Parentheses && !self.is_inside(old, new)
+                || old_kind == Kind::Binary && last(old) == last(new));
+        if is_same_link || (old.shape() == new.shape() && old.size() > 64) {
             return self.link(old, new);
         }
         let (old_words, new_words) = (self.words(old), self.words(new));
@@ -156,7 +161,7 @@ impl Matcher<'_> {
             if new.size() > old.size() { (new, &old_words) } else { (old, &new_words) };
         let mut inner = None;
         let mut best =
-            if old_kind == new_kind { likeness + 0.01 } else { likeness.min(0.99).max(0.5) - 0.01 };
+            if old_kind == new_kind { (likeness + 0.1).min(0.99) } else { likeness.clamp(0.5, 0.99) - 0.01 };
         let mut level = Some(larger).filter(|_| self.budget > 0 && old.size() != new.size());
         while let Some(node) = level.take() {
             let parts =
@@ -182,6 +187,13 @@ impl Matcher<'_> {
             None if !is_expression(old) && !is_expression(new) && likeness >= 0.5 => self.link(old, new),
             None => {}
         }
+    }
+
+    /// Whether one of two pieces stands unchanged within the other.
+    fn is_inside(&mut self, old: Node, new: Node) -> bool {
+        let (inner, outer) = if old.size() < new.size() { (old, new) } else { (new, old) };
+        self.budget = self.budget.saturating_sub(outer.size() as usize);
+        self.budget > 0 && outer.subtree().any(|node| node.hash() == inner.hash())
     }
 
     fn link(&mut self, old: Node, new: Node) {

@@ -1,6 +1,6 @@
 //! Second thoughts about statements, once their containers are paired.
 
-use fortdiff_tree::{Node, Role};
+use fortdiff_tree::{Kind, Node, Role};
 
 use super::containers::{holds_paired, is_frame};
 use super::is_container;
@@ -29,7 +29,9 @@ pub(super) fn drop_coincidences(linked: &[(Node, Node)], mapping: &mut Mapping) 
         if !is_lone || is_container(old) || mapping.are_paired(old_parent, new_parent) {
             continue;
         }
-        let is_wrapped = !mapping.are_free(old_parent, new_parent) && mapping.share_context(old, new);
+        let is_wrapped = old.kind() != Kind::Contains
+            && !mapping.are_free(old_parent, new_parent)
+            && mapping.share_context(old, new);
         let is_only_child = old_parent.body().nth(1).is_none() || new_parent.body().nth(1).is_none();
         let is_credible = if mapping.is_whole(old.id()) {
             is_wrapped

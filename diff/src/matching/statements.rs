@@ -86,6 +86,8 @@ struct Sequences<'t, 'm> {
     mapping: &'m mut Mapping,
     /// Headers that stand in the same place. Their bodies have the last word.
     headers: Vec<(Node<'t>, Node<'t>)>,
+    /// Those of them that are equal and stand once on each side.
+    landmarks: Vec<(Node<'t>, Node<'t>)>,
     /// The statements and whole constructs paired here.
     linked: Vec<(Node<'t>, Node<'t>)>,
 }
@@ -113,10 +115,10 @@ pub(super) fn match_within<'t>(old: Node<'t>, new: Node<'t>, mapping: &mut Mappi
     for item in olds.iter_mut().filter(|item| is_unit(item.node)) {
         item.key = mapping.new_of(item.node.id()).map_or(item.key, |partner| new.tree().node(partner).hash());
     }
-    let mut sequences = Sequences { old: olds, new: news, mapping, headers: Vec::new(), linked: Vec::new() };
+    let mut sequences = Sequences::new(olds, news, mapping);
     sequences.align();
-    let Sequences { headers, linked, .. } = sequences;
-    containers::link_by_content(&linked, &headers, mapping);
+    let Sequences { headers, landmarks, linked, .. } = sequences;
+    containers::link_by_content(&linked, &headers, &landmarks, mapping);
     recovery::drop_coincidences(&linked, mapping);
     containers::link_by_place(&headers, mapping);
     recovery::recover(old, new, mapping);
@@ -151,7 +153,7 @@ pub(super) fn match_across_units<'t>(old: Node<'t>, new: Node<'t>, mapping: &mut
         .filter(|node| is_movable(node) && !mapping.has_new(*node))
         .map(|node| Item::new(node, false))
         .collect();
-    let mut sequences = Sequences { old: olds, new: news, mapping, headers: Vec::new(), linked: Vec::new() };
+    let mut sequences = Sequences::new(olds, news, mapping);
     let unit = |node: Node| node.units().next().map_or(0, Node::id);
     for (i, j) in unique_pairs(&keys(&sequences.old), &keys(&sequences.new)) {
         let (old_unit, new_unit) = (unit(sequences.old[i].node), unit(sequences.new[j].node));
@@ -171,12 +173,16 @@ pub(super) fn match_across_units<'t>(old: Node<'t>, new: Node<'t>, mapping: &mut
         }
     }
     let linked = sequences.linked;
-    for (old_container, new_container) in containers::link_by_content(&linked, &[], mapping) {
+    for (old_container, new_container) in containers::link_by_content(&linked, &[], &[], mapping) {
         recovery::recover(old_container, new_container, mapping);
     }
 }
 
-impl Sequences<'_, '_> {
+impl<'t, 'm> Sequences<'t, 'm> {
+    fn new(old: Vec<Item<'t>>, new: Vec<Item<'t>>, mapping: &'m mut Mapping) -> Self {
+        Self { old, new, mapping, headers: Vec::new(), landmarks: Vec::new(), linked: Vec::new() }
+    }
+
     fn is_free(&self, (i, j): Pair) -> bool {
         self.mapping.are_free(self.old[i].node, self.new[j].node)
     }
@@ -209,6 +215,9 @@ impl Sequences<'_, '_> {
         let unique = unique_pairs(&old_keys, &new_keys);
         let anchors = self.straightened(&self.anchors(&old_keys, &new_keys, &unique));
         anchors.iter().for_each(|&pair| self.link(pair));
+        let is_landmark = |pair: &&Pair| self.old[pair.0].is_header && unique.binary_search(pair).is_ok();
+        self.landmarks =
+            anchors.iter().filter(is_landmark).map(|&(i, j)| (self.old[i].node, self.new[j].node)).collect();
         let mut moved = self.link_moves(unique, 3);
         moved.extend(self.link_moves(self.unique_leftovers(|item| Some(item.key)), DISTINCTIVE));
         for (gap, _) in gaps(&anchors, 0..self.old.len(), 0..self.new.len()) {
@@ -260,7 +269,11 @@ impl Sequences<'_, '_> {
         while next <= anchors.len() {
             if anchors.get(next).unwrap_or(&end) != &from {
                 let (mut at, mut passed, mut touched) = (from, next, 0);
-                while at.0 < end.0 && at.1 < end.1 && touched <= MAX_TOUCHED && anchors.get(passed) != Some(&at) {
+                while at.0 < end.0
+                    && at.1 < end.1
+                    && touched <= MAX_TOUCHED
+                    && anchors.get(passed) != Some(&at)
+                {
                     let (old, new) = (&self.old[at.0], &self.new[at.1]);
                     if old.key != new.key {
                         touched += if old.differs_by_one_token(new) { 1 } else { MAX_TOUCHED + 1 };

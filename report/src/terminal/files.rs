@@ -1,5 +1,6 @@
 //! The text report on one file, one commit, or all files together.
 
+use anstyle::Style;
 use fortdiff_diff::{CodeDiff, Commit, Content, FileDiff, Looks, Op, Verdict, counted, looks, unit_word};
 use fortdiff_tree::{Kind, Lines};
 use unicode_width::UnicodeWidthStr;
@@ -74,7 +75,7 @@ impl Writer {
         let (is_added, is_deleted) = (diff.old_path.is_none(), diff.new_path.is_none());
         let shows_hunks = !self.options.stat && !is_deleted;
         match &diff.content {
-            Content::Same(_) => self.heading(&title, &[], diff.verdict, &remarks),
+            Content::Same(_) => self.heading(&title, diff.verdict, &remarks),
             Content::Opaque(what) => {
                 remarks.insert(
                     0,
@@ -89,9 +90,9 @@ impl Writer {
                         }
                     ),
                 );
-                self.heading(&title, &[], diff.verdict, &remarks);
+                self.heading(&title, diff.verdict, &remarks);
             }
-            Content::Failed(_) => self.heading(&title, &[], diff.verdict, &["not compared".to_owned()]),
+            Content::Failed(_) => self.heading(&title, diff.verdict, &["not compared".to_owned()]),
             Content::Text { old, new } => {
                 let (old_lines, new_lines) = (Lines::new(old), Lines::new(new));
                 remarks.extend(is_added.then(|| format!("added, {}", lines(new_lines.count()))));
@@ -102,7 +103,7 @@ impl Writer {
                     Some(view) if !view.hunks.is_empty() => self.hunks(&view, &title, diff.verdict, &remarks),
                     _ => {
                         remarks.extend((view.is_some() && !is_added).then(|| "line ends".to_owned()));
-                        self.heading(&title, &[], diff.verdict, &remarks);
+                        self.heading(&title, diff.verdict, &remarks);
                     }
                 }
             }
@@ -132,7 +133,7 @@ impl Writer {
             let edits = if self.options.stat { code.edits().len() } else { 0 };
             remarks.extend((edits > 0 && remarks.is_empty()).then(|| counted(edits, "edit")));
             remarks.extend(warnings);
-            self.heading(title, &[], verdict, &remarks);
+            self.heading(title, verdict, &remarks);
             if self.options.stat {
                 self.units(code);
             } else {
@@ -170,16 +171,21 @@ impl Writer {
                 PLAIN,
                 &format!("  {} {}", unit_word(node), self.options.phrasing.name(document, node)),
             );
-            self.verdict(used, unit.verdict, &[remark]);
+            self.label(used, (verdict_style(unit.verdict), unit.verdict.name()), &[remark]);
         }
     }
 
     fn hunks(&mut self, view: &View, title: &str, verdict: Verdict, mut remarks: &[String]) {
         let mut previous = None;
         for hunk in &view.hunks {
-            let verdict = hunk.verdict.unwrap_or(verdict);
+            // A quiet hunk must not make its file look cosmetic.
+            let is_aside = hunk.is_only_comments && hunk.verdict.is_none() && verdict > Verdict::Cosmetic;
+            let verdict = (!is_aside).then(|| hunk.verdict.unwrap_or(verdict));
             if previous.replace((&hunk.headings, verdict)) != Some((&hunk.headings, verdict)) {
-                self.heading(title, &hunk.headings, verdict, std::mem::take(&mut remarks));
+                let used = self.place(title, &hunk.headings);
+                let label =
+                    verdict.map_or((QUIET, "comments"), |verdict| (verdict_style(verdict), verdict.name()));
+                self.label(used, label, std::mem::take(&mut remarks));
             }
             hunk.changes.iter().for_each(|(kind, summary)| self.named_change(kind, summary));
             Painter::new(&mut self.canvas, view, self.options).paint(&view.rows[hunk.rows.clone()]);
@@ -193,22 +199,28 @@ impl Writer {
         self.canvas.end_line();
     }
 
-    fn heading(&mut self, title: &str, headings: &[String], verdict: Verdict, remarks: &[String]) {
+    fn heading(&mut self, title: &str, verdict: Verdict, remarks: &[String]) {
+        let used = self.place(title, &[]);
+        self.label(used, (verdict_style(verdict), verdict.name()), remarks);
+    }
+
+    /// Starts a line with a file and a place in it, and returns the columns used.
+    fn place(&mut self, title: &str, headings: &[String]) -> usize {
         let mut used = self.canvas.text(BOLD, title);
         for heading in headings {
             used += self.canvas.text(QUIET, " · ") + self.canvas.text(BOLD, heading);
         }
-        self.verdict(used, verdict, remarks);
+        used
     }
 
-    /// Ends a line that has `used` columns with a verdict on the right.
-    fn verdict(&mut self, used: usize, verdict: Verdict, remarks: &[String]) {
+    /// Ends a line that has `used` columns with a label on the right.
+    fn label(&mut self, used: usize, (style, label): (Style, &str), remarks: &[String]) {
         let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join("; ")) };
         let edge = self.options.width.map_or(VERDICT_COLUMN, |width| {
             if self.options.side_by_side { width } else { width.min(VERDICT_COLUMN) }
         });
-        self.canvas.blanks(edge.saturating_sub(used + verdict.name().len() + remarks.width() + 1).max(2));
-        self.canvas.text(verdict_style(verdict), verdict.name());
+        self.canvas.blanks(edge.saturating_sub(used + label.len() + remarks.width() + 1).max(2));
+        self.canvas.text(style, label);
         self.canvas.text(PLAIN, &remarks);
         self.canvas.end_line();
     }

@@ -157,7 +157,7 @@ impl<'a> Painter<'a> {
         let (sign, style) = if is_new { (b'+', ADDED) } else { (b'-', REMOVED) };
         match marks.0.max(marks.1) {
             Some(Mark::Changed) => Gutter { sign, style },
-            Some(Mark::Comment) => Gutter { sign, style: QUIET },
+            Some(Mark::Comment) => Gutter { sign: b'!', style: QUIET },
             None if !is_moved => Gutter { sign: b' ', style: PLAIN },
             _ => Gutter { sign: if is_new { b'>' } else { b'<' }, style: MOVED },
         }

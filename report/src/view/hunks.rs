@@ -122,10 +122,10 @@ pub(super) fn of_code<'a>(view: &View, code: &'a CodeDiff, options: ViewOptions)
         let unit = scope
             .and_then(|(document, node)| Some((std::ptr::eq(document, &*code.new), node.units().next()?)));
         let verdict = unit.and_then(|(is_new, unit)| verdicts.get(&is_new.then_some(unit.id())).copied());
-        let verdict = verdict.or(first_code.is_none().then_some(Verdict::Cosmetic));
+
         let headings =
             scope.map(|(document, node)| headings(document, node, options.phrasing)).unwrap_or_default();
-        Hunk { rows, headings, verdict, changes: Vec::new() }
+        Hunk { rows, headings, verdict, is_only_comments: first_code.is_none(), changes: Vec::new() }
     };
     let mut hunks: Vec<Hunk> =
         groups.iter().zip(with_context(&groups, view.rows.len(), options.context)).map(hunk).collect();

@@ -1,7 +1,7 @@
 //! The bytes and lines that the edits touch.
 
 use fortdiff_diff::{CodeDiff, Op};
-use fortdiff_tree::{Document, Lines, Node, NodeId, Role, Span};
+use fortdiff_tree::{Document, Kind, Lines, Node, NodeId, Role, Span};
 use rustc_hash::FxHashMap;
 
 /// From the quietest to the loudest.
@@ -39,6 +39,10 @@ impl Marks {
         if let Some(loudest) = self.lines.get_mut(line) {
             *loudest = Some(mark).max(*loudest);
         }
+    }
+
+    pub fn clear(&mut self, line: u32) {
+        self.lines[line as usize] = None;
     }
 
     /// Marks part of one line.
@@ -130,6 +134,23 @@ pub(super) fn of(code: &CodeDiff) -> (Marks, Marks) {
         match edit.op {
             Op::Delete => old.node(nodes.0, Mark::Changed, &|id| mapping.new_of(id).is_none()),
             Op::Insert => new.node(nodes.1, Mark::Changed, &|id| mapping.old_of(id).is_none()),
+            Op::Update
+                if matches!(
+                    nodes.0.kind(),
+                    Kind::String | Kind::CText | Kind::CppInclude | Kind::CppOther
+                ) =>
+            {
+                let spans = (nodes.0.span(), nodes.1.span());
+                let (start, end) = common_ends(code.old.text(spans.0), code.new.text(spans.1));
+                let is_told_apart = start + end < spans.0.range().len().max(spans.1.range().len());
+                let (start, end) = if is_told_apart { (start, end) } else { (0, 0) };
+                for (marker, span) in [(&mut old, spans.0), (&mut new, spans.1)] {
+                    let differing = Span::new(span.range().start + start, span.range().end - end);
+                    if !marker.marks.add_code(marker.document, differing, Mark::Changed) {
+                        marker.marks.touch(marker.document.lines().line_of(differing.start), Mark::Changed);
+                    }
+                }
+            }
             Op::Update => {
                 old.node(nodes.0, Mark::Changed, &|_| false);
                 new.node(nodes.1, Mark::Changed, &|_| false);
@@ -158,4 +179,16 @@ pub(super) fn of(code: &CodeDiff) -> (Marks, Marks) {
         }
     }
     (old.marks, new.marks)
+}
+
+/// The lengths of the whole words that two texts start and end with alike.
+pub(super) fn common_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
+    let whole_words = |same: &mut dyn Iterator<Item = (&u8, &u8)>| {
+        let same = same.take_while(|(left, right)| left == right).enumerate();
+        same.filter(|(_, (byte, _))| byte.is_ascii() && !byte.is_ascii_alphanumeric())
+            .last()
+            .map_or(0, |(last, _)| last + 1)
+    };
+    let start = whole_words(&mut old.iter().zip(new));
+    (start, whole_words(&mut old[start..].iter().rev().zip(new[start..].iter().rev())))
 }

@@ -51,7 +51,9 @@ pub struct Hunk<'a> {
     pub rows: std::ops::Range<usize>,
     /// The units around it, then its cpp conditions.
     pub headings: Vec<String>,
+    /// The verdict on its unit, if that has edits.
     pub verdict: Option<Verdict>,
+    pub is_only_comments: bool,
     /// The named changes, each with the name of its kind.
     pub changes: Vec<(&'static str, &'a str)>,
 }

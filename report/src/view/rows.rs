@@ -116,6 +116,41 @@ pub(super) fn pair(view: &mut View, code: &CodeDiff, roots: (NodeId, NodeId)) {
         (&old_elisions, &new_elisions),
     );
     view.rows = rows;
+    forgive_twins(view);
+}
+
+/// When a line is added beside its like, the script may count the operator or the comment of the old
+/// line as the new one. A reader would not, so a line that is as it was loses such marks.
+fn forgive_twins(view: &mut View) {
+    let is_trivial = |side: &super::Side, line: u32| {
+        let is_operator = |text: &[u8]| text.starts_with(b".") || !text.iter().any(u8::is_ascii_alphanumeric);
+        let marks = side.marks.within(side.lines.span(line as usize));
+        (side.marks.of_line(line).is_none() || !marks.is_empty())
+            && marks
+                .iter()
+                .all(|&(span, mark)| mark == Mark::Comment || is_operator(&side.source[span.range()]))
+    };
+    let twins = |index: usize| match view.rows[index] {
+        Row::Lines { old: Some(old), new: Some(new), .. } => {
+            let words = |line| <[u8]>::split(line, u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+            words(view.old.line(old as usize)).eq(words(view.new.line(new as usize))).then_some((old, new))
+        }
+        _ => None,
+    };
+    let is_changed = |index: usize| view.rows.get(index).is_some_and(|row| view.is_changed(row));
+    let has_changed_neighbour = |index: usize| {
+        [index.wrapping_sub(1), index + 1].into_iter().any(|next| is_changed(next) && twins(next).is_none())
+    };
+    let forgiven = (0..view.rows.len()).filter(|&index| is_changed(index)).filter_map(|index| {
+        let (old, new) =
+            twins(index).filter(|&(old, new)| is_trivial(&view.old, old) && is_trivial(&view.new, new))?;
+        let is_comment = view.old.marks.of_line(old).max(view.new.marks.of_line(new)) == Some(Mark::Comment);
+        (is_comment || has_changed_neighbour(index)).then_some((old, new))
+    });
+    for (old, new) in forgiven.collect::<Vec<_>>() {
+        view.old.marks.clear(old);
+        view.new.marks.clear(new);
+    }
 }
 
 fn lines_of(document: &Document, span: Span) -> Range<usize> {
@@ -281,7 +316,9 @@ impl Rows<'_, '_> {
             anchors.iter().copied().filter(|(i, j)| olds.contains(i) && news.contains(j)).collect();
         let (mut old_elisions, mut new_elisions) = elisions;
         for ((mut olds, mut news), anchor) in gaps(&anchors, olds, news) {
-            let is_elided = |elisions: &[Elision], lines: &Range<usize>| elisions.first().is_some_and(|it| it.lines.start < lines.end);
+            let is_elided = |elisions: &[Elision], lines: &Range<usize>| {
+                elisions.first().is_some_and(|it| it.lines.start < lines.end)
+            };
             while (is_elided(old_elisions, &olds) || is_elided(new_elisions, &news))
                 && !is_elided(old_elisions, &(0..olds.start + 1))
                 && !is_elided(new_elisions, &(0..news.start + 1))

@@ -6,6 +6,7 @@ use fortdiff_diff::sequence::{align, gaps};
 use fortdiff_tree::{Lines, Span};
 use rustc_hash::FxBuildHasher;
 
+use super::marks::common_ends;
 use super::rows::Rows;
 use super::{Hunk, Mark, Marks, Side, View, hunks};
 
@@ -47,16 +48,4 @@ impl<'a> View<'a> {
             .collect();
         view
     }
-}
-
-/// The lengths of the whole words that two lines start and end with alike.
-fn common_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
-    let whole_words = |same: &mut dyn Iterator<Item = (&u8, &u8)>| {
-        let same = same.take_while(|(left, right)| left == right).enumerate();
-        same.filter(|(_, (byte, _))| byte.is_ascii() && !byte.is_ascii_alphanumeric())
-            .last()
-            .map_or(0, |(last, _)| last + 1)
-    };
-    let start = whole_words(&mut old.iter().zip(new));
-    (start, whole_words(&mut old[start..].iter().rev().zip(new[start..].iter().rev())))
 }

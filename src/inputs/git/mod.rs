@@ -11,6 +11,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 pub use history::HistoryOptions;
 pub use objects::Objects;
+use rustc_hash::FxHashSet;
 
 use super::{Entry, Origin, Version};
 
@@ -35,7 +36,7 @@ pub struct Repository {
 
 /// The newer side of a `git diff`.
 #[derive(Clone, Debug)]
-pub enum Snapshot {
+enum Snapshot {
     WorkTree,
     Index,
     Revision(String),
@@ -147,7 +148,7 @@ impl Repository {
     }
 
     /// The newer side of what `git diff` compares for these revisions.
-    pub fn newer_side(&self, staged: bool, revisions: &[OsString]) -> Result<Snapshot> {
+    fn newer_side(&self, staged: bool, revisions: &[OsString]) -> Result<Snapshot> {
         let resolved = output(git(["rev-parse", "--revs-only", "--end-of-options"]).args(revisions))?;
         let resolved = String::from_utf8_lossy(&resolved);
         let lines: Vec<&str> = resolved.lines().filter(|line| !line.starts_with('-')).collect();
@@ -159,8 +160,22 @@ impl Repository {
         })
     }
 
-    /// The files of a snapshot that have any of these words, in any letter case.
-    pub fn files_mentioning(&self, snapshot: &Snapshot, words: &[&[u8]]) -> Result<Vec<Version>> {
+    /// The files that `git diff` would find unchanged, and that have any of these words in any letter case.
+    pub fn unchanged_files_with(
+        &self,
+        words: &[&[u8]],
+        staged: bool,
+        revisions: &[OsString],
+    ) -> Result<Vec<Version>> {
+        let changed = self.changes(staged, revisions, &[])?;
+        let changed: FxHashSet<&PathBuf> =
+            changed.iter().flat_map(Entry::versions).map(|version| &version.path).collect();
+        let mut files = self.files_with(&self.newer_side(staged, revisions)?, words)?;
+        files.retain(|version| !changed.contains(&version.path));
+        Ok(files)
+    }
+
+    fn files_with(&self, snapshot: &Snapshot, words: &[&[u8]]) -> Result<Vec<Version>> {
         let mut command = git([
             "grep",
             "-l",
