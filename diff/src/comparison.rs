@@ -107,10 +107,17 @@ impl FileDiff {
         if let Content::Code(code) = &self.content { Some(code) } else { None }
     }
 
-    pub fn language(&self) -> Option<Language> {
+    /// Why it could not be compared.
+    pub fn failure(&self) -> Option<&str> {
+        if let Content::Failed(reason) = &self.content { Some(reason) } else { None }
+    }
+
+    pub fn language_name(&self) -> &'static str {
         match &self.content {
-            Content::Same(language) => *language,
-            _ => self.code().map(|code| code.new.tree.language),
+            Content::Same(Some(language)) => language.name(),
+            Content::Code(code) => code.new.tree.language.name(),
+            Content::Text { .. } => "text",
+            _ => "other",
         }
     }
 
@@ -231,6 +238,14 @@ impl CodeDiff {
             UnitDiff { old, new, verdict, edits }
         };
         counts.into_iter().map(unit).collect()
+    }
+}
+
+impl UnitDiff<'_> {
+    /// Such as `m::step`, as the unit is called now if it is still there.
+    pub fn path(self, code: &CodeDiff, phrasing: Phrasing) -> String {
+        let unit = self.new.map(|new| (&code.new, new)).or(self.old.map(|old| (&code.old, old)));
+        unit.map(|(document, unit)| phrasing.unit_path(document, unit)).unwrap_or_default()
     }
 }
 

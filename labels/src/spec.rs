@@ -99,6 +99,8 @@ pub struct Spec {
     pub governs: Governs,
     pub arguments: Arguments,
     pub part: Part,
+    /// The tag in Diff/AST, where it is not ours.
+    pub diffast_tag: Option<&'static str>,
 }
 
 impl Spec {
@@ -112,6 +114,7 @@ impl Spec {
             governs: Governs::Nothing,
             arguments: Arguments::None,
             part: Part::Execution,
+            diffast_tag: None,
         }
     }
 
@@ -147,6 +150,11 @@ impl Spec {
 
     pub(crate) const fn takes(mut self, arguments: Arguments) -> Self {
         self.arguments = arguments;
+        self
+    }
+
+    pub(crate) const fn in_diffast(mut self, tag: &'static str) -> Self {
+        self.diffast_tag = Some(tag);
         self
     }
 

@@ -26,6 +26,8 @@ pub const MAX_SOURCE_BYTES: usize = 64 << 20;
 pub const MAX_NESTING: usize = 1000;
 /// The tallest tree. A chain of operators is one level per operator.
 pub const MAX_HEIGHT: usize = 10_000;
+/// The line length of fixed-form files that do not parse at 72 columns.
+pub const LONG_LINE_LENGTH: usize = 132;
 /// The stack that a thread needs to walk any tree within these limits.
 pub const STACK_BYTES: usize = 32 << 20;
 

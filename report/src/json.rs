@@ -2,15 +2,15 @@
 
 use std::borrow::Cow;
 
-use fortdiff_diff::{
-    Change, CodeDiff, CommentEdit, Commit, Content, EditView, FileDiff, Phrasing, Place, UnitDiff,
-};
+use fortdiff_diff::{Change, CodeDiff, CommentEdit, Commit, EditView, FileDiff, Phrasing, Place, UnitDiff};
 use fortdiff_tree::{Document, Node, Span};
 use serde::ser::{SerializeMap, SerializeStruct};
 use serde::{Serialize, Serializer};
 
 /// The version of every JSON report.
 pub const SCHEMA: u32 = 1;
+pub const REPORT_SCHEMA: &str = include_str!("../schemas/report.json");
+pub const PARSE_SCHEMA: &str = include_str!("../schemas/parse.json");
 /// The most bytes of source that a `text` field quotes.
 const QUOTED_BYTES: usize = 400;
 
@@ -135,19 +135,16 @@ fn code(code: &CodeDiff, phrasing: Phrasing) -> Code<'_> {
             kind: change.kind.name(),
             unit: phrasing.unit_path(place.document, place.node),
             line: place.document.line_number(place.span),
-            side: if change.new.is_some() { "new" } else { "old" },
+            side: change.side(),
             summary: &change.summary,
         }
     }
-    let unit = |UnitDiff { old, new, verdict, edits }| Unit {
-        unit: match (new, old) {
-            (Some(new), _) => phrasing.unit_path(&code.new, new),
-            (None, old) => old.map(|old| phrasing.unit_path(&code.old, old)).unwrap_or_default(),
-        },
-        verdict: verdict.name(),
-        old_line: old.map(|node| code.old.line_number(node.span())),
-        new_line: new.map(|node| code.new.line_number(node.span())),
-        edits,
+    let unit = |unit: UnitDiff| Unit {
+        unit: unit.path(code, phrasing),
+        verdict: unit.verdict.name(),
+        old_line: unit.old.map(|node| code.old.line_number(node.span())),
+        new_line: unit.new.map(|node| code.new.line_number(node.span())),
+        edits: unit.edits,
     };
     let comment = |edit: &CommentEdit| Comment {
         op: edit.op().name(),
@@ -174,13 +171,9 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
     to_bytes(&File {
         old_path: diff.old_path.as_deref(),
         new_path: diff.new_path.as_deref(),
-        language: diff
-            .language()
-            .map_or(if matches!(diff.content, Content::Text { .. }) { "text" } else { "other" }, |it| {
-                it.name()
-            }),
+        language: diff.language_name(),
         verdict: diff.verdict.name(),
-        error: if let Content::Failed(reason) = &diff.content { Some(reason) } else { None },
+        error: diff.failure(),
         note: diff.note.as_deref(),
         code: diff.code().map(|diff| code(diff, phrasing)).unwrap_or_default(),
     })

@@ -36,23 +36,12 @@ pub struct Arguments {
 pub enum Command {
     /// Compare what `git diff` would
     #[command(after_help = "Examples:\n  fortdiff git\n  fortdiff git main...topic -- src/")]
-    Git {
-        /// Compare the index, not the working tree
-        #[arg(long, visible_alias = "cached")]
-        staged: bool,
-        #[command(flatten)]
-        selection: Selection,
-    },
+    Git(Revisions),
     /// Report on each commit, newest first
     #[command(
         after_help = "Examples:\n  fortdiff log -n 20 --stat\n  fortdiff log v1.0..v2.0 --format json -- src/"
     )]
-    Log {
-        #[command(flatten)]
-        options: HistoryOptions,
-        #[command(flatten)]
-        selection: Selection,
-    },
+    Log(Commits),
     /// Print syntax trees, or canonical source
     #[command(
         after_help = "Examples:\n  fortdiff parse --summary src/\n  fortdiff parse --format source old.f\n\n\
@@ -62,10 +51,96 @@ pub enum Command {
         /// Leave the trees out
         #[arg(long)]
         summary: bool,
+        /// Whose names the XML elements have
+        #[arg(long, default_value = "fortdiff")]
+        tags: TagSet,
         /// Files, or directories to search for source files
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
     },
+    /// Apply an XML edit script, and print the result as canonical source
+    #[command(
+        after_help = "Example:\n  fortdiff old.f90 new.f90 --format xml -o script.xml\n  fortdiff patch old.f90 script.xml"
+    )]
+    Patch {
+        /// Undo the script: take the new version and print the old one
+        #[arg(short = 'R', long)]
+        reverse: bool,
+        /// The file that the script was made from, or any cosmetic variant of it
+        old: PathBuf,
+        script: PathBuf,
+    },
+    /// Export facts about one version, a comparison or a history
+    #[command(
+        subcommand_negates_reqs = true,
+        after_help = "Examples:\n  fortdiff facts src/\n  fortdiff facts log -n 1000 --format ntriples -o history.nt"
+    )]
+    Facts {
+        /// In a comparison, describe both versions whole, and not only what changed
+        #[arg(long, global = true)]
+        all: bool,
+        /// Files, or directories to search for source files
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        #[command(subcommand)]
+        comparison: Option<FactsOf>,
+    },
+    /// Print the schema of a format
+    #[command(after_help = "Example:\n  fortdiff schema script > script.xsd")]
+    Schema { name: SchemaName },
+}
+
+#[derive(Debug, Subcommand)]
+pub enum FactsOf {
+    /// Two files or two directories
+    #[command(after_help = "Example:\n  fortdiff facts diff release/ work/")]
+    Diff { old: PathBuf, new: PathBuf },
+    /// What `git diff` would compare
+    #[command(after_help = "Example:\n  fortdiff facts git v1.0 v2.0")]
+    Git(Revisions),
+    /// Each commit of a range
+    #[command(after_help = "Example:\n  fortdiff facts log v1.0..v2.0 --format ntriples")]
+    Log(Commits),
+}
+
+#[derive(Debug, Args)]
+pub struct Revisions {
+    /// Compare the index, not the working tree
+    #[arg(long, visible_alias = "cached")]
+    pub staged: bool,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+#[derive(Debug, Args)]
+pub struct Commits {
+    #[command(flatten)]
+    pub options: HistoryOptions,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum TagSet {
+    Fortdiff,
+    /// Diff/AST's names for OCL specifiers
+    Diffast,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum SchemaName {
+    /// XML Schema of `parse --format xml`
+    Tree,
+    /// XML Schema of a comparison and its edit scripts
+    Script,
+    /// XML Schema of `facts`
+    Facts,
+    /// RDF vocabulary of `facts --format ntriples`, in Turtle
+    Vocabulary,
+    /// JSON Schema of a comparison
+    Report,
+    /// JSON Schema of `parse --format json`
+    Parse,
 }
 
 #[derive(Debug, Args)]
@@ -82,7 +157,12 @@ pub struct Selection {
 pub enum Format {
     Text,
     Json,
+    Xml,
+    /// For `parse`: canonical source
     Source,
+    /// For `facts`
+    #[value(alias = "nt")]
+    Ntriples,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -94,7 +174,7 @@ pub enum Display {
 
 #[derive(Debug, Args)]
 pub struct Common {
-    /// What to print; `source` is for `parse` [default: text, or json with --anonymize]
+    /// What to print [default: text; json with --anonymize; xml for `facts`]
     #[arg(long, global = true, help_heading = "Output")]
     pub format: Option<Format>,
     /// Write to this file, whole or not at all

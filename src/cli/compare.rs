@@ -6,19 +6,19 @@ use anyhow::{Context, Result, bail};
 use fortdiff_diff::FileDiff;
 
 use super::Status;
-use super::arguments::{Common, Selection};
+use super::arguments::{Common, Revisions, Selection};
 use super::output::{Output, Progress};
 use super::reporter::{Frame, Reporter};
 use crate::engine::{Bystanders, Engine};
 use crate::inputs::git::Repository;
 use crate::inputs::{Entry, Version, directories, external};
 
-pub fn paths(engine: &Engine, paths: &[PathBuf], common: &Common) -> Result<Status> {
-    let (reporter, output) = (Reporter::new(engine, common)?, Output::open(common)?);
+pub fn paths(engine: &Engine, reporter: &Reporter, paths: &[PathBuf], common: &Common) -> Result<Status> {
+    let output = Output::open(common)?;
     if let Some(entry) = external::entry(paths) {
         // git stops at any status but 0, unless it is told to trust 1.
         let status = report(
-            &reporter,
+            reporter,
             output,
             engine.compare_all(vec![entry], Bystanders::ThisFile, &|| {}),
             Frame::OneFile,
@@ -29,10 +29,10 @@ pub fn paths(engine: &Engine, paths: &[PathBuf], common: &Common) -> Result<Stat
         bail!("needs two files or two directories, and got {}; see `fortdiff --help`", paths.len());
     };
     let (files, frame) = compare_paths(engine, old, new, common)?;
-    report(&reporter, output, files, frame)
+    report(reporter, output, files, frame)
 }
 
-pub fn compare_paths(
+fn compare_paths(
     engine: &Engine,
     old: &Path,
     new: &Path,
@@ -58,19 +58,17 @@ pub fn compare_paths(
     Ok((vec![engine.compare_pair(&Entry::pair(version(old), version(new)))], Frame::OneFile))
 }
 
-pub fn revisions(engine: &Engine, staged: bool, selection: &Selection, common: &Common) -> Result<Status> {
-    let (reporter, output) = (Reporter::new(engine, common)?, Output::open(common)?);
-    report(&reporter, output, compare_revisions(engine, staged, selection)?, Frame::Files)
-}
-
-pub fn compare_revisions(engine: &Engine, staged: bool, selection: &Selection) -> Result<Vec<FileDiff>> {
-    let repository = Repository::discover()?;
-    let entries = repository.changes(staged, &selection.revisions, &selection.paths)?;
-    Ok(compare_entries(
-        engine,
-        entries,
-        Bystanders::Git { repository: &repository, staged, revisions: &selection.revisions },
-    ))
+pub fn revisions(
+    engine: &Engine,
+    reporter: &Reporter,
+    revisions: &Revisions,
+    common: &Common,
+) -> Result<Status> {
+    let (output, repository) = (Output::open(common)?, Repository::discover()?);
+    let Revisions { staged, selection: Selection { revisions, paths } } = revisions;
+    let entries = repository.changes(*staged, revisions, paths)?;
+    let bystanders = Bystanders::Git { repository: &repository, staged: *staged, revisions };
+    report(reporter, output, compare_entries(engine, entries, bystanders), Frame::Files)
 }
 
 fn compare_entries(engine: &Engine, entries: Vec<Entry>, bystanders: Bystanders) -> Vec<FileDiff> {
@@ -79,7 +77,9 @@ fn compare_entries(engine: &Engine, entries: Vec<Entry>, bystanders: Bystanders)
 }
 
 fn report(reporter: &Reporter, mut output: Output, files: Vec<FileDiff>, frame: Frame) -> Result<Status> {
+    output.write(&reporter.opening())?;
     reporter.render(&files, frame, &mut |bytes| output.write(bytes))?;
+    output.write(&reporter.closing())?;
     output.finish()?;
     let outcome = reporter.outcome(&files);
     // The process is about to end, which frees the trees faster than dropping them would.

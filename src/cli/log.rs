@@ -3,51 +3,27 @@
 use std::io::IsTerminal;
 
 use anyhow::Result;
-use fortdiff_diff::{Commit, FileDiff};
+use fortdiff_diff::Commit;
 use rayon::prelude::*;
 
 use super::Status;
-use super::arguments::{Common, Selection};
+use super::arguments::{Commits, Common};
 use super::output::{Output, Progress};
-use super::reporter::{Frame, Outcome, Reporter};
+use super::reporter::{Frame, Reporter};
 use crate::engine::{Bystanders, Engine};
 use crate::inputs::Entry;
-use crate::inputs::git::{HistoryOptions, Repository};
+use crate::inputs::git::Repository;
 
 /// Commits are compared together until they have this many files, so that small ones fill the cores.
 const BATCH_FILES: usize = 48;
 
 pub fn run(
+    reporter: &Reporter,
     engine: &Engine,
-    options: &HistoryOptions,
-    selection: &Selection,
+    Commits { options, selection }: &Commits,
     common: &Common,
 ) -> Result<Status> {
-    let reporter = Reporter::new(engine, common)?;
-    let render = |commit: &Commit, files: &[FileDiff]| {
-        let mut report = Vec::new();
-        reporter.render(files, Frame::Commit(commit), &mut |bytes| {
-            report.extend_from_slice(bytes);
-            Ok(())
-        })?;
-        Ok((report, reporter.outcome(files)))
-    };
     let mut output = Output::open(common)?;
-    let status = each_commit(engine, (options, selection), common, &mut output, &render)?;
-    output.finish()?;
-    Ok(status)
-}
-
-type Render<'a> = dyn Fn(&Commit, &[FileDiff]) -> Result<(Vec<u8>, Outcome)> + Sync + 'a;
-
-/// Writes what `render` makes of each commit, in git's order.
-pub fn each_commit(
-    engine: &Engine,
-    (options, selection): (&HistoryOptions, &Selection),
-    common: &Common,
-    output: &mut Output,
-    render: &Render,
-) -> Result<Status> {
     let repository = Repository::discover()?;
     let mut history = repository.history(options, &selection.revisions, &selection.paths)?;
     // On a terminal the reports themselves show progress.
@@ -57,13 +33,17 @@ pub fn each_commit(
         if engine.anonymize {
             commit = Commit { author: String::new(), subject: String::new(), ..commit };
         }
-        let (report, mut outcome) =
-            render(&commit, &engine.compare_all(entries, Bystanders::Unread, &|| {}))?;
+        let (files, mut report) = (engine.compare_all(entries, Bystanders::Unread, &|| {}), Vec::new());
+        reporter.render(&files, Frame::Commit(&commit), &mut |bytes| {
+            report.extend_from_slice(bytes);
+            Ok(())
+        })?;
+        let mut outcome = reporter.outcome(&files);
         outcome.failures.iter_mut().for_each(|failure| *failure = format!("{}: {failure}", commit.id));
         progress.iter().for_each(Progress::tick);
         Ok((report, outcome))
     };
-    let mut status = Status::Within;
+    let (mut status, mut opening) = (Status::Within, reporter.opening());
     while !output.is_closed {
         let (mut batch, mut files) = (Vec::new(), 0);
         while files < BATCH_FILES
@@ -72,6 +52,8 @@ pub fn each_commit(
             files += commit.1.len().max(1);
             batch.push(commit);
         }
+        // Not before git has accepted the range.
+        output.write(&std::mem::take(&mut opening))?;
         if batch.is_empty() {
             break;
         }
@@ -83,5 +65,6 @@ pub fn each_commit(
         }
         output.flush()?;
     }
-    Ok(status)
+    output.write(&reporter.closing())?;
+    output.finish().map(|()| status)
 }

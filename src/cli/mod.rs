@@ -2,17 +2,23 @@
 
 mod arguments;
 mod compare;
+mod facts;
 mod log;
 mod output;
 mod parse;
+mod patch;
 mod reporter;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::Result;
-use arguments::{Arguments, Command, Common};
+use anyhow::{Result, bail};
+use arguments::{Arguments, Command, Common, Format, SchemaName};
+use fortdiff_report::json;
 use fortdiff_report::terminal::printable;
+use fortdiff_xml::schemas;
+use output::Output;
+use reporter::Reporter;
 
 use crate::config::{Config, Reading};
 use crate::engine::{self, Engine};
@@ -37,16 +43,30 @@ fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
         Reading { language: common.language, form: common.form, fixed_line_length: common.fixed_line_length };
     let engine =
         Engine::new(Config::load(reading, &common.exclude)?, common.anonymize, common.ignore_comments);
+    let reporter = |engine: &Engine| Reporter::for_comparison(engine, common);
     match command {
-        Some(_) if !paths.is_empty() => {
-            anyhow::bail!("a command must come before its paths; see `fortdiff --help`")
+        None => compare::paths(&engine, &reporter(&engine)?, paths, common),
+        Some(_) if !paths.is_empty() => bail!("a command must come before its paths; see `fortdiff --help`"),
+        Some(Command::Git(revisions)) => compare::revisions(&engine, &reporter(&engine)?, revisions, common),
+        Some(Command::Log(commits)) => {
+            log::run(&reporter(&engine)?, &engine.remembering_blobs(), commits, common)
         }
-        None => compare::paths(&engine, paths, common),
-        Some(Command::Git { staged, selection }) => compare::revisions(&engine, *staged, selection, common),
-        Some(Command::Log { options, selection }) => {
-            log::run(&engine.remembering_blobs(), options, selection, common)
+        Some(Command::Parse { summary, tags, paths }) => parse::run(&engine, paths, *summary, *tags, common),
+        Some(Command::Patch { reverse, old, script }) => patch::run(&engine, old, script, *reverse, common),
+        Some(Command::Facts { all, paths, comparison }) => {
+            facts::run(engine, paths, comparison.as_ref(), *all, common)
         }
-        Some(Command::Parse { summary, paths }) => parse::run(&engine, paths, *summary, common),
+        Some(Command::Schema { name }) => {
+            let text = match name {
+                SchemaName::Tree => schemas::trees(),
+                SchemaName::Script => schemas::scripts(),
+                SchemaName::Facts => schemas::facts(),
+                SchemaName::Vocabulary => schemas::vocabulary(),
+                SchemaName::Report => json::REPORT_SCHEMA.to_owned(),
+                SchemaName::Parse => json::PARSE_SCHEMA.to_owned(),
+            };
+            Output::deliver(common, text.as_bytes()).map(|()| Status::Within)
+        }
     }
 }
 
@@ -58,7 +78,7 @@ fn complain(message: &str) -> Status {
 }
 
 impl Common {
-    fn format(&self) -> arguments::Format {
-        self.format.unwrap_or(if self.anonymize { arguments::Format::Json } else { arguments::Format::Text })
+    fn format(&self) -> Format {
+        self.format.unwrap_or(if self.anonymize { Format::Json } else { Format::Text })
     }
 }

@@ -75,6 +75,13 @@ impl Output {
         Ok(Self { sink: common.output.as_ref().map(to_file).transpose()?, may_page, is_closed: false })
     }
 
+    /// Writes a whole report that is already at hand.
+    pub fn deliver(common: &Common, report: &[u8]) -> Result<()> {
+        let mut output = Self::open(common)?;
+        output.write(report)?;
+        output.finish()
+    }
+
     /// The pager starts at the first write, so that it hides neither progress nor early errors.
     fn writer(&mut self) -> Option<&mut dyn Write> {
         let may_page = self.may_page;

@@ -7,10 +7,11 @@ use anyhow::{Result, ensure};
 use fortdiff_parser::{Style, Suffix, print};
 use fortdiff_report::{json, terminal};
 use fortdiff_tree::Document;
+use fortdiff_xml::trees::{self, Tags};
 use rayon::prelude::*;
 
 use super::Status;
-use super::arguments::{Common, Format};
+use super::arguments::{Common, Format, TagSet};
 use super::output::Output;
 use super::reporter::Outcome;
 use crate::engine::{Engine, Loaded};
@@ -19,14 +20,29 @@ use crate::inputs::{Version, directories};
 /// How many files are parsed before their reports are written.
 const BATCH: usize = 64;
 
-pub fn run(engine: &Engine, paths: &[PathBuf], summary: bool, common: &Common) -> Result<Status> {
+pub fn run(
+    engine: &Engine,
+    paths: &[PathBuf],
+    summary: bool,
+    tags: TagSet,
+    common: &Common,
+) -> Result<Status> {
     let (format, color, anonymize) = (common.format(), common.uses_color(), common.anonymize);
     ensure!(
         !(summary && format == Format::Source),
         "--summary leaves out what --format source prints; give one of them"
     );
+    ensure!(
+        format != Format::Ntriples,
+        "--format ntriples is for `fortdiff facts`; `parse` takes text, json, xml or source"
+    );
+    ensure!(tags == TagSet::Fortdiff || format == Format::Xml, "--tags names XML elements; add --format xml");
+    let tags = if tags == TagSet::Diffast { Tags::DiffAst } else { Tags::Fortdiff };
     let render = |path: &str, document: Result<&Document, &str>| match (format, document) {
         (Format::Json, _) => json::parsed(path, document, !summary, anonymize),
+        (Format::Xml, _) => {
+            trees::file(path, document, trees::Options { tags, with_tree: !summary, anonymize })
+        }
         (_, Err(_)) => Vec::new(),
         (Format::Source, Ok(document)) => print(&document.tree, Style { anonymize }),
         (_, Ok(document)) => {
@@ -34,17 +50,12 @@ pub fn run(engine: &Engine, paths: &[PathBuf], summary: bool, common: &Common) -
             [terminal::parse_summary(path, document, color, anonymize), tree].concat()
         }
     };
-    let mut output = Output::open(common)?;
-    let (opening, separator, closing): (_, &[u8], &[u8]) = if format == Format::Json {
-        (json::parse_opening(), b",", json::CLOSING)
-    } else {
-        (Vec::new(), b"", b"")
+    let frame = match format {
+        Format::Json => [json::parse_opening(), b",".into(), json::CLOSING.into()],
+        Format::Xml => [trees::ROOT.opening(), Vec::new(), trees::ROOT.closing()],
+        _ => Default::default(),
     };
-    output.write(&opening)?;
-    let outcome = each_file(engine, paths, common, &mut output, separator, &render)?;
-    output.write(closing)?;
-    output.finish()?;
-    Ok(outcome.conclude())
+    Ok(each_file(engine, paths, common, frame, &render)?.conclude())
 }
 
 type Render<'a> = dyn Fn(&str, Result<&Document, &str>) -> Vec<u8> + Sync + 'a;
@@ -54,10 +65,11 @@ pub fn each_file(
     engine: &Engine,
     paths: &[PathBuf],
     common: &Common,
-    output: &mut Output,
-    separator: &[u8],
+    [opening, separator, closing]: [Vec<u8>; 3],
     render: &Render,
 ) -> Result<Outcome> {
+    let mut output = Output::open(common)?;
+    output.write(&opening)?;
     let mut files: Vec<(Version, bool)> = Vec::new();
     for path in paths {
         if path.is_dir() {
@@ -78,7 +90,7 @@ pub fn each_file(
     let (mut outcome, mut is_first) = (Outcome::default(), true);
     for batch in files.iter().enumerate().collect::<Vec<_>>().chunks(BATCH) {
         for (report, has_unparsed) in batch.par_iter().copied().filter_map(parse).collect::<Vec<_>>() {
-            output.write(if std::mem::take(&mut is_first) { b"" } else { separator })?;
+            output.write(if std::mem::take(&mut is_first) { b"" } else { &separator })?;
             output.write(&report)?;
             match has_unparsed {
                 Ok(has_unparsed) => outcome.is_above |= has_unparsed,
@@ -89,11 +101,12 @@ pub fn each_file(
             break;
         }
     }
-    Ok(outcome)
+    output.write(&closing)?;
+    output.finish().map(|()| outcome)
 }
 
 /// `None` for a file that is not source code, unless the user named it.
-pub fn load(engine: &Engine, version: &Version, is_named: bool) -> Option<Result<Arc<Document>, String>> {
+fn load(engine: &Engine, version: &Version, is_named: bool) -> Option<Result<Arc<Document>, String>> {
     let options = engine.config.options(version, Suffix::Unknown);
     if options.is_none() && !is_named {
         return None;

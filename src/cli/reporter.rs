@@ -1,8 +1,10 @@
 //! Renders comparisons in the format that the user chose.
 
 use anyhow::{Result, bail};
-use fortdiff_diff::{Commit, Content, FileDiff, Verdict};
+use fortdiff_diff::{Commit, FileDiff, Phrasing, Verdict};
 use fortdiff_report::{json, terminal};
+use fortdiff_xml::facts::Exporter;
+use fortdiff_xml::scripts;
 use rayon::prelude::*;
 
 use super::arguments::{Common, Display, Format};
@@ -13,9 +15,16 @@ use crate::engine::Engine;
 const BATCH: usize = 64;
 
 pub struct Reporter {
-    format: Format,
-    text: terminal::Options,
+    renderer: Renderer,
     max_verdict: Verdict,
+}
+
+#[derive(Clone, Copy)]
+enum Renderer {
+    Text(terminal::Options),
+    Json(Phrasing),
+    Xml(Phrasing),
+    Facts(Exporter),
 }
 
 /// What a set of files is, which decides what surrounds it.
@@ -26,33 +35,57 @@ pub enum Frame<'a> {
     Commit(&'a Commit),
 }
 
+fn text_options(common: &Common, phrasing: Phrasing) -> terminal::Options {
+    let width = common.columns();
+    let is_wide = width.is_some_and(|width| width >= terminal::SIDE_BY_SIDE_WIDTH);
+    terminal::Options {
+        width,
+        side_by_side: common.display == Display::SideBySide || (common.display == Display::Auto && is_wide),
+        color: common.uses_color(),
+        context: common.context,
+        stat: common.stat,
+        expand_cosmetic: common.show_comments,
+        phrasing,
+    }
+}
+
 impl Reporter {
-    pub fn new(engine: &Engine, common: &Common) -> Result<Self> {
-        match common.format() {
-            Format::Source => {
-                bail!("--format source is for `fortdiff parse`; a comparison takes text or json")
-            }
+    pub fn for_comparison(engine: &Engine, common: &Common) -> Result<Self> {
+        let renderer = match common.format() {
             Format::Text if common.anonymize => {
-                bail!("the text view shows your source; use --anonymize with --format json")
+                bail!("the text view shows your source; use --anonymize with --format json or xml")
             }
-            _ => {}
-        }
-        let width = common.columns();
-        let is_wide = width.is_some_and(|width| width >= terminal::SIDE_BY_SIDE_WIDTH);
-        let text = terminal::Options {
-            width,
-            side_by_side: common.display == Display::SideBySide
-                || (common.display == Display::Auto && is_wide),
-            color: common.uses_color(),
-            context: common.context,
-            stat: common.stat,
-            expand_cosmetic: common.show_comments,
-            phrasing: engine.phrasing(),
+            Format::Text => Renderer::Text(text_options(common, engine.phrasing())),
+            Format::Json => Renderer::Json(engine.phrasing()),
+            Format::Xml => Renderer::Xml(engine.phrasing()),
+            Format::Source | Format::Ntriples => bail!("a comparison takes --format text, json or xml"),
         };
-        Ok(Self { format: common.format(), text, max_verdict: common.max_verdict })
+        Ok(Self { renderer, max_verdict: common.max_verdict })
     }
 
-    /// Gives the report to `write` piece by piece.
+    /// An export succeeds whatever the verdict.
+    pub fn for_facts(exporter: Exporter) -> Self {
+        Self { renderer: Renderer::Facts(exporter), max_verdict: Verdict::Changed }
+    }
+
+    /// What comes before the first of any number of comparisons.
+    pub fn opening(&self) -> Vec<u8> {
+        match self.renderer {
+            Renderer::Text(_) | Renderer::Json(_) => Vec::new(),
+            Renderer::Xml(_) => scripts::ROOT.opening(),
+            Renderer::Facts(exporter) => exporter.opening(),
+        }
+    }
+
+    pub fn closing(&self) -> Vec<u8> {
+        match self.renderer {
+            Renderer::Text(_) | Renderer::Json(_) => Vec::new(),
+            Renderer::Xml(_) => scripts::ROOT.closing(),
+            Renderer::Facts(exporter) => exporter.closing(),
+        }
+    }
+
+    /// Gives one comparison to `write`, piece by piece.
     pub fn render(
         &self,
         files: &[FileDiff],
@@ -60,48 +93,51 @@ impl Reporter {
         write: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         let commit = if let Frame::Commit(commit) = frame { Some(commit) } else { None };
-        let is_json = self.format == Format::Json;
-        match commit {
-            _ if is_json => write(&json::opening(files, commit))?,
-            Some(commit) => write(&terminal::commit_heading(commit, FileDiff::overall(files), self.text))?,
-            None => {}
-        }
-        let render = |file| {
-            if is_json { json::file(file, self.text.phrasing) } else { terminal::file(file, self.text) }
+        write(&match (self.renderer, commit) {
+            (Renderer::Json(_), _) => json::opening(files, commit),
+            (Renderer::Xml(_), _) => scripts::opening(files, commit),
+            (Renderer::Text(options), Some(commit)) => {
+                terminal::commit_heading(commit, FileDiff::overall(files), options)
+            }
+            (Renderer::Facts(exporter), Some(commit)) => exporter.commit(commit, files),
+            (_, None) => Vec::new(),
+        })?;
+        let render = |file| match self.renderer {
+            Renderer::Text(options) => terminal::file(file, options),
+            Renderer::Json(phrasing) => json::file(file, phrasing),
+            Renderer::Xml(phrasing) => scripts::file(file, phrasing),
+            Renderer::Facts(exporter) => exporter.file_change(file, commit),
         };
         let mut ends_in_blank_line = true;
-        for (batch, files) in files.chunks(BATCH).enumerate() {
-            for (index, piece) in
-                files.par_iter().with_max_len(1).map(render).collect::<Vec<_>>().iter().enumerate()
-            {
-                let is_block = piece.ends_with(b"\n\n");
-                match is_json {
-                    true if batch + index > 0 => write(b",")?,
-                    false if is_block && !ends_in_blank_line => write(b"\n")?,
-                    _ => {}
-                }
-                write(piece)?;
-                ends_in_blank_line = is_block;
+        let pieces = files
+            .chunks(BATCH)
+            .flat_map(|files| files.par_iter().with_max_len(1).map(render).collect::<Vec<_>>());
+        for (index, piece) in pieces.enumerate() {
+            let has_hunks = piece.ends_with(b"\n\n");
+            match self.renderer {
+                Renderer::Json(_) if index > 0 => write(b",")?,
+                Renderer::Text(_) if has_hunks && !ends_in_blank_line => write(b"\n")?,
+                _ => {}
             }
+            write(&piece)?;
+            ends_in_blank_line = has_hunks;
         }
         let blank_line: &[u8] = if ends_in_blank_line { b"" } else { b"\n" };
-        match frame {
-            _ if is_json => write(json::CLOSING),
-            Frame::OneFile => Ok(()),
-            Frame::Files => write(&[blank_line, &terminal::totals(files, self.text)].concat()),
-            Frame::Commit(_) => write(blank_line),
+        match (self.renderer, frame) {
+            (Renderer::Json(_), _) => write(json::CLOSING),
+            (Renderer::Xml(_), _) => write(scripts::CLOSING),
+            (Renderer::Text(options), Frame::Files) => {
+                write(&[blank_line, &terminal::totals(files, options)].concat())
+            }
+            (Renderer::Text(_), Frame::Commit(_)) => write(blank_line),
+            (Renderer::Text(_), Frame::OneFile) | (Renderer::Facts(_), _) => Ok(()),
         }
     }
 
     /// The exit status for these files, and the message for each that could not be compared.
     pub fn outcome(&self, files: &[FileDiff]) -> Outcome {
-        let failure = |file: &FileDiff| {
-            if let Content::Failed(reason) = &file.content { Some(reason.clone()) } else { None }
-        };
-        Outcome {
-            is_above: FileDiff::overall(files) > self.max_verdict,
-            failures: files.iter().filter_map(failure).collect(),
-        }
+        let failures = files.iter().filter_map(FileDiff::failure).map(str::to_owned).collect();
+        Outcome { is_above: FileDiff::overall(files) > self.max_verdict, failures }
     }
 }
 

@@ -52,6 +52,11 @@ impl Engine {
             (Ok(target), _, Origin::Opaque(what, _)) => Loaded::Opaque(what, Some(target.into())),
             (Err(ReadError::Other(cause)), ..) => failed(&cause),
             (Err(ReadError::TooLarge), Some(_), _) => failed(&Error::TooLarge),
+            (Err(ReadError::Missing), Some(_), _) => {
+                failed(&"its content is missing from this clone; fetch it")
+            }
+            // git has said that it differs, and there is no code in it to miss.
+            (Err(ReadError::Missing), None, _) => Loaded::Opaque("file that this clone lacks", None),
             (Err(ReadError::TooLarge), None, _) => Loaded::Opaque(TOO_LARGE, None),
             (Ok(bytes), None, _) if memchr::memchr(0, &bytes).is_some() => {
                 Loaded::Opaque(BINARY, Some(bytes.into()))

@@ -27,13 +27,15 @@ pub struct Engine {
     pub config: Config,
     pub anonymize: bool,
     pub ignore_comments: bool,
+    /// Two named files are parsed even if they have the same bytes.
+    pub parses_identical_pair: bool,
     /// Parsed blobs, for a history.
     cache: Option<cache::Cache>,
 }
 
 impl Engine {
     pub fn new(config: Config, anonymize: bool, ignore_comments: bool) -> Self {
-        Self { config, anonymize, ignore_comments, cache: None }
+        Self { config, anonymize, ignore_comments, ..Self::default() }
     }
 
     /// Keeps each parsed blob until the commit that made it comes.
@@ -52,7 +54,8 @@ impl Engine {
 
     /// Compares two files that the user named, whatever they turn out to be.
     pub fn compare_pair(&self, entry: &Entry) -> FileDiff {
-        let mut file = self.compare_entry(entry, None);
+        let loaded = self.parses_identical_pair.then(|| self.load_both(entry, self.options_of(entry)));
+        let mut file = self.compare_entry(entry, loaded);
         if let Content::Opaque(loading::BINARY) = file.content {
             let is_binary = |version: &&Version| version.read().is_ok_and(|bytes| bytes.contains(&0));
             let culprit = entry.versions().find(is_binary).or(entry.versions().next());

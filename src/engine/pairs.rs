@@ -10,10 +10,11 @@ use super::{Engine, Loaded};
 use crate::inputs::{Entry, Origin, ReadError, Version, have_same_bytes};
 
 pub(super) type Sides = (Option<Loaded>, Option<Loaded>);
+type SideOptions = (Option<Options>, Option<Options>);
 
 impl Engine {
     /// How to parse each side. A side without a known suffix, such as a pipe, borrows the other's.
-    pub(super) fn options_of(&self, entry: &Entry) -> (Option<Options>, Option<Options>) {
+    pub(super) fn options_of(&self, entry: &Entry) -> SideOptions {
         let mut suffixes = entry.versions().map(|version| Suffix::of(&version.path));
         let suffix = suffixes.find(|&suffix| suffix != Suffix::Unknown).unwrap_or_default();
         let options = |version: &Option<Version>| self.config.options(version.as_ref()?, suffix);
@@ -42,16 +43,16 @@ impl Engine {
         }
     }
 
-    /// Both sides, or their language if they are the same bytes read the same way.
-    fn load_unless_same(
-        &self,
-        entry: &Entry,
-        options: (Option<Options>, Option<Options>),
-    ) -> Result<Sides, Option<Language>> {
+    pub(super) fn load_both(&self, entry: &Entry, options: SideOptions) -> Sides {
         let load =
             |version: &Option<Version>, options| version.as_ref().map(|version| self.load(version, options));
+        rayon::join(|| load(&entry.old, options.0), || load(&entry.new, options.1))
+    }
+
+    /// Both sides, or their language if they are the same bytes read the same way.
+    fn load_unless_same(&self, entry: &Entry, options: SideOptions) -> Result<Sides, Option<Language>> {
         let (Some(old), Some(new)) = (&entry.old, &entry.new) else {
-            return Ok((load(&entry.old, options.0), load(&entry.new, options.1)));
+            return Ok(self.load_both(entry, options));
         };
         let language = |source: &[u8]| {
             options.1.map(|options| options.language.unwrap_or_else(|| options.suffix.language(source)))
@@ -60,7 +61,7 @@ impl Engine {
             if old_name == new_name && options.0 == options.1 {
                 return Err(language(b""));
             }
-            return Ok(rayon::join(|| load(&entry.old, options.0), || load(&entry.new, options.1)));
+            return Ok(self.load_both(entry, options));
         }
         let (old_bytes, new_bytes) = (old.read(), new.read());
         let is_same = match (&old_bytes, &new_bytes, &old.origin, &new.origin) {
@@ -79,7 +80,7 @@ impl Engine {
         ))
     }
 
-    fn compare_sides(&self, sides: Sides, options: (Option<Options>, Option<Options>)) -> Content {
+    fn compare_sides(&self, sides: Sides, options: SideOptions) -> Content {
         let bytes = |side: &Option<Loaded>| side.as_ref().and_then(Loaded::bytes).map(Arc::<[u8]>::from);
         let documents = match &sides {
             (Some(Loaded::Failed(reason)), _) | (_, Some(Loaded::Failed(reason))) => {
@@ -124,7 +125,7 @@ fn empty(language: Language) -> Option<Arc<Document>> {
 /// lines are long. `None` if they are in different languages.
 fn read_alike(
     (mut old, mut new): (Arc<Document>, Arc<Document>),
-    options: (Option<Options>, Option<Options>),
+    options: SideOptions,
 ) -> Option<(Arc<Document>, Arc<Document>)> {
     let (old_options, new_options) = (options.0?, options.1?);
     let reread = |document: &Document, options| parse(document.source.clone(), options).ok().map(Arc::new);

@@ -54,6 +54,8 @@ pub enum Origin {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ReadError {
     TooLarge,
+    /// A partial clone lacks the blob.
+    Missing,
     Other(String),
 }
 

@@ -57,6 +57,13 @@ pub struct Change {
     pub signature: Option<SignatureChange>,
 }
 
+impl Change {
+    /// The version that its place is in.
+    pub fn side(&self) -> &'static str {
+        if self.new.is_some() { "new" } else { "old" }
+    }
+}
+
 /// The named changes between the subtrees that `diff` compared, in the order of their places.
 pub fn named_changes(old: &Document, new: &Document, diff: &Diff, phrasing: Phrasing) -> Vec<Change> {
     let mut namer =

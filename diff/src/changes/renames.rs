@@ -47,9 +47,10 @@ fn is_name(node: Node) -> bool {
     matches!(node.kind().spec().value, Value::Name(_)) && !node.value().is_empty()
 }
 
-/// Components and argument keywords have names of their own, which a variable may share.
+/// Components, argument keywords and types have names of their own, which a variable may share.
 fn is_variable_like(node: Node) -> bool {
     !matches!(node.kind(), Kind::Member | Kind::KeywordArgument | Kind::CField)
+        && node.parent().is_none_or(|parent| parent.kind() != Kind::DerivedType)
 }
 
 fn declares(node: Node) -> bool {

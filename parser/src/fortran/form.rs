@@ -3,10 +3,9 @@
 use fortdiff_tree::{Form, physical_lines};
 
 use crate::text::{is_name_byte, run};
-use crate::{FormChoice, Options, Suffix};
+use crate::{FormChoice, LONG_LINE_LENGTH, Options, Suffix};
 
 const CARD_COLUMNS: usize = 72;
-const LONG_COLUMNS: usize = 132;
 
 pub(super) fn likeliest(source: &[u8], options: Options) -> Form {
     let is_free = match (options.form, options.suffix) {
@@ -35,7 +34,7 @@ pub(super) fn alternatives(source: &[u8], options: Options, tried: Option<Form>)
     };
     let lengths = match options.fixed_line_length {
         Some(length) => vec![length],
-        None if evidence.has_long_lines => vec![CARD_COLUMNS, LONG_COLUMNS],
+        None if evidence.has_long_lines => vec![CARD_COLUMNS, LONG_LINE_LENGTH],
         None => vec![CARD_COLUMNS],
     };
     let fixed = lengths.into_iter().filter(|_| may_be_fixed).map(|line_length| Form::Fixed { line_length });

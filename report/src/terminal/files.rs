@@ -52,7 +52,7 @@ pub fn totals(files: &[FileDiff], options: Options) -> Vec<u8> {
             canvas.text(verdict_style(verdict), &format!("{count} {}", verdict.name()));
         }
     }
-    let failed = files.iter().filter(|file| matches!(file.content, Content::Failed(_))).count();
+    let failed = files.iter().filter(|file| file.failure().is_some()).count();
     if failed > 0 {
         canvas.text(WARNING, &format!(" · {failed} not compared"));
     }

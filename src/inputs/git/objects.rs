@@ -48,7 +48,7 @@ impl Batch {
         let header = String::from_utf8_lossy(&header);
         let Some(size) = header.trim_end().rsplit(' ').next().and_then(|size| size.parse::<u64>().ok())
         else {
-            return Ok(Err(ReadError::Other("its content is missing from this clone; fetch it".to_owned())));
+            return Ok(Err(ReadError::Missing));
         };
         let mut body = (&mut self.answers).take(size + 1);
         if size > MAX_SOURCE_BYTES as u64 {

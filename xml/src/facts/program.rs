@@ -1,0 +1,228 @@
+//! Facts about one version: its units, loops, directives, calls, uses and declarations.
+
+use fortdiff_diff::Phrasing;
+use fortdiff_tree::{Document, Family, Form, Kind, Language, Node, Role, Value};
+
+use super::vocabulary::{
+    ARGUMENT, CALL, CLAUSE, Class, DECLARATION, DIRECTIVE, LOOP, Property, UNIT, USE, VERSION,
+};
+use super::{Fact, Facts};
+use crate::digest::identifier;
+
+pub(super) struct Version<'a> {
+    pub document: &'a Document,
+    /// Of the bytes, and of how they were read.
+    pub digest: String,
+}
+
+fn is_loop(node: &Node) -> bool {
+    matches!(
+        node.kind(),
+        Kind::Do | Kind::Forall | Kind::CFor | Kind::CWhile | Kind::CDoWhile | Kind::CMacroLoop
+    )
+}
+
+/// The class of the fact that describes a node, if one does.
+pub(super) fn class_of(node: Node) -> Option<&'static Class> {
+    let statement = || node.statement().kind();
+    match node.kind() {
+        _ if is_loop(&node) => Some(LOOP),
+        Kind::Call => Some(CALL),
+        Kind::Apply if node.tree().language == Language::C && !statement().is_directive() => Some(CALL),
+        Kind::Use => Some(USE),
+        Kind::Entity if statement() == Kind::TypeDeclaration => Some(DECLARATION),
+        Kind::CType => None,
+        kind if kind.role() == Role::Unit => Some(UNIT),
+        kind if kind.is_directive() => Some(DIRECTIVE),
+        _ => node
+            .parent()
+            .filter(|parent| parent.kind() == Kind::CDeclaration && c_name(node).is_some())
+            .map(|_| DECLARATION),
+    }
+}
+
+fn c_name(declarator: Node<'_>) -> Option<Node<'_>> {
+    declarator.subtree().find(|node| matches!(node.kind(), Kind::Name | Kind::CField))
+}
+
+/// The loop that a directive applies to, through any other directives.
+pub(super) fn governed_loop(directive: Node<'_>) -> Option<Node<'_>> {
+    let mut chain = std::iter::successors(Some(directive), |node| {
+        node.body().next().filter(|only| only.end() == node.end())
+    });
+    chain.find(|node| !node.kind().is_directive()).filter(is_loop)
+}
+
+fn text(phrasing: Phrasing, node: Node) -> String {
+    String::from_utf8_lossy(&(phrasing.print)(node)).into_owned()
+}
+
+fn name(phrasing: Phrasing, name: &[u8]) -> Option<String> {
+    (!phrasing.anonymize).then(|| String::from_utf8_lossy(name).into_owned())
+}
+
+impl<'a> Version<'a> {
+    pub fn new(document: &'a Document) -> Self {
+        let reading = match document.form {
+            Some(Form::Fixed { line_length }) => format!("fixed {line_length}"),
+            Some(Form::Free) => "free".to_owned(),
+            None => "c".to_owned(),
+        };
+        Self { document, digest: identifier(&[reading.as_bytes(), &document.source]) }
+    }
+
+    pub fn id(&self) -> String {
+        format!("urn:fortdiff:version:{}", self.digest)
+    }
+
+    pub fn node_id(&self, node: Node) -> String {
+        format!("urn:fortdiff:node:{}:{}", self.digest, node.id())
+    }
+
+    /// States the version, and what there is to say about these nodes of it.
+    pub fn describe(&self, facts: &mut Facts, nodes: impl Iterator<Item = Node<'a>>) {
+        let Self { document, .. } = self;
+        let version = Fact::new(VERSION, self.id()).with(Property::Language, document.tree.language.name());
+        let version = version
+            .maybe(Property::Form, document.form.map(Form::name))
+            .with(Property::Lines, document.lines().count());
+        facts.state(version.with(Property::Unparsed, document.unparsed.len()));
+        let phrasing = facts.exporter.phrasing;
+        for (node, class) in nodes.filter_map(|node| Some((node, class_of(node)?))) {
+            let fact = self.placed(node, class);
+            match node.kind() {
+                kind if kind.role() == Role::Unit => {
+                    facts.state(fact.maybe(Property::Name, name(phrasing, node.unit_name())))
+                }
+                kind if kind.is_directive() => self.directive(facts, fact, node),
+                _ if is_loop(&node) => facts.state(loop_fact(fact, node, phrasing)),
+                Kind::Call | Kind::Apply => facts.state(call_fact(fact, node, phrasing)),
+                Kind::Use => {
+                    let module = node.child(Kind::Name).and_then(|module| name(phrasing, module.value()));
+                    facts.state(
+                        fact.maybe(Property::Module, module).with(Property::Text, text(phrasing, node)),
+                    );
+                }
+                _ => facts.state(declaration_fact(fact, node, phrasing)),
+            }
+        }
+    }
+
+    /// A fact with those properties of a place that its class has.
+    fn placed(&self, node: Node, class: &'static Class) -> Fact {
+        let unit = node
+            .ancestors()
+            .find(|ancestor| ancestor.kind().role() == Role::Unit)
+            .map(|unit| self.node_id(unit));
+        let properties = [
+            (Property::Version, Some(self.id())),
+            (Property::Unit, unit.clone()),
+            (Property::Host, unit),
+            (Property::Loop, node.ancestors().find(is_loop).map(|around| self.node_id(around))),
+            (Property::Line, Some(self.document.line_number(node.span()).to_string())),
+            (Property::EndLine, Some((self.document.lines().last_line_of(node.span()) + 1).to_string())),
+            (Property::Tag, Some(node.kind().tag().to_owned())),
+        ];
+        let own = properties.into_iter().filter(|(property, _)| class.properties.contains(property));
+        own.fold(Fact::new(class, self.node_id(node)), |fact, (property, value)| fact.maybe(property, value))
+    }
+
+    fn directive(&self, facts: &mut Facts, fact: Fact, directive: Node) {
+        let phrasing = facts.exporter.phrasing;
+        let family = match (directive.kind(), directive.kind().spec().family) {
+            (_, Some(Family::OpenMp)) => "openmp",
+            (_, Some(Family::OpenAcc)) => "openacc",
+            (_, Some(Family::Ocl)) => "ocl",
+            (_, Some(Family::Vendor)) => "vendor",
+            (Kind::OtherDirective, None) => "other",
+            (_, None) if directive.value().starts_with(b"omp") => "openmp",
+            (_, None) => "openacc",
+        };
+        let fact = fact.with(Property::Family, family).with(Property::Text, text(phrasing, directive));
+        facts.state(
+            fact.maybe(Property::Governs, governed_loop(directive).map(|governed| self.node_id(governed))),
+        );
+        for clause in
+            directive.head().flat_map(Node::subtree).filter(|node| node.kind().role() == Role::Clause)
+        {
+            let id = self.node_id(clause);
+            let fact = Fact::new(CLAUSE, id.clone()).with(Property::Directive, self.node_id(directive));
+            facts.state(
+                fact.with(Property::Tag, clause.kind().tag()).with(Property::Text, text(phrasing, clause)),
+            );
+            let label = if phrasing.anonymize { clause.label().anonymized() } else { clause.label() };
+            let keyed = label
+                .attributes()
+                .into_iter()
+                .filter(|_| matches!(clause.kind().spec().value, Value::Ocl(_)));
+            let keyed = keyed.map(|(key, value)| (Some(key), String::from_utf8_lossy(&value).into_owned()));
+            for (position, (key, value)) in
+                clause.children().map(|piece| (None, text(phrasing, piece))).chain(keyed).enumerate()
+            {
+                let fact = Fact::new(ARGUMENT, format!("{id}:{position}")).with(Property::Clause, &id);
+                facts.state(
+                    fact.with(Property::Position, position)
+                        .maybe(Property::Key, key)
+                        .with(Property::Text, value),
+                );
+            }
+        }
+    }
+}
+
+fn loop_fact(fact: Fact, node: Node, phrasing: Phrasing) -> Fact {
+    let fact = fact
+        .with(Property::Text, text(phrasing, node))
+        .with(Property::Depth, node.lineage().filter(is_loop).count());
+    let bounds: Vec<Node> =
+        match node.head().find(|piece| matches!(piece.kind(), Kind::LoopControl | Kind::CForHeader)) {
+            Some(control) if control.kind() == Kind::LoopControl => control.children().collect(),
+            Some(header) => {
+                let parts: Vec<Node> = header.children().collect();
+                let is_start = |node: &Node| {
+                    node.kind() == Kind::CInitialized
+                        || (node.kind() == Kind::CAssignment && node.value() == b"=")
+                };
+                let start = parts
+                    .first()
+                    .filter(|part| part.kind() != Kind::CComma)
+                    .and_then(|part| part.subtree().find(is_start));
+                start
+                    .filter(|_| parts.len() == 3)
+                    .into_iter()
+                    .flat_map(|start| start.children().chain([parts[1], parts[2]]))
+                    .collect()
+            }
+            None => Vec::new(),
+        };
+    let properties =
+        [Property::Variable, Property::Lower, Property::Upper, Property::Step].into_iter().zip(bounds);
+    properties.fold(fact, |fact, (property, bound)| fact.with(property, text(phrasing, bound)))
+}
+
+fn call_fact(fact: Fact, call: Node, phrasing: Phrasing) -> Fact {
+    let count = match call.child(Kind::Arguments) {
+        Some(arguments) => arguments.children().filter(|argument| argument.kind() != Kind::Comma).count(),
+        None => call.children().skip(1).count(),
+    };
+    fact.maybe(Property::Callee, call.children().next().map(|callee| text(phrasing, callee)))
+        .with(Property::ArgumentCount, count)
+}
+
+fn declaration_fact(fact: Fact, declared: Node, phrasing: Phrasing) -> Fact {
+    let statement = declared.statement();
+    let named = if declared.kind() == Kind::Entity { Some(declared) } else { c_name(declared) };
+    let attributes = statement
+        .children()
+        .filter(|piece| piece.kind().role() == Role::Attribute && piece.kind() != Kind::Dimension);
+    let attributes: Vec<String> = attributes.map(|attribute| text(phrasing, attribute)).collect();
+    let shape = declared.child(Kind::Shape).or(statement.child(Kind::Dimension));
+    let shape = shape
+        .map(|shape| shape.children().map(|extent| text(phrasing, extent)).collect::<Vec<_>>().join(", "));
+    let fact = fact.maybe(Property::Name, named.and_then(|named| name(phrasing, named.value())));
+    let fact = fact.maybe(
+        Property::Type,
+        statement.children().next().map(|declared_type| text(phrasing, declared_type)),
+    );
+    fact.maybe(Property::Shape, shape).with(Property::Attributes, attributes.join(", "))
+}

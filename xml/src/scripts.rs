@@ -1,0 +1,120 @@
+//! Comparisons as XML: verdicts, named changes, and each file's complete edit script.
+
+use fortdiff_diff::{CodeDiff, Commit, Edit, FileDiff, OwnedLabel, Patch, Phrasing, Placed, Site, Step};
+use fortdiff_tree::{Document, Label, NodeId};
+
+use crate::markup::{Element, Markup};
+use crate::{Root, tree_digest};
+
+pub const ROOT: Root = Root { name: "comparisons", version: 1 };
+pub const CLOSING: &[u8] = b"</comparison>\n";
+
+/// The start of one comparison. Its files follow, then [`CLOSING`].
+pub fn opening(files: &[FileDiff], commit: Option<&Commit>) -> Vec<u8> {
+    let mut element = Element::new("comparison").text("verdict", FileDiff::overall(files).name());
+    if let Some(Commit { id, parents, author, date, subject }) = commit {
+        element = element.text("commit", id).text("parents", &parents.join(" "));
+        element = element.text("author", author).text("date", date).text("subject", subject);
+    }
+    let mut markup = Markup::default();
+    markup.open(element);
+    markup.finish()
+}
+
+pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
+    let mut markup = Markup::default();
+    let element = Element::new("file")
+        .optional("old-path", diff.old_path.as_ref())
+        .optional("new-path", diff.new_path.as_ref());
+    let error = diff.failure();
+    let element = element.text("language", diff.language_name()).text("verdict", diff.verdict.name());
+    markup.open(element.optional("note", diff.note.as_ref()).optional("error", error));
+    if let Some(code) = diff.code() {
+        for unit in code.units() {
+            let element = Element::new("unit").text("name", &unit.path(code, phrasing));
+            markup.empty(element.text("verdict", unit.verdict.name()).number("edits", unit.edits));
+        }
+        for (change, place) in code.all_changes() {
+            let element = Element::new("change").text("kind", change.kind.name());
+            let element = element
+                .text("unit", &phrasing.unit_path(place.document, place.node))
+                .text("side", change.side());
+            markup.empty(
+                element
+                    .number("line", place.document.line_number(place.span))
+                    .text("summary", &change.summary),
+            );
+        }
+        Script { markup: &mut markup, code, anonymize: phrasing.anonymize }.write();
+    }
+    markup.close("file");
+    markup.finish()
+}
+
+struct Script<'a> {
+    markup: &'a mut Markup,
+    code: &'a CodeDiff,
+    anonymize: bool,
+}
+
+fn parent_of(element: Element<'_>, site: Site) -> Element<'_> {
+    element
+        .number("parent", site.parent)
+        .optional("parent-partner", site.parent_partner.map(|partner| partner.to_string()))
+}
+
+fn node(document: &Document, id: NodeId, label: &OwnedLabel, anonymize: bool) -> Element<'static> {
+    let label = Label { kind: label.kind, value: &label.value };
+    let element = Element::new(label.kind.tag()).label(if anonymize { label.anonymized() } else { label });
+    element.number("node", id).number("line", document.line_number(document.tree.node(id).span()))
+}
+
+impl Script<'_> {
+    fn write(&mut self) {
+        let CodeDiff { old, new, diff, .. } = self.code;
+        let digest = |document: &Document| (!self.anonymize).then(|| tree_digest(&document.tree));
+        let element =
+            Element::new("script").optional("old-digest", digest(old)).optional("new-digest", digest(new));
+        self.markup.open(element.flag("anonymized", self.anonymize));
+        for (edit, step) in diff.edits.iter().zip(Patch::new(diff, &old.tree, &new.tree).steps) {
+            self.step(edit, &step);
+        }
+        self.markup.close("script");
+    }
+
+    fn step(&mut self, edit: &Edit, step: &Step) {
+        let (name, anonymize) = (edit.op.name(), self.anonymize);
+        let element = Element::new(name).number("nodes", edit.nodes).flag("implied", edit.is_implied);
+        let (old, new) = (&*self.code.old, &*self.code.new);
+        match step {
+            Step::Insert(piece) | Step::Delete(piece) => {
+                let document = if matches!(step, Step::Insert(_)) { new } else { old };
+                self.markup.open(parent_of(element, piece[0].site));
+                self.markup.nested(piece.iter().map(|Placed { site, label }| {
+                    let element = node(document, site.node, label, anonymize).number("index", site.index);
+                    (site.node, site.parent, label.kind.tag(), element)
+                }));
+            }
+            Step::Update { old: before, new: after } => {
+                self.markup.open(element);
+                self.markup.empty(node(old, before.0, &before.1, anonymize));
+                self.markup.empty(node(new, after.0, &after.1, anonymize));
+            }
+            Step::Move(run) => {
+                self.markup.open(element);
+                for (name, document, site) in
+                    run.iter().flat_map(|&(from, to)| [("from", old, from), ("to", new, to)])
+                {
+                    let moved = document.tree.node(site.node);
+                    let element =
+                        Element::new(name).text("tag", moved.kind().tag()).number("node", site.node);
+                    let element = element
+                        .number("line", document.line_number(moved.span()))
+                        .number("index", site.index);
+                    self.markup.empty(parent_of(element, site));
+                }
+            }
+        }
+        self.markup.close(name);
+    }
+}
