@@ -39,7 +39,7 @@ pub enum Error {
     Binary,
     #[error("line {line}: nested deeper than the limit of {MAX_NESTING} levels")]
     TooDeep { line: usize },
-    #[error("an expression is longer than the limit of {MAX_HEIGHT} chained operators")]
+    #[error("a chain of operators or statements is longer than the limit of {MAX_HEIGHT}")]
     TooTall,
 }
 
@@ -64,6 +64,12 @@ pub enum FormChoice {
 #[derive(Clone, Copy, Debug)]
 struct TooDeep(u32);
 
+impl TooDeep {
+    fn located(self, source: &[u8]) -> Error {
+        Error::TooDeep { line: fortdiff_tree::Lines::new(source).line_of(self.0) + 1 }
+    }
+}
+
 /// A tree and what goes with it, short of the source.
 struct Reading {
     tree: fortdiff_tree::Tree,
@@ -80,13 +86,15 @@ pub fn parse(source: Vec<u8>, options: Options) -> Result<Document, Error> {
     if memchr::memchr(0, &source).is_some() {
         return Err(Error::Binary);
     }
+    // The classic Mac OS line end. Offsets stay the same.
+    let is_mac = memchr::memchr(b'\n', &source).is_none();
+    let as_lf = is_mac
+        .then(|| source.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect::<Vec<u8>>());
+    let text = as_lf.as_deref().unwrap_or(&source);
     let reading = match options.language.unwrap_or_else(|| options.suffix.language(&source)) {
-        Language::Fortran => fortran::read(&source, options),
-        Language::C => c::read(&source),
-    };
-    let reading = reading.map_err(|TooDeep(offset)| Error::TooDeep {
-        line: fortdiff_tree::Lines::new(&source).line_of(offset) + 1,
-    })?;
+        Language::Fortran => fortran::read(text, options).map_err(|too_deep| too_deep.located(text)),
+        Language::C => c::read(text),
+    }?;
     if reading.tree.size() > MAX_HEIGHT && reading.tree.height() > MAX_HEIGHT {
         return Err(Error::TooTall);
     }

@@ -29,7 +29,7 @@ impl Macros {
         for line in lines {
             let (word, rest) = split_word(line.text);
             macros.preprocessed |= !word.is_empty();
-            if word == b"define" {
+            if word == b"define" && !split_word(rest).0.is_empty() {
                 macros.define(Definition::new(rest), language, &mut callers);
             } else if word == b"undef" || matches!(line.role, Cpp::If | Cpp::Elif) {
                 let words = tokens(rest.bytes, Language::C).map(|token| &rest.bytes[token]);

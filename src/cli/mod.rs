@@ -41,8 +41,10 @@ pub fn main() -> ExitCode {
 fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
     let reading =
         Reading { language: common.language, form: common.form, fixed_line_length: common.fixed_line_length };
-    let engine =
+    let mut engine =
         Engine::new(Config::load(reading, &common.exclude)?, common.anonymize, common.ignore_comments);
+    // A script needs its digests even if it has no edits.
+    engine.parses_identical_pair = common.format() == Format::Xml;
     let reporter = |engine: &Engine| Reporter::for_comparison(engine, common);
     match command {
         None => compare::paths(&engine, &reporter(&engine)?, paths, common),

@@ -25,7 +25,14 @@ enum Aspect {
     Attribute,
 }
 
-impl Declared<'_> {
+/// More facts than any valid program has about one name, even across cpp branches.
+const MAX_FACTS: usize = 64;
+
+impl<'t> Declared<'t> {
+    fn add(&mut self, facts: Vec<(Aspect, Node<'t>)>) {
+        self.facts.extend(facts.into_iter().take(MAX_FACTS.saturating_sub(self.facts.len())));
+    }
+
     fn has_type(&self) -> bool {
         self.facts.iter().any(|(aspect, _)| *aspect != Aspect::Attribute)
     }
@@ -78,7 +85,7 @@ fn declared_c_name(declarator: Node<'_>) -> Option<Node<'_>> {
 fn table<'t>(scope: Node<'t>, key: impl Fn(Node<'t>) -> &'t [u8]) -> Table<'t> {
     let mut table = Table::new();
     let mut add = |name: Node<'t>, facts: Vec<(Aspect, Node<'t>)>| {
-        table.entry(key(name)).or_insert(Declared { name, facts: Vec::new() }).facts.extend(facts);
+        table.entry(key(name)).or_insert(Declared { name, facts: Vec::new() }).add(facts);
     };
     for name in dummies(scope).into_iter().filter(|_| scope.kind() == Kind::CFunction) {
         add(
@@ -198,7 +205,7 @@ impl<'a> Namer<'a> {
         }
     }
 
-    fn name_entities(&mut self, before: &Table<'a>, after: &Table<'a>, arguments: &[&[u8]]) {
+    fn name_entities(&mut self, before: &Table<'a>, after: &Table<'a>, arguments: &IndexSet<&[u8]>) {
         let only_in = |table: &Table<'a>, other: &Table<'a>| -> Vec<Node<'a>> {
             let is_own =
                 |name: &[u8]| !other.get(name).is_some_and(Declared::has_type) && !arguments.contains(&name);

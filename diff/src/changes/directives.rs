@@ -1,6 +1,8 @@
 //! Directives that were added, removed or edited.
 
 use fortdiff_tree::{Arguments, Kind, Node, Role, Value};
+use indexmap::IndexMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::phrasing::listed;
 use super::{ChangeKind, Namer};
@@ -133,25 +135,24 @@ impl<'a> Namer<'a> {
             };
             clauses(directive).filter(|&clause| is_set(clause)).flat_map(variables).collect()
         };
-        let (mut lost, mut gained) = (members(old), members(new));
-        let (before, after) = (lost.clone(), gained.clone());
-        let same = |old: &(String, Node<'a>), new: &(String, Node<'a>)| {
-            self.renames.are_same(old.1, new.1) && old.0 == new.0
-        };
-        lost.retain(|old| !after.iter().any(|new| same(old, new)));
-        gained.retain(|new| !before.iter().any(|old| same(old, new)));
+        let labels = |variable: Node<'a>| variable.subtree().map(Node::label).collect::<Vec<_>>();
+        let before: IndexMap<_, _> =
+            members(old).into_iter().map(|(clause, it)| ((self.renames.labels(it), clause), it)).collect();
+        let after: IndexMap<_, _> =
+            members(new).into_iter().map(|(clause, it)| ((labels(it), clause), it)).collect();
+        let lost = || before.iter().filter(|(key, _)| !after.contains_key(*key));
+        let gained = || after.iter().filter(|(key, _)| !before.contains_key(*key));
+        let origins: FxHashMap<_, _> = lost().map(|((variable, clause), _)| (variable, clause)).collect();
+        let arrivals: FxHashSet<_> = gained().map(|((variable, _), _)| variable).collect();
 
-        let mut groups: indexmap::IndexMap<String, Vec<String>> = indexmap::IndexMap::new();
-        for (clause, variable) in gained {
-            let origin = lost
-                .iter()
-                .position(|(_, old)| self.renames.are_same(*old, variable))
-                .map(|index| lost.remove(index).0);
-            let phrase = origin
+        let mut groups: IndexMap<String, Vec<String>> = IndexMap::new();
+        for ((key, clause), &variable) in gained() {
+            let phrase = origins
+                .get(key)
                 .map_or(format!("added to {clause}"), |origin| format!("moved from {origin} to {clause}"));
             groups.entry(phrase).or_default().push(self.quoted(variable));
         }
-        for (clause, variable) in lost {
+        for ((_, clause), &variable) in lost().filter(|((key, _), _)| !arrivals.contains(key)) {
             groups.entry(format!("removed from {clause}")).or_default().push(self.quoted(variable));
         }
         groups.into_iter().map(|(phrase, variables)| format!("{} {phrase}", listed(&variables))).collect()

@@ -1,6 +1,6 @@
 //! A name that became another throughout its scope.
 
-use fortdiff_tree::{Kind, Node, NodeId, Role, Value};
+use fortdiff_tree::{Kind, Label, Node, NodeId, Role, Value};
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -32,6 +32,11 @@ impl<'a> Renames<'a> {
             .find_map(|scope| self.names.get(&(scope, old.value())))
             .copied()
             .unwrap_or(old.value())
+    }
+
+    /// The labels of an old subtree once the renames are made.
+    pub fn labels(&self, old: Node<'a>) -> Vec<Label<'a>> {
+        old.subtree().map(|node| Label { kind: node.kind(), value: self.current(node) }).collect()
     }
 
     /// Whether two subtrees are equal once the renames are made.

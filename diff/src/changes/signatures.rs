@@ -1,6 +1,7 @@
 //! Changes to what a procedure takes and returns, and the calls that follow them or do not.
 
 use fortdiff_tree::{Kind, Node, NodeId, Role};
+use indexmap::IndexSet;
 
 use super::declarations::{Table, dummies};
 use super::phrasing::listed;
@@ -47,21 +48,21 @@ impl<'a> Namer<'a> {
         (old, new): (Node<'a>, Node<'a>),
         before: &Table<'a>,
         after: &Table<'a>,
-    ) -> Vec<&'a [u8]> {
+    ) -> IndexSet<&'a [u8]> {
         if !matches!(new.kind(), Kind::Subroutine | Kind::Function | Kind::CFunction) {
-            return Vec::new();
+            return IndexSet::new();
         }
         let (olds, news) = (dummies(old), dummies(new));
-        let old_names: Vec<&[u8]> = olds.iter().map(|&dummy| self.renames.current(dummy)).collect();
-        let new_names: Vec<&[u8]> = news.iter().map(|dummy| dummy.value()).collect();
+        let old_names: IndexSet<&[u8]> = olds.iter().map(|&dummy| self.renames.current(dummy)).collect();
+        let new_names: IndexSet<&[u8]> = news.iter().map(|dummy| dummy.value()).collect();
         let added: Vec<Node> =
             news.iter().copied().filter(|dummy| !old_names.contains(&dummy.value())).collect();
         let removed: Vec<Node> =
             olds.iter().copied().filter(|&dummy| !new_names.contains(&self.renames.current(dummy))).collect();
         let is_reordered = !old_names
             .iter()
-            .filter(|name| new_names.contains(name))
-            .eq(new_names.iter().filter(|name| old_names.contains(name)));
+            .filter(|name| new_names.contains(*name))
+            .eq(new_names.iter().filter(|name| old_names.contains(*name)));
         let is_optional =
             |dummy: &Node| after.get(dummy.value()).is_some_and(|declared| declared.is_optional());
 
@@ -84,7 +85,7 @@ impl<'a> Namer<'a> {
         parts.extend(is_reordered.then(|| "arguments reordered".to_owned()));
         let mut interface = new_names.clone();
         if new.kind() == Kind::Function {
-            interface.push(
+            interface.insert(
                 new.child(Kind::Result)
                     .and_then(|result| result.children().next())
                     .map_or(new.unit_name(), Node::value),
@@ -94,7 +95,10 @@ impl<'a> Namer<'a> {
             self.redeclarations(
                 before,
                 after,
-                interface.iter().copied().filter(|name| !added.iter().any(|dummy| dummy.value() == *name)),
+                interface
+                    .iter()
+                    .copied()
+                    .filter(|name| old_names.contains(name) || !new_names.contains(name)),
             )
             .into_iter()
             .map(|(_, _, sentence)| sentence),
@@ -115,7 +119,7 @@ impl<'a> Namer<'a> {
                 });
             }
         }
-        [old_names, interface].concat()
+        old_names.into_iter().chain(interface).collect()
     }
 
     /// A change to the result type, or to a prefix such as `pure`.

@@ -41,14 +41,18 @@ fn is_broken(node: Node) -> bool {
         || (node.has_error()
             && children(node)
                 .into_iter()
-                .any(|child| has_fault(child) && !(child.is_error() && holds_statements(node))))
+                .any(|child| has_fault(child) && !(child.is_error() && is_block(node))))
 }
 
-fn holds_statements(node: Node) -> bool {
+fn is_block(node: Node) -> bool {
     matches!(
         node.kind(),
         "compound_statement" | "declaration_list" | "case_statement" | "field_declaration_list"
-    ) || (node.kind() == "else_clause" && !is_broken(node))
+    )
+}
+
+fn holds_statements(node: Node) -> bool {
+    is_block(node) || (node.kind() == "else_clause" && !is_broken(node))
 }
 
 impl Lowering<'_> {
@@ -342,7 +346,7 @@ impl Lowering<'_> {
     }
 
     pub fn is_plainly_braced(&self, block: Node) -> bool {
-        holds_statements(block)
+        is_block(block)
             && block.kind() != "case_statement"
             && !is_broken(block)
             && self.aside().is_none()

@@ -13,15 +13,19 @@ use fortdiff_tree::{Builder, Language};
 use tree_sitter::{ParseOptions, Parser};
 
 use crate::macros::Macros;
-use crate::{Reading, TooDeep};
+use crate::{Error, Reading};
 use lexer::{Feed, Lexed};
 
-pub(crate) fn read(source: &[u8]) -> Result<Reading, TooDeep> {
-    let mut lexed = Lexed::of(source)?;
+/// Error recovery takes quadratic time on text with nothing to recover at, which is no C anyway.
+const MAX_UNPUNCTUATED_BYTES: usize = 80_000;
+
+pub(crate) fn read(source: &[u8]) -> Result<Reading, Error> {
+    let mut lexed = Lexed::of(source).map_err(|too_deep| too_deep.located(source))?;
     let macros = Macros::new(lexed.asides.iter().map(|aside| lexed.cpp_line(aside)), Language::C, true);
     macro_idioms::disguise(&mut lexed, &macros);
     let (stream, offsets) = stream(&lexed);
-    let draft = lowering::lower(syntax_of(&stream, lexed.tokens.len()).as_ref(), &lexed, &offsets, &macros)?;
+    let draft = lowering::lower(syntax_of(&stream, lexed.tokens.len()).as_ref(), &lexed, &offsets, &macros)
+        .map_err(|_| Error::TooTall)?;
     let root = draft.last();
     let mut builder = Builder::new(draft);
     builder.graft(root);
@@ -57,6 +61,9 @@ fn stream(lexed: &Lexed) -> (Vec<u8>, Vec<u32>) {
 
 /// `None` if error recovery takes more work than a file of this many tokens should.
 fn syntax_of(stream: &[u8], tokens: usize) -> Option<tree_sitter::Tree> {
+    if stream.split(|byte| b";,}".contains(byte)).any(|run| run.len() > MAX_UNPUNCTUATED_BYTES) {
+        return None;
+    }
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_c::LANGUAGE.into()).ok()?;
     let mut reports_left = tokens / 8 + 1000;

@@ -18,7 +18,7 @@ impl<'a> Cursor<'a> {
             match shape {
                 _ if cursor.peek() == b')' => Some(()),
                 Arguments::None => None,
-                Arguments::Values => cursor.after_modifiers(|cursor| cursor.list(Self::labelled_value)),
+                Arguments::Values => cursor.list(Self::labelled_value),
                 Arguments::Keywords => cursor.after_modifiers(Self::keyword_and_value),
                 Arguments::Set => cursor.after_modifiers(Self::variables),
                 Arguments::SetThenModifiers => {
@@ -41,15 +41,22 @@ impl<'a> Cursor<'a> {
         if self.dialect == Dialect::C { self.c_expression() } else { self.expression() }
     }
 
-    /// A value that may have a label of its own, as in `gang(num: 4, static: *)`.
+    /// A value with any labels, as in `gang(num: 4, static: *)` and `wait(devnum: 0: queues: 1)`.
     fn labelled_value(&mut self) -> Parsed {
-        self.after_modifiers(Self::value)
+        let start = self.at;
+        while self.modifiers() {}
+        // `doacross(source:)` has nothing more.
+        if self.peek() == b')' && self.at > start { Some(()) } else { self.value() }
     }
 
     fn after_modifiers(&mut self, rest: Rule<'a>) -> Parsed {
-        let start = self.at;
-        // OpenACC's `wait` has two sets of them.
-        while self.colon_is_ahead()
+        self.modifiers();
+        rest(self)
+    }
+
+    /// Reads `modifier, ... :` if it is here.
+    fn modifiers(&mut self) -> bool {
+        self.colon_is_ahead()
             && self.attempt(|cursor| {
                 let start = cursor.start();
                 while !cursor.eat(b':') {
@@ -58,9 +65,6 @@ impl<'a> Cursor<'a> {
                 }
                 cursor.finish(start, Kind::Modifiers)
             })
-        {}
-        // `doacross(source:)` has nothing more.
-        if self.peek() == b')' && self.at > start { Some(()) } else { rest(self) }
     }
 
     /// Whether a single colon comes before the closing parenthesis, outside all brackets.

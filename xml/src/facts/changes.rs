@@ -79,14 +79,16 @@ impl<'a> Compared<'a> {
         let (olds, news) = self.subjects(facts.exporter.is_complete);
         self.old.describe(facts, olds.iter().map(|&id| old_tree.node(id)));
         self.new.describe(facts, news.iter().map(|&id| new_tree.node(id)));
-        for (old, new) in
-            olds.iter().filter_map(|&old| Some((old_tree.node(old), new_tree.node(mapping.new_of(old)?))))
+        let arrivals = news
+            .iter()
+            .filter(|&&new| mapping.old_of(new).is_none())
+            .map(|&new| (format!("n{new}"), None, Some(new)));
+        for (key, old, new) in
+            olds.iter().map(|&old| (format!("m{old}"), Some(old), mapping.new_of(old))).chain(arrivals)
         {
-            let fact =
-                Fact::new(MAPPING, format!("{}:m{}", self.id, old.id())).with(Property::Comparison, &self.id);
-            facts.state(
-                fact.with(Property::Old, self.old.node_id(old)).with(Property::New, self.new.node_id(new)),
-            );
+            let fact = Fact::new(MAPPING, format!("{}:{key}", self.id)).with(Property::Comparison, &self.id);
+            let fact = fact.maybe(Property::Old, old.map(|id| self.old.node_id(old_tree.node(id))));
+            facts.state(fact.maybe(Property::New, new.map(|id| self.new.node_id(new_tree.node(id)))));
         }
         for (index, edit) in self.code.diff.listed().enumerate() {
             let (old, new) = (edit.old.map(|id| old_tree.node(id)), edit.new.map(|id| new_tree.node(id)));

@@ -119,7 +119,7 @@ classes! {
     COMMIT "Commit" [Hash Parent MergeParent Author Date Subject Verdict] "A commit, compared with its first parent.",
     FILE_CHANGE "FileChange" [Commit OldPath NewPath Language Verdict Error Comparison] "A file that differs.",
     COMPARISON "Comparison" [Old New] "Two versions that were compared.",
-    MAPPING "Mapping" [Comparison Old New] "An old node and the new node that it became.",
+    MAPPING "Mapping" [Comparison Old New] "An old node and the new one that it became; an inserted or deleted node has one side.",
     EDIT "Edit" [Comparison Op Nodes Tag Old New OldLine NewLine Unit] "One edit of the script.",
     CHANGE "Change" [FileChange Kind Unit Line Summary] "A named change.",
 }

@@ -80,6 +80,7 @@ impl Cursor<'_> {
     /// `[[, attribute]... ::]`, in a canonical order.
     pub(super) fn attributes(&mut self) -> Parsed {
         let start = self.start();
+        let mut is_sortable = true;
         loop {
             let has_comma = self.eat(b',');
             if has_comma && self.attempt(Self::attribute) {
@@ -90,8 +91,11 @@ impl Cursor<'_> {
                 break;
             }
             self.macro_as(if has_comma { Kind::MacroAttribute } else { Kind::MacroSuffix })?;
+            is_sortable &= has_comma;
         }
-        self.draft.sort_since(start.mark);
+        if is_sortable {
+            self.draft.sort_since(start.mark);
+        }
         (self.sign("::") || self.at == start.at).then_some(())
     }
 

@@ -1,0 +1,6 @@
+subroutine s(x)
+  call f(x,
+    & 1)
+  end do
+  CALL
+end subroutine

@@ -1,0 +1,138 @@
+//! The manual: its generated page is current, and its examples give what it says.
+
+use std::fmt::Write;
+
+use fortdiff_tree::{Arguments, Family, Governs, Kind, OclArguments, Part, Role, Value};
+use oxigraph::io::RdfFormat;
+use oxigraph::model::Term;
+use oxigraph::sparql::{QueryResults, SparqlEvaluator};
+use oxigraph::store::Store;
+
+use crate::support::{BINARY, Folder, Run, project, read};
+
+/// The fenced blocks of a page, each with its language.
+fn blocks(page: &str) -> Vec<(&str, &str)> {
+    page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')).collect()
+}
+
+#[test]
+fn the_readme_shows_what_its_command_prints() {
+    let readme = read("README.md");
+    let blocks = blocks(&readme);
+    let arguments =
+        blocks[0].1.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
+    let run = Run::of(Folder::new().command(BINARY).current_dir(project("")).args(arguments.split(' ')));
+    assert_eq!(run.out.trim_end(), blocks[1].1.trim_end());
+}
+
+#[test]
+fn the_worked_queries_give_the_answers_shown() {
+    let folder = Folder::repository();
+    folder.commit("Add the solver", &[("relax.f90", &read("samples/tuning/old.f90"))]);
+    folder.commit("Tune for A64FX", &[("relax.f90", &read("samples/tuning/new.f90"))]);
+    let page = read("docs/queries.md");
+    let blocks = blocks(&page);
+    for line in blocks[0].1.lines() {
+        assert_eq!(folder.run(line.strip_prefix("fortdiff ").unwrap()).err, "");
+    }
+    let store = Store::new().unwrap();
+    for file in ["history.nt", "now.nt"] {
+        store.load_from_reader(RdfFormat::NTriples, std::fs::File::open(folder.path(file)).unwrap()).unwrap();
+    }
+    assert_eq!(blocks.len(), 1 + 2 * 5);
+    for pair in blocks[1..].chunks(2) {
+        let ((language, query), (_, expected)) = (pair[0], pair[1]);
+        let answer = match language {
+            "sparql" => Some(select(&store, query)),
+            _ => {
+                folder.xmllint(&["--version"]).map(|_| Run::of(folder.command("sh").args(["-c", query])).out)
+            }
+        };
+        assert_eq!(answer.as_deref().unwrap_or(expected).trim(), expected.trim(), "{query}");
+    }
+}
+
+fn select(store: &Store, query: &str) -> String {
+    let Ok(QueryResults::Solutions(rows)) =
+        SparqlEvaluator::new().parse_query(query).unwrap().on_store(store).execute()
+    else {
+        panic!("not a SELECT: {query}");
+    };
+    let cell = |term: &Option<Term>| {
+        if let Some(Term::Literal(literal)) = term { literal.value().to_owned() } else { String::new() }
+    };
+    rows.map(|row| row.unwrap().values().iter().map(cell).collect::<Vec<_>>().join(" | ") + "\n").collect()
+}
+
+fn ocl_arguments(shape: OclArguments) -> String {
+    match shape {
+        OclArguments::None => String::new(),
+        OclArguments::Number(key) | OclArguments::Name(key) => format!("({key})"),
+        OclArguments::OptionalNumber(key) => format!("[({key})]"),
+        OclArguments::Numbers(key) | OclArguments::Names(key) => format!("({key}0, ...)"),
+        OclArguments::OptionalNames(key) => format!("[({key}0, ...)]"),
+        OclArguments::Choice(key, words) => format!("[({key}: {})]", words.join(" or ")),
+        OclArguments::Merge => "([base:] array0, ...)".to_owned(),
+        OclArguments::Keyed(keys) => {
+            format!("({})", keys.iter().map(|key| format!("{key}=n")).collect::<Vec<_>>().join(", "))
+        }
+        OclArguments::Clone => "(var==n0, ...)".to_owned(),
+        OclArguments::Prefetch => "(reference [, level=n] [, strong=n])".to_owned(),
+        OclArguments::Relation => "left op right".to_owned(),
+    }
+}
+
+fn row(kind: Kind) -> String {
+    let spec = kind.spec();
+    let arguments = match (spec.value, spec.arguments) {
+        (Value::Ocl(shape), _) => ocl_arguments(shape),
+        (_, Arguments::None) => String::new(),
+        (_, Arguments::Values) => "[(expressions)]".to_owned(),
+        (_, Arguments::Keywords) => "(keyword)".to_owned(),
+        (_, Arguments::Set) => "(variables)".to_owned(),
+        (_, Arguments::SetThenModifiers) => "(variables: modifiers)".to_owned(),
+        (_, Arguments::Typed) => "(identifier: types)".to_owned(),
+        (_, Arguments::Mapper) => "(type :: name)".to_owned(),
+        (_, Arguments::Statement) => "(statement)".to_owned(),
+        (_, Arguments::Selector) => "(selector)".to_owned(),
+        (_, Arguments::Directives) => "(directives)".to_owned(),
+    };
+    let scope = match (spec.part, spec.governs) {
+        (Part::Unit, _) => "the whole unit",
+        (Part::Both, _) => "a region, or the unit",
+        (_, Governs::Nothing) => "",
+        (_, Governs::Loop) => "a loop",
+        (_, Governs::Block) => "a block",
+        (_, Governs::Statement) => "a statement",
+    };
+    format!("| `{}{arguments}` | `{}` | {scope} |\n", spec.layout, kind.tag())
+}
+
+#[test]
+fn the_directive_reference_lists_the_label_table() {
+    let mut page = "# Directive reference\n\n\
+        Every directive, clause and specifier that has a label of its own. [Directives](directives.md) explains the rest.\n\
+        This page is generated from the label table by `UPDATE_DOCS=1 cargo test`.\n"
+        .to_owned();
+    let sections = [
+        ("OCL specifiers", Family::Ocl, Role::Clause),
+        ("OpenMP directives", Family::OpenMp, Role::Directive),
+        ("OpenMP clauses", Family::OpenMp, Role::Clause),
+        ("OpenACC directives", Family::OpenAcc, Role::Directive),
+        ("OpenACC clauses", Family::OpenAcc, Role::Clause),
+        ("Other vendors' hints", Family::Vendor, Role::Clause),
+    ];
+    for (title, family, role) in sections {
+        write!(page, "\n## {title}\n\n| Written | Tag | Applies to |\n|---|---|---|\n").unwrap();
+        let is_written = |kind: &Kind| !kind.spec().layout.is_empty() || *kind == Kind::OclRelOp;
+        let kinds = Kind::ALL
+            .iter()
+            .copied()
+            .filter(|kind| kind.spec().family == Some(family) && kind.role() == role);
+        page.extend(kinds.filter(is_written).map(row));
+    }
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(project("docs/directive-reference.md"), &page).unwrap();
+    }
+    assert!(read("docs/directive-reference.md") == page, "the page is stale; run UPDATE_DOCS=1 cargo test");
+}

@@ -1,0 +1,9 @@
+void smooth(int n, const double *in, double *out) {
+  double sum = 0;
+#pragma omp parallel for reduction(+ : sum)
+  for (int i = 1; i < n - 1; i++) {
+    out[i] = (in[i-1] + in[i] + in[i+1]) / 3.0;
+    sum += out[i];
+  }
+  if (n > 2) out[0] = scaled(sum, n);
+}
