@@ -11,13 +11,16 @@ use super::Loaded;
 /// The source bytes that may wait at once. Their trees take about five times as much.
 const BUDGET_BYTES: usize = 32 << 20;
 
+/// A blob's name, and how it is read.
+type Key = (Vec<u8>, Options);
+
 #[derive(Debug, Default)]
 pub(super) struct Cache(Mutex<Waiting>);
 
 #[derive(Debug, Default)]
 struct Waiting {
     /// The oldest first, each with its size once it is known.
-    blobs: IndexMap<(Vec<u8>, Options), (Arc<OnceLock<Loaded>>, usize)>,
+    blobs: IndexMap<Key, (Arc<OnceLock<Loaded>>, usize)>,
     bytes: usize,
 }
 
@@ -45,7 +48,7 @@ impl Cache {
 }
 
 impl Waiting {
-    fn admit(&mut self, key: &(Vec<u8>, Options), size: usize) {
+    fn admit(&mut self, key: &Key, size: usize) {
         if let Some((_, known @ 0)) = self.blobs.get_mut(key) {
             *known = size;
             self.bytes += size;

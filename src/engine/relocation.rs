@@ -18,6 +18,9 @@ const OTHER_NAME: f32 = 0.85;
 /// Shorter procedures are too alike to be told apart without their names. A statement is two features.
 const LEAST_FEATURES: usize = 16;
 
+/// A file's index and a node in it.
+type Site = (usize, NodeId);
+
 /// The outermost procedures with a body that an operation took wholly out of a file, or put into it.
 fn wholly(code: &CodeDiff, op: Op) -> Vec<Node<'_>> {
     let (tree, mapping) =
@@ -75,8 +78,8 @@ impl Engine {
         }
     }
 
-    /// The file and the node on each side, and their comparison.
-    fn find_relocations(&self, files: &[FileDiff]) -> Vec<((usize, NodeId), (usize, NodeId), CodeDiff)> {
+    /// Where each procedure was, where it is, and their comparison.
+    fn find_relocations(&self, files: &[FileDiff]) -> Vec<(Site, Site, CodeDiff)> {
         let candidates = |op: Op| -> Vec<(usize, &CodeDiff, Node)> {
             let codes = files.iter().enumerate().filter_map(|(index, file)| Some((index, file.code()?)));
             codes

@@ -146,11 +146,10 @@ fn table<'t>(scope: Node<'t>, key: impl Fn(Node<'t>) -> &'t [u8]) -> Table<'t> {
     table
 }
 
-/// Each module that a scope uses, with the names that it takes.
-fn imports<'t>(
-    scope: Node<'t>,
-    key: impl Fn(Node<'t>) -> &'t [u8],
-) -> IndexMap<(&'t [u8], &'t [u8]), (Node<'t>, Option<Node<'t>>)> {
+/// Each module that a scope uses with each name that it takes, as text and as nodes.
+type Imports<'t> = IndexMap<(&'t [u8], &'t [u8]), (Node<'t>, Option<Node<'t>>)>;
+
+fn imports<'t>(scope: Node<'t>, key: impl Fn(Node<'t>) -> &'t [u8]) -> Imports<'t> {
     let mut imports = IndexMap::new();
     for statement in own_statements(scope).filter(|node| node.kind() == Kind::Use) {
         let Some(module) = statement.child(Kind::Name) else { continue };

@@ -101,7 +101,7 @@ impl<'a> Namer<'a> {
         }
         // A name that became two within one unit was split, not renamed.
         let unit = |(_, new): &(Node, Node)| new.units().next().map(Node::id);
-        let mut successors: FxHashMap<(Option<NodeId>, &[u8]), FxHashSet<&[u8]>> = FxHashMap::default();
+        let mut successors: FxHashMap<_, FxHashSet<&[u8]>> = FxHashMap::default();
         for pair in groups.values().flatten() {
             successors.entry((unit(pair), pair.0.value())).or_default().insert(pair.1.value());
         }

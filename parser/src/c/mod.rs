@@ -50,7 +50,8 @@ fn stream(lexed: &Lexed) -> (Vec<u8>, Vec<u32>) {
             Feed::Annotation | Feed::Skipped => b"",
         };
         // `[[` opens an attribute only without a blank.
-        if !fed.is_empty() && !(matches!(fed, b"[" | b"]") && stream.ends_with(fed) && lexed.has_attributes) {
+        let is_doubled_bracket = lexed.has_attributes && matches!(fed, b"[" | b"]") && stream.ends_with(fed);
+        if !fed.is_empty() && !is_doubled_bracket {
             stream.push(b' ');
         }
         offsets.push(stream.len() as u32);
