@@ -7,10 +7,6 @@ use anyhow::{Result, ensure};
 use fortdiff_parser::{Options, STACK_BYTES, Suffix, parse};
 use fortdiff_tree::Form;
 
-// The allocator of the `fortdiff` binary.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const ROUNDS: usize = 3;
 
 fn main() -> Result<()> {

@@ -125,6 +125,11 @@ fn unknown_and_wrong_directives_keep_their_text() {
 }
 
 #[test]
+fn letter_case_counts_in_an_unknown_pragma() {
+    assert_eq!(outline("a.c", "#pragma STDC FENV_ACCESS"), "(OtherDirective STDC (Token FENV_ACCESS))");
+}
+
+#[test]
 fn a_label_that_a_macro_may_use_keeps_its_number() {
     let source = |label: u32| format!("#define BAIL go to 99\nsubroutine s\nBAIL\n{label} return\nend");
     assert!(read("a.F90", source(99)).tree != read("a.F90", source(98)).tree);

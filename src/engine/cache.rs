@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 
 use super::Loaded;
 
-/// The source bytes that may wait at once. Their trees take about five times as much.
-const BUDGET_BYTES: usize = 32 << 20;
+/// The source bytes that may wait at once. Their trees take about eight times as much.
+const BUDGET_BYTES: usize = 16 << 20;
 
 /// A blob's name, and how it is read.
 type Key = (Vec<u8>, Options);

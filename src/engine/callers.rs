@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 use fortdiff_diff::{CodeDiff, Content, FileDiff, Mapping, calls, counted, listed};
 use fortdiff_parser::Suffix;
 use fortdiff_tree::{Document, Kind, Node, Role};
@@ -98,7 +98,11 @@ impl Engine {
                 repository.unchanged_files_with(&names, staged, revisions).unwrap_or_default()
             }
         };
-        let Ok(finder) = AhoCorasick::builder().ascii_case_insensitive(true).build(&names) else {
+        let Ok(finder) = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(&names)
+        else {
             return Vec::new();
         };
         let changed: FxHashSet<&str> =
@@ -107,7 +111,11 @@ impl Engine {
             let options = self.config.options(version, Suffix::Unknown)?;
             let name = Some(version.name())
                 .filter(|name| !changed.contains(name.as_str()) && !self.config.excludes(version))?;
-            let bytes = version.read().ok().filter(|bytes| finder.is_match(bytes))?;
+            let bytes = version.read().ok()?;
+            let ends_name = |end: usize| {
+                !bytes.get(end).is_some_and(|next| next.is_ascii_alphanumeric() || *next == b'_')
+            };
+            finder.find_iter(&bytes).find(|found| ends_name(found.end()))?;
             let Loaded::Code(document) = self.interpret(version, Ok(bytes), Some(options)) else {
                 return None;
             };

@@ -47,6 +47,8 @@ fn each_procedure_gets_its_own_verdict() {
 fn text_past_column_72_is_a_change_and_sequence_numbers_are_not() {
     let card = |tail| format!("{:72}{tail}\n      END\n", "      X = A");
     assert_eq!(compare("f", &card("SEQ00010"), &card("SEQ00020"))["verdict"], "cosmetic");
+    let operand = |tail| format!("{:72}{tail}\n     & + C\n      END\n", "      X = A +");
+    assert_eq!(compare("f", &operand("B1"), &operand("B2"))["verdict"], "changed");
     let folder = Folder::with(&[("a.f", &card("+ B")), ("b.f", &card("+ C"))]);
     let run = folder.run("a.f b.f");
     assert!(run.status == 1 && run.out.contains("past the last fixed-form column"), "{}", run.out);

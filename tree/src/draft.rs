@@ -31,9 +31,9 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// A draft with room for a typical source of this many bytes of code.
+    /// A draft with room for even dense code of this many bytes, since growing would copy it.
     pub fn for_code(bytes: usize) -> Self {
-        Self { records: Vec::with_capacity(bytes / 4), values: Vec::with_capacity(bytes / 2) }
+        Self { records: Vec::with_capacity(bytes * 2 / 5), values: Vec::with_capacity(bytes * 3 / 4) }
     }
 
     #[inline]

@@ -10,7 +10,7 @@ mod sentinel;
 
 use fortdiff_tree::{Draft, DraftId, Family, Governs, Kind, Label, Span};
 
-use crate::cursor::Cursor;
+use crate::cursor::{Cursor, Dialect};
 pub(crate) use clauses::with_clauses_of;
 pub(crate) use sentinel::Sentinel;
 
@@ -38,7 +38,9 @@ impl Cursor<'_> {
                 (Kind::VendorDirective, vendor.name().into())
             }
             Sentinel::Other => {
-                let family = self.word().unwrap_or_default().to_ascii_lowercase();
+                let word = self.word().unwrap_or_default();
+                let family =
+                    if self.dialect == Dialect::C { word.to_vec() } else { word.to_ascii_lowercase() };
                 self.remaining_tokens();
                 (Kind::OtherDirective, family)
             }

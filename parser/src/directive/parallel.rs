@@ -6,7 +6,7 @@ use fortdiff_tree::{Arguments, Family, Governs, Kind, Role};
 
 use super::family_word;
 use crate::cursor::{Cursor, Dialect};
-use crate::text::{is_blank, run};
+use crate::text::{is_blank, run, starts_with_ignoring_case};
 
 /// The rows of a family and role, longest name first.
 pub(super) fn rows(family: Family, role: Role) -> &'static [Kind] {
@@ -91,7 +91,9 @@ impl Cursor<'_> {
 
     /// Takes the name of a construct, unless it only starts a clause such as `simdlen`.
     fn leaf_name(&mut self, name: &str) -> bool {
-        self.clause_name(Family::OpenMp).is_none_or(|(_, length)| length <= name.len())
+        let could_be_here = starts_with_ignoring_case(self.rest(), &name[..2]) || self.peek() == b'f';
+        could_be_here
+            && self.clause_name(Family::OpenMp).is_none_or(|(_, length)| length <= name.len())
             && self.words(name, true)
     }
 

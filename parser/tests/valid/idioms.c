@@ -2,6 +2,7 @@
 #define TEXT(e) #e
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #pragma once
+#pragma STDC FP_CONTRACT OFF
 
 typedef struct node {
     struct node *next;

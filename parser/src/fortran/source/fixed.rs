@@ -1,5 +1,6 @@
 //! Fixed form (section 6.3.3), with DEC's tab format and debug lines.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::{Class, Line, Reader};
@@ -148,17 +149,26 @@ impl Reader<'_> {
         let dropped = &self.source[range.clone()];
         let length = run(dropped, |byte| byte != b'!');
         let (indent, text) = (run(dropped, is_blank), dropped[..length].trim_ascii());
-        let touches_code = indent == 0 && range.start > 0 && !is_blank(self.source[range.start - 1]);
-        let fills_card = indent + text.len() == SEQUENCE_COLUMNS;
-        let is_sequence_number = indent + text.len() <= SEQUENCE_COLUMNS
-            && (fills_card || !touches_code)
-            && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b" ._".contains(byte))
-            && text.last().is_some_and(|last| last.is_ascii_digit() || fills_card && text.len() > 4);
-        if !text.is_empty() && text != b"&" && !is_sequence_number {
+        if !text.is_empty() && text != b"&" && !is_sequence_number(&self.source[..range.start], indent, text)
+        {
             self.overflow(range.start + indent..range.start + indent + text.len());
         }
         if length < dropped.len() {
             self.comment(range.start + length, range.end);
         }
     }
+}
+
+/// Whether `text`, `indent` blanks past the last column, numbers a card and cannot be meant as code.
+fn is_sequence_number(before: &[u8], indent: usize, text: &[u8]) -> bool {
+    let digits = text.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    let touches_code = indent == 0 && before.last().is_some_and(|&last| !is_blank(last));
+    let awaits_operand = before.trim_ascii_end().last().is_some_and(|last| b"+-*/,(=.".contains(last));
+    let may_be_code = touches_code || awaits_operand;
+    text.iter().all(|byte| byte.is_ascii_alphanumeric() || b" ._".contains(byte))
+        && match (indent + text.len()).cmp(&SEQUENCE_COLUMNS) {
+            Ordering::Equal => !may_be_code || digits >= 3 || (digits > 0 && text.contains(&b' ')),
+            Ordering::Less => !may_be_code && digits > 0,
+            Ordering::Greater => false,
+        }
 }

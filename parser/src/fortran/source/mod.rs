@@ -85,7 +85,7 @@ struct Reader<'a> {
 pub(super) fn read(source: &[u8], form: Form, preprocessed: bool) -> Code {
     let mut reader = Reader {
         source,
-        code: Code { text: Text::with_capacity(source.len() * 3 / 4), ..Code::default() },
+        code: Code { text: Text::with_capacity(source.len()), ..Code::default() },
         preprocessed,
         resume_at: 0,
         guard: None,
