@@ -6,7 +6,8 @@ use fortdiff_tree::{Document, Language, Node, NodeId, Role, Span, Value};
 use indexmap::IndexMap;
 
 use crate::{
-    Change, ChangeKind, CommentEdit, Diff, Edit, Op, Phrasing, Verdict, comment_edits, named_changes,
+    Change, ChangeKind, CommentEdit, Diff, Edit, Explanation, Op, Phrasing, Verdict, comment_edits,
+    named_changes,
 };
 
 /// One file in two versions. A side that does not exist has no path.
@@ -54,6 +55,8 @@ pub struct CodeDiff {
     pub diff: Diff,
     pub comments: Vec<CommentEdit>,
     pub changes: Vec<Change>,
+    /// Empty until the analyses have run.
+    pub explanation: Explanation,
     pub arrivals: Vec<Arrival>,
     pub departures: Vec<Departure>,
 }
@@ -140,18 +143,25 @@ impl CodeDiff {
         imply_respellings(&old, &new, &mut diff);
         let comments = comment_edits((&old, old_root.span()), (&new, new_root.span()));
         let changes = named_changes(&old, &new, &diff, phrasing);
-        Self { old, new, diff, comments, changes, arrivals: Vec::new(), departures: Vec::new() }
+        let (explanation, arrivals, departures) = Default::default();
+        Self { old, new, diff, comments, changes, explanation, arrivals, departures }
     }
 
     /// The verdict on two files whose bytes may or may not be equal.
     pub fn verdict(&self) -> Verdict {
         if !self.diff.edits.is_empty() {
-            Verdict::of_edited(self.old.tree.root(), self.new.tree.root())
+            self.verdict_on(self.old.tree.root(), self.new.tree.root())
         } else if self.old.source == self.new.source && self.old.form == self.new.form {
             Verdict::Identical
         } else {
             Verdict::Cosmetic
         }
+    }
+
+    /// The verdict on two subtrees that differ.
+    pub fn verdict_on(&self, old: Node, new: Node) -> Verdict {
+        let proof = self.explanation.proof(old.id(), new.id());
+        proof.map_or_else(|| Verdict::of_edited(old, new), |proof| proof.verdict)
     }
 
     pub fn edits(&self) -> Vec<EditView<'_>> {
@@ -234,7 +244,7 @@ impl CodeDiff {
         }
         let unit = |((old, new), edits): ((Option<NodeId>, Option<NodeId>), usize)| {
             let (old, new) = (old.map(|id| old_tree.node(id)), new.map(|id| new_tree.node(id)));
-            let verdict = old.zip(new).map_or(Verdict::Changed, |(old, new)| Verdict::of_edited(old, new));
+            let verdict = old.zip(new).map_or(Verdict::Changed, |(old, new)| self.verdict_on(old, new));
             UnitDiff { old, new, verdict, edits }
         };
         counts.into_iter().map(unit).collect()

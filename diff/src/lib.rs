@@ -6,6 +6,7 @@
 mod changes;
 mod comments;
 mod comparison;
+mod findings;
 mod mapping;
 mod matching;
 mod patch;
@@ -19,6 +20,7 @@ pub use changes::{
 };
 pub use comments::{CommentEdit, comment_edits};
 pub use comparison::{Arrival, CodeDiff, Commit, Content, Departure, EditView, FileDiff, Place, UnitDiff};
+pub use findings::{Explanation, Finding, Mend, Picture, Proof, Rule, Severity, State};
 use fortdiff_tree::Node;
 pub use mapping::Mapping;
 pub use patch::{OwnedLabel, Patch, PatchError, Placed, Site, Step};

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use fortdiff_diff::{Change, CodeDiff, CommentEdit, Commit, EditView, FileDiff, Phrasing, Place, UnitDiff};
+use fortdiff_diff::{
+    Change, CodeDiff, CommentEdit, Commit, EditView, FileDiff, Finding, Phrasing, Place, UnitDiff,
+};
 use fortdiff_tree::{Document, Node, Span};
 use serde::ser::{SerializeMap, SerializeStruct};
 use serde::{Serialize, Serializer};
@@ -32,7 +34,7 @@ struct File<'a> {
 struct Code<'a> {
     edits: Vec<Edit<'a>>,
     changes: Vec<NamedChange<'a>>,
-    findings: [(); 0],
+    findings: Vec<FindingFields<'a>>,
     units: Vec<Unit>,
     comment_edits: Vec<Comment<'a>>,
     old_unparsed: Vec<Excerpt<'a>>,
@@ -66,6 +68,22 @@ struct NamedChange<'a> {
     line: usize,
     side: &'static str,
     summary: &'a str,
+}
+
+#[derive(Serialize)]
+struct FindingFields<'a> {
+    rule: &'static str,
+    severity: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    state: Option<&'static str>,
+    variable: Option<&'a str>,
+    unit: &'a str,
+    line: usize,
+    message: &'a str,
+    witness: Option<&'a str>,
+    listing: Option<&'a str>,
+    help: Option<&'a str>,
+    fingerprint: String,
 }
 
 #[derive(Serialize)]
@@ -123,6 +141,22 @@ fn side(place: Place<'_>, phrasing: Phrasing) -> Side<'_> {
     }
 }
 
+fn finding(finding: &Finding) -> FindingFields<'_> {
+    FindingFields {
+        rule: finding.rule.name,
+        severity: finding.severity.name(),
+        state: finding.state.map(|state| state.name()),
+        variable: finding.variable.as_deref(),
+        unit: &finding.unit,
+        line: finding.line,
+        message: &finding.message,
+        witness: finding.witness.as_deref(),
+        listing: finding.listing.as_deref(),
+        help: finding.help.as_deref(),
+        fingerprint: format!("{:016x}", finding.fingerprint),
+    }
+}
+
 fn code(code: &CodeDiff, phrasing: Phrasing) -> Code<'_> {
     let edit = |EditView { op, nodes, old, new }| Edit {
         op: op.name(),
@@ -154,7 +188,7 @@ fn code(code: &CodeDiff, phrasing: Phrasing) -> Code<'_> {
     Code {
         edits: code.edits().into_iter().map(edit).collect(),
         changes: code.all_changes().into_iter().map(|placed| change(placed, phrasing)).collect(),
-        findings: [],
+        findings: code.explanation.findings.iter().map(finding).collect(),
         units: code.units().into_iter().map(unit).collect(),
         comment_edits: code.comments.iter().map(comment).collect(),
         old_unparsed: unparsed(&code.old, phrasing.anonymize),
