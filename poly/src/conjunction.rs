@@ -1,0 +1,165 @@
+//! The integer points of one polyhedron, whose constraints may hold floors.
+
+use std::sync::Arc;
+
+use crate::constraint::Constraint;
+use crate::interval::Interval;
+use crate::solver::Solver;
+use crate::{Affine, Budget, Result, Var};
+
+/// Constraints that all hold, sorted by form, with one for each form. A contradiction between
+/// parallel constraints leaves only the constraint "false".
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+pub struct Conjunction {
+    constraints: Arc<Vec<Constraint>>,
+}
+
+impl FromIterator<Constraint> for Conjunction {
+    fn from_iter<T: IntoIterator<Item = Constraint>>(constraints: T) -> Conjunction {
+        let constraints = constraints.into_iter();
+        let mut list = Vec::with_capacity(constraints.size_hint().0);
+        constraints.for_each(|constraint| insert(&mut list, constraint));
+        Conjunction { constraints: Arc::new(list) }
+    }
+}
+
+impl Extend<Constraint> for Conjunction {
+    fn extend<T: IntoIterator<Item = Constraint>>(&mut self, constraints: T) {
+        let list = Arc::make_mut(&mut self.constraints);
+        constraints.into_iter().for_each(|constraint| insert(list, constraint));
+    }
+}
+
+fn is_false(list: &[Constraint]) -> bool {
+    matches!(list, [only] if only.form().is_constant())
+}
+
+fn insert(list: &mut Vec<Constraint>, constraint: Constraint) {
+    if is_false(list) {
+        return;
+    }
+    let is_possible = match constraint.as_truth() {
+        Some(holds) => holds,
+        None if list.last().is_none_or(|last| last.form() < constraint.form()) => {
+            list.push(constraint);
+            true
+        }
+        None => match list.binary_search_by(|other| other.form().cmp(constraint.form())) {
+            Ok(index) => {
+                list[index].narrow(constraint.range());
+                !list[index].range().is_empty()
+            }
+            Err(index) => {
+                list.insert(index, constraint);
+                true
+            }
+        },
+    };
+    if !is_possible {
+        list.clear();
+        list.push(Constraint::truth(false));
+    }
+}
+
+impl Conjunction {
+    pub fn constraints(&self) -> &[Constraint] {
+        &self.constraints
+    }
+
+    /// Every constraint, split so that each has one opposite.
+    pub fn sides(&self) -> impl Iterator<Item = Constraint> {
+        self.constraints.iter().flat_map(Constraint::sides)
+    }
+
+    pub fn len(&self) -> usize {
+        self.constraints.len()
+    }
+
+    pub fn is_universe(&self) -> bool {
+        self.constraints.is_empty()
+    }
+
+    pub fn is_plainly_empty(&self) -> bool {
+        is_false(&self.constraints)
+    }
+
+    pub fn is_empty(&self, budget: &Budget) -> Result<bool> {
+        if self.is_universe() || self.is_plainly_empty() {
+            return Ok(self.is_plainly_empty());
+        }
+        Ok(!Solver::new(self, budget)?.is_feasible()?)
+    }
+
+    pub fn add(&mut self, constraint: Constraint) {
+        self.extend([constraint]);
+    }
+
+    pub fn with(&self, constraint: Constraint) -> Conjunction {
+        let mut list = Vec::with_capacity(self.len() + 1);
+        list.extend_from_slice(&self.constraints);
+        insert(&mut list, constraint);
+        Conjunction { constraints: Arc::new(list) }
+    }
+
+    pub fn intersect(&self, other: &Conjunction) -> Conjunction {
+        let (long, short) = if self.len() < other.len() { (other, self) } else { (self, other) };
+        if short.is_universe() {
+            return long.clone();
+        }
+        let mut list = Vec::with_capacity(long.len() + short.len());
+        list.extend_from_slice(&long.constraints);
+        short.constraints.iter().for_each(|constraint| insert(&mut list, constraint.clone()));
+        Conjunction { constraints: Arc::new(list) }
+    }
+
+    /// The range that a constraint states for this very form.
+    pub fn stated_range(&self, form: &Affine) -> Interval {
+        let index = self.constraints.binary_search_by(|constraint| constraint.form().cmp(form));
+        index.map_or(Interval::ALL, |index| self.constraints[index].range())
+    }
+
+    pub fn plainly_implies(&self, constraint: &Constraint) -> bool {
+        constraint.range().includes(self.stated_range(constraint.form()))
+    }
+
+    pub fn plainly_excludes(&self, constraint: &Constraint) -> bool {
+        constraint.range().intersect(self.stated_range(constraint.form())).is_empty()
+    }
+
+    pub fn is_plain_subset(&self, other: &Conjunction) -> bool {
+        other.constraints.iter().all(|constraint| self.plainly_implies(constraint))
+    }
+
+    pub fn is_plainly_disjoint(&self, other: &Conjunction) -> bool {
+        other.constraints.iter().any(|constraint| self.plainly_excludes(constraint))
+    }
+
+    /// Removes and returns the constraints whose form is chosen.
+    pub fn extract(&mut self, choose: impl Fn(&Affine) -> bool) -> Vec<Constraint> {
+        let list = Arc::make_mut(&mut self.constraints);
+        list.extract_if(.., |constraint| choose(constraint.form())).collect()
+    }
+
+    pub fn substitute(&self, replacement: &dyn Fn(Var) -> Option<Affine>) -> Result<Conjunction> {
+        let mut list = Vec::with_capacity(self.len());
+        for constraint in self.constraints() {
+            insert(&mut list, constraint.substitute(replacement)?);
+        }
+        Ok(Conjunction { constraints: Arc::new(list) })
+    }
+
+    pub fn replace(&mut self, var: Var, value: &Affine) -> Result<()> {
+        for constraint in self.extract(|form| form.mentions(var)) {
+            self.add(Constraint::new(constraint.form().replace(var, value)?, constraint.range())?);
+        }
+        Ok(())
+    }
+
+    pub fn mentions(&self, var: Var) -> bool {
+        self.constraints.iter().any(|constraint| constraint.form().mentions(var))
+    }
+
+    pub fn visit_vars(&self, visit: &mut impl FnMut(Var)) {
+        self.constraints.iter().for_each(|constraint| constraint.form().visit_vars(visit));
+    }
+}
