@@ -6,8 +6,8 @@ use fortdiff_tree::{Document, Language, Node, NodeId, Role, Span, Value};
 use indexmap::IndexMap;
 
 use crate::{
-    Change, ChangeKind, CommentEdit, Diff, Edit, Explanation, Op, Phrasing, Verdict, comment_edits,
-    named_changes,
+    Change, ChangeKind, CommentEdit, Diff, Edit, Explanation, Finding, Op, Phrasing, State, Verdict,
+    comment_edits, named_changes,
 };
 
 /// One file in two versions. A side that does not exist has no path.
@@ -103,6 +103,8 @@ pub struct UnitDiff<'a> {
     pub new: Option<Node<'a>>,
     pub verdict: Verdict,
     pub edits: usize,
+    /// What stopped the proof.
+    pub obstacle: Option<&'a str>,
 }
 
 impl FileDiff {
@@ -212,6 +214,24 @@ impl CodeDiff {
         own.chain(arrived).collect()
     }
 
+    /// Each finding with its statement, those of the procedures that came from other files included.
+    pub fn all_findings(&self) -> Vec<(&Finding, Place<'_>)> {
+        let arrived = self.arrivals.iter().map(|arrival| (&arrival.code, Some(arrival.from.as_str())));
+        let findings = [(self, None)].into_iter().chain(arrived).flat_map(|(code, origin)| {
+            code.explanation.findings.iter().map(move |finding| match finding.state {
+                Some(State::Fixed) => (finding, Place::of(&code.old, finding.node, origin)),
+                _ => (finding, Place::of(&code.new, finding.node, None)),
+            })
+        });
+        findings.collect()
+    }
+
+    /// What stopped the proof for two subtrees that are `changed`.
+    pub fn obstacle(&self, old: NodeId, new: NodeId) -> Option<&str> {
+        let proof = self.explanation.proof(old, new).filter(|proof| proof.verdict == Verdict::Changed);
+        proof?.obstacle.as_deref()
+    }
+
     /// Replaces "added" or "removed" in the named changes by where the procedure came from or went.
     pub fn name_relocation(&mut self, old: Option<NodeId>, new: Option<NodeId>, summary: String) {
         let is_superseded = |change: &Change| {
@@ -245,7 +265,8 @@ impl CodeDiff {
         let unit = |((old, new), edits): ((Option<NodeId>, Option<NodeId>), usize)| {
             let (old, new) = (old.map(|id| old_tree.node(id)), new.map(|id| new_tree.node(id)));
             let verdict = old.zip(new).map_or(Verdict::Changed, |(old, new)| self.verdict_on(old, new));
-            UnitDiff { old, new, verdict, edits }
+            let obstacle = old.zip(new).and_then(|(old, new)| self.obstacle(old.id(), new.id()));
+            UnitDiff { old, new, verdict, edits, obstacle }
         };
         counts.into_iter().map(unit).collect()
     }

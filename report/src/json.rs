@@ -35,7 +35,9 @@ struct Code<'a> {
     edits: Vec<Edit<'a>>,
     changes: Vec<NamedChange<'a>>,
     findings: Vec<FindingFields<'a>>,
-    units: Vec<Unit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    obstacle: Option<&'a str>,
+    units: Vec<Unit<'a>>,
     comment_edits: Vec<Comment<'a>>,
     old_unparsed: Vec<Excerpt<'a>>,
     new_unparsed: Vec<Excerpt<'a>>,
@@ -71,7 +73,7 @@ struct NamedChange<'a> {
 }
 
 #[derive(Serialize)]
-struct FindingFields<'a> {
+pub(crate) struct FindingFields<'a> {
     rule: &'static str,
     severity: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,16 +85,27 @@ struct FindingFields<'a> {
     witness: Option<&'a str>,
     listing: Option<&'a str>,
     help: Option<&'a str>,
+    mend: Option<MendFields<'a>>,
     fingerprint: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<&'a str>,
 }
 
 #[derive(Serialize)]
-struct Unit {
+struct MendFields<'a> {
+    line: usize,
+    text: &'a str,
+}
+
+#[derive(Serialize)]
+struct Unit<'a> {
     unit: String,
     verdict: &'static str,
     old_line: Option<usize>,
     new_line: Option<usize>,
     edits: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    obstacle: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -141,7 +154,7 @@ fn side(place: Place<'_>, phrasing: Phrasing) -> Side<'_> {
     }
 }
 
-fn finding(finding: &Finding) -> FindingFields<'_> {
+pub(crate) fn finding(finding: &Finding) -> FindingFields<'_> {
     FindingFields {
         rule: finding.rule.name,
         severity: finding.severity.name(),
@@ -153,11 +166,13 @@ fn finding(finding: &Finding) -> FindingFields<'_> {
         witness: finding.witness.as_deref(),
         listing: finding.listing.as_deref(),
         help: finding.help.as_deref(),
+        mend: finding.mend.as_ref().map(|mend| MendFields { line: mend.line, text: &mend.text }),
         fingerprint: format!("{:016x}", finding.fingerprint),
+        path: None,
     }
 }
 
-fn code(code: &CodeDiff, phrasing: Phrasing) -> Code<'_> {
+fn code<'a>(code: &'a CodeDiff, phrasing: Phrasing) -> Code<'a> {
     let edit = |EditView { op, nodes, old, new }| Edit {
         op: op.name(),
         nodes,
@@ -173,13 +188,16 @@ fn code(code: &CodeDiff, phrasing: Phrasing) -> Code<'_> {
             summary: &change.summary,
         }
     }
-    let unit = |unit: UnitDiff| Unit {
+    let unit = |unit: UnitDiff<'a>| Unit {
         unit: unit.path(code, phrasing),
         verdict: unit.verdict.name(),
         old_line: unit.old.map(|node| code.old.line_number(node.span())),
         new_line: unit.new.map(|node| code.new.line_number(node.span())),
         edits: unit.edits,
+        obstacle: unit.obstacle,
     };
+    let placed_finding =
+        |(found, place): (_, Place<'a>)| FindingFields { path: place.path, ..finding(found) };
     let comment = |edit: &CommentEdit| Comment {
         op: edit.op().name(),
         old: edit.old.map(|span| excerpt(&code.old, span, false)),
@@ -188,7 +206,8 @@ fn code(code: &CodeDiff, phrasing: Phrasing) -> Code<'_> {
     Code {
         edits: code.edits().into_iter().map(edit).collect(),
         changes: code.all_changes().into_iter().map(|placed| change(placed, phrasing)).collect(),
-        findings: code.explanation.findings.iter().map(finding).collect(),
+        findings: code.all_findings().into_iter().map(placed_finding).collect(),
+        obstacle: code.obstacle(0, 0),
         units: code.units().into_iter().map(unit).collect(),
         comment_edits: code.comments.iter().map(comment).collect(),
         old_unparsed: unparsed(&code.old, phrasing.anonymize),

@@ -4,5 +4,8 @@
 //! and has no stable interface.
 
 pub mod json;
+mod tally;
 pub mod terminal;
 mod view;
+
+pub use tally::Tally;

@@ -4,6 +4,7 @@ mod changes;
 mod directories;
 mod exports;
 mod files;
+mod findings;
 mod git;
 mod manual;
 mod patches;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use fortdiff_tree::{Document, Label, Span, Value};
 use quick_xml::Writer;
+use quick_xml::escape::escape;
 use quick_xml::events::{BytesDecl, BytesEnd, BytesStart, Event};
 
 /// The attribute that holds a label's value in hexadecimal when XML cannot hold it as text.
@@ -55,6 +56,20 @@ impl<'a> Element<'a> {
 
     pub fn text(mut self, key: &str, text: &str) -> Self {
         self.0.push_attribute((key, representable(text).as_ref()));
+        self
+    }
+
+    /// Text in lines, whose ends a reader would turn into blanks unless they are references.
+    pub fn lines(mut self, key: &str, text: Option<&str>) -> Self {
+        if let Some(text) = text {
+            let lines: Vec<_> = text
+                .lines()
+                .map(|line| {
+                    line.split('\t').map(|part| escape(representable(part))).collect::<Vec<_>>().join("&#9;")
+                })
+                .collect();
+            self.0.push_attribute((key.as_bytes(), lines.join("&#10;").as_bytes()));
+        }
         self
     }
 

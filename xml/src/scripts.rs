@@ -1,6 +1,8 @@
 //! Comparisons as XML: verdicts, named changes, and each file's complete edit script.
 
-use fortdiff_diff::{CodeDiff, Commit, Edit, FileDiff, OwnedLabel, Patch, Phrasing, Placed, Site, Step};
+use fortdiff_diff::{
+    CodeDiff, Commit, Edit, FileDiff, Finding, OwnedLabel, Patch, Phrasing, Placed, Site, Step,
+};
 use fortdiff_tree::{Document, Label, NodeId};
 
 use crate::markup::{Element, Markup};
@@ -28,11 +30,13 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
         .optional("new-path", diff.new_path.as_ref());
     let error = diff.failure();
     let element = element.text("language", diff.language_name()).text("verdict", diff.verdict.name());
+    let element = element.optional("obstacle", diff.code().and_then(|code| code.obstacle(0, 0)));
     markup.open(element.optional("note", diff.note.as_ref()).optional("error", error));
     if let Some(code) = diff.code() {
         for unit in code.units() {
             let element = Element::new("unit").text("name", &unit.path(code, phrasing));
-            markup.empty(element.text("verdict", unit.verdict.name()).number("edits", unit.edits));
+            let element = element.text("verdict", unit.verdict.name()).number("edits", unit.edits);
+            markup.empty(element.optional("obstacle", unit.obstacle));
         }
         for (change, place) in code.all_changes() {
             let element = Element::new("change").text("kind", change.kind.name());
@@ -46,9 +50,30 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
             );
         }
         Script { markup: &mut markup, code, anonymize: phrasing.anonymize }.write();
+        for (found, place) in code.all_findings() {
+            markup.empty(finding(found).optional("path", place.path));
+        }
     }
     markup.close("file");
     markup.finish()
+}
+
+/// It has no children, because the first release's `patch` skips only elements without any.
+fn finding(finding: &Finding) -> Element<'static> {
+    Element::new("finding")
+        .text("rule", finding.rule.name)
+        .text("severity", finding.severity.name())
+        .optional("state", finding.state.map(|state| state.name()))
+        .optional("variable", finding.variable.as_ref())
+        .text("unit", &finding.unit)
+        .number("line", finding.line)
+        .text("message", &finding.message)
+        .optional("witness", finding.witness.as_ref())
+        .lines("listing", finding.listing.as_deref())
+        .optional("help", finding.help.as_ref())
+        .optional("mend-line", finding.mend.as_ref().map(|mend| mend.line.to_string()))
+        .lines("mend", finding.mend.as_ref().map(|mend| mend.text.as_str()))
+        .text("fingerprint", &format!("{:016x}", finding.fingerprint))
 }
 
 struct Script<'a> {

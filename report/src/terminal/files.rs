@@ -7,7 +7,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Options;
 use super::canvas::{BOLD, Canvas, NAMED, PLAIN, QUIET, WARNING, verdict_style};
+use super::findings;
 use super::hunks::Painter;
+use crate::Tally;
 use crate::view::{View, ViewOptions};
 
 /// Verdicts line up at this column, or at the right edge of a narrower terminal.
@@ -51,6 +53,10 @@ pub fn totals(files: &[FileDiff], options: Options) -> Vec<u8> {
             canvas.text(PLAIN, std::mem::replace(&mut separator, ", "));
             canvas.text(verdict_style(verdict), &format!("{count} {}", verdict.name()));
         }
+    }
+    if let Some(findings) = Tally::of_files(files).phrase() {
+        canvas.text(PLAIN, " · ");
+        canvas.text(BOLD, &findings);
     }
     let failed = files.iter().filter(|file| file.failure().is_some()).count();
     if failed > 0 {
@@ -128,32 +134,48 @@ impl Writer {
         let options = ViewOptions { context: self.options.context, phrasing: self.options.phrasing };
         let view =
             shows_hunks.then(|| View::of_code(code, (0, 0), options)).filter(|view| !view.hunks.is_empty());
-        let warnings = warnings(code);
+        let (warnings, findings) = (warnings(code), code.all_findings());
+        // The file's obstacle is most often that of one of its units.
+        let obstacle =
+            code.obstacle(0, 0).filter(|&own| code.units().iter().all(|unit| unit.obstacle != Some(own)));
         let Some(view) = view else {
             let edits = if self.options.stat { code.edits().len() } else { 0 };
             remarks.extend((edits > 0 && remarks.is_empty()).then(|| counted(edits, "edit")));
             remarks.extend(warnings);
+            remarks.extend(Tally::of(findings.iter().map(|&(finding, _)| finding)).phrase());
             self.heading(title, verdict, &remarks);
             if self.options.stat {
                 self.units(code);
             } else {
                 code.changes.iter().for_each(|change| self.named_change(change.kind.name(), &change.summary));
+                obstacle.into_iter().for_each(|obstacle| self.obstacle(obstacle));
+                findings
+                    .iter()
+                    .for_each(|(finding, _)| findings::paint(&mut self.canvas, finding, self.options.width));
             }
             return;
         };
-        for warning in warnings {
+        for warning in warnings.into_iter().chain(obstacle.map(|obstacle| format!("not proved: {obstacle}")))
+        {
             self.canvas.text(WARNING, &format!("{title}: {warning}"));
             self.canvas.end_line();
         }
         self.hunks(&view, title, verdict, &remarks);
-        for arrival in code.arrivals.iter().filter(|arrival| arrival.code.diff.listed().next().is_some()) {
+        for arrival in &code.arrivals {
+            if arrival.code.diff.listed().next().is_none() && arrival.code.explanation.findings.is_empty() {
+                continue;
+            }
             let path = title.rsplit(" → ").next().unwrap_or(title);
             let view = View::of_code(&arrival.code, (arrival.old, arrival.new), options);
             self.hunks(&view, &format!("{} → {path}", arrival.from), Verdict::Changed, &[]);
+            for finding in arrival.code.explanation.findings.iter().filter(|_| view.hunks.is_empty()) {
+                findings::paint(&mut self.canvas, finding, self.options.width);
+            }
         }
     }
 
     fn units(&mut self, code: &CodeDiff) {
+        let findings = code.all_findings();
         for unit in code.units() {
             let (document, node, remark) = match (unit.old, unit.new) {
                 (Some(_), Some(new)) => (&code.new, new, counted(unit.edits, "edit")),
@@ -171,7 +193,13 @@ impl Writer {
                 PLAIN,
                 &format!("  {} {}", unit_word(node), self.options.phrasing.name(document, node)),
             );
-            self.label(used, (verdict_style(unit.verdict), unit.verdict.name()), &[remark]);
+            let path = unit.path(code, self.options.phrasing);
+            let own = findings
+                .iter()
+                .map(|&(finding, _)| finding)
+                .filter(|finding| finding.unit.eq_ignore_ascii_case(&path));
+            let remarks: Vec<String> = [remark].into_iter().chain(Tally::of(own).phrase()).collect();
+            self.label(used, (verdict_style(unit.verdict), unit.verdict.name()), &remarks);
         }
     }
 
@@ -186,11 +214,23 @@ impl Writer {
                 let label =
                     verdict.map_or((QUIET, "comments"), |verdict| (verdict_style(verdict), verdict.name()));
                 self.label(used, label, std::mem::take(&mut remarks));
+                hunk.obstacle.into_iter().for_each(|obstacle| self.obstacle(obstacle));
             }
             hunk.changes.iter().for_each(|(kind, summary)| self.named_change(kind, summary));
             Painter::new(&mut self.canvas, view, self.options).paint(&view.rows[hunk.rows.clone()]);
             self.canvas.end_line();
+            hunk.findings
+                .iter()
+                .for_each(|(_, finding)| findings::paint(&mut self.canvas, finding, self.options.width));
+            if !hunk.findings.is_empty() {
+                self.canvas.end_line();
+            }
         }
+    }
+
+    fn obstacle(&mut self, obstacle: &str) {
+        let used = self.canvas.text(QUIET, "  not proved:");
+        findings::flow(&mut self.canvas, used, QUIET, obstacle, self.options.width);
     }
 
     fn named_change(&mut self, kind: &str, summary: &str) {

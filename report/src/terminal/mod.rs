@@ -2,11 +2,13 @@
 
 mod canvas;
 mod files;
+mod findings;
 mod hunks;
 mod trees;
 
 pub use canvas::printable;
 pub use files::{commit_heading, file, totals};
+pub use findings::finding;
 use fortdiff_diff::Phrasing;
 pub use trees::{parse_summary, tree};
 

@@ -2,28 +2,31 @@
 
 use std::ops::Range;
 
-use fortdiff_diff::{CodeDiff, Phrasing, Verdict, unit_word};
+use fortdiff_diff::{CodeDiff, Finding, Phrasing, State, UnitDiff, unit_word};
 use fortdiff_tree::{Document, Kind, Node, NodeId, Role};
 use rustc_hash::FxHashMap;
 
 use super::{Hunk, Row, View, ViewOptions};
 
 impl Row {
-    fn lines(&self) -> (Option<u32>, Option<u32>) {
+    pub fn lines(&self) -> (Option<u32>, Option<u32>) {
         match *self {
             Self::Lines { old, new, .. } | Self::Note { old, new, .. } => (old, new),
         }
     }
 }
 
-/// The changed rows in groups. `parts` may start a new group sooner than distance does.
+/// The changed rows and the sorted `flagged` ones, in groups. `parts` may start a new group sooner than distance does.
 pub(super) fn groups(
     view: &View,
+    flagged: &[usize],
     context: usize,
     mut parts: impl FnMut(usize, usize) -> bool,
 ) -> Vec<Range<usize>> {
     let mut groups: Vec<Range<usize>> = Vec::new();
-    for index in (0..view.rows.len()).filter(|&index| view.is_changed(&view.rows[index])) {
+    let is_shown =
+        |index: &usize| view.is_changed(&view.rows[*index]) || flagged.binary_search(index).is_ok();
+    for index in (0..view.rows.len()).filter(is_shown) {
         match groups.last_mut() {
             Some(group) if index - group.end <= context.saturating_mul(2) && !parts(group.end - 1, index) => {
                 group.end = index + 1
@@ -97,8 +100,20 @@ pub(super) fn of_code<'a>(view: &View, code: &'a CodeDiff, options: ViewOptions)
         }
     };
     let identity = |scope: Option<Node>| scope.map(|node| (std::ptr::from_ref(node.tree()), node.id()));
+    let row_index = std::cell::LazyCell::new(|| RowIndex::new(view));
+    let row_of =
+        |finding: &Finding| row_index.of(finding.state != Some(State::Fixed), finding.line.saturating_sub(1));
+    let findings: Vec<(usize, &Finding)> =
+        code.explanation.findings.iter().map(|finding| (row_of(finding), finding)).collect();
+    // A fixed finding needs no lines of its own.
+    let mut flagged: Vec<usize> = findings
+        .iter()
+        .filter(|(_, finding)| finding.state != Some(State::Fixed))
+        .map(|&(row, _)| row)
+        .collect();
+    flagged.sort_unstable();
     let mut latest = None;
-    let groups = groups(view, options.context, |last, next| {
+    let groups = groups(view, &flagged, options.context, |last, next| {
         let before =
             latest.take().filter(|&(row, _)| row == last).map_or_else(|| scope_of(last), |(_, scope)| scope);
         let after = scope_of(next);
@@ -112,46 +127,62 @@ pub(super) fn of_code<'a>(view: &View, code: &'a CodeDiff, options: ViewOptions)
         leaves_procedure || (next > last + 2 && identity(before) != identity(after))
     });
 
-    let verdicts: FxHashMap<Option<NodeId>, Verdict> =
-        code.units().iter().map(|unit| (unit.new.map(Node::id), unit.verdict)).collect();
+    let units: FxHashMap<Option<NodeId>, UnitDiff> =
+        code.units().into_iter().map(|unit| (unit.new.map(Node::id), unit)).collect();
     let hunk = |(group, rows): (&Range<usize>, Range<usize>)| {
         // Comments before a procedure are outside it, so the first row of code says more.
-        let is_code = |&row: &usize| view.has_code_change(&view.rows[row]);
+        let is_code =
+            |&row: &usize| view.has_code_change(&view.rows[row]) || flagged.binary_search(&row).is_ok();
         let first_code = group.clone().find(is_code);
         let scope = scope_of(first_code.unwrap_or(group.start));
         let unit = scope
             .and_then(|(document, node)| Some((std::ptr::eq(document, &*code.new), node.units().next()?)));
-        let verdict = unit.and_then(|(is_new, unit)| verdicts.get(&is_new.then_some(unit.id())).copied());
-
+        let unit = unit.and_then(|(is_new, unit)| units.get(&is_new.then_some(unit.id())));
+        let (verdict, obstacle) = (unit.map(|unit| unit.verdict), unit.and_then(|unit| unit.obstacle));
         let headings =
             scope.map(|(document, node)| headings(document, node, options.phrasing)).unwrap_or_default();
-        Hunk { rows, headings, verdict, is_only_comments: first_code.is_none(), changes: Vec::new() }
+        Hunk { rows, headings, verdict, obstacle, is_only_comments: first_code.is_none(), ..Hunk::default() }
     };
     let mut hunks: Vec<Hunk> =
         groups.iter().zip(with_context(&groups, view.rows.len(), options.context)).map(hunk).collect();
-    place_changes(view, code, &groups, &mut hunks);
+    let Some(last) = hunks.len().checked_sub(1) else { return hunks };
+    let first_reaching = |row: usize| groups.partition_point(|group| group.end <= row).min(last);
+    for change in &code.changes {
+        let (document, id) = change.new.map_or((&code.old, change.old.unwrap_or(0)), |id| (&code.new, id));
+        let row =
+            row_index.of(change.new.is_some(), document.lines().line_of(document.tree.node(id).span().start));
+        hunks[first_reaching(row)].changes.push((change.kind.name(), &change.summary));
+    }
+    for (row, finding) in findings {
+        let after = first_reaching(row);
+        let distance = |&hunk: &usize| {
+            groups[hunk].start.saturating_sub(row).max(row.saturating_sub(groups[hunk].end - 1))
+        };
+        let nearest = (after.saturating_sub(1)..=after).min_by_key(distance).unwrap_or(after);
+        hunks[nearest].findings.push((row, finding));
+    }
     hunks
 }
 
-/// Puts each named change above the first hunk that is not wholly before it.
-fn place_changes<'a>(view: &View, code: &'a CodeDiff, groups: &[Range<usize>], hunks: &mut [Hunk<'a>]) {
-    if code.changes.is_empty() || hunks.is_empty() {
-        return;
+/// The row of each old line and of each new one.
+struct RowIndex([Vec<Option<usize>>; 2]);
+
+impl RowIndex {
+    fn new(view: &View) -> Self {
+        let mut rows = [&view.old, &view.new].map(|side| vec![None; side.lines.count()]);
+        for (index, row) in view.rows.iter().enumerate() {
+            for (rows, line) in rows.iter_mut().zip(<[Option<u32>; 2]>::from(row.lines())) {
+                line.and_then(|line| rows.get_mut(line as usize))
+                    .into_iter()
+                    .for_each(|slot| *slot = Some(index));
+            }
+        }
+        Self(rows)
     }
-    let mut rows = (vec![0; view.old.lines.count() + 1], vec![0; view.new.lines.count() + 1]);
-    for (index, row) in view.rows.iter().enumerate() {
-        let (old, new) = row.lines();
-        old.into_iter().for_each(|line| rows.0[line as usize] = index);
-        new.into_iter().for_each(|line| rows.1[line as usize] = index);
-    }
-    for change in &code.changes {
-        let (document, rows, id) =
-            change.new.map_or((&code.old, &rows.0, change.old.unwrap_or(0)), |id| (&code.new, &rows.1, id));
-        let line = document.lines().line_of(document.tree.node(id).span().start);
-        // An elided line has no row, and goes with the note before it.
-        let row = rows[..=line].iter().rev().copied().find(|&row| row > 0).unwrap_or(0);
-        let hunk = groups.partition_point(|group| group.end <= row).min(hunks.len() - 1);
-        hunks[hunk].changes.push((change.kind.name(), &change.summary));
+
+    /// An elided line has no row, and goes with the note before it.
+    fn of(&self, is_new: bool, line: usize) -> usize {
+        self.0[usize::from(is_new)].iter().take(line + 1).rev().find_map(|&row| row).unwrap_or(0)
     }
 }
 

@@ -6,7 +6,7 @@ mod marks;
 mod rows;
 mod text;
 
-use fortdiff_diff::{CodeDiff, Phrasing, Verdict};
+use fortdiff_diff::{CodeDiff, Finding, Phrasing, Verdict};
 use fortdiff_tree::{Lines, NodeId};
 pub use marks::{Mark, Marks};
 
@@ -53,9 +53,13 @@ pub struct Hunk<'a> {
     pub headings: Vec<String>,
     /// The verdict on its unit, if that has edits.
     pub verdict: Option<Verdict>,
+    /// What stopped the proof for its unit.
+    pub obstacle: Option<&'a str>,
     pub is_only_comments: bool,
     /// The named changes, each with the name of its kind.
     pub changes: Vec<(&'static str, &'a str)>,
+    /// Each with the row that it is about, which for a fixed one may lie outside the hunk.
+    pub findings: Vec<(usize, &'a Finding)>,
 }
 
 pub struct View<'a> {

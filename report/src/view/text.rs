@@ -42,7 +42,7 @@ impl<'a> View<'a> {
             anchor.into_iter().for_each(|(i, j)| writer.push(Some(i), Some(j)));
         }
         view.rows = rows;
-        let groups = hunks::groups(&view, context, |_, _| false);
+        let groups = hunks::groups(&view, &[], context, |_, _| false);
         view.hunks = hunks::with_context(&groups, view.rows.len(), context)
             .map(|rows| Hunk { rows, ..Hunk::default() })
             .collect();

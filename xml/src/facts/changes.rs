@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use fortdiff_diff::{CodeDiff, Commit, FileDiff};
+use fortdiff_diff::{CodeDiff, Commit, FileDiff, State};
 use fortdiff_tree::{Node, NodeId, Tree};
 
 use super::program::{Version, class_of, governed_loop};
-use super::vocabulary::{CHANGE, COMMIT, COMPARISON, EDIT, FILE_CHANGE, MAPPING, Property};
+use super::vocabulary::{CHANGE, COMMIT, COMPARISON, EDIT, FILE_CHANGE, FINDING, MAPPING, Property};
 use super::{Fact, Facts};
 use crate::digest::identifier;
 
@@ -48,6 +48,7 @@ pub(super) fn file(facts: &mut Facts, file: &FileDiff, commit: Option<&Commit>) 
     if let Some(compared) = compared {
         compared.describe(facts);
         compared.named_changes(facts, &id);
+        compared.findings(facts, &id);
     }
 }
 
@@ -122,6 +123,26 @@ impl<'a> Compared<'a> {
         }
     }
 
+    fn findings(&self, facts: &mut Facts, file_change: &str) {
+        for (finding, place) in self.code.all_findings() {
+            let (state, fingerprint) =
+                (finding.state.map(|state| state.name()), format!("{:016x}", finding.fingerprint));
+            let fact =
+                Fact::new(FINDING, format!("{file_change}:{}:{fingerprint}", state.unwrap_or_default()))
+                    .with(Property::FileChange, file_change)
+                    .with(Property::Rule, finding.rule.name)
+                    .with(Property::Severity, finding.severity.name())
+                    .maybe(Property::State, state)
+                    .maybe(Property::Variable, finding.variable.as_ref())
+                    .maybe(Property::Unit, self.unit_id(place.node))
+                    .with(Property::Line, finding.line)
+                    .with(Property::Message, &finding.message)
+                    .maybe(Property::Witness, finding.witness.as_ref())
+                    .maybe(Property::Help, finding.help.as_ref());
+            facts.state(fact.with(Property::Fingerprint, fingerprint));
+        }
+    }
+
     /// `None` also for a node of another file.
     fn unit_id(&self, node: Node) -> Option<String> {
         let version = [&self.old, &self.new]
@@ -143,6 +164,14 @@ impl<'a> Compared<'a> {
             changed(new_tree, &|id| mapping.old_of(id).is_some_and(|old| mapping.is_whole(old))),
         );
         pending.0.extend(self.code.diff.listed().filter_map(|edit| edit.old));
+        // A finding names its unit, which need not have changed.
+        for finding in &self.code.explanation.findings {
+            let (tree, pending) = match finding.state {
+                Some(State::Fixed) => (old_tree, &mut pending.0),
+                _ => (new_tree, &mut pending.1),
+            };
+            pending.extend(tree.node(finding.node).units().next().map(Node::id));
+        }
         let (mut olds, mut news) = (BTreeSet::new(), BTreeSet::new());
         while !pending.0.is_empty() || !pending.1.is_empty() {
             pending.1.extend(
