@@ -192,6 +192,9 @@ pub struct Common {
     /// Show the comment changes of cosmetic files too
     #[arg(long, global = true, conflicts_with = "ignore_comments", help_heading = "Output")]
     pub show_comments: bool,
+    /// Show all changed lines of what was proved equivalent, not only the first few
+    #[arg(long, global = true, help_heading = "Output")]
+    pub show_equivalent: bool,
     /// Unchanged lines around each change
     #[arg(short = 'U', long, global = true, default_value_t = 3, value_name = "N", help_heading = "Output")]
     pub context: usize,

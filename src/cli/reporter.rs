@@ -45,6 +45,7 @@ fn text_options(common: &Common, phrasing: Phrasing) -> terminal::Options {
         context: common.context,
         stat: common.stat,
         expand_cosmetic: common.show_comments,
+        expand_equivalent: common.show_equivalent,
         phrasing,
     }
 }

@@ -28,14 +28,14 @@ fn the_worked_examples_have_their_edits_and_changes() {
 }
 
 #[track_caller]
-fn check_in(suffix: &str, old: &str, new: &str, expected: &[&str]) {
+pub fn check_in(suffix: &str, old: &str, new: &str, expected: &[&str]) {
     let changes = compare(suffix, old, new)["changes"].take();
     let sentences = column(&changes, "kind").into_iter().zip(column(&changes, "summary"));
     assert_eq!(sentences.map(|(kind, summary)| format!("{kind}: {summary}")).collect::<Vec<_>>(), expected);
 }
 
 #[track_caller]
-fn check(old: &str, new: &str, expected: &[&str]) {
+pub fn check(old: &str, new: &str, expected: &[&str]) {
     let unit = |body| format!("subroutine s(x)\n{body}\nend\n");
     check_in("F90", &unit(old), &unit(new), expected);
 }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use fortdiff_xml::facts::{Exporter, Syntax};
 use oxigraph::io::{RdfFormat, RdfParser};
 use oxigraph::model::{Quad, Term};
 use serde_json::Value;
 
+use crate::findings::{PHRASING, explained};
 use crate::support::{Folder, project, read};
 
 /// A history whose files have every kind of node, and every kind of entry.
@@ -87,7 +89,10 @@ fn triples_parse_and_use_just_the_vocabulary() {
             triple.predicate.to_string()
         }
     };
-    let used: BTreeSet<String> = facts.iter().flatten().map(term).collect();
+    let exporter = Exporter { syntax: Syntax::NTriples, phrasing: PHRASING, is_complete: false };
+    let found =
+        triples(&String::from_utf8(exporter.file_change(&explained(), None)).unwrap(), RdfFormat::NTriples);
+    let used: BTreeSet<String> = facts.iter().flatten().chain(&found).map(term).collect();
     let unused: Vec<&String> = defined.difference(&used).collect();
     assert!(used.is_subset(&defined));
     assert_eq!(unused, ["<urn:fortdiff:vocabulary:mergeParent>"]);

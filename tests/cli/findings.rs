@@ -7,7 +7,7 @@ use fortdiff_diff::{
 };
 use fortdiff_parser::{Options, Style, parse, print_head};
 use fortdiff_report::{json, terminal};
-use fortdiff_tree::Language;
+use fortdiff_tree::{Document, Language};
 use fortdiff_xml::facts::{Exporter, Syntax};
 use fortdiff_xml::{schemas, scripts};
 
@@ -22,22 +22,30 @@ const TEXT: terminal::Options = terminal::Options {
     context: 1,
     stat: false,
     expand_cosmetic: false,
+    expand_equivalent: false,
     phrasing: PHRASING,
 };
 static RACE: Rule =
     Rule { name: "race", summary: "Two iterations touch one place.", explanation: "Make it private." };
 
+pub fn document(source: &str) -> Arc<Document> {
+    let options = Options { language: Some(Language::Fortran), ..Options::default() };
+    Arc::new(parse(source.into(), options).unwrap())
+}
+
+pub fn file_of(code: CodeDiff, verdict: Verdict) -> FileDiff {
+    let (path, content) = (Some("s.f90".to_owned()), Content::Code(Box::new(code)));
+    FileDiff { old_path: path.clone(), new_path: path, verdict, content, note: None }
+}
+
 /// An error at line 3, a warning in the unchanged line 9, and a fixed error.
 pub fn explained() -> FileDiff {
-    let document = |value: &str| {
-        let source =
-            format!("subroutine s\nx = 1\nt = {value}\na = 1\nb = 2\nc = 3\nd = 4\ne = 5\nf = t\nend\n");
-        Arc::new(
-            parse(source.into(), Options { language: Some(Language::Fortran), ..Options::default() })
-                .unwrap(),
-        )
+    let version = |value: &str| {
+        document(&format!(
+            "subroutine s\nx = 1\nt = {value}\na = 1\nb = 2\nc = 3\nd = 4\ne = 5\nf = t\nend\n"
+        ))
     };
-    let mut code = CodeDiff::new(document("1"), document("2"), (0, 0), PHRASING);
+    let mut code = CodeDiff::new(version("1"), version("2"), (0, 0), PHRASING);
     let bare = Finding {
         rule: &RACE,
         severity: Severity::Error,
@@ -79,8 +87,7 @@ pub fn explained() -> FileDiff {
     ];
     let obstacle = Some("`g` may have side effects".to_owned());
     code.explanation.proofs = vec![Proof { old: 1, new: 1, verdict: Verdict::Changed, obstacle }];
-    let (path, content) = (Some("s.f90".to_owned()), Content::Code(Box::new(code)));
-    FileDiff { old_path: path.clone(), new_path: path, verdict: Verdict::Changed, content, note: None }
+    file_of(code, Verdict::Changed)
 }
 
 #[test]
@@ -133,4 +140,17 @@ fn the_exports_with_findings_are_valid_and_the_script_still_reads() {
         let Some(run) = folder.xmllint(&["--schema", &schema, "--xpath", query, &document]) else { return };
         assert_eq!((run.status, run.out.trim_end()), (0, expected), "{}", run.err);
     }
+}
+
+#[test]
+fn what_was_proved_equivalent_is_shown_briefly() {
+    let body = |name: &str| (1..=9).map(|n| format!("y({n}) = {name}\nz = {n}\n")).collect::<String>();
+    let [old, new] = ["t", "u"].map(|name| document(&format!("subroutine s\n{}end\n", body(name))));
+    let mut code = CodeDiff::new(old, new, (0, 0), PHRASING);
+    code.explanation.proofs = vec![Proof { old: 1, new: 1, verdict: Verdict::Equivalent, obstacle: None }];
+    let file = file_of(code, Verdict::Equivalent);
+    let text = |options| String::from_utf8(terminal::file(&file, options)).unwrap();
+    let (brief, full) = (text(TEXT), text(terminal::Options { expand_equivalent: true, ..TEXT }));
+    assert!(brief.contains("rename: `t`") && brief.contains("5 more changed lines"), "{brief}");
+    assert!(!brief.contains("y(7)") && !brief.contains("z = ") && full.contains("y(9) = u"), "{brief}");
 }

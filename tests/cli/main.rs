@@ -6,6 +6,7 @@ mod exports;
 mod files;
 mod findings;
 mod git;
+mod loop_changes;
 mod manual;
 mod patches;
 mod support;

@@ -3,6 +3,8 @@
 mod declarations;
 mod directives;
 mod extraction;
+mod jumps;
+mod loops;
 mod phrasing;
 mod renames;
 mod signatures;
@@ -15,13 +17,25 @@ pub use signatures::{Call, SignatureChange, calls};
 
 use crate::{Diff, Edit, Op};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ChangeKind {
     Rename,
     Signature,
     Declaration,
     Extract,
     Inline,
+    Restructure,
+    LoopFusion,
+    LoopFission,
+    LoopInterchange,
+    LoopTiling,
+    LoopUnrolling,
+    LoopPeeling,
+    LoopReversal,
+    LoopSkewing,
+    ArraySyntax,
+    DoConcurrent,
+    LoopBounds,
     Guard,
     Wrap,
     Unwrap,
@@ -37,6 +51,18 @@ impl ChangeKind {
             "declaration",
             "extract",
             "inline",
+            "restructure",
+            "loop-fusion",
+            "loop-fission",
+            "loop-interchange",
+            "loop-tiling",
+            "loop-unrolling",
+            "loop-peeling",
+            "loop-reversal",
+            "loop-skewing",
+            "array-syntax",
+            "do-concurrent",
+            "loop-bounds",
             "guard",
             "wrap",
             "unwrap",
@@ -66,12 +92,14 @@ impl Change {
 
 /// The named changes between the subtrees that `diff` compared, in the order of their places.
 pub fn named_changes(old: &Document, new: &Document, diff: &Diff, phrasing: Phrasing) -> Vec<Change> {
-    let mut namer =
-        Namer { old, new, diff, phrasing, renames: renames::Renames::default(), changes: Vec::new() };
+    let (renames, transformed, restructured, changes) = Default::default();
+    let mut namer = Namer { old, new, diff, phrasing, renames, transformed, restructured, changes };
     if diff.listed().next().is_some() {
         namer.name_renames();
         namer.name_declarations();
         namer.name_extractions();
+        namer.name_loops();
+        namer.name_restructuring();
         namer.name_structure();
         namer.name_directives();
     }
@@ -91,6 +119,9 @@ struct Namer<'a> {
     diff: &'a Diff,
     phrasing: Phrasing,
     renames: renames::Renames<'a>,
+    transformed: loops::Transformed,
+    /// The old statements among jumps that blocks replaced, in order.
+    restructured: Vec<std::ops::Range<NodeId>>,
     changes: Vec<Change>,
 }
 

@@ -4,6 +4,7 @@ use fortdiff_tree::{Kind, Node, NodeId, Role};
 use indexmap::IndexMap;
 
 use super::declarations::unit_word;
+use super::loops::is_loop;
 use super::phrasing::counted;
 use super::{ChangeKind, Namer};
 use crate::matching::{is_container, walk};
@@ -47,7 +48,8 @@ impl<'a> Namer<'a> {
     pub(super) fn name_structure(&mut self) {
         self.name_guards();
         let is_statement_move = |edit: &&Edit| {
-            edit.op == Op::Move && self.nodes(edit).1.is_some_and(|node| node.kind().is_statement())
+            let is_news = |old: Node| old.kind().is_statement() && !self.was_tangled(old);
+            edit.op == Op::Move && self.nodes(edit).0.is_some_and(is_news)
         };
         let moves: Vec<&Edit> = self.diff.listed().filter(is_statement_move).collect();
         self.name_wraps(&moves);
@@ -62,7 +64,7 @@ impl<'a> Namer<'a> {
             Some(node.statement()).filter(|&statement| is_own && is_guard(statement))
         };
         for (old, new) in self.edited(guard_of_piece) {
-            if old.head_hash() != new.head_hash() {
+            if old.head_hash() != new.head_hash() && !self.was_tangled(old) {
                 let (mut before, mut after) = (self.own_condition(old), self.condition(new));
                 if let (Kind::Then, Some(old_test), Some(new_test)) =
                     (new.kind(), old.head().next(), new.head().next())
@@ -172,6 +174,25 @@ impl<'a> Namer<'a> {
         placement
     }
 
+    /// Whether a statement changed its containers only as a named loop transformation implies.
+    fn follows_from_loops(&self, left: &[Node], entered: &[Node], (old, new): (Node, Node)) -> bool {
+        let is_transformed = |side: usize, containers: &[Node], own: Node| {
+            let governed =
+                own.subtree().find(|node| node.kind().is_statement() && !node.kind().is_directive());
+            let parent = own.parent().filter(|_| is_container(own));
+            let mut nodes = containers.iter().copied().chain(governed).chain(parent);
+            nodes.any(|node| self.transformed[side].contains(&node.id()))
+        };
+        let guards = |containers: &[Node]| -> Vec<u64> {
+            containers
+                .iter()
+                .filter(|&&node| !is_loop(node) || is_guard(node))
+                .map(|node| node.head_hash())
+                .collect()
+        };
+        (is_transformed(0, left, old) || is_transformed(1, entered, new)) && guards(left) == guards(entered)
+    }
+
     fn name_wraps(&mut self, moves: &[&Edit]) {
         type Group<'t> = (Vec<Node<'t>>, Vec<Node<'t>>, Node<'t>, Node<'t>, usize);
         let mut groups: IndexMap<(Option<NodeId>, Option<NodeId>), Group<'a>> = IndexMap::new();
@@ -179,6 +200,9 @@ impl<'a> Namer<'a> {
             let (Some(old), Some(new)) = self.nodes(edit) else { continue };
             let left = Self::own_containers(old, |node| self.new_of(node).is_some());
             let entered = Self::own_containers(new, |node| self.old_of(node).is_some());
+            if self.follows_from_loops(&left, &entered, (old, new)) {
+                continue;
+            }
             let key = (left.last().copied().map(Node::id), entered.last().copied().map(Node::id));
             groups.entry(key).or_insert((left, entered, old, new, 0)).4 += statement_count(edit.run(new));
         }
@@ -258,6 +282,9 @@ impl<'a> Namer<'a> {
         let is_shared_by_old = |new: Node| self.old_of(new).is_some_and(|partner| partner.contains(old.id()));
         let left = Self::own_containers(old, |node| !within(&node) || is_shared_by_new(node));
         let entered = Self::own_containers(new, |node| !within(&node) || is_shared_by_old(node));
+        if !changes_unit && self.follows_from_loops(&left, &entered, (old, new)) {
+            return;
+        }
         let (before, after) = (self.placement(&left), self.placement(&entered));
         let mut summary = format!("{what} moved from {origin}");
         match (before.is_empty(), after.is_empty()) {

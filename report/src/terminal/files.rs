@@ -1,7 +1,9 @@
 //! The text report on one file, one commit, or all files together.
 
 use anstyle::Style;
-use fortdiff_diff::{CodeDiff, Commit, Content, FileDiff, Looks, Op, Verdict, counted, looks, unit_word};
+use fortdiff_diff::{
+    CodeDiff, Commit, Content, FileDiff, Finding, Looks, Op, Verdict, counted, looks, unit_word,
+};
 use fortdiff_tree::{Kind, Lines};
 use unicode_width::UnicodeWidthStr;
 
@@ -10,10 +12,12 @@ use super::canvas::{BOLD, Canvas, NAMED, PLAIN, QUIET, WARNING, verdict_style};
 use super::findings;
 use super::hunks::Painter;
 use crate::Tally;
-use crate::view::{View, ViewOptions};
+use crate::view::{Hunk, Row, View, ViewOptions};
 
 /// Verdicts line up at this column, or at the right edge of a narrower terminal.
 const VERDICT_COLUMN: usize = 100;
+/// The changed lines that are shown of a procedure that was proved equivalent.
+const BRIEF_ROWS: usize = 4;
 
 struct Writer {
     canvas: Canvas,
@@ -204,27 +208,52 @@ impl Writer {
     }
 
     fn hunks(&mut self, view: &View, title: &str, verdict: Verdict, mut remarks: &[String]) {
-        let mut previous = None;
-        for hunk in &view.hunks {
+        let label_of = |hunk: &Hunk| {
             // A quiet hunk must not make its file look cosmetic.
             let is_aside = hunk.is_only_comments && hunk.verdict.is_none() && verdict > Verdict::Cosmetic;
-            let verdict = (!is_aside).then(|| hunk.verdict.unwrap_or(verdict));
-            if previous.replace((&hunk.headings, verdict)) != Some((&hunk.headings, verdict)) {
-                let used = self.place(title, &hunk.headings);
-                let label =
-                    verdict.map_or((QUIET, "comments"), |verdict| (verdict_style(verdict), verdict.name()));
-                self.label(used, label, std::mem::take(&mut remarks));
-                hunk.obstacle.into_iter().for_each(|obstacle| self.obstacle(obstacle));
+            (!is_aside).then(|| hunk.verdict.unwrap_or(verdict))
+        };
+        let share_heading =
+            |left: &Hunk, right: &Hunk| left.headings == right.headings && label_of(left) == label_of(right);
+        for hunks in view.hunks.chunk_by(share_heading) {
+            let (used, own) = (self.place(title, &hunks[0].headings), label_of(&hunks[0]));
+            let label = own.map_or((QUIET, "comments"), |verdict| (verdict_style(verdict), verdict.name()));
+            self.label(used, label, std::mem::take(&mut remarks));
+            hunks[0].obstacle.into_iter().for_each(|obstacle| self.obstacle(obstacle));
+            if own == Some(Verdict::Equivalent) && !self.options.expand_equivalent {
+                self.briefly(view, hunks);
+                continue;
             }
-            hunk.changes.iter().for_each(|(kind, summary)| self.named_change(kind, summary));
-            Painter::new(&mut self.canvas, view, self.options).paint(&view.rows[hunk.rows.clone()]);
-            self.canvas.end_line();
-            hunk.findings
-                .iter()
-                .for_each(|(_, finding)| findings::paint(&mut self.canvas, finding, self.options.width));
-            if !hunk.findings.is_empty() {
+            for hunk in hunks {
+                hunk.changes.iter().for_each(|(kind, summary)| self.named_change(kind, summary));
+                Painter::new(&mut self.canvas, view, self.options).paint(&view.rows[hunk.rows.clone()]);
                 self.canvas.end_line();
+                self.findings(&hunk.findings);
             }
+        }
+    }
+
+    /// What was proved needs no reading: its sentences, and the first few of its changed lines.
+    fn briefly(&mut self, view: &View, hunks: &[Hunk]) {
+        let changes = hunks.iter().flat_map(|hunk| &hunk.changes);
+        changes.for_each(|(kind, summary)| self.named_change(kind, summary));
+        let rows = hunks.iter().flat_map(|hunk| &view.rows[hunk.rows.clone()]);
+        let mut rows = rows.filter(|row| view.has_code_change(row));
+        let shown: Vec<Row> = rows.by_ref().take(BRIEF_ROWS).cloned().collect();
+        Painter::new(&mut self.canvas, view, self.options).paint(&shown);
+        if let hidden @ 1.. = rows.count() {
+            let hidden = counted(hidden, "more changed line");
+            self.canvas.text(QUIET, &format!("  … {hidden}; see --show-equivalent"));
+            self.canvas.end_line();
+        }
+        self.canvas.end_line();
+        hunks.iter().for_each(|hunk| self.findings(&hunk.findings));
+    }
+
+    fn findings(&mut self, found: &[(usize, &Finding)]) {
+        found.iter().for_each(|(_, finding)| findings::paint(&mut self.canvas, finding, self.options.width));
+        if !found.is_empty() {
+            self.canvas.end_line();
         }
     }
 

@@ -26,5 +26,7 @@ pub struct Options {
     pub stat: bool,
     /// Show the comment changes of a cosmetic file too.
     pub expand_cosmetic: bool,
+    /// Show every changed line of what was proved equivalent.
+    pub expand_equivalent: bool,
     pub phrasing: Phrasing,
 }

@@ -121,7 +121,7 @@ impl<'a> View<'a> {
         lines.flatten().filter(|line| indentation(line) < line.len()).map(indentation).min().unwrap_or(0)
     }
 
-    fn has_code_change(&self, row: &Row) -> bool {
+    pub fn has_code_change(&self, row: &Row) -> bool {
         self.mark(row) > Some(Mark::Comment)
     }
 }
