@@ -106,6 +106,8 @@ fn peeling() {
         &["loop-peeling: the first iteration peeled off the `i` loop"],
         &["loop-peeling"],
     );
+    let elsewhere = "a(m) = 2*b(m); do i = 2, n { a(i) = 2*b(i) }";
+    both_ways(COPY, elsewhere, &["loop-bounds: `i` starts at `2`, not `1`"], &["loop-bounds"]);
 }
 
 #[test]
@@ -143,6 +145,14 @@ fn array_syntax() {
 }
 
 #[test]
+fn a_scalar_that_becomes_an_array_was_no_array_syntax() {
+    let (old, new) = ("real :: t\nt = 2*x + y", loops("real :: t(n); do i = 1, n { t(i) = 2*x + y }"));
+    let unit = |body| format!("subroutine s\n{body}\nend\n");
+    let kinds = column(&compare("f90", &unit(old), &unit(&new))["changes"], "kind");
+    assert_eq!(kinds, ["declaration", "wrap"]);
+}
+
+#[test]
 fn do_concurrent() {
     let concurrent = "do concurrent (j = 1:m, i = 1:n) { a(i,j) = b(i,j-1); c(i,j) = 2*a(i,j) }";
     let expected = ["do-concurrent: the `j`, `i` loops are now DO CONCURRENT"];
@@ -159,6 +169,9 @@ fn jumps_that_become_blocks() {
     );
     let old = "10 if (k >= n) goto 20\nk = 2*k + 1\ngoto 10\n20 continue";
     check(old, "do while (k < n)\nk = 2*k + 1\nend do", &["restructure: 2 jumps replaced by DO WHILE"]);
+    let leaving = |jump| format!("do i = 1, n\nif (a(i) > 0) {jump}\nend do");
+    let old = leaving("goto 10") + "\n10 continue";
+    check(&old, &leaving("exit"), &["restructure: 1 jump replaced by EXIT"]);
     check("if (k > 0) goto 10\nx = 2*y\n10 y = x", "x = 2*y\ny = x", &[]);
 }
 

@@ -101,8 +101,6 @@ impl<'a> Namer<'a> {
         let start =
             (old_unit.id()..tangle.ids.start).rev().find_map(partner).map_or(new_unit.id(), Node::end);
         let end = (tangle.ids.end..old_unit.end()).find_map(partner).map_or(new_unit.end(), Node::id);
-        // Jumps that were deleted with all the code around them were not replaced.
-        let survives = tangle.ids.clone().any(|id| self.diff.mapping.new_of(id).is_some());
         let held_jump = |new: Node| {
             let is_own = |jump: &Node| jump.parent().map(Node::id) == self.old_of(new).map(Node::id);
             new.kind() == Kind::Then
@@ -119,7 +117,14 @@ impl<'a> Namer<'a> {
             .filter(|&node| structure_word(node).is_some())
             .filter(is_replacement)
             .collect();
-        let Some(&first) = replacements.first().filter(|_| survives) else { return };
+        // Jumps that were deleted with the code around them were not replaced.
+        let takes_over = |new: &Node| {
+            let own = if new.is_leaf() { new.parent().filter(|it| it.kind() == Kind::Then) } else { None };
+            let mut kept = own.unwrap_or(*new).subtree().filter(|node| node.kind().is_statement());
+            kept.any(|node| self.old_of(node).is_some_and(|old| tangle.ids.contains(&old.id())))
+                && (own.is_some() || !new.is_leaf() || self.old_of(*new).is_some())
+        };
+        let Some(first) = replacements.iter().copied().find(takes_over) else { return };
         let words: IndexSet<&str> = replacements.into_iter().filter_map(structure_word).collect();
         let words: Vec<String> = words.into_iter().map(str::to_owned).collect();
         let summary = format!("{} replaced by {}", counted(tangle.jumps.len(), "jump"), listed(&words));

@@ -3,8 +3,9 @@
 use fortdiff_tree::{Kind, Node};
 use indexmap::IndexMap;
 
+use super::linear::Linear;
 use super::links::{Link, by_member};
-use super::nests::{Order, is_section, target, target_name};
+use super::nests::{is_section, target, target_name};
 use super::{NEW, OLD, Survey, by_side};
 use crate::changes::{ChangeKind, counted};
 
@@ -24,6 +25,16 @@ enum Rewrite {
 
 fn sections(node: Node) -> usize {
     node.subtree().filter(|&part| is_section(part)).count()
+}
+
+/// Whether the unit around a name declares it without dimensions.
+fn is_declared_scalar(name: Node) -> bool {
+    let declarations =
+        name.units().take(1).flat_map(Node::body).filter(|it| it.kind() == Kind::TypeDeclaration);
+    let mut entities = declarations.flat_map(Node::children).filter(|it| it.kind() == Kind::Entity);
+    entities.find(|entity| name.is_leaf() && entity.value() == name.value()).is_some_and(|entity| {
+        entity.child(Kind::Shape).or(entity.parent().and_then(|it| it.child(Kind::Dimension))).is_none()
+    })
 }
 
 impl Survey<'_, '_> {
@@ -74,18 +85,8 @@ impl Survey<'_, '_> {
             {
                 continue;
             }
-            let depends_on_index = |statement: Node<'_>| {
-                let around = statement.lineage().take_while(|node| node.id() != whole.node.id());
-                let mut pieces = around.flat_map(Node::head).flat_map(Node::subtree);
-                pieces.any(|piece| piece.label() == whole.index.label())
-            };
-            let is_peeled = |link: &&Link| {
-                link.copy != Some(from)
-                    && link.lone[from].contains(&pair[from])
-                    && link.lone[to].is_empty()
-                    && depends_on_index(self.nests[from].members[link.members[from]].node)
-            };
-            if !self.links.all.iter().any(|link| is_peeled(&link)) {
+            let ends = [(&whole.first, at_start * forward), (&whole.last, -at_end * forward)];
+            if !self.links.all.iter().any(|link| self.is_peeled(link, pair[from], ends, from, to)) {
                 continue;
             }
             let end = |word: &str, count: i64| match count {
@@ -104,6 +105,46 @@ impl Survey<'_, '_> {
             );
             if lost.iter().all(|lost| lost.is_some_and(|lost| lost.saturating_mul(forward) >= 0)) {
                 self.settled[from].insert(pair[from]);
+            }
+        }
+    }
+
+    /// Whether a statement outside a loop does the work of a lost iteration. Each of `ends` is a bound
+    /// of the whole loop, and by how much it moved.
+    fn is_peeled(
+        &self,
+        link: &Link,
+        level: usize,
+        ends: [(&Linear, i64); 2],
+        from: usize,
+        to: usize,
+    ) -> bool {
+        if link.copy == Some(from) || !link.lone[from].contains(&level) || !link.lone[to].is_empty() {
+            return false;
+        }
+        let (nests, whole) = (&self.nests[from], self.level(from, level));
+        let subscripts = |side: usize| {
+            let nests = &self.nests[side];
+            nests.outline(link.members[side]).subscripts.iter().map(|&subscript| nests.linear(subscript))
+        };
+        match subscripts(from).zip(subscripts(to)).find(|(inside, _)| inside.factor_of(whole.name) == 1) {
+            Some((inside, outside)) => {
+                let iteration = outside.plus(-1, &inside).plus(1, &nests.linear(whole.index));
+                ends.into_iter().any(|(bound, moved)| {
+                    let offset = iteration.above(bound);
+                    offset.is_some_and(|it| (0..moved).contains(&it) || (moved + 1..=0).contains(&it))
+                })
+            }
+            // It was the special case under a test such as `k == 1`.
+            None => {
+                let arm =
+                    nests.members[link.members[from]].node.parent().filter(|it| it.kind() == Kind::Then);
+                let test = arm.and_then(|arm| arm.head().next()).filter(|test| test.value() == b"==");
+                let sides: Vec<Linear> =
+                    test.iter().flat_map(|it| it.children()).map(|it| nests.linear(it)).collect();
+                link.copy.is_none()
+                    && sides.contains(&nests.linear(whole.index))
+                    && ends.into_iter().any(|(bound, moved)| moved != 0 && sides.contains(bound))
             }
         }
     }
@@ -130,6 +171,11 @@ impl Survey<'_, '_> {
                         _ => format!("{count} now in a loop over {indices}, not in array syntax"),
                     };
                     (ChangeKind::ArraySyntax, Some(level), summary)
+                }
+                Rewrite::LoopWrittenOut(level, _)
+                    if 3 * links.len() < self.level(from, level).members.len() =>
+                {
+                    continue;
                 }
                 Rewrite::LoopWrittenOut(level, count) => {
                     let index = self.index(from, level);
@@ -208,17 +254,34 @@ impl Survey<'_, '_> {
             let is_reduction = |node: &Node| node.kind() == Kind::Name && REDUCTIONS.contains(&node.value());
             statement.subtree().filter(is_reduction).count()
         };
-        let is_whole_array = is_same_work
-            && subscripts(to) < subscripts(from)
-            && target(after).is_some_and(|it| it.kind() != Kind::Apply);
+        let is_whole_array = || {
+            is_same_work
+                && subscripts(to) < subscripts(from)
+                && target(after).is_some_and(|it| it.kind() != Kind::Apply && !is_declared_scalar(it))
+        };
+        let has_section_for_index = target(before).zip(target(after)).is_some_and(|(before, after)| {
+            let is_indexed = |subscript| self.nests[from].uses(subscript, self.level(from, level).name) > 0;
+            before.children().count() == after.children().count()
+                && before
+                    .children()
+                    .zip(after.children())
+                    .any(|(before, after)| is_indexed(before) && sections(after) > sections(before))
+        });
         let is_array_syntax = after.kind() == Kind::Assignment
             && has_same_target
-            && (target_sections(after) > target_sections(before)
-                || is_gone && (is_whole_array || reductions(after) > reductions(before)));
+            && (has_section_for_index && link.is_convincing(self.nests)
+                || is_gone && (is_whole_array() || reductions(after) > reductions(before)));
         if is_array_syntax {
             return Some(Rewrite::Sections(level));
         }
-        let is_counted = self.level(from, level).order == Order::Sequential;
-        copies.filter(|_| is_gone && is_counted).map(|count| Rewrite::LoopWrittenOut(level, count))
+        let trips = |&level: &usize| {
+            let (level, (lowest, highest)) = (self.level(from, level), self.level(from, level).range());
+            highest.above(lowest)?.checked_div(level.stride().as_number()?)?.checked_add(1)
+        };
+        let trips = lost.iter().try_fold(1_i64, |all, level| all.checked_mul(trips(level)?));
+        // Two elements that are set to a constant are more often boundary values than a whole loop.
+        let is_telling = before.children().last().is_some_and(|value| value.size() > 2);
+        let fits = |&count: &usize| trips.map_or(is_telling, |trips| trips == count as i64);
+        copies.filter(|count| is_gone && fits(count)).map(|count| Rewrite::LoopWrittenOut(level, count))
     }
 }

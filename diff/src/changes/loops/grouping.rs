@@ -1,10 +1,9 @@
 //! Loops that stayed, were fused or were split.
 
-use fortdiff_tree::{Kind, Node};
+use fortdiff_tree::{Kind, Node, Role};
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::links::TRIVIAL;
 use super::{NEW, OLD, Survey, by_side};
 use crate::changes::{ChangeKind, listed};
 
@@ -35,9 +34,18 @@ impl Survey<'_, '_> {
 
     /// Whether what two loops share is a fair part of the one on this side, and more than chance.
     fn is_substantial(&self, pair: [usize; 2], side: usize) -> bool {
-        let size = |side: usize, member: usize| self.nests[side].members[member].node.size();
-        3 * self.links.within(pair).count() >= self.level(side, pair[side]).members.len()
-            && self.links.within(pair).any(|link| size(side, link.members[side]) > TRIVIAL)
+        let loops = [OLD, NEW].map(|side| self.level(side, pair[side]));
+        // An arm that lives on apart from the other loop shows that only statements moved.
+        let keeps_arms = |own: usize| {
+            let other = loops[1 - own].node;
+            let arms = loops[own].node.ancestors().filter(|node| node.kind().role() == Role::Branch);
+            let mut partners = arms.filter_map(|arm| self.namer.partner(arm));
+            partners.all(|arm| arm.contains(other.id()) || other.contains(arm.id()))
+        };
+        3 * self.links.within(pair).count() >= loops[side].members.len()
+            && (loops[OLD].name == loops[NEW].name || loops[OLD].range() == loops[NEW].range())
+            && self.links.within(pair).any(|link| link.is_convincing(self.nests))
+            && (keeps_arms(OLD) || keeps_arms(NEW))
     }
 
     /// Several loops on the side `from` that are one on the side `to`. Read backward, that is fission.

@@ -3,17 +3,20 @@
 //! The mapping pairs loops by their headers, which is what a transformation rewrites. Here a loop
 //! is known by the statements that it holds.
 
+use fortdiff_tree::Node;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::nests::{Nests, target_name};
 use super::{NEW, OLD};
-use crate::Mapping;
+use crate::{Fingerprint, Mapping};
 
 /// How many statements from its expected place a like statement is still taken for the same.
 const REACH: usize = 48;
 /// A statement of no more nodes, such as `x = 0`, is found in many places by chance.
-pub(super) const TRIVIAL: u32 = 3;
+const TRIVIAL: u32 = 3;
+/// The share of words from which two statements are the same one, wherever they stand.
+const CONVINCING: f32 = 0.7;
 
 /// An old statement and a new one. Arrays of two are indexed by [`OLD`] and [`NEW`].
 pub(super) struct Link {
@@ -24,6 +27,19 @@ pub(super) struct Link {
     pub shared: Vec<[usize; 2]>,
     /// The levels around only one, from the outside in.
     pub lone: [Vec<usize>; 2],
+}
+
+impl Link {
+    /// Whether the statements are too much alike for chance.
+    pub fn is_convincing(&self, nests: &[Nests; 2]) -> bool {
+        let [old, new] = [OLD, NEW].map(|side| nests[side].members[self.members[side]].node);
+        let outline = |side: usize| nests[side].outline(self.members[side]).hash;
+        let words = |statement: Node| Fingerprint::of_words(statement.subtree());
+        old.size().max(new.size()) > TRIVIAL
+            && (old.hash() == new.hash()
+                || outline(OLD) == outline(NEW)
+                || words(old).likeness(&words(new)) >= CONVINCING)
+    }
 }
 
 pub(super) struct Links {
@@ -95,10 +111,6 @@ fn pair_by_outline(
         for member in 0..nests[side].members.len() {
             if let Some(partner) = partners[side][member] {
                 place = partner;
-                continue;
-            }
-            if nests[side].members[member].node.size() <= TRIVIAL && nests[side].levels.is_empty() {
-                // `a = 0` may still be a whole array, which the other side's search finds.
                 continue;
             }
             let near = place.saturating_sub(REACH)..(place + REACH).min(nests[other].members.len());
