@@ -15,6 +15,8 @@ pub struct Var(pub u32);
 
 pub type Point = BTreeMap<Var, i64>;
 
+const LAST_CALLER_VAR: u32 = (1 << 30) - 1;
+
 /// Hands out variables that nothing in a problem mentions.
 #[derive(Copy, Clone)]
 pub(crate) struct FreshVars {
@@ -23,7 +25,11 @@ pub(crate) struct FreshVars {
 
 impl FreshVars {
     pub fn new() -> FreshVars {
-        FreshVars { last: (1 << 30) - 1 }
+        FreshVars { last: LAST_CALLER_VAR }
+    }
+
+    pub fn is_fresh(var: Var) -> bool {
+        var.0 > LAST_CALLER_VAR
     }
 
     pub fn avoid(&mut self, var: Var) {

@@ -204,6 +204,12 @@ impl<'a> Elimination<'a> {
         Ok(())
     }
 
+    /// Projects out all unknowns but the first `kept`. The result may have too many points.
+    pub fn project_loosely(&mut self, kept: usize) -> Result<()> {
+        while self.project_one(kept, false)? || self.project_one(kept, true)? {}
+        Ok(())
+    }
+
     fn project_one(&mut self, kept: usize, may_grow: bool) -> Result<bool> {
         if self.unknowns.len() <= kept {
             return Ok(false);

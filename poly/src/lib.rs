@@ -20,6 +20,7 @@
 mod affine;
 mod approximation;
 mod budget;
+pub mod codegen;
 mod conjunction;
 mod constraint;
 mod elimination;

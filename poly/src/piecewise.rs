@@ -184,7 +184,7 @@ impl Piecewise {
 
     /// Gives a piece to another whose value is the same there. Pieces can cancel altogether, as in
     /// `max(n, 0) + min(n, 0)`.
-    fn with_fewer_pieces(self, budget: &Budget) -> Result<Piecewise> {
+    pub(crate) fn with_fewer_pieces(self, budget: &Budget) -> Result<Piecewise> {
         let Shape::Pieces(mut pieces) = self.0 else { return Ok(self) };
         for index in (0..pieces.len()).rev() {
             for other in (0..pieces.len()).filter(|&other| other != index) {

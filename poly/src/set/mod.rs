@@ -15,7 +15,7 @@ use crate::elimination::Elimination;
 use crate::integer::mul;
 use crate::{Affine, Budget, Point, Result, Unknown, Var, parametric};
 pub(crate) use optimum::{Candidate, keep_least, least_values};
-pub(crate) use simplify::without_redundancy;
+pub(crate) use simplify::{gist, without_redundancy};
 
 /// A set of integer points: a union of conjunctions of quasi-affine constraints.
 ///
@@ -217,6 +217,15 @@ impl Set {
 
     pub(crate) fn visit_vars(&self, visit: &mut impl FnMut(Var)) {
         self.conjunctions.iter().for_each(|conjunction| conjunction.visit_vars(visit));
+    }
+
+    pub(crate) fn implies(&self, constraint: Constraint, budget: &Budget) -> Result<bool> {
+        self.is_subset(&Set::satisfying(constraint), budget)
+    }
+
+    /// The part that satisfies all of `constraints`.
+    pub(crate) fn restricted(&self, constraints: &Conjunction) -> Set {
+        Set::of(self.conjunctions.iter().map(|conjunction| conjunction.intersect(constraints)))
     }
 
     /// The same set with no empty disjunct.

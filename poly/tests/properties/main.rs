@@ -2,9 +2,13 @@
 //!
 //! `POLY_TEST_SCALE=100` runs a hundred times as many.
 
+mod codegen;
+mod compiled;
 mod examples;
 mod expressions;
 mod flow;
+mod interpreter;
 mod limits;
+mod printing;
 mod random;
 mod sets;

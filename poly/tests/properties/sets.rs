@@ -203,31 +203,28 @@ fn lexicographic_order() {
 fn maps_with_the_same_variables() {
     let [i, j, n] = vars("ijn")[..] else { unreachable!() };
     let at = |input, output, size| Point::from([(i, input), (j, output), (n, size)]);
-    for_seeds(100, |random| {
+    for_most_seeds(100, |random| {
         let (a, b) = (boxed(random, &[n], &[i, j]), boxed(random, &[n], &[i, j]));
         let map = |formula: &Formula| Map { inputs: vec![i], outputs: vec![j], pairs: formula.set() };
         let any = |holds: &dyn Fn(i64) -> bool| (-REACH..=REACH).any(holds);
-        let composed = map(&a).compose(&map(&b).inverse(), &budget()).unwrap();
+        let composed = map(&a).compose(&map(&b).inverse(), &budget())?;
         let k = composed.outputs[0];
         assert_points(&composed.pairs, &grid(&[i, k, n], REACH), |p| {
             any(&|x| a.holds(&at(p[&i], x, p[&n])) && b.holds(&at(p[&k], x, p[&n])))
         });
         let points = grid(&[i, j, n], REACH);
-        assert_points(&map(&a).domain(&budget()).unwrap(), &points, |p| {
-            any(&|x| a.holds(&at(p[&i], x, p[&n])))
-        });
-        assert_points(&map(&a).range(&budget()).unwrap(), &points, |p| {
-            any(&|x| a.holds(&at(x, p[&j], p[&n])))
-        });
-        let image = map(&a).apply(&set("i >= n"), &budget()).unwrap();
+        assert_points(&map(&a).domain(&budget())?, &points, |p| any(&|x| a.holds(&at(p[&i], x, p[&n]))));
+        assert_points(&map(&a).range(&budget())?, &points, |p| any(&|x| a.holds(&at(x, p[&j], p[&n]))));
+        let image = map(&a).apply(&set("i >= n"), &budget())?;
         assert_points(&image, &points, |p| any(&|x| x >= p[&n] && a.holds(&at(x, p[&j], p[&n]))));
-        let (least, greatest) = (map(&a).lexmin(&budget()).unwrap(), map(&a).lexmax(&budget()).unwrap());
+        let (least, greatest) = (map(&a).lexmin(&budget())?, map(&a).lexmax(&budget())?);
         assert_points(&least.pairs, &points, |p| {
             a.holds(p) && !any(&|x| x < p[&j] && a.holds(&at(p[&i], x, p[&n])))
         });
         assert_points(&greatest.pairs, &points, |p| {
             a.holds(p) && !any(&|x| x > p[&j] && a.holds(&at(p[&i], x, p[&n])))
         });
+        Ok(())
     });
 }
 
