@@ -1,0 +1,3 @@
+pub mod control;
+pub mod effects;
+pub mod model;

@@ -1,0 +1,142 @@
+//! Directives: the constructs that a name combines, the variables in clauses, and the code that a
+//! directive under a cpp condition governs.
+
+use fortdiff_tree::{Family, Governs, Kind, Node};
+
+use super::{Action, Choice, Expr, Form, Statement, VarId};
+
+#[derive(Clone, Debug)]
+pub struct Directive<'t> {
+    pub node: Node<'t>,
+    pub clauses: Vec<Expr<'t>>,
+    pub body: Vec<Statement<'t>>,
+    /// It stands earlier too, apart from its body, and perhaps under a cpp condition.
+    pub is_borrowed: bool,
+}
+
+impl<'t> Directive<'t> {
+    pub fn family(&self) -> Option<Family> {
+        self.node.kind().spec().family
+    }
+
+    /// Such as `target teams distribute`.
+    pub fn name(&self) -> &'t [u8] {
+        name(self.node)
+    }
+
+    /// Whether its name has this word.
+    pub fn has(&self, word: &str) -> bool {
+        self.name().split(|&byte| byte == b' ').any(|part| part == word.as_bytes())
+    }
+
+    /// Its clauses in any build.
+    pub fn all_clauses(&self) -> Vec<&Expr<'t>> {
+        let mut clauses = Vec::new();
+        unfold(&self.clauses, &mut clauses);
+        clauses
+    }
+
+    pub fn clause(&self, kind: Kind) -> Option<&Expr<'t>> {
+        self.all_clauses().into_iter().find(|clause| clause.is_syntax(kind))
+    }
+
+    /// The variables in all clauses of these kinds.
+    pub fn listed(&self, kinds: &[Kind]) -> Vec<VarId> {
+        let clauses =
+            self.all_clauses().into_iter().filter(|clause| kinds.iter().any(|&kind| clause.is_syntax(kind)));
+        clauses.flat_map(items).filter_map(|item| Some(item.reference()?.variable)).collect()
+    }
+
+    /// The word in a clause such as `default(none)`.
+    pub fn keyword(&self, kind: Kind) -> Option<&'t [u8]> {
+        Some(items(self.clause(kind)?).first()?.node.value())
+    }
+}
+
+fn name(node: Node<'_>) -> &[u8] {
+    let layout = node.kind().spec().layout;
+    if layout.is_empty() { node.value() } else { layout.as_bytes() }
+}
+
+fn unfold<'a, 't>(list: &'a [Expr<'t>], out: &mut Vec<&'a Expr<'t>>) {
+    for item in list {
+        match item.form {
+            Form::Syntax(label) if is_inline_frame(label.kind) => unfold(&item.operands, out),
+            _ => out.push(item),
+        }
+    }
+}
+
+pub(super) fn is_inline_frame(kind: Kind) -> bool {
+    matches!(kind, Kind::InlineConditional | Kind::InlineBranch | Kind::InlineElse | Kind::InlineSentinel)
+}
+
+/// What a clause lists, without its modifiers.
+pub fn items<'a, 't>(clause: &'a Expr<'t>) -> Vec<&'a Expr<'t>> {
+    let mut items = Vec::new();
+    unfold(&clause.operands, &mut items);
+    items.retain(|item| {
+        ![Kind::Modifiers, Kind::TrailingModifiers, Kind::Comma].iter().any(|&kind| item.is_syntax(kind))
+    });
+    items
+}
+
+/// The words before a clause's colon.
+pub fn modifiers<'t>(clause: &Expr<'t>) -> impl Iterator<Item = &'t [u8]> {
+    clause.node.child(Kind::Modifiers).into_iter().flat_map(Node::children).map(Node::value)
+}
+
+/// The directives of a statement that holds nothing else, such as `#ifdef GPU`, a directive, `#endif`.
+fn bare_directives<'a, 't>(statement: &'a Statement<'t>) -> Option<Vec<&'a Directive<'t>>> {
+    let is_code = |inner: &Statement| {
+        !matches!(inner.action, Action::Directive(_) | Action::Branch { choice: Choice::Build, .. })
+    };
+    (!statement.any(&is_code)).then(|| {
+        let mut found = Vec::new();
+        statement.walk(&mut |inner| found.extend(inner.as_directive()));
+        found
+    })
+}
+
+fn governs_loop(directive: &Directive) -> bool {
+    let is_hint = matches!(directive.family(), Some(Family::Ocl | Family::Vendor));
+    let mut rows = directive.node.subtree().filter(|node| is_hint || node.id() == directive.node.id());
+    rows.any(|node| node.kind().spec().governs == Governs::Loop)
+}
+
+fn closes(end: &Directive, opener: &Directive) -> bool {
+    let family = if opener.family() == Some(Family::OpenAcc) { b"acc " } else { b"omp " };
+    end.node.kind() == Kind::DirectiveEnd && end.node.value().strip_prefix(family) == Some(opener.name())
+}
+
+/// Wraps a copy of each directive that cpp lines part from its loop or block around that code.
+pub(super) fn attach_loose(list: &mut Vec<Statement>) {
+    /// How far a directive's END is looked for.
+    const HORIZON: usize = 500;
+    for at in (0..list.len()).rev() {
+        let Some(loose) = bare_directives(&list[at]) else { continue };
+        let loose: Vec<Directive> = loose.into_iter().cloned().collect();
+        for directive in loose.into_iter().rev() {
+            let rest = &list[at + 1..list.len().min(at + HORIZON)];
+            let range = if directive.node.child(Kind::Unclosed).is_some() {
+                let is_end = |it: &Statement| {
+                    bare_directives(it).is_some_and(|all| all.iter().any(|end| closes(end, &directive)))
+                };
+                rest.iter().position(is_end).map(|end| 0..end)
+            } else if governs_loop(&directive) {
+                let next = rest.iter().position(|statement| bare_directives(statement).is_none());
+                next.filter(|&next| rest[next].governed_loop().is_some()).map(|next| next..next + 1)
+            } else {
+                None
+            };
+            if let Some(range) = range {
+                let body = list.drain(at + 1 + range.start..at + 1 + range.end).collect();
+                let (node, borrowed) = (directive.node, Directive { body, is_borrowed: true, ..directive });
+                list.insert(
+                    at + 1 + range.start,
+                    Statement::new(node, Action::Directive(Box::new(borrowed))),
+                );
+            }
+        }
+    }
+}

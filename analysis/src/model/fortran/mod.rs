@@ -1,0 +1,108 @@
+//! Lowers a Fortran procedure to the model.
+
+mod calls;
+mod expressions;
+mod intrinsics;
+pub mod names;
+pub mod scope;
+mod statements;
+
+use std::rc::Rc;
+
+pub use calls::dummy_positions;
+use fortdiff_tree::{Kind, Node, Role};
+use names::Found;
+use rustc_hash::{FxHashMap, FxHashSet};
+use scope::Scope;
+
+use super::{Lowered, Macros, Target, Unit, VarId, Variable, World};
+
+struct Lowering<'w, 't> {
+    world: &'w World<'t>,
+    unit: Unit<'t>,
+    macros: Rc<Macros<'t>>,
+    own_scope: Rc<Scope<'t>>,
+    /// The innermost BLOCK, or the procedure.
+    scope: Rc<Scope<'t>>,
+    variables: Vec<Variable<'t>>,
+    /// Each variable's declaration, if it is in sight.
+    symbols: Vec<Option<Found<'t>>>,
+    by_name: FxHashMap<(u32, &'t [u8]), VarId>,
+    by_identity: FxHashMap<((usize, u32), u64), VarId>,
+    members: FxHashMap<(VarId, &'t [u8]), VarId>,
+    /// The names that ASSOCIATE and index lists have bound, the innermost last.
+    bindings: Vec<(&'t [u8], VarId)>,
+    /// The constructs around the statement, with their names and whether they are loops.
+    open: Vec<(Target, &'t [u8], bool)>,
+    /// Names that stand with subscripts on the left of an assignment: arrays, or statement functions.
+    assigned: FxHashSet<&'t [u8]>,
+    /// The names in contained procedures and in specification expressions.
+    contained_names: FxHashSet<&'t [u8]>,
+    /// Set within a subscript or bound, with the rank that is allowed there.
+    expected_integer: Option<Option<usize>>,
+    /// Within WHERE or FORALL, an assignment sets only some elements.
+    is_masked: bool,
+}
+
+pub(super) fn lower<'t>(world: &World<'t>, unit: Unit<'t>) -> Lowered<'t> {
+    let scope = world.scope(unit);
+    let mut lowering = Lowering {
+        world,
+        unit,
+        macros: world.macros(unit.document),
+        own_scope: scope.clone(),
+        scope: scope.clone(),
+        variables: Vec::new(),
+        symbols: Vec::new(),
+        by_name: FxHashMap::default(),
+        by_identity: FxHashMap::default(),
+        members: FxHashMap::default(),
+        bindings: Vec::new(),
+        open: Vec::new(),
+        assigned: FxHashSet::default(),
+        contained_names: FxHashSet::default(),
+        expected_integer: None,
+        is_masked: false,
+    };
+    lowering.survey(unit.node);
+    let dummies = scope
+        .dummies
+        .iter()
+        .map(|&name| (name.kind() == Kind::Name).then(|| lowering.variable(name)))
+        .collect();
+    let body = lowering.list(unit.node);
+    Lowered { variables: lowering.variables, dummies, body }
+}
+
+impl<'t> Lowering<'_, 't> {
+    fn survey(&mut self, parent: Node<'t>) {
+        for node in parent.body() {
+            if node.kind().role() == Role::Unit {
+                let scope = self.world.scope(Unit { node, ..self.unit });
+                let names = node
+                    .subtree()
+                    .filter(|it| matches!(it.kind(), Kind::Name | Kind::Token | Kind::Entity))
+                    .map(Node::value);
+                let is_own =
+                    |name: &[u8]| scope.symbols.get(name).is_some_and(|symbol| !symbol.is_only_access());
+                self.contained_names.extend(names.filter(|name| !is_own(name)));
+            } else if node.kind() == Kind::Assignment {
+                let target = node.children().next().filter(|target| target.kind() == Kind::Apply);
+                self.assigned.extend(target.and_then(|target| target.children().next()).map(Node::value));
+            } else if node.kind() == Kind::Block {
+                // Bounds in a block's declarations read variables when the block begins.
+                let declarations =
+                    node.body().filter(|&it| scope::is_specification(it) || scope::is_cpp_frame(it));
+                self.contained_names.extend(
+                    declarations
+                        .flat_map(Node::subtree)
+                        .filter(|it| it.kind() == Kind::Name)
+                        .map(Node::value),
+                );
+                self.survey(node);
+            } else if !scope::is_specification(node) {
+                self.survey(node);
+            }
+        }
+    }
+}
