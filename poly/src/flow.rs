@@ -31,7 +31,7 @@ pub struct Access {
 pub enum SourceKind {
     Must,
     May,
-    /// Hides earlier writes and gives no value. It takes effect before a write at the same time.
+    /// Hides earlier writes and gives no value. A write at the same time may outlast it, or not.
     Kill,
 }
 
@@ -46,7 +46,7 @@ pub struct Origin {
 }
 
 /// The `sinks` of each of `must`, and `may_lack_source`, are disjoint. What they leave of the sink's
-/// domain was killed, or comes from one of several writes in `may`.
+/// domain was killed, or may come from the writes in `may`.
 #[derive(Clone, Debug)]
 pub struct Flow {
     pub must: Vec<Origin>,
@@ -261,8 +261,8 @@ fn last_at_level(
     Ok(lasts)
 }
 
-/// Adds `last` to `flow`, except where another write may run at the same time or later. There, both
-/// go to `possible`.
+/// Adds `last` to `flow`, except where another source may run at the same time or later. There, the
+/// writes go to `possible`.
 fn record(
     last: Last,
     sources: &[Source],
@@ -279,7 +279,9 @@ fn record(
         if !is_kill && !pairs.is_plainly_empty() && !certain.is_plainly_empty() {
             certain = certain.subtract(&pairs.project_out(&source.variables, budget)?, budget)?;
         }
-        possible[source.index] = possible[source.index].union(&pairs);
+        if source.kind != SourceKind::Kill {
+            possible[source.index] = possible[source.index].union(&pairs);
+        }
     }
     if is_kill {
         flow.killed = flow.killed.union(&last.sinks);
@@ -318,7 +320,7 @@ fn rival_pairs(last: &Last, winner: &Source, source: &Source, budget: &Budget) -
     };
     let not_before = match source.kind {
         SourceKind::May => Set::lex_less_or_equal(&last.time[last.level..], &source.schedule[last.level..])?,
-        SourceKind::Must if may_tie() => Set::all_equal(&last.time, &source.schedule)?,
+        _ if may_tie() => Set::all_equal(&last.time, &source.schedule)?,
         _ => return Ok(Set::empty()),
     };
     let mut pairs = source.earlier[last.level].intersect(&not_before, budget)?;

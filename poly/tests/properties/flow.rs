@@ -71,7 +71,9 @@ fn dataflow_matches_a_replay_of_the_writes() {
                     .filter(|(index, w)| kind(*index) != Kill && last.is_none_or(|l| w.time >= *l.0));
                 let visible: BTreeSet<_> =
                     visible.map(|(index, write)| (*index, write.coordinates.clone())).collect();
-                let is_certain = visible.len() == 1 && last.is_some_and(|last| last.1);
+                let is_killed_at =
+                    |time: &[i64]| earlier.iter().any(|(index, w)| kind(*index) == Kill && w.time == time);
+                let is_certain = visible.len() == 1 && last.is_some_and(|last| !is_killed_at(last.0));
 
                 let origins = flow.must.iter().filter(|origin| origin.sinks.contains(&read.point).unwrap());
                 let must: Vec<_> =
@@ -119,4 +121,22 @@ fn a_matrix_product_reads_its_last_partial_sum() {
     assert_eq!((first.source, &first.instance), (0, &affines("i, j")));
     assert_eq!(first.sinks.range_of(&affine("k"), &budget()), Ok(Some((Some(1), Some(1)))));
     assert!(flow.may.is_empty() && flow.may_lack_source.is_plainly_empty());
+}
+
+#[test]
+fn a_kill_at_the_time_of_a_write_leaves_it_in_doubt() {
+    let access = |iterators, domain, schedule| Access {
+        iterators: vars(iterators),
+        element_vars: Vec::new(),
+        domain: set(domain),
+        subscripts: Vec::new(),
+        schedule: affines(schedule),
+    };
+    let (write, kill) = (access("i", "1 <= i <= n", "0, i"), access("", "true", "0, 4"));
+    let sources = [(SourceKind::Must, &write), (SourceKind::Kill, &kill)];
+    let flow = analyze(&access("", "true", "1"), &sources, &budget()).unwrap();
+    let ([certain], [(0, doubtful)]) = (&flow.must[..], &flow.may[..]) else { panic!("{flow:?}") };
+    assert_eq!(certain.sinks.is_equal(&set("n > 4"), &budget()), Ok(true));
+    assert_eq!(doubtful.domain(&budget()).unwrap().is_equal(&set("n = 4"), &budget()), Ok(true));
+    assert_eq!(flow.killed.is_equal(&set("n < 4"), &budget()), Ok(true));
 }
