@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::constraint::Constraint;
 use crate::interval::Interval;
-use crate::solver::Solver;
+use crate::solver::{Ascent, Solver};
 use crate::{Affine, Budget, Result, Var};
 
 /// Constraints that all hold, sorted by form, with one for each form. A contradiction between
@@ -87,7 +87,7 @@ impl Conjunction {
         if self.is_universe() || self.is_plainly_empty() {
             return Ok(self.is_plainly_empty());
         }
-        Ok(!Solver::new(self, budget)?.is_feasible()?)
+        Ok(Ascent::to_least_point(self, budget)?.is_none() && !Solver::new(self, budget)?.is_feasible()?)
     }
 
     pub fn add(&mut self, constraint: Constraint) {

@@ -5,24 +5,32 @@ use crate::conjunction::Conjunction;
 use crate::constraint::Constraint;
 use crate::integer::{gcd, mul, sub};
 use crate::interval::Interval;
-use crate::solver::Solver;
+use crate::solver::{Ascent, Solver};
 use crate::{Affine, Budget, Point, Result, Var};
 
 impl Set {
     /// A point with a value for each of `vars()`. In the order of the variables, each is kept from
     /// being negative if possible, and then each is moved as near to zero as possible.
     pub fn sample(&self, budget: &Budget) -> Result<Option<Point>> {
-        let vars = self.vars();
-        let mut points = Vec::new();
+        let mut vars = Vec::new();
+        self.visit_vars(&mut |var| vars.push(var));
+        vars.sort_unstable();
+        vars.dedup();
+        let mut points: Vec<Point> = Vec::new();
         for conjunction in self.conjunctions() {
+            if let Some(least) = Ascent::to_least_point(conjunction, budget)? {
+                points.push(vars.iter().map(|&var| (var, least.value(var))).collect());
+                continue;
+            }
             let mut solver = Solver::new(conjunction, budget)?;
             if solver.is_feasible()? {
                 points.push(small_point(&mut solver, vars.iter().copied())?);
             }
         }
-        Ok(points.into_iter().min_by_key(|point| {
-            let signs: Vec<bool> = point.values().map(|&value| value < 0).collect();
-            (signs, point.values().map(|value| value.unsigned_abs()).collect::<Vec<_>>())
+        Ok(points.into_iter().min_by(|a, b| {
+            let (is_negative, size) = (|value: &i64| *value < 0, |value: &i64| value.unsigned_abs());
+            let by_sign = a.values().map(is_negative).cmp(b.values().map(is_negative));
+            by_sign.then_with(|| a.values().map(size).cmp(b.values().map(size)))
         }))
     }
 

@@ -2,8 +2,10 @@
 //!
 //! Each variable and each floor becomes a *column*, and each constraint a sparse *row*. A floor
 //! `q = floor(a/d)` adds the row `0 <= a - d*q < d`. `omega` eliminates columns while that is exact and
-//! cheap, which settles nearly all problems from loops. `simplex` searches what remains.
+//! cheap, which settles nearly all problems from loops. `simplex` searches what remains. `ascent` is a
+//! shortcut that needs no rows.
 
+mod ascent;
 mod omega;
 mod rows;
 mod simplex;
@@ -17,6 +19,7 @@ use crate::conjunction::Conjunction;
 use crate::constraint::Constraint;
 use crate::interval::Interval;
 use crate::{Affine, Budget, Result, Var};
+pub use ascent::Ascent;
 use omega::Search;
 use rows::{Column, Row, Terms};
 

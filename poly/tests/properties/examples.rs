@@ -1,6 +1,6 @@
 //! The form of results, which enumeration cannot judge.
 
-use fortdiff_poly::{Piecewise, Set, Unknown};
+use fortdiff_poly::{Budget, Piecewise, Set, Unknown};
 
 use crate::random::{affine, affines, budget, set, vars};
 
@@ -105,4 +105,19 @@ fn bad_text_is_an_error() {
     ] {
         assert!(text.parse::<Set>().is_err(), "{text}");
     }
+}
+
+#[test]
+fn the_first_iteration_of_a_nest_takes_little_work() {
+    let nest = set("1 <= i < j <= n and 2j < 3k <= m");
+    let first = nest.sample(&Budget::new(10)).unwrap().unwrap();
+    assert_eq!(first.into_values().collect::<Vec<_>>(), [1, 2, 2, 6, 2]);
+}
+
+#[test]
+fn values_that_push_each_other_up_are_followed_to_the_end() {
+    let sample =
+        |text| set(text).sample(&budget()).unwrap().map(|point| point.into_values().collect::<Vec<_>>());
+    assert_eq!(sample("i < j and 100j <= 101i"), Some(vec![100, 101]));
+    assert_eq!(sample("0 <= i < j < k and k <= i + 1"), None);
 }

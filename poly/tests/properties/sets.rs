@@ -230,6 +230,7 @@ fn maps_with_the_same_variables() {
 
 #[test]
 fn approximations_err_in_the_stated_direction() {
+    let whole = Approximation::exact(set(&format!("-{REACH} <= i <= {REACH} and -{REACH} <= j <= {REACH}")));
     let (vars, points) = (vars("ij"), grid(&vars("ij"), REACH));
     for_seeds(200, |random| {
         let mut blurred = || {
@@ -253,6 +254,8 @@ fn approximations_err_in_the_stated_direction() {
         check(first.union(&second), &|p| a.holds(p) || b.holds(p));
         check(first.intersect(&second, &budget()).unwrap(), &|p| a.holds(p) && b.holds(p));
         check(first.subtract(&second, &budget()).unwrap(), &|p| a.holds(p) && !b.holds(p));
+        let boxed_complement = first.complement(&budget()).unwrap().intersect(&whole, &budget());
+        check(boxed_complement.unwrap(), &|p| !a.holds(p));
         let has_partner = |p: &Point| extensions(p, &vars[1..], REACH).iter().any(|p| a.holds(p));
         check(first.project_out(&vars[1..], &budget()).unwrap(), &has_partner);
     });
