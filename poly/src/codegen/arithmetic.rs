@@ -78,6 +78,13 @@ impl Term {
         Ok(Term { coefficient: -self.coefficient, numerator, ..self.clone() })
     }
 
+    /// The same value as an exact quotient, if the context fixes the remainder.
+    fn without_remainder(&self, context: &Set, budget: &Budget) -> Result<Option<Term>> {
+        let remainder = only_value(&self.numerator.modulo(self.divisor)?, context, budget)?;
+        let numerator = remainder.map(|remainder| self.numerator.offset(-remainder)).transpose()?;
+        Ok(numerator.map(|numerator| Term { numerator, ..self.clone() }))
+    }
+
     /// Uses `floor(a/d) = floor((a + d*s)/d) - s`.
     fn shifted(&self, shift: &Affine) -> Result<Term> {
         let rest = self.rest.combine(1, shift, -self.coefficient)?;
@@ -107,7 +114,15 @@ impl Term {
 
     fn best_spelling(&self, context: &Set, budget: &Budget) -> Result<(Division, Term)> {
         let mut spellings = Vec::new();
-        for oriented in [self.clone(), self.negated()?] {
+        // Coming first, an exact quotient wins a tie.
+        let mut orientations = Vec::new();
+        if let Some(exact) = self.without_remainder(context, budget)? {
+            let numerator = exact.numerator.times(-1)?;
+            orientations
+                .extend([Term { coefficient: -exact.coefficient, numerator, ..exact.clone() }, exact]);
+        }
+        orientations.extend([self.clone(), self.negated()?]);
+        for oriented in orientations {
             for shift in oriented.shifts(context, budget)? {
                 let term = oriented.shifted(&shift)?;
                 let is_plain = context.implies(Constraint::non_negative(term.numerator.clone())?, budget)?

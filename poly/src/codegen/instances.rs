@@ -46,7 +46,7 @@ impl Instances {
             domain = domain.intersect(context, budget)?;
         }
         let mut parts = Vec::new();
-        for part in domain.coalesce(budget)?.without_overlaps(budget)?.conjunctions() {
+        for part in disjoint_parts(&domain, budget)?.conjunctions() {
             if !context.restricted(part).is_empty(budget)? {
                 let (unknowns, times, reversals) = (unknowns.clone(), times.clone(), reversals.clone());
                 parts.push(Instances {
@@ -79,6 +79,17 @@ impl Instances {
     pub fn imply(&self, constraint: Constraint, context: &Set, budget: &Budget) -> Result<bool> {
         context.restricted(&self.constraints).implies(constraint, budget)
     }
+}
+
+/// Earlier disjuncts stay whole and cut up the later ones, so the better of two orders saves loops.
+fn disjoint_parts(domain: &Set, budget: &Budget) -> Result<Set> {
+    let domain = domain.coalesce(budget)?;
+    let forward = domain.without_overlaps(budget)?;
+    if forward.disjunct_count() <= domain.disjunct_count() {
+        return Ok(forward);
+    }
+    let backward = Set::of(domain.conjunctions().iter().rev().cloned()).without_overlaps(budget)?;
+    Ok(if backward.disjunct_count() < forward.disjunct_count() { backward } else { forward })
 }
 
 fn reversal(time: &Affine, iterators: &[Var]) -> Result<Option<Affine>> {

@@ -82,6 +82,31 @@ fn strides_and_directions() {
 }
 
 #[test]
+fn a_scaled_loop_divides_exactly() {
+    let scaled = |schedule| [statement("i", "1 <= i <= n", schedule)];
+    assert_fortran(&scaled("2i"), "true", &["do c0 = 2, 2*n, 2", "  s0(c0/2)", "end do"]);
+    assert_fortran(&scaled("3i + 1"), "true", &["do c0 = 4, 3*n + 1, 3", "  s0((c0 - 1)/3)", "end do"]);
+}
+
+#[test]
+fn overlapping_disjuncts_are_cut_into_few_loops() {
+    assert_fortran(
+        &[statement("i", "1 <= i <= n and m > 0 or -2 <= i <= 5", "i")],
+        "true",
+        &[
+            "do c0 = -2, 5",
+            "  s0(c0)",
+            "end do",
+            "if (m >= 1) then",
+            "  do c0 = 6, n",
+            "    s0(c0)",
+            "  end do",
+            "end if",
+        ],
+    );
+}
+
+#[test]
 fn the_border_of_a_square() {
     let border =
         set("1 <= i <= n and 1 <= j <= n").subtract(&set("1 < i < n and 1 < j < n"), &budget()).unwrap();
