@@ -1,8 +1,9 @@
-//! Settings from `fortdiff.toml` and the command line that decide how, and whether, a file is read.
+//! Settings from `fortdiff.toml` and the command line that decide how, and whether, a file is read and analysed.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use fortdiff_analysis::{Settings, rules};
 use fortdiff_parser::{FormChoice, Options, Suffix};
 use fortdiff_tree::Language;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -57,6 +58,8 @@ struct File {
     fixed_line_length: Option<usize>,
     #[serde(default)]
     files: Vec<Section>,
+    #[serde(default)]
+    disable: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +80,7 @@ pub struct Config {
     /// The strongest first.
     sections: Vec<(Gitignore, Reading)>,
     defaults: Reading,
+    pub analyses: Settings,
 }
 
 fn patterns<'a>(lines: impl IntoIterator<Item = &'a String>) -> Result<Gitignore> {
@@ -117,6 +121,12 @@ impl Config {
                 "fixed-line-length is {length}, and must be in {LINE_LENGTHS:?}"
             );
         }
+        for name in &file.disable {
+            ensure!(
+                rules().any(|rule| rule.name == name),
+                "`disable` names `{name}`, which is no rule; `fortdiff explain` lists them"
+            );
+        }
         let section = |Section { paths, language, form, fixed_line_length }| {
             Ok((patterns(&paths)?, Reading { language, form, fixed_line_length }))
         };
@@ -124,6 +134,7 @@ impl Config {
             excluded: Some(patterns(file.exclude.iter().chain(exclude))?),
             sections: file.files.into_iter().rev().map(section).collect::<Result<_>>()?,
             defaults: Reading { language: None, form: file.form, fixed_line_length: file.fixed_line_length },
+            analyses: Settings { disabled: file.disable },
             ..Self::default()
         })
     }

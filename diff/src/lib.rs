@@ -13,6 +13,7 @@ mod patch;
 mod script;
 pub mod sequence;
 mod similarity;
+mod survey;
 mod verdict;
 
 pub use changes::{
@@ -26,6 +27,7 @@ pub use mapping::Mapping;
 pub use patch::{OwnedLabel, Patch, PatchError, Placed, Site, Step};
 pub use script::{Edit, Op};
 pub use similarity::{Fingerprint, pair_similar};
+pub use survey::{Dependence, LoopSummary, Parallelism, Region, Survey, TransferSummary};
 pub use verdict::{Looks, Verdict, looks};
 
 /// How one subtree became another.

@@ -33,7 +33,8 @@ pub fn run(
         if engine.anonymize {
             commit = Commit { author: String::new(), subject: String::new(), ..commit };
         }
-        let (files, mut report) = (engine.compare_all(entries, Bystanders::Unread, &|| {}), Vec::new());
+        let bystanders = Bystanders::Commit { repository: &repository, id: &commit.id };
+        let (files, mut report) = (engine.compare_all(entries, bystanders, &|| {}), Vec::new());
         reporter.render(&files, Frame::Commit(&commit), &mut |bytes| {
             report.extend_from_slice(bytes);
             Ok(())

@@ -45,6 +45,7 @@ fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
         Engine::new(Config::load(reading, &common.exclude)?, common.anonymize, common.ignore_comments);
     // A script needs its digests even if it has no edits.
     engine.parses_identical_pair = common.format() == Format::Xml;
+    engine.skips_analyses = common.no_analysis;
     let reporter = |engine: &Engine| Reporter::for_comparison(engine, common);
     match command {
         None => compare::paths(&engine, &reporter(&engine)?, paths, common),

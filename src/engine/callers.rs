@@ -1,7 +1,5 @@
 //! Adds to each new argument list the calls that followed it, and those that did not.
 
-use std::ffi::OsString;
-
 use aho_corasick::{AhoCorasick, MatchKind};
 use fortdiff_diff::{CodeDiff, Content, FileDiff, Mapping, calls, counted, listed};
 use fortdiff_parser::Suffix;
@@ -9,24 +7,8 @@ use fortdiff_tree::{Document, Kind, Node, Role};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Engine, Loaded};
+use super::{Bystanders, Engine, Loaded};
 use crate::inputs::Version;
-use crate::inputs::git::Repository;
-
-/// The files beside the changed ones, where calls may also be.
-#[derive(Clone, Copy)]
-pub enum Bystanders<'a> {
-    /// One file is compared, and no others are known.
-    ThisFile,
-    /// Only the changed files are searched.
-    Unread,
-    Files(&'a [Version]),
-    Git {
-        repository: &'a Repository,
-        staged: bool,
-        revisions: &'a [OsString],
-    },
-}
 
 /// A procedure whose calls must change.
 struct Callee {
@@ -62,7 +44,7 @@ impl Engine {
 
         let scope = match bystanders {
             Bystanders::ThisFile => " in this file",
-            Bystanders::Unread => " in the changed files",
+            Bystanders::Commit { .. } => " in the changed files",
             Bystanders::Files(_) | Bystanders::Git { .. } => "",
         };
         found.sort_by_key(|&(callee, _)| callee);
@@ -92,7 +74,7 @@ impl Engine {
         let names: Vec<&[u8]> = callees.iter().filter(is_visible).map(|(name, _)| name.as_slice()).collect();
         let candidates = match bystanders {
             _ if names.is_empty() || self.anonymize => return Vec::new(),
-            Bystanders::ThisFile | Bystanders::Unread => return Vec::new(),
+            Bystanders::ThisFile | Bystanders::Commit { .. } => return Vec::new(),
             Bystanders::Files(versions) => versions.to_vec(),
             Bystanders::Git { repository, staged, revisions } => {
                 repository.unchanged_files_with(&names, staged, revisions).unwrap_or_default()

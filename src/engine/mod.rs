@@ -1,8 +1,11 @@
 //! Turns entries into comparisons: reads, parses and diffs them in parallel, then looks across files
 //! for renames, moved procedures and calls that a new signature left behind.
 
+mod analyses;
+mod bystanders;
 mod cache;
 mod callers;
+mod library;
 mod loading;
 mod pairs;
 mod relocation;
@@ -14,7 +17,9 @@ use rayon::prelude::*;
 
 use crate::config::Config;
 use crate::inputs::{Entry, Version};
-pub use callers::Bystanders;
+pub use analyses::anonymize;
+pub use bystanders::Bystanders;
+pub use library::{Shelf, Side};
 pub use loading::Loaded;
 
 pub fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
@@ -29,8 +34,10 @@ pub struct Engine {
     pub ignore_comments: bool,
     /// Two named files are parsed even if they have the same bytes.
     pub parses_identical_pair: bool,
+    pub skips_analyses: bool,
     /// Parsed blobs, for a history.
     cache: Option<cache::Cache>,
+    memory: Option<library::Memory>,
 }
 
 impl Engine {
@@ -40,7 +47,7 @@ impl Engine {
 
     /// Keeps each parsed blob until the commit that made it comes.
     pub fn remembering_blobs(self) -> Self {
-        Self { cache: Some(cache::Cache::default()), ..self }
+        Self { cache: Some(cache::Cache::default()), memory: Some(library::Memory::default()), ..self }
     }
 
     pub fn phrasing(&self) -> Phrasing {
@@ -110,6 +117,9 @@ impl Engine {
         }
         self.relocate_procedures(&mut files);
         self.report_callers(&mut files, bystanders);
+        if !self.skips_analyses {
+            self.analyse(&mut files, if self.anonymize { Bystanders::ThisFile } else { bystanders });
+        }
         files
     }
 

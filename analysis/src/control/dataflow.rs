@@ -28,13 +28,14 @@ impl Solution {
 }
 
 pub struct Liveness<'a, 't> {
-    graph: &'a Graph<'t>,
     procedure: &'a Procedure<'t>,
+    /// The point that follows each statement.
+    next: Vec<PointId>,
     before: Solution,
 }
 
 impl<'a, 't> Liveness<'a, 't> {
-    pub fn new(graph: &'a Graph<'t>, procedure: &'a Procedure<'t>) -> Self {
+    pub fn new(graph: &Graph, procedure: &'a Procedure<'t>) -> Self {
         let mut live = FixedBitSet::with_capacity(procedure.variables.len());
         // Points are numbered from the end of the procedure.
         let before = Solution::new(graph, procedure, |sets| {
@@ -49,7 +50,7 @@ impl<'a, 't> Liveness<'a, 't> {
             }
             has_grown
         });
-        Self { graph, procedure, before }
+        Self { procedure, next: graph.ends.iter().map(|ends| ends.1).collect(), before }
     }
 
     /// Whether a statement of the procedure may read the value that a variable has at a point.
@@ -64,17 +65,18 @@ impl<'a, 't> Liveness<'a, 't> {
         self.procedure.hides_text
             || !whole.is_temporary()
             || whole.ty.may_be_overloaded()
-            || self.is_read_from(self.graph.ends[statement.id].1, variable)
+            || self.is_read_from(self.next[statement.id], variable)
     }
 }
 
-pub struct MaybeSet<'a, 't> {
-    graph: &'a Graph<'t>,
+pub struct MaybeSet {
+    /// The first point of each statement.
+    starts: Vec<PointId>,
     before: Solution,
 }
 
-impl<'a, 't> MaybeSet<'a, 't> {
-    pub fn new(graph: &'a Graph<'t>, procedure: &Procedure) -> Self {
+impl MaybeSet {
+    pub fn new(graph: &Graph, procedure: &Procedure) -> Self {
         let mut set = FixedBitSet::with_capacity(procedure.variables.len());
         let before = Solution::new(graph, procedure, |sets| {
             let mut has_grown = false;
@@ -88,11 +90,11 @@ impl<'a, 't> MaybeSet<'a, 't> {
             }
             has_grown
         });
-        Self { graph, before }
+        Self { starts: graph.ends.iter().map(|ends| ends.0).collect(), before }
     }
 
     /// Whether some path from the entry may give a variable a value before a statement.
     pub fn before(&self, statement: &Statement, variable: VarId) -> bool {
-        self.before.holds(self.graph.ends[statement.id].0, variable)
+        self.before.holds(self.starts[statement.id], variable)
     }
 }

@@ -6,4 +6,4 @@ mod regions;
 
 pub use dataflow::{Liveness, MaybeSet};
 pub use graph::{Graph, PointId};
-pub use regions::{Region, control_tree};
+pub use regions::control_tree;

@@ -3,25 +3,13 @@
 
 use std::collections::BTreeSet;
 
+use fortdiff_diff::Region;
+
 use super::{Graph, Liveness, PointId};
 use crate::model::Procedure;
 
 /// Each collapse may search the whole graph.
 const MAX_POINTS: usize = 5_000;
-
-#[derive(Clone, Debug)]
-pub struct Region {
-    /// `statement`, `sequence`, `if-then`, `if-then-else`, `case`, `self-loop`, `while-loop`,
-    /// `natural-loop`, `proper` or `improper`.
-    pub kind: &'static str,
-    pub first_line: usize,
-    pub last_line: usize,
-    pub has_barrier: bool,
-    /// The variables that it names and that the procedure may read from its start on, or after its end.
-    pub live_in: Vec<String>,
-    pub live_out: Vec<String>,
-    pub parts: Vec<Region>,
-}
 
 #[derive(Clone, Default)]
 struct Vertex {

@@ -1,5 +1,6 @@
 //! What each statement must or may read and write, as affine regions where possible.
 
+mod calls;
 mod summary;
 mod symbols;
 mod trace;
@@ -7,7 +8,7 @@ mod tracer;
 mod values;
 
 pub use summary::Summary;
-pub use symbols::{Role, Symbols, is_twin, twin};
+pub use symbols::{Role, Symbols, is_twin, original, twin};
 pub use trace::{Access, Frame, FrameId, Literal, Nest, Trace};
 pub use tracer::{Options, trace};
 pub use values::{Condition, Values, Written};

@@ -45,6 +45,17 @@ struct Symbol<'t> {
     role: Role,
     level: usize,
     name: Name<'t>,
+    /// If it is a function of other symbols and of stored values.
+    makeup: Option<Makeup>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Makeup {
+    /// The variable that it reads, or whose bound it is.
+    pub variable: Option<u64>,
+    /// The level of the last write to that variable.
+    pub since: usize,
+    pub operands: Vec<Var>,
 }
 
 #[derive(Clone, Debug)]
@@ -62,6 +73,10 @@ pub struct Symbols<'t> {
 
 pub fn twin(var: Var) -> Var {
     Var(var.0 | TWIN)
+}
+
+pub fn original(var: Var) -> Var {
+    Var(var.0 & !TWIN)
 }
 
 pub fn is_twin(var: Var) -> bool {
@@ -82,6 +97,10 @@ impl<'t> Symbols<'t> {
         self.get(var).level
     }
 
+    pub fn makeup(&self, var: Var) -> Option<&Makeup> {
+        self.get(var).makeup.as_ref()
+    }
+
     /// The source text that it stands for.
     pub fn name(&self, var: Var) -> String {
         match &self.get(var).name {
@@ -93,7 +112,7 @@ impl<'t> Symbols<'t> {
     }
 
     pub(super) fn add(&mut self, role: Role, level: usize, name: Name<'t>) -> Var {
-        self.all.push(Symbol { role, level, name });
+        self.all.push(Symbol { role, level, name, makeup: None });
         Var(self.all.len() as u32 - 1)
     }
 
@@ -115,17 +134,17 @@ impl<'t> Symbols<'t> {
         if let Some(&var) = self.keyed.get(&key) {
             return Affine::var(var).into();
         }
-        let (mut level, mut is_initial) = (since.unwrap_or(0), since.is_none());
-        if let Key::Stored { subscripts: operands, .. }
-        | Key::Operation(_, _, operands)
-        | Key::Syntax(_, _, operands) = &key
-        {
-            for var in operands.iter().flat_map(Piecewise::vars) {
-                level = level.max(self.level(var));
-                is_initial &= self.role(var) == Role::Initial;
-            }
-        }
+        let (variable, operands) = match &key {
+            Key::Stored { variable, subscripts, .. } => (Some(*variable), &subscripts[..]),
+            Key::Bound { variable, .. } => (Some(*variable), &[][..]),
+            Key::Operation(_, _, operands) | Key::Syntax(_, _, operands) => (None, &operands[..]),
+            Key::Build(_) => (None, &[][..]),
+        };
+        let operands: Vec<Var> = operands.iter().flat_map(Piecewise::vars).collect();
+        let level = operands.iter().map(|&var| self.level(var)).chain(since).max().unwrap_or(0);
+        let is_initial = since.is_none() && operands.iter().all(|&var| self.role(var) == Role::Initial);
         let var = self.add(if is_initial { Role::Initial } else { Role::Opaque }, level, name());
+        self.all[var.0 as usize].makeup = Some(Makeup { variable, since: since.unwrap_or(0), operands });
         self.keyed.insert(key, var);
         Affine::var(var).into()
     }

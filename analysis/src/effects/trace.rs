@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use fortdiff_poly::{Budget, Piecewise, Result, Set, Var};
 use fortdiff_tree::Node;
+use rustc_hash::FxHashMap;
 
 use super::Symbols;
-use crate::model::{Directive, Procedure, Statement, Usage, VarId, Variable};
+use crate::model::{Counter, Directive, Procedure, Statement, Usage, VarId, Variable};
 
 pub type FrameId = usize;
 
@@ -77,6 +78,8 @@ pub struct Trace<'a, 't> {
     pub frames: Vec<Frame<'a, 't>>,
     /// In the order of evaluation.
     pub accesses: Vec<Access<'a, 't>>,
+    /// The bounds of the local arrays that are read whole.
+    pub shapes: FxHashMap<VarId, Vec<(Piecewise, Piecewise)>>,
     /// The variables that only callees name. Their numbers follow the procedure's own.
     pub(super) foreign: Vec<Variable<'t>>,
 }
@@ -90,6 +93,10 @@ impl Access<'_, '_> {
 impl<'a, 't> Frame<'a, 't> {
     pub fn directive(&self) -> Option<&'a Directive<'t>> {
         self.statement?.as_directive()
+    }
+
+    pub fn counter(&self) -> Option<&'a Counter<'t>> {
+        self.statement?.as_loop()?.counter.as_ref()
     }
 
     pub fn is_loop(&self) -> bool {
@@ -172,10 +179,31 @@ impl<'a, 't> Trace<'a, 't> {
         self.procedure.line(access.node)
     }
 
+    /// The loops that a directive governs, to a depth of `count`.
+    pub fn governed(&self, directive: FrameId, count: usize) -> Vec<FrameId> {
+        let (mut loops, mut outer) = (Vec::new(), directive);
+        while loops.len() < count {
+            let mut inner = self.within(outer).skip(1).filter(|&id| self.frames[id].is_loop());
+            let Some(next) = inner.next().filter(|&id| self.frames[id].counter().is_some()) else { break };
+            loops.push(next);
+            outer = next;
+        }
+        loops
+    }
+
+    /// An access's place in the order of evaluation.
+    pub fn position(&self, access: &Access) -> usize {
+        (std::ptr::from_ref(access).addr().wrapping_sub(self.accesses.as_ptr().addr())) / size_of::<Access>()
+    }
+
+    pub fn accesses_in(&self, frame: FrameId) -> &[Access<'a, 't>] {
+        &self.accesses[self.frames[frame].accesses.clone()]
+    }
+
     /// How a message calls a loop.
     pub fn loop_name(&self, frame: FrameId) -> String {
         let statement = self.frames[frame].statement;
-        match statement.and_then(|it| it.as_loop()?.counter.as_ref()) {
+        match self.frames[frame].counter() {
             Some(counter) => format!("the {} loop", self.procedure.name_of(counter.variable())),
             None => format!("the loop at line {}", statement.map_or(0, |it| self.procedure.line(it.node))),
         }

@@ -1,14 +1,16 @@
 //! Walks a procedure once, and records its accesses.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Budget, Piecewise, Set};
 use fortdiff_tree::{Family, Kind, Node};
+use rustc_hash::FxHashMap;
 
 use super::{Access, Frame, FrameId, Literal, Nest, Role, Symbols, Trace, Values, Written};
 use crate::model::{
-    Action, Arm, Attributes, Choice, Directive, Expr, Form, Loop, Procedure, Reach, Statement, Usage, World,
-    is_cpp_frame,
+    Action, Arm, Attributes, Choice, Directive, Expr, Form, Loop, Procedure, Reach, Statement, Usage, VarId,
+    World, is_cpp_frame,
 };
 
 const SET_BUDGET: u64 = 20_000;
@@ -39,6 +41,7 @@ pub fn trace<'a, 't>(world: &World<'t>, procedure: &'a Procedure<'t>, options: &
         frames: Vec::new(),
         accesses: Vec::new(),
         foreign: Vec::new(),
+        shapes: FxHashMap::default(),
     };
     let values = Values::new(procedure, None);
     let mut tracer =
@@ -48,6 +51,17 @@ pub fn trace<'a, 't>(world: &World<'t>, procedure: &'a Procedure<'t>, options: &
     tracer.list(&procedure.body);
     tracer.close();
     tracer.trace
+}
+
+/// The variables of which a thread may have a copy; `None` if that is the default.
+fn own_variables(region: &Statement) -> Option<Rc<[VarId]>> {
+    let (mut own, mut is_default) = (Vec::new(), false);
+    region.walk(&mut |statement| {
+        let Some(directive) = statement.as_directive() else { return };
+        own.extend(directive.listed(&[Kind::OmpPrivate, Kind::OmpFirstprivate, Kind::OmpLastprivate]));
+        is_default |= directive.keyword(Kind::OmpDefault).is_some_and(|it| it.ends_with(b"private"));
+    });
+    (!is_default).then(|| own.into())
 }
 
 impl<'a, 't> Tracer<'_, 'a, 't> {
@@ -243,11 +257,19 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             && (directive.has("parallel") || directive.has("teams"));
         let (outer_thread, mut constraint) = (self.values.thread, Set::universe());
         let (claims, builds) = (self.claims(directive), self.builds(directive.node));
+        let outer_variables = self.values.own_variables.clone();
+        if forks && outer_variables.is_none() {
+            self.values.own_variables = own_variables(statement);
+        }
         let thread = forks.then(|| {
             self.values.depth += 1;
             let mut written = Written::by(statement);
             written.variables.extend(
                 directive.listed(&[Kind::OmpPrivate]).into_iter().map(|variable| (variable, Usage::Write)),
+            );
+            let all = self.trace.procedure.variables.iter().enumerate();
+            written.variables.extend(
+                all.filter(|(_, it)| it.is(Attributes::THREADPRIVATE)).map(|(id, _)| (id, Usage::Write)),
             );
             self.values.forget(&written, &mut self.trace.symbols);
             let thread = self.trace.symbols.made(Role::Iterator, self.values.depth, "thread");
@@ -259,7 +281,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         (frame.iterator, frame.claims, frame.builds) = (thread, claims, builds);
         self.list(&directive.body);
         self.close();
-        self.values.thread = outer_thread;
+        (self.values.thread, self.values.own_variables) = (outer_thread, outer_variables);
         self.values.depth -= usize::from(forks);
         if forks || directive.has("single") || directive.has("master") || directive.has("task") {
             self.values.forget(&Written::by(statement), &mut self.trace.symbols);
@@ -280,43 +302,12 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
 
     /// The relations that OCL lines state, such as `m.gt.0`.
     fn claims(&mut self, directive: &Directive<'t>) -> Vec<(Node<'t>, Set)> {
-        let claim = |node: Node<'t>| {
-            let [(_, left), (_, relation), (_, right)] = &node.label().attributes()[..] else { return None };
-            let mut value =
-                |text: &[u8]| match String::from_utf8_lossy(text).parse() {
-                    Ok(value) => Some(Piecewise::from(Affine::constant(value))),
-                    Err(_) => {
-                        let named =
-                            self.trace.procedure.variables.iter().position(|it| {
-                                it.name == text && it.parent.is_none() && it.ty.is_integer()
-                            })?;
-                        Some(self.values.stored(
-                            named,
-                            0,
-                            Vec::new(),
-                            self.trace.procedure.variables[named].mention,
-                            &mut self.trace.symbols,
-                        ))
-                    }
-                };
-            let (left, right, budget) = (value(left)?, value(right)?, &Budget::new(SET_BUDGET));
-            let set = match relation
-                .trim_ascii()
-                .to_ascii_lowercase()
-                .strip_prefix(b".")
-                .map_or(&relation.to_ascii_lowercase()[..], |it| it)
-                .get(..2)?
-            {
-                b"lt" => left.lt_set(&right, budget),
-                b"le" => left.le_set(&right, budget),
-                b"gt" => right.lt_set(&left, budget),
-                b"ge" => right.le_set(&left, budget),
-                b"eq" => left.eq_set(&right, budget),
-                _ => left.eq_set(&right, budget).and_then(|equal| equal.complement(budget)),
-            };
-            Some((node, set.ok()?))
+        let claim = |relation: &Expr<'t>| {
+            let [left, right] = &relation.operands[..] else { return None };
+            let test = Expr::comparison(relation.node, relation.node.value(), left.clone(), right.clone());
+            Some((relation.node, self.values.affine_condition(&test, &mut self.trace.symbols)?))
         };
-        directive.node.head().filter(|node| node.kind() == Kind::OclRelOp).filter_map(claim).collect()
+        directive.clauses.iter().filter(|clause| clause.is_syntax(Kind::OclRelOp)).filter_map(claim).collect()
     }
 
     pub(super) fn record(&mut self, expr: &'a Expr<'t>, statement: &'a Statement<'t>) {
@@ -329,7 +320,10 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             return;
         }
         expr.operands.iter().for_each(|operand| self.record(operand, statement));
-        if expr.reach.intersects(Reach::WRITES | Reach::VISIBLE | Reach::HIDDEN) {
+        // An operator or an intrinsic on a name that is out of sight is most likely the built-in one.
+        let is_built_in = matches!(expr.form, Form::Reference(_) | Form::Operation(_))
+            || matches!(expr.node.kind(), Kind::Binary | Kind::Unary);
+        if expr.reach.intersects(Reach::WRITES | Reach::VISIBLE) && !is_built_in {
             self.note_unseen(expr.node);
         }
         let Some(access) = self.access(expr, statement) else { return };
@@ -374,6 +368,19 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
                 subscripts.push(self.subscript(subscript, (part, dimension), &mut extent));
             }
             subscripts.extend((count..own.rank.unwrap_or(count)).map(|_| None));
+        }
+        let (array, symbols) = (reference.variable, &mut self.trace.symbols);
+        if procedure.variables[array].is_temporary()
+            && subscripts.contains(&None)
+            && reference.usage == Usage::Read
+        {
+            let mut limits = |at| {
+                (self.values.bound(array, at, false, symbols), self.values.bound(array, at, true, symbols))
+            };
+            self.trace
+                .shapes
+                .entry(array)
+                .or_insert_with(|| (0..subscripts.len()).map(&mut limits).collect());
         }
         Some(Access {
             variable: reference.variable,

@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::symbols::{Key, Name, Role, Symbols};
 use crate::model::{
-    Action, Attributes, Counter, Expr, Form, Operator, Procedure, Reach, Statement, Type, Usage, VarId,
+    Action, Attributes, Counter, Expr, Form, Operator, Procedure, Reach, Statement, Storage, Type, Usage,
+    VarId,
 };
 
 /// More pieces or disjuncts than this cost more than they tell.
@@ -31,6 +32,8 @@ pub struct Values<'a, 't> {
     pub depth: usize,
     /// What `omp_get_thread_num()` gives.
     pub thread: Option<Var>,
+    /// Within a parallel construct, the variables that a call may be meant to set. To set another would be a race.
+    pub own_variables: Option<Rc<[VarId]>>,
     /// For a proof: what tells each variable from those of the other version. A proof also minds
     /// aliases, and takes nothing for an integer that is not declared as one.
     identities: Option<Rc<[u64]>>,
@@ -90,7 +93,18 @@ fn as_constant(value: &Piecewise) -> Option<i64> {
 impl<'a, 't> Values<'a, 't> {
     pub fn new(procedure: &'a Procedure<'t>, identities: Option<Rc<[u64]>>) -> Self {
         let (known, versions, shapes, call, hidden) = Default::default();
-        Self { procedure, depth: 0, thread: None, identities, known, versions, shapes, call, hidden }
+        Self {
+            procedure,
+            depth: 0,
+            thread: None,
+            own_variables: None,
+            identities,
+            known,
+            versions,
+            shapes,
+            call,
+            hidden,
+        }
     }
 
     fn is_proof(&self) -> bool {
@@ -108,7 +122,11 @@ impl<'a, 't> Values<'a, 't> {
     fn latest(&self, variable: VarId, writes: &FxHashMap<VarId, Version>) -> Version {
         let own = &self.procedure.variables[variable];
         let mut versions = vec![self.hidden];
-        versions.extend(own.is_reachable().then_some(self.call));
+        // Outside a proof, a call is trusted to leave alone the sizes that the procedure only reads.
+        let is_fickle = self.is_proof()
+            || own.is(Attributes::EXPOSED | Attributes::THREADPRIVATE)
+            || self.own_variables.is_none() && writes.contains_key(&variable);
+        versions.extend((is_fickle && own.is_reachable()).then_some(self.call));
         versions.extend(self.procedure.lineage(variable).filter_map(|part| writes.get(&part)));
         let latest = versions.into_iter().max_by_key(|version| version.number);
         latest.filter(|_| !own.is(Attributes::CONSTANT)).unwrap_or_default()
@@ -118,6 +136,14 @@ impl<'a, 't> Values<'a, 't> {
         let (procedure, now) =
             (self.procedure, Version { number: symbols.next_version(), level: self.depth });
         for &(variable, usage) in &written.variables {
+            let whole = procedure.root(variable);
+            let may_be_result = match &self.own_variables {
+                Some(own) => own.contains(&whole) || procedure.variables[whole].is(Attributes::SCOPED),
+                None => !matches!(procedure.variables[whole].storage, Storage::Unresolved | Storage::Global),
+            };
+            if usage == Usage::Unseen && !may_be_result && !self.is_proof() {
+                continue;
+            }
             let mut affected = vec![variable];
             if self.is_proof() && !procedure.variables[variable].is_temporary() {
                 affected.extend(

@@ -3,7 +3,7 @@
 
 use fortdiff_tree::{Family, Governs, Kind, Node};
 
-use super::{Action, Choice, Expr, Form, Statement, VarId};
+use super::{Action, Choice, Expr, Form, Procedure, Statement, VarId};
 
 #[derive(Clone, Debug)]
 pub struct Directive<'t> {
@@ -45,6 +45,19 @@ impl<'t> Directive<'t> {
         let clauses =
             self.all_clauses().into_iter().filter(|clause| kinds.iter().any(|&kind| clause.is_syntax(kind)));
         clauses.flat_map(items).filter_map(|item| Some(item.reference()?.variable)).collect()
+    }
+
+    /// The literal in a clause such as `safelen(8)`, or the value of the constant there.
+    pub fn number(&self, kind: Kind, procedure: &Procedure) -> Option<i64> {
+        let item = *items(self.clause(kind)?).first()?;
+        item.as_integer().or_else(|| procedure.variables[item.variable()?].constant)
+    }
+
+    /// How many loops of a nest it applies to.
+    pub fn collapsed(&self, procedure: &Procedure) -> usize {
+        let count = self.number(Kind::OmpCollapse, procedure).or(self.number(Kind::AccCollapse, procedure));
+        let tiled = self.clause(Kind::AccTile).map(|clause| items(clause).len());
+        count.and_then(|count| usize::try_from(count).ok()).or(tiled).unwrap_or(1)
     }
 
     /// The word in a clause such as `default(none)`.

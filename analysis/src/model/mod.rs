@@ -25,7 +25,7 @@ pub use macros::{Expansion, Macros};
 pub use statements::{Action, Arm, Choice, Counter, Jump, Loop, Procedure, Statement, Target, sole_loop};
 pub use types::{Precision, Type, digest};
 pub use variables::{Attributes, Bounds, Storage, VarId, Variable};
-pub use world::{Library, NoLibrary, Wanted, World, declared_name, procedures};
+pub use world::{Library, NoLibrary, Wanted, World, declared_name, defines, procedures};
 
 /// A procedure as its language's lowering leaves it.
 struct Lowered<'t> {

@@ -210,6 +210,11 @@ impl<'t> Statement<'t> {
         }
     }
 
+    /// The number of the last statement in or under it.
+    pub fn last_id(&self) -> usize {
+        self.bodies().flatten().last().map_or(self.id, Self::last_id)
+    }
+
     /// Visits the statement, then all under it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);

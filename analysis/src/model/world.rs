@@ -70,6 +70,26 @@ pub fn procedures(parent: Node<'_>) -> Vec<Node<'_>> {
     found
 }
 
+fn collect_units<'t>(parent: Node<'t>, wanted: Wanted, found: &mut Vec<Node<'t>>) {
+    for node in parent.body() {
+        match (node.kind(), wanted) {
+            (Kind::Module, Wanted::Module(name))
+            | (Kind::Subroutine | Kind::Function | Kind::CFunction, Wanted::Procedure(name)) => {
+                found.extend(Some(node).filter(|node| node.unit_name() == name));
+            }
+            _ if fortran::scope::is_cpp_frame(node) => collect_units(node, wanted, found),
+            _ => {}
+        }
+    }
+}
+
+/// Whether a file holds a module or an external procedure.
+pub fn defines(document: &Document, wanted: Wanted) -> bool {
+    let mut found = Vec::new();
+    collect_units(document.tree.root(), wanted, &mut found);
+    !found.is_empty()
+}
+
 /// The name that a node declares, if it is the name in a declaration.
 pub fn declared_name(node: Node<'_>) -> Option<&[u8]> {
     let is_declared = match node.kind() {
@@ -101,21 +121,9 @@ impl<'t> World<'t> {
 
     /// A module or an external procedure, in this file or else in another.
     pub(super) fn top_unit(&self, wanted: Wanted<'t>, from: &'t Document) -> Option<Unit<'t>> {
-        fn collect<'t>(parent: Node<'t>, wanted: Wanted, found: &mut Vec<Node<'t>>) {
-            for node in parent.body() {
-                match (node.kind(), wanted) {
-                    (Kind::Module, Wanted::Module(name))
-                    | (Kind::Subroutine | Kind::Function | Kind::CFunction, Wanted::Procedure(name)) => {
-                        found.extend(Some(node).filter(|node| node.unit_name() == name));
-                    }
-                    _ if fortran::scope::is_cpp_frame(node) => collect(node, wanted, found),
-                    _ => {}
-                }
-            }
-        }
         let units_in = |document: &'t Document| {
             let mut found = Vec::new();
-            collect(document.tree.root(), wanted, &mut found);
+            collect_units(document.tree.root(), wanted, &mut found);
             found.into_iter().map(|node| Unit { document, node }).collect::<Vec<_>>()
         };
         *self.top_units.borrow_mut().entry((address(from), wanted)).or_insert_with(|| {

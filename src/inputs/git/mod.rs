@@ -175,6 +175,45 @@ impl Repository {
         Ok(files)
     }
 
+    /// The regular files on the newer side of what `git diff` compares.
+    pub fn newer_files(&self, staged: bool, revisions: &[OsString]) -> Result<Vec<Version>> {
+        match self.newer_side(staged, revisions)? {
+            Snapshot::Revision(id) => self.files_of_commit(&id),
+            side => {
+                let listing = output(&mut git(["ls-files", "--stage", "-z", "--full-name", "--", ":/"]))?;
+                Ok(self.listed(&listing, 1, matches!(side, Snapshot::WorkTree)))
+            }
+        }
+    }
+
+    pub fn files_of_commit(&self, id: &str) -> Result<Vec<Version>> {
+        Ok(self.listed(
+            &output(&mut git(["ls-tree", "-r", "-z", "--full-tree", "--end-of-options", id]))?,
+            2,
+            false,
+        ))
+    }
+
+    /// Each record has a mode, further fields of which one is the hash, a tab and a path.
+    fn listed(&self, listing: &[u8], hash_field: usize, is_on_disk: bool) -> Vec<Version> {
+        let version = |record: &[u8]| {
+            let (fields, path) = record.split_at(memchr::memchr(b'\t', record)?);
+            let (hash, path) = (fields.split(|&byte| byte == b' ').nth(hash_field)?, path_from(&path[1..]));
+            let location = self.work_tree.as_ref().map(|top| top.join(&path));
+            let origin = if is_on_disk {
+                Origin::File(location.clone()?)
+            } else {
+                Origin::Blob(self.objects.clone(), hash.into())
+            };
+            Some(Version { path, location, origin })
+        };
+        listing
+            .split(|&byte| byte == 0)
+            .filter(|record| record.starts_with(b"100"))
+            .filter_map(version)
+            .collect()
+    }
+
     fn files_with(&self, snapshot: &Snapshot, words: &[&[u8]]) -> Result<Vec<Version>> {
         let mut command = git([
             "grep",

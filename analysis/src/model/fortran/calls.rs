@@ -249,7 +249,8 @@ impl<'t> Lowering<'_, 't> {
                 .is_some_and(|it| self.variables[it.variable].is(Attributes::CONSTANT));
             let is_input = argument.argument().reference().is_some_and(|it| {
                 let variable = &self.variables[it.variable];
-                variable.attributes == Attributes::IN && variable.is_scalar() && variable.ty.is_plain()
+                self.indices.contains(&it.variable)
+                    || variable.attributes == Attributes::IN && variable.is_scalar() && variable.ty.is_plain()
             });
             let is_scalar = argument.argument().variable().is_some() && argument.rank == Some(0);
             match first {

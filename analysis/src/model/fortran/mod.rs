@@ -34,6 +34,8 @@ struct Lowering<'w, 't> {
     bindings: Vec<(&'t [u8], VarId)>,
     /// The constructs around the statement, with their names and whether they are loops.
     open: Vec<(Target, &'t [u8], bool)>,
+    /// The indices of the DO loops around the statement, which no callee may set.
+    indices: Vec<VarId>,
     /// Names that stand with subscripts on the left of an assignment: arrays, or statement functions.
     assigned: FxHashSet<&'t [u8]>,
     /// The names in contained procedures and in specification expressions.
@@ -59,6 +61,7 @@ pub(super) fn lower<'t>(world: &World<'t>, unit: Unit<'t>) -> Lowered<'t> {
         members: FxHashMap::default(),
         bindings: Vec::new(),
         open: Vec::new(),
+        indices: Vec::new(),
         assigned: FxHashSet::default(),
         contained_names: FxHashSet::default(),
         expected_integer: None,

@@ -337,7 +337,12 @@ impl<'t> Lowering<'_, 't> {
             (&[control], Some(index)) if control.kind() == Kind::LoopControl => {
                 let index = self.integer(index, Some(0));
                 match self.counter(control, index) {
-                    Some(counter) => make(target, Some(counter), None, self.list(node)),
+                    Some(counter) => {
+                        self.indices.push(counter.variable());
+                        let body = self.list(node);
+                        self.indices.pop();
+                        make(target, Some(counter), None, body)
+                    }
                     None => self.hidden(node),
                 }
             }

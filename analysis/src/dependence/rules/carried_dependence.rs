@@ -1,0 +1,90 @@
+use fortdiff_diff::{Parallelism, Rule, Severity, State};
+
+use crate::dependence::carried::LoopFacts;
+use crate::dependence::wording;
+use crate::framework::{Evidence, Facts, Observation, Pair};
+use crate::model::Statement;
+
+pub static RULE: Rule = Rule {
+    name: "carried-dependence",
+    summary: "A loop stopped or started being parallel.",
+    explanation: "\
+A compiler can vectorize or thread a loop only if its iterations are independent, apart from temporaries and \
+reductions. This note is `introduced` when a change gives such a loop a dependence, and `fixed` when it removes \
+the last one.
+
+```fortran
+do i = 1, n
+  a(i) = a(i-1) + 1
+end do
+```
+
+Nothing is wrong if the recurrence is meant. Otherwise check the subscripts, or move the statement to a loop of \
+its own. `fortdiff analyze` lists the dependences of every loop.",
+};
+
+fn counted_loops<'a, 't>(facts: &Facts<'a, 't>) -> Vec<&'a Statement<'t>> {
+    let mut loops = Vec::new();
+    facts.procedure.walk(&mut |it| {
+        loops.extend(it.as_loop().is_some_and(|inner| inner.counter.is_some()).then_some(it))
+    });
+    loops
+}
+
+pub fn check<'t>(Pair { old, new, code }: &Pair<'_, 't>, out: &mut Evidence<'t>) {
+    if !new.wants(&RULE) {
+        return;
+    }
+    let (old_loops, mapping) = (counted_loops(old), &code.diff.mapping);
+    let index_name = |facts: &Facts<'_, 't>, it: &Statement| {
+        it.as_loop()?.counter.as_ref().map(|it| facts.procedure.variables[it.variable()].name)
+    };
+    for after in counted_loops(new) {
+        let is_partner = |it: &&&Statement| {
+            mapping.new_of(it.node.id()) == Some(after.node.id())
+                && index_name(old, it) == index_name(new, after)
+        };
+        let Some(before) = old_loops.iter().find(is_partner) else { continue };
+        let is_kept = |it: &Statement| mapping.is_whole(it.node.id());
+        if is_kept(before) && before.bodies().flatten().all(is_kept)
+            || !old.may_differ(before)
+            || !new.may_differ(after)
+        {
+            continue;
+        }
+        let Some((old_frame, new_frame)) =
+            old.trace().frame_of(before, 0).zip(new.trace().frame_of(after, 0))
+        else {
+            continue;
+        };
+        // Neither side is parallel or has a recurrence to gain if both have effects out of sight.
+        if old.trace().frames[old_frame].unseen.is_some() && new.trace().frames[new_frame].unseen.is_some() {
+            continue;
+        }
+        let (was, is) =
+            (LoopFacts::new(old.trace(), old_frame, false), LoopFacts::new(new.trace(), new_frame, false));
+        let (state, held, node, verb) = match (was.parallelism().0, is.parallelism().0) {
+            (Parallelism::Parallel, Parallelism::Sequential) => {
+                (State::Introduced, &is, after.node, "is no longer parallel: it has")
+            }
+            (Parallelism::Sequential, Parallelism::Parallel) => {
+                (State::Fixed, &was, before.node, "is parallel now; it had")
+            }
+            _ => continue,
+        };
+        let Some(clash) = held.recurrence() else { continue };
+        let message = format!(
+            "{} {verb} {}",
+            held.trace.loop_name(held.frame),
+            wording::dependence(held.trace, &clash.pairing)
+        );
+        let seen = wording::observation(&RULE, held.trace, node, clash, (message, "before"));
+        if !out
+            .findings
+            .iter()
+            .any(|(_, other)| other.rule.name == RULE.name && other.place.id() == seen.place.id())
+        {
+            out.findings.push((state, Observation { severity: Severity::Note, ..seen }));
+        }
+    }
+}

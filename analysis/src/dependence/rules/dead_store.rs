@@ -1,0 +1,58 @@
+use fortdiff_diff::{Rule, Severity};
+
+use crate::framework::{Facts, Observation};
+use crate::model::{Action, Attributes, Statement, Storage, VarId};
+
+pub static RULE: Rule = Rule {
+    name: "dead-store",
+    summary: "A computed value is stored in a local variable, and never read.",
+    explanation: "\
+It does no harm by itself, but often means that a later statement uses the wrong name, or that a use was removed \
+and its preparation was not.
+
+```fortran
+t = b(i)*b(i)
+a(i) = b(i)
+```
+
+Use the value, or remove the assignment. Storing a constant or a plain copy is taken for a default, and is not \
+reported.",
+};
+
+pub fn check<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
+    let procedure = facts.procedure;
+    if !facts.wants(&RULE) || procedure.hides_text {
+        return;
+    }
+    let mut in_clauses: Vec<VarId> = Vec::new();
+    procedure.walk(&mut |statement| {
+        let clauses = statement.as_directive().into_iter().flat_map(|it| &it.clauses);
+        let values = clauses.filter(|it| !crate::dependence::sharing::PRIVATIZING.contains(&it.node.kind()));
+        values.for_each(|clause| clause.walk(&mut |part| in_clauses.extend(part.variable())));
+    });
+    let stored = |statement: &Statement| {
+        let Action::Assign { target, value } = &statement.action else { return None };
+        let is_computed = !value.operands.is_empty()
+            && value.any(&|it| it.reference().is_some())
+            && !value.any(&|it| matches!(it.form, crate::model::Form::Call(_)));
+        target.variable().filter(|&id| {
+            let own = &procedure.variables[id];
+            is_computed
+                && own.storage == Storage::Local
+                && own.parent.is_none()
+                && own.ty.is_plain()
+                && !own.is(Attributes::AMBIGUOUS)
+                && !in_clauses.contains(&id)
+        })
+    };
+    let mut reported: Vec<VarId> = Vec::new();
+    procedure.walk(&mut |statement| {
+        let dead = stored(statement)
+            .filter(|&id| !reported.contains(&id) && !facts.liveness().is_live_after(statement, id));
+        reported.extend(dead);
+        out.extend(dead.map(|id| procedure.name_of(id)).map(|name| {
+            let message = format!("nothing reads the value that this gives `{name}`");
+            Observation::new(&RULE, Severity::Note, statement.node, message).on(name)
+        }));
+    });
+}

@@ -1,0 +1,32 @@
+use fortdiff_diff::{Rule, Severity};
+
+use crate::framework::{Facts, Observation};
+
+pub static RULE: Rule = Rule {
+    name: "unreachable-code",
+    summary: "No path reaches a statement.",
+    explanation: "\
+It follows a RETURN, STOP, EXIT, CYCLE or GO TO that always runs, and no jump leads to it. Such a jump is often \
+left over from debugging, or has lost its IF.
+
+```fortran
+a(1) = 1
+return
+b(1) = 2
+```
+
+Remove the jump, or the code after it.",
+};
+
+pub fn check<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
+    for &node in
+        facts.procedure.unreachable.iter().filter(|_| facts.wants(&RULE) && !facts.procedure.hides_text)
+    {
+        let message =
+            "no path reaches this statement, which is wrong unless it is switched off on purpose".to_owned();
+        out.push(
+            Observation::new(&RULE, Severity::Warning, node, message)
+                .helped("remove it, or the jump before it"),
+        );
+    }
+}

@@ -1,0 +1,118 @@
+//! Looks among the accesses to each variable for two that conflict.
+
+use std::rc::Rc;
+
+use fortdiff_poly::{Budget, Set, Var};
+use indexmap::IndexMap;
+
+use super::conflicts::{Conflict, Meeting, Proof};
+use crate::effects::{Access, Trace};
+use crate::model::{Usage, VarId};
+
+/// What the tests on one construct may spend together.
+pub const CONSTRUCT_BUDGET: u64 = 1_500_000;
+/// For one variable: the pairs that are looked at, and the conflicts among which the best is taken.
+const MAX_PAIRS: usize = 40_000;
+const MAX_FOUND: usize = 8;
+
+/// How two instances stand to each other. See [`Meeting`].
+pub struct Terms {
+    pub shared_depth: usize,
+    pub apart: Vec<Var>,
+    pub order: Set,
+}
+
+#[derive(Clone)]
+pub struct Pairing<'c, 'a, 't> {
+    pub first: &'c Access<'a, 't>,
+    pub second: &'c Access<'a, 't>,
+    pub terms: Rc<Terms>,
+}
+
+#[derive(Clone)]
+pub struct Clash<'c, 'a, 't> {
+    pub pairing: Pairing<'c, 'a, 't>,
+    pub proof: Proof<'t>,
+}
+
+impl<'c, 'a, 't> Pairing<'c, 'a, 't> {
+    pub fn meeting<'m>(&'m self, trace: &'m Trace<'a, 't>) -> Meeting<'m, 'a, 't> {
+        let Terms { shared_depth, apart, order } = &*self.terms;
+        Meeting { trace, first: self.first, second: self.second, shared_depth: *shared_depth, apart, order }
+    }
+
+    /// The one that writes; the first if both do.
+    pub fn write(&self) -> &'c Access<'a, 't> {
+        if self.first.is_write() { self.first } else { self.second }
+    }
+}
+
+/// The accesses to each variable that is written, with its components.
+pub fn written_groups<'c, 'a, 't>(
+    trace: &Trace,
+    accesses: impl IntoIterator<Item = &'c Access<'a, 't>>,
+) -> IndexMap<VarId, Vec<&'c Access<'a, 't>>> {
+    let mut groups: IndexMap<VarId, Vec<&Access>> = IndexMap::new();
+    accesses
+        .into_iter()
+        .for_each(|access| groups.entry(trace.root(access.variable)).or_default().push(access));
+    groups.retain(|_, group| group.iter().any(|access| access.is_write()));
+    groups
+}
+
+/// Each write with each access that it may disturb, the reads first. `None` past the limit.
+pub fn candidates<'g, 'c, 'a, 't>(
+    trace: &'g Trace,
+    group: &'g [&'c Access<'a, 't>],
+) -> impl Iterator<Item = Option<(&'c Access<'a, 't>, &'c Access<'a, 't>)>> + 'g {
+    let writes = group.iter().enumerate().filter(|(_, access)| access.is_write());
+    let pairs = writes.flat_map(move |(at, &write)| {
+        let (earlier, later) = group.split_at(at);
+        let reads = later.iter().chain(earlier).filter(|it| !it.is_write());
+        reads.chain(later.iter().filter(|it| it.is_write())).map(move |&other| (write, other))
+    });
+    let may_disturb = |(write, other): &(&Access, &Access)| {
+        trace.are_related(write.variable, other.variable)
+            && (other.usage != Usage::Inquiry || write.usage == Usage::Bind)
+    };
+    pairs
+        .take(MAX_PAIRS + 1)
+        .enumerate()
+        .filter(move |(at, pair)| *at == MAX_PAIRS || may_disturb(pair))
+        .map(|(at, pair)| (at < MAX_PAIRS).then_some(pair))
+}
+
+/// The surest conflict on one variable. `pairings` says how a write and another access may run.
+pub fn surest<'c, 'a, 't>(
+    trace: &Trace<'a, 't>,
+    group: &[&'c Access<'a, 't>],
+    allowance: &Budget,
+    mut pairings: impl FnMut(&'c Access<'a, 't>, &'c Access<'a, 't>) -> Vec<Pairing<'c, 'a, 't>>,
+) -> Option<Clash<'c, 'a, 't>> {
+    let certain: Vec<&Access> = group.iter().copied().filter(|it| it.is_certain).collect();
+    let all = candidates(trace, &certain).flatten().flat_map(|(write, other)| pairings(write, other));
+    let found = all.filter_map(|pairing| match pairing.meeting(trace).test(allowance) {
+        Conflict::Found(proof) => Some(Clash { pairing, proof }),
+        _ => None,
+    });
+    let weakness = |Clash { pairing, proof }: &Clash| (is_flag(pairing), proof.condition.is_some());
+    let mut best: Option<Clash> = None;
+    for clash in found.take(MAX_FOUND) {
+        if weakness(&clash) == (false, false) {
+            return Some(clash);
+        }
+        best = best.filter(|best| weakness(best) <= weakness(&clash)).or(Some(clash));
+    }
+    best
+}
+
+/// Whether both accesses store the same constant, as in `if (bad) failed = .true.`.
+pub fn is_flag(pairing: &Pairing) -> bool {
+    let stored = |access: &Access<'_, '_>| match &access.statement.action {
+        crate::model::Action::Assign { value, .. } if access.is_write() && access.via.is_none() => (!value
+            .any(&|part| part.reference().is_some() || !part.reach.is_empty()))
+        .then(|| value.node.hash()),
+        _ => None,
+    };
+    stored(pairing.first).is_some_and(|value| stored(pairing.second) == Some(value))
+}

@@ -1,0 +1,88 @@
+//! What is known of one version of a procedure. Each fact is worked out when it is first asked for.
+
+use std::cell::{OnceCell, RefCell};
+
+use fortdiff_diff::Rule;
+use fortdiff_tree::{Document, Node};
+
+use super::Settings;
+use super::focus::Focus;
+use crate::control::{Graph, Liveness, MaybeSet};
+use crate::effects::{Options, Trace, trace};
+use crate::model::{Procedure, Statement, World};
+
+pub struct Facts<'a, 't> {
+    pub world: &'a World<'t>,
+    pub procedure: &'a Procedure<'t>,
+    pub settings: &'a Settings,
+    /// Such as `m::step`.
+    pub unit: String,
+    pub(super) wanted: RefCell<Vec<&'static Rule>>,
+    focus: Option<&'a Focus<'a, 't>>,
+    trace: OnceCell<Trace<'a, 't>>,
+    graph: OnceCell<Graph<'t>>,
+    liveness: OnceCell<Liveness<'a, 't>>,
+    maybe_set: OnceCell<MaybeSet>,
+}
+
+impl<'a, 't> Facts<'a, 't> {
+    pub(super) fn new(
+        world: &'a World<'t>,
+        procedure: &'a Procedure<'t>,
+        settings: &'a Settings,
+        unit: String,
+        focus: Option<&'a Focus<'a, 't>>,
+    ) -> Self {
+        let (trace, graph, liveness, maybe_set) = Default::default();
+        let wanted = RefCell::new(settings.enabled_rules());
+        Self { world, procedure, settings, unit, wanted, focus, trace, graph, liveness, maybe_set }
+    }
+
+    pub fn document(&self) -> &'t Document {
+        self.procedure.document
+    }
+
+    pub fn line(&self, node: Node) -> usize {
+        self.procedure.line(node)
+    }
+
+    /// Whether a rule's findings would be reported.
+    pub fn wants(&self, rule: &Rule) -> bool {
+        self.wanted.borrow().iter().any(|wanted| wanted.name == rule.name)
+    }
+
+    /// Whether what holds of a construct may differ in the other version. Outside a comparison it may.
+    pub fn may_differ(&self, statement: &Statement) -> bool {
+        self.focus.is_none_or(|focus| focus.includes(statement))
+    }
+
+    /// The accesses under each loop and directive that [may differ](Self::may_differ).
+    pub fn trace(&self) -> &Trace<'a, 't> {
+        self.trace.get_or_init(|| {
+            let is_construct = |it: &Statement| it.as_loop().is_some() || it.as_directive().is_some();
+            let mut is_recorded = vec![false; self.procedure.statement_count];
+            self.procedure.walk(&mut |it| is_recorded[it.id] = is_construct(it) && self.may_differ(it));
+            // Callees cost more than a comparison can spend on a loop that claims nothing.
+            let follows_calls = |it: &Statement| {
+                self.focus.is_none()
+                    || it.as_directive().is_some()
+                    || it.as_loop().is_some_and(|inner| inner.concurrent.is_some())
+            };
+            let options =
+                Options { records: &|it| is_recorded[it.id], follows_calls: &follows_calls, call_depth: 0 };
+            trace(self.world, self.procedure, &options)
+        })
+    }
+
+    pub fn graph(&self) -> &Graph<'t> {
+        self.graph.get_or_init(|| Graph::new(self.procedure))
+    }
+
+    pub fn liveness(&self) -> &Liveness<'a, 't> {
+        self.liveness.get_or_init(|| Liveness::new(self.graph(), self.procedure))
+    }
+
+    pub fn maybe_set(&self) -> &MaybeSet {
+        self.maybe_set.get_or_init(|| MaybeSet::new(self.graph(), self.procedure))
+    }
+}

@@ -1,0 +1,139 @@
+//! What a rule reports, and how that becomes a finding.
+
+use fortdiff_diff::{Finding, Mend, Picture, Rule, Severity, State};
+use fortdiff_tree::{Document, Node};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Debug)]
+pub struct Observation<'t> {
+    pub rule: &'static Rule,
+    pub severity: Severity,
+    /// The directive, loop or statement that it is about.
+    pub anchor: Node<'t>,
+    /// Where it shows.
+    pub place: Node<'t>,
+    pub variable: Option<String>,
+    /// Tells apart the findings of one rule on one variable, such as OpenMP's from OpenACC's.
+    pub aspect: String,
+    pub message: String,
+    pub witness: Option<String>,
+    pub listing: Option<String>,
+    pub help: Option<String>,
+    pub mend: Option<Mend>,
+    pub picture: Option<Picture>,
+}
+
+impl<'t> Observation<'t> {
+    pub fn new(rule: &'static Rule, severity: Severity, anchor: Node<'t>, message: String) -> Self {
+        let (variable, aspect, witness, listing, help, mend, picture) = Default::default();
+        Self {
+            rule,
+            severity,
+            anchor,
+            place: anchor,
+            variable,
+            aspect,
+            message,
+            witness,
+            listing,
+            help,
+            mend,
+            picture,
+        }
+    }
+
+    pub fn on(self, variable: String) -> Self {
+        Self { variable: Some(variable), ..self }
+    }
+
+    pub fn at(self, place: Node<'t>) -> Self {
+        Self { place, ..self }
+    }
+
+    pub fn about(self, aspect: impl Into<String>) -> Self {
+        Self { aspect: aspect.into(), ..self }
+    }
+
+    pub fn helped(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// Whether a comment on or just above its anchor or its place says `fortdiff: ignore RULE`.
+    fn is_waived(&self, document: &Document) -> bool {
+        let waives = |text: &[u8]| {
+            let text = String::from_utf8_lossy(text).to_lowercase();
+            let rest =
+                text.split_once("fortdiff:").and_then(|(_, rest)| rest.trim_start().strip_prefix("ignore"));
+            rest.is_some_and(|rest| {
+                rest.split(|sign: char| !sign.is_alphanumeric() && sign != '-')
+                    .any(|word| word == self.rule.name)
+            })
+        };
+        [self.anchor, self.place.statement(), self.place].into_iter().any(|node| {
+            let (lines, line) = (document.lines(), document.lines().line_of(node.span().start));
+            let above = lines.span(line.saturating_sub(1));
+            let first = document.comments.partition_point(|comment| comment.start < above.start);
+            let mut near =
+                document.comments[first..].iter().take_while(|it| it.start <= lines.span(line).end);
+            let is_alone =
+                |start: u32| document.source[above.start as usize..start as usize].trim_ascii().is_empty();
+            near.any(|&it| {
+                (it.start >= lines.span(line).start || is_alone(it.start)) && waives(document.text(it))
+            })
+        })
+    }
+}
+
+/// FNV-1a, which no release of Rust or of a library can change.
+fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
+    let bytes = parts.into_iter().flat_map(|part| part.iter().map(u8::to_ascii_lowercase).chain([0]));
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+/// Makes findings of one file's observations.
+#[derive(Default)]
+pub(super) struct Ledger {
+    findings: Vec<Finding>,
+    repeats: FxHashMap<u64, u64>,
+}
+
+impl Ledger {
+    pub fn add(&mut self, seen: Observation, document: &Document, unit: &str, state: Option<State>) {
+        if seen.is_waived(document) {
+            return;
+        }
+        let statement = seen.place.statement();
+        // The statement's names tell two loops of one procedure apart, and survive a change of layout.
+        let names = statement.head().flat_map(Node::subtree).map(Node::value).filter(|name| !name.is_empty());
+        let identity = [
+            seen.rule.name,
+            unit,
+            seen.variable.as_deref().unwrap_or_default(),
+            &seen.aspect,
+            state.filter(|&it| it == State::Fixed).map_or("", State::name),
+        ];
+        let plain = fingerprint(identity.into_iter().map(str::as_bytes).chain(names));
+        let repeat = self.repeats.entry(plain).and_modify(|count| *count += 1).or_default();
+        self.findings.push(Finding {
+            rule: seen.rule,
+            severity: seen.severity,
+            state,
+            variable: seen.variable,
+            unit: unit.to_owned(),
+            node: statement.id(),
+            line: document.line_number(seen.place.span()),
+            message: seen.message,
+            witness: seen.witness,
+            listing: seen.listing,
+            help: seen.help,
+            mend: seen.mend.filter(|_| state != Some(State::Fixed)),
+            picture: seen.picture,
+            fingerprint: plain.wrapping_add(*repeat),
+        });
+    }
+
+    pub fn close(mut self) -> Vec<Finding> {
+        self.findings.sort_by_key(|finding| (finding.state, finding.line));
+        self.findings
+    }
+}

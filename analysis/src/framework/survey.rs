@@ -1,0 +1,44 @@
+//! Analyses one version of a file.
+
+use fortdiff_diff::{Phrasing, Survey};
+use fortdiff_tree::Document;
+
+use super::observations::Ledger;
+use super::{Facts, Settings};
+use crate::PLUGINS;
+use crate::control::control_tree;
+use crate::model::{Library, Unit, World, procedures};
+
+/// What a survey has only on request.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Extras {
+    pub control_trees: bool,
+    /// The nests that directives ask for.
+    pub expansions: bool,
+}
+
+pub fn survey(
+    document: &Document,
+    library: &dyn Library,
+    settings: &Settings,
+    phrasing: Phrasing,
+    extras: Extras,
+) -> Survey {
+    let (world, mut survey, mut ledger) = (World::new(library), Survey::default(), Ledger::default());
+    for node in procedures(document.tree.root()) {
+        let procedure = world.procedure(Unit { document, node });
+        let facts = Facts::new(&world, &procedure, settings, phrasing.unit_path(document, node), None);
+        let mut seen = Vec::new();
+        for plugin in PLUGINS {
+            plugin.inspect(&facts, &mut seen);
+            plugin.describe(&facts, extras, &mut survey);
+        }
+        for observation in seen.into_iter().filter(|it| facts.wants(it.rule)) {
+            ledger.add(observation, document, &facts.unit, None);
+        }
+        let tree = extras.control_trees.then(|| control_tree(&procedure)).flatten();
+        survey.control_trees.extend(tree.map(|tree| (facts.unit.clone(), tree)));
+    }
+    survey.loops.sort_by_key(|summary| (summary.line, summary.depth));
+    Survey { findings: ledger.close(), ..survey }
+}

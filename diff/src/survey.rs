@@ -1,0 +1,90 @@
+//! What the analyses say of one version, as every report and export reads it.
+
+use fortdiff_tree::NodeId;
+
+use crate::Finding;
+
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    /// In the order of their lines, as are the loops.
+    pub findings: Vec<Finding>,
+    pub loops: Vec<LoopSummary>,
+    pub transfers: Vec<TransferSummary>,
+    /// On request, with the unit of each.
+    pub control_trees: Vec<(String, Region)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parallelism {
+    /// With the private variables and reductions that the summary lists.
+    Parallel,
+    Sequential,
+    Unknown,
+}
+
+impl Parallelism {
+    pub fn name(self) -> &'static str {
+        ["parallel", "sequential", "unknown"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct LoopSummary {
+    pub unit: String,
+    pub node: NodeId,
+    pub line: usize,
+    /// 1 for an outermost loop.
+    pub depth: usize,
+    pub index: Option<String>,
+    pub parallelism: Parallelism,
+    /// What keeps it from being parallel, or from being known to be.
+    pub obstacle: Option<String>,
+    pub private: Vec<String>,
+    /// Each as its operator and its variable.
+    pub reductions: Vec<(&'static str, String)>,
+    /// Those that this loop carries.
+    pub dependences: Vec<Dependence>,
+    /// On request, the nest that its directives ask for.
+    pub expansion: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dependence {
+    /// `flow`, `anti` or `output`.
+    pub kind: &'static str,
+    pub variable: String,
+    pub source_line: usize,
+    pub sink_line: usize,
+    /// For each loop around both, from the outermost: a distance, or `<`, `>`, `<=`, `>=` or `*`.
+    pub vector: Vec<String>,
+    /// Otherwise it depends on values that are not known.
+    pub is_certain: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TransferSummary {
+    pub unit: String,
+    pub node: NodeId,
+    pub line: usize,
+    /// `load`, which is from host to device, or `store`.
+    pub direction: &'static str,
+    pub variable: String,
+    /// Formulas, where they are known: how often it runs in one call, and how much it moves each time.
+    pub count: Option<String>,
+    pub bytes: Option<String>,
+}
+
+/// A node of a control tree.
+#[derive(Clone, Debug)]
+pub struct Region {
+    /// `statement`, `sequence`, `if-then`, `if-then-else`, `case`, `self-loop`, `while-loop`,
+    /// `natural-loop`, `proper` or `improper`.
+    pub kind: &'static str,
+    pub first_line: usize,
+    pub last_line: usize,
+    pub has_barrier: bool,
+    /// The variables that it names and that the procedure may read from its start on, or after its end.
+    pub live_in: Vec<String>,
+    pub live_out: Vec<String>,
+    pub parts: Vec<Region>,
+}

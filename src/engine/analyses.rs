@@ -1,0 +1,78 @@
+//! Runs the analyses on the files of a comparison, and settles their verdicts.
+
+use std::path::PathBuf;
+
+use fortdiff_analysis::{Surroundings, changed_procedures, explain};
+use fortdiff_diff::{Change, CodeDiff, Content, Explanation, FileDiff, Finding};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::library::{Shelf, Side};
+use super::{Bystanders, Engine};
+
+type Explained = (Explanation, Vec<Change>);
+
+impl Engine {
+    pub(super) fn analyse(&self, files: &mut [FileDiff], bystanders: Bystanders) {
+        let mut changed = Vec::new();
+        for (file, code) in files.iter().filter_map(|file| Some((file, file.code()?))) {
+            changed.extend(
+                file.old_path.as_ref().map(|path| (PathBuf::from(path), Side::Old, code.old.clone())),
+            );
+            changed.extend(
+                file.new_path.as_ref().map(|path| (PathBuf::from(path), Side::New, code.new.clone())),
+            );
+        }
+        let list = || bystanders.all_files();
+        let shelf = Shelf::new(self, changed, &list);
+        let changed_procedures: FxHashSet<&[u8]> =
+            files.iter().filter_map(FileDiff::code).flat_map(changed_procedures).collect();
+        let explain_file = |file: &FileDiff| {
+            let code = file.code().filter(|code| file.new_path.is_some() && !code.diff.edits.is_empty())?;
+            let (old, new) = (shelf.side(Side::Old), shelf.side(Side::New));
+            let (settings, phrasing) = (&self.config.analyses, self.phrasing());
+            let around = Surroundings {
+                old: &old,
+                new: &new,
+                changed_procedures: &changed_procedures,
+                settings,
+                phrasing,
+            };
+            let arrivals = code.arrivals.iter().map(|it| explain(&it.code, (it.old, it.new), around));
+            Some((explain(code, (0, 0), around), arrivals.collect::<Vec<_>>()))
+        };
+        let explained: Vec<_> = files.par_iter().with_max_len(1).map(explain_file).collect();
+        for (file, explained) in files.iter_mut().zip(explained) {
+            let (Content::Code(code), Some((own, arrivals))) = (&mut file.content, explained) else {
+                continue;
+            };
+            self.record(code, own);
+            code.arrivals
+                .iter_mut()
+                .zip(arrivals)
+                .for_each(|(arrival, it)| self.record(&mut arrival.code, it));
+            if file.old_path.is_some() {
+                file.verdict = code.verdict();
+            }
+        }
+    }
+
+    fn record(&self, code: &mut CodeDiff, (mut explanation, changes): Explained) {
+        if self.anonymize {
+            anonymize(&mut explanation.findings);
+            explanation.proofs.iter_mut().for_each(|proof| proof.obstacle = None);
+        } else {
+            code.changes.extend(changes);
+        }
+        code.explanation = explanation;
+    }
+}
+
+/// Keeps of each finding only its rule, severity, state and place.
+pub fn anonymize(findings: &mut [Finding]) {
+    for (number, finding) in (0..).zip(findings) {
+        (finding.variable, finding.witness, finding.listing, finding.help, finding.mend, finding.picture) =
+            Default::default();
+        (finding.message, finding.fingerprint) = (finding.rule.summary.to_owned(), number);
+    }
+}
