@@ -37,6 +37,13 @@ fn interchange() {
 }
 
 #[test]
+fn the_moves_that_an_interchange_implies_go_unsaid() {
+    let old = "do k = 1, n { do p = 1, m { if (on(p)) a(k,p) = b(k,p) } }";
+    let new = "do p = 1, m { if (on(p)) then; do k = 1, n { a(k,p) = b(k,p) }; end if }";
+    both_ways(old, new, &["loop-interchange: loop order `k`, `p` is now `p`, `k`"], &["loop-interchange"]);
+}
+
+#[test]
 fn exchanged_index_names_and_transposed_arrays_are_no_interchange() {
     names_no_loop_change(NEST, "do i = 1, m { do j = 1, n { a(j,i) = b(j,i-1); c(j,i) = 2*a(j,i) } }");
     names_no_loop_change(NEST, "do j = 1, m { do i = 1, n { a(j,i) = b(j-1,i); c(j,i) = 2*a(j,i) } }");

@@ -176,21 +176,28 @@ impl<'a> Namer<'a> {
 
     /// Whether a statement changed its containers only as a named loop transformation implies.
     fn follows_from_loops(&self, left: &[Node], entered: &[Node], (old, new): (Node, Node)) -> bool {
-        let is_transformed = |side: usize, containers: &[Node], own: Node| {
+        let has_transformed = |side: usize, nodes: &mut dyn Iterator<Item = Node>| {
+            nodes.filter(|&node| is_loop(node)).any(|node| self.transformed[side].contains(&node.id()))
+        };
+        let is_transformed = |side: usize, own: Node| {
             let governed =
                 own.subtree().find(|node| node.kind().is_statement() && !node.kind().is_directive());
-            let parent = own.parent().filter(|_| is_container(own));
-            let mut nodes = containers.iter().copied().chain(governed).chain(parent);
-            nodes.any(|node| self.transformed[side].contains(&node.id()))
+            has_transformed(side, &mut governed.into_iter())
         };
-        let guards = |containers: &[Node]| -> Vec<u64> {
-            containers
-                .iter()
-                .filter(|&&node| !is_loop(node) || is_guard(node))
-                .map(|node| node.head_hash())
-                .collect()
+        let guards = |node: Node| -> Vec<u64> {
+            node.ancestors().filter(|&node| is_guard(node)).map(Node::head_hash).collect()
         };
-        (is_transformed(0, left, old) || is_transformed(1, entered, new)) && guards(left) == guards(entered)
+        let loops = |node: Node| -> Vec<u64> {
+            node.ancestors().filter(|&node| is_loop(node)).map(Node::head_hash).collect()
+        };
+        let crosses_transformed = has_transformed(0, &mut left.iter().copied())
+            || has_transformed(1, &mut entered.iter().copied())
+            || (loops(old) != loops(new)
+                && has_transformed(0, &mut old.ancestors())
+                && has_transformed(1, &mut new.ancestors()));
+        is_transformed(0, old)
+            || is_transformed(1, new)
+            || (crosses_transformed && guards(old) == guards(new))
     }
 
     fn name_wraps(&mut self, moves: &[&Edit]) {
