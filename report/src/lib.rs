@@ -3,9 +3,17 @@
 //! Everything here writes to memory and decides nothing about the code. It is internal to fortdiff
 //! and has no stable interface.
 
+mod annotation;
+pub mod github;
+pub mod gitlab;
+pub mod html;
 pub mod json;
+pub mod markdown;
+mod remarks;
+pub mod sarif;
 mod tally;
 pub mod terminal;
 mod view;
 
+pub use annotation::{Annotation, Checked};
 pub use tally::Tally;

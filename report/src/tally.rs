@@ -29,6 +29,11 @@ impl Tally {
         Self::of(codes.flat_map(|code| code.all_findings()).map(|(finding, _)| finding))
     }
 
+    /// The errors and warnings that stand.
+    pub fn alarms(self) -> usize {
+        self.errors + self.warnings
+    }
+
     /// Such as `1 error, 2 warnings`; `None` if there is nothing to count.
     pub fn phrase(self) -> Option<String> {
         let parts = [

@@ -1,10 +1,8 @@
 //! The text report on one file, one commit, or all files together.
 
 use anstyle::Style;
-use fortdiff_diff::{
-    CodeDiff, Commit, Content, FileDiff, Finding, Looks, Op, Verdict, counted, looks, unit_word,
-};
-use fortdiff_tree::{Kind, Lines};
+use fortdiff_diff::{CodeDiff, Commit, Content, FileDiff, Finding, Verdict, counted, unit_word};
+use fortdiff_tree::Lines;
 use unicode_width::UnicodeWidthStr;
 
 use super::Options;
@@ -12,6 +10,7 @@ use super::canvas::{BOLD, Canvas, NAMED, PLAIN, QUIET, WARNING, verdict_style};
 use super::findings;
 use super::hunks::Painter;
 use crate::Tally;
+use crate::remarks::{remarks, title, verdict_counts, warnings};
 use crate::view::{Hunk, Row, View, ViewOptions};
 
 /// Verdicts line up at this column, or at the right edge of a narrower terminal.
@@ -51,12 +50,9 @@ pub fn totals(files: &[FileDiff], options: Options) -> Vec<u8> {
         &if files.is_empty() { "no file differs".to_owned() } else { counted(files.len(), "file") },
     );
     let mut separator = ": ";
-    for verdict in Verdict::ALL.into_iter().rev() {
-        let count = files.iter().filter(|file| file.verdict == verdict).count();
-        if count > 0 {
-            canvas.text(PLAIN, std::mem::replace(&mut separator, ", "));
-            canvas.text(verdict_style(verdict), &format!("{count} {}", verdict.name()));
-        }
+    for (verdict, count) in verdict_counts(files) {
+        canvas.text(PLAIN, std::mem::replace(&mut separator, ", "));
+        canvas.text(verdict_style(verdict), &format!("{count} {}", verdict.name()));
     }
     if let Some(findings) = Tally::of_files(files).phrase() {
         canvas.text(PLAIN, " · ");
@@ -70,57 +66,30 @@ pub fn totals(files: &[FileDiff], options: Options) -> Vec<u8> {
     canvas.out
 }
 
-fn title(diff: &FileDiff) -> String {
-    match (&diff.old_path, &diff.new_path) {
-        (Some(old), Some(new)) if old != new => format!("{old} → {new}"),
-        _ => diff.path().to_owned(),
-    }
-}
-
 impl Writer {
     fn file(&mut self, diff: &FileDiff) {
         let title = title(diff);
-        let mut remarks: Vec<String> = diff.note.iter().cloned().collect();
-        let lines = |count: usize| counted(count, "line");
-        let (is_added, is_deleted) = (diff.old_path.is_none(), diff.new_path.is_none());
-        let shows_hunks = !self.options.stat && !is_deleted;
+        let mut remarks = remarks(diff);
+        let shows_hunks = !self.options.stat && diff.new_path.is_some();
         match &diff.content {
-            Content::Same(_) => self.heading(&title, diff.verdict, &remarks),
-            Content::Opaque(what) => {
-                remarks.insert(
-                    0,
-                    format!(
-                        "{what}{}",
-                        if is_added {
-                            " added"
-                        } else if is_deleted {
-                            " deleted"
-                        } else {
-                            ""
-                        }
-                    ),
-                );
-                self.heading(&title, diff.verdict, &remarks);
+            Content::Same(_) | Content::Opaque(_) | Content::Failed(_) => {
+                self.heading(&title, diff.verdict, &remarks)
             }
-            Content::Failed(_) => self.heading(&title, diff.verdict, &["not compared".to_owned()]),
             Content::Text { old, new } => {
                 let (old_lines, new_lines) = (Lines::new(old), Lines::new(new));
-                remarks.extend(is_added.then(|| format!("added, {}", lines(new_lines.count()))));
-                remarks.extend(is_deleted.then(|| format!("deleted, {}", lines(old_lines.count()))));
                 let view = shows_hunks
                     .then(|| View::of_text((old, &old_lines), (new, &new_lines), self.options.context));
                 match view {
                     Some(view) if !view.hunks.is_empty() => self.hunks(&view, &title, diff.verdict, &remarks),
                     _ => {
-                        remarks.extend((view.is_some() && !is_added).then(|| "line ends".to_owned()));
+                        remarks.extend(
+                            (view.is_some() && diff.old_path.is_some()).then(|| "line ends".to_owned()),
+                        );
                         self.heading(&title, diff.verdict, &remarks);
                     }
                 }
             }
             Content::Code(code) => {
-                remarks.extend(is_added.then(|| format!("added, {}", lines(code.new.lines().count()))));
-                remarks.extend(is_deleted.then(|| format!("deleted, {}", lines(code.old.lines().count()))));
-                remarks.extend((diff.verdict == Verdict::Cosmetic).then(|| cosmetic_remark(code)));
                 let is_quiet = diff.verdict <= Verdict::Cosmetic && !self.options.expand_cosmetic;
                 self.code(code, &title, diff.verdict, remarks, shows_hunks && !is_quiet);
             }
@@ -293,41 +262,4 @@ impl Writer {
         self.canvas.text(PLAIN, &remarks);
         self.canvas.end_line();
     }
-}
-
-fn cosmetic_remark(code: &CodeDiff) -> String {
-    let comments = (!code.comments.is_empty()).then(|| counted(code.comments.len(), "comment line"));
-    let looks = match looks(&code.old, &code.new) {
-        Looks::Form(from, to) => Some(format!(
-            "{} to {} form, {}",
-            from.name(),
-            to.name(),
-            counted(code.new.lines().count(), "line")
-        )),
-        Looks::Same if comments.is_some() => None,
-        Looks::Same => Some("comments or blank lines".to_owned()),
-        Looks::LineEnds => Some("line ends or byte order mark".to_owned()),
-        Looks::Layout => Some("layout".to_owned()),
-        Looks::LetterCase => Some("letter case".to_owned()),
-        Looks::Spelling => Some("spelling of tokens or statements".to_owned()),
-    };
-    looks.into_iter().chain(comments).collect::<Vec<_>>().join(", ")
-}
-
-fn warnings(code: &CodeDiff) -> Vec<String> {
-    let mut warnings = Vec::new();
-    for (document, version) in [(&code.old, "old"), (&code.new, "new")] {
-        if let Some(&first) = document.unparsed.first() {
-            let (count, line) = (counted(document.unparsed.len(), "statement"), document.line_number(first));
-            warnings.push(format!("{count} of the {version} version did not parse, from line {line} on"));
-        }
-    }
-    let is_overflow = |edit: &fortdiff_diff::Edit| match edit.op {
-        Op::Delete => edit.old.is_some_and(|id| code.old.tree.node(id).kind() == Kind::Overflow),
-        _ => edit.new.is_some_and(|id| code.new.tree.node(id).kind() == Kind::Overflow),
-    };
-    if code.diff.listed().any(is_overflow) {
-        warnings.push("text past the last fixed-form column differs; if your compiler reads it, set --fixed-line-length".to_owned());
-    }
-    warnings
 }

@@ -7,6 +7,7 @@ mod hunks;
 mod trees;
 
 pub use canvas::printable;
+pub(crate) use canvas::visible;
 pub use files::{commit_heading, file, totals};
 pub use findings::finding;
 use fortdiff_diff::Phrasing;

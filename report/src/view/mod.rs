@@ -4,6 +4,7 @@
 mod hunks;
 mod marks;
 mod rows;
+mod single;
 mod text;
 
 use fortdiff_diff::{CodeDiff, Finding, Phrasing, Verdict};
@@ -43,6 +44,8 @@ pub enum Row {
         old: Option<u32>,
         new: Option<u32>,
         text: Box<str>,
+        /// The line of the other version that has the matching note, for a move within the file.
+        other_end: Option<u32>,
     },
 }
 
@@ -85,7 +88,7 @@ impl<'a> View<'a> {
     }
 
     /// The loudest mark in a row.
-    fn mark(&self, row: &Row) -> Option<Mark> {
+    pub fn mark(&self, row: &Row) -> Option<Mark> {
         match *row {
             Row::Note { .. } => Some(Mark::Moved),
             Row::Lines { old, new, .. } => old

@@ -28,6 +28,7 @@ struct Block {
 struct Elision {
     lines: Range<usize>,
     note: String,
+    other_end: Option<u32>,
     /// For a block that moved within the file: the rows that show it.
     rows: Vec<Row>,
 }
@@ -85,12 +86,19 @@ pub(super) fn pair(view: &mut View, code: &CodeDiff, roots: (NodeId, NodeId)) {
         view.new.marks.touch(new_lines.start, Mark::Moved);
         view.new.marks.touch(new_lines.end - 1, Mark::Moved);
         let (from, to) = (numbered(&old_lines), numbered(&new_lines));
+        let starts = (Some(old_lines.start as u32), Some(new_lines.start as u32));
         old_elisions.push(Elision {
             lines: old_lines,
+            other_end: starts.1,
             note: format!("{from} moved to {to}"),
             rows: Vec::new(),
         });
-        new_elisions.push(Elision { lines: new_lines, note: format!("moved from {from}"), rows });
+        new_elisions.push(Elision {
+            lines: new_lines,
+            other_end: starts.0,
+            note: format!("moved from {from}"),
+            rows,
+        });
     }
     // A statement can change blocks and keep its line, as when an END passes over it.
     for edit in code.diff.listed().filter(|edit| edit.op == Op::Move) {
@@ -169,7 +177,12 @@ fn numbered(lines: &Range<usize>) -> String {
 fn elsewhere(code: &CodeDiff) -> (Vec<Elision>, Vec<Elision>) {
     let elision = |document: &Document, id, verb: &str, path: &str| {
         let lines = lines_of(document, document.tree.node(id).span());
-        Elision { note: format!("{} moved {verb} {path}", numbered(&lines)), lines, rows: Vec::new() }
+        Elision {
+            note: format!("{} moved {verb} {path}", numbered(&lines)),
+            lines,
+            other_end: None,
+            rows: Vec::new(),
+        }
     };
     (
         code.departures
@@ -334,6 +347,7 @@ impl Rows<'_, '_> {
                     old: Some(elision.lines.start as u32),
                     new: None,
                     text: elision.note.as_str().into(),
+                    other_end: elision.other_end,
                 });
                 (olds.start, old_elisions) =
                     (elision.lines.end.clamp(olds.start, olds.end), &old_elisions[1..]);
@@ -344,6 +358,7 @@ impl Rows<'_, '_> {
                     old: None,
                     new: Some(elision.lines.start as u32),
                     text: elision.note.as_str().into(),
+                    other_end: elision.other_end,
                 });
                 self.rows.extend_from_slice(&elision.rows);
                 (news.start, new_elisions) =

@@ -1,0 +1,25 @@
+//! Findings as a GitLab Code Quality report.
+
+use fortdiff_diff::Severity;
+use serde_json::{Value, json};
+
+use crate::Annotation;
+
+pub fn code_quality(annotations: &[Annotation]) -> String {
+    let entry = |annotation: &Annotation| {
+        let finding = annotation.finding;
+        let help = finding.help.as_ref().map_or(String::new(), |help| format!("; {help}"));
+        json!({
+            "description": format!("{}{help}", finding.message),
+            "check_name": finding.rule.name,
+            "fingerprint": annotation.fingerprint,
+            "severity": match finding.severity {
+                Severity::Error => "critical",
+                Severity::Warning => "major",
+                Severity::Note => "info",
+            },
+            "location": {"path": annotation.path, "lines": {"begin": finding.line}},
+        })
+    };
+    format!("{}\n", annotations.iter().map(entry).collect::<Value>())
+}

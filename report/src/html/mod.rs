@@ -1,0 +1,257 @@
+//! A report as one HTML page that needs no network.
+
+mod colours;
+mod picture;
+mod source;
+
+use fortdiff_diff::{CodeDiff, Content, FileDiff, Phrasing, Verdict, counted};
+use fortdiff_tree::{Document, Lines, NodeId};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use source::{Source, note_id};
+
+use crate::remarks::{promise, remarks, title, verdict_counts, warnings};
+use crate::terminal::printable;
+use crate::view::{View, ViewOptions};
+use crate::{Checked, Tally};
+
+/// Should text ever get past the escaping, it can still load and send nothing.
+const POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; base-uri 'none'";
+/// With more source than this, a fold keeps only [`SHORT_REACH`] lines at each end.
+const WHOLE_SOURCE_BYTES: usize = 4 << 20;
+const SHORT_REACH: usize = 40;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub context: usize,
+    pub phrasing: Phrasing,
+}
+
+/// A file as the list and its own heading show it.
+struct Entry {
+    title: String,
+    verdict: Option<Verdict>,
+    tally: Tally,
+    remarks: Vec<String>,
+    is_open: bool,
+    body: Markup,
+}
+
+fn file_id(index: usize) -> String {
+    format!("file{}", index + 1)
+}
+
+fn reach(source_bytes: usize) -> usize {
+    if source_bytes > WHOLE_SOURCE_BYTES { SHORT_REACH } else { usize::MAX }
+}
+
+fn badge(verdict: Verdict) -> Markup {
+    html! { span.badge.(verdict.name()) title=(promise(verdict)) { (verdict.name()) } }
+}
+
+/// A sentence that quotes source in backticks.
+fn sentence(text: &str) -> Markup {
+    html! {
+        @for (index, part) in printable(text).split('`').enumerate() {
+            @if index % 2 == 1 { code { (part) } } @else { (part) }
+        }
+    }
+}
+
+pub fn comparison(files: &[FileDiff], options: Options) -> String {
+    let bytes = |file: &FileDiff| match &file.content {
+        Content::Code(code) => code.new.source.len(),
+        Content::Text { new, .. } => new.len(),
+        _ => 0,
+    };
+    let reach = reach(files.iter().map(bytes).sum());
+    let entry = |(index, file): (usize, &FileDiff)| {
+        let tally = Tally::of_files(std::slice::from_ref(file));
+        let body = match &file.content {
+            Content::Code(code) => code_body(files, index, code, options, reach),
+            Content::Text { old, new } => {
+                let (old_lines, new_lines) = (Lines::new(old), Lines::new(new));
+                let view = View::of_text((old, &old_lines), (new, &new_lines), options.context);
+                Source::new(&view, [None, None], file_id(index), reach).render()
+            }
+            Content::Failed(reason) => html! { p.obstacle { (printable(reason)) } },
+            Content::Same(_) | Content::Opaque(_) => html! {},
+        };
+        let is_open = (file.verdict > Verdict::Equivalent && file.new_path.is_some())
+            || tally.alarms() > 0
+            || files.len() == 1;
+        Entry {
+            title: title(file),
+            verdict: Some(file.verdict),
+            tally,
+            remarks: remarks(file),
+            is_open,
+            body,
+        }
+    };
+    let verdict = FileDiff::overall(files);
+    let headline = html! { (badge(verdict)) " " (promise(verdict)) };
+    let entries: Vec<Entry> = files.iter().enumerate().map(entry).collect();
+    page(
+        verdict.name(),
+        &headline,
+        &verdict_counts(files).collect::<Vec<_>>(),
+        Tally::of_files(files),
+        &entries,
+    )
+}
+
+pub fn analysis(files: &[Checked], options: Options) -> String {
+    let flagged = || files.iter().filter(|file| !file.findings.is_empty());
+    let reach = reach(flagged().map(|file| file.document.source.len()).sum());
+    let entry = |(index, file): (usize, &Checked)| {
+        let view = View::of_checked(file, options.context);
+        let body = Source::new(&view, [None, Some(file.document)], file_id(index), reach).render();
+        let tally = Tally::of(file.findings);
+        Entry { title: file.path.to_owned(), verdict: None, tally, remarks: Vec::new(), is_open: true, body }
+    };
+    let headline =
+        html! { (counted(files.len(), "file")) " analyzed, " (flagged().count()) " with findings." };
+    let entries: Vec<Entry> = flagged().enumerate().map(entry).collect();
+    page("analysis", &headline, &[], Tally::of(files.iter().flat_map(|file| file.findings)), &entries)
+}
+
+/// The id of the note at the other end of a procedure's move between files.
+fn far_end(
+    files: &[FileDiff],
+    own: usize,
+    code: &CodeDiff,
+    lines: (Option<u32>, Option<u32>),
+) -> Option<String> {
+    let line = |document: &Document, id: NodeId| {
+        document.lines().line_of(document.tree.node(id).span().start) as u32
+    };
+    if let Some(arrival) = code.arrivals.iter().find(|it| Some(line(&code.new, it.new)) == lines.1) {
+        let origin = files.iter().position(|file| file.old_path.as_ref() == Some(&arrival.from))?;
+        return Some(note_id(&file_id(origin), false, line(&arrival.code.old, arrival.old)));
+    }
+    let departure = code.departures.iter().find(|it| Some(line(&code.old, it.old)) == lines.0)?;
+    let target = files.iter().position(|file| file.path() == departure.to)?;
+    let mut arrivals = files[target].code()?.arrivals.iter();
+    let arrival =
+        arrivals.find(|it| it.old == departure.old && files[own].old_path.as_ref() == Some(&it.from))?;
+    Some(note_id(&file_id(target), true, line(&arrival.code.new, arrival.new)))
+}
+
+fn code_body(files: &[FileDiff], index: usize, code: &CodeDiff, options: Options, reach: usize) -> Markup {
+    let render = |code: &CodeDiff, roots, id: String| {
+        let view =
+            View::of_code(code, roots, ViewOptions { context: options.context, phrasing: options.phrasing });
+        let far_end = |lines| far_end(files, index, code, lines);
+        let mut source = Source::new(&view, [Some(&code.old), Some(&code.new)], id, reach);
+        source.far_end = &far_end;
+        html! {
+            @if view.hunks.is_empty() { @for found in &code.explanation.findings { (source::finding(found)) } }
+            (source.render())
+        }
+    };
+    let obstacle =
+        code.obstacle(0, 0).filter(|&own| code.units().iter().all(|unit| unit.obstacle != Some(own)));
+    html! {
+        @for warning in warnings(code) { p.obstacle { (warning) } }
+        @if let Some(obstacle) = obstacle { p.obstacle { "Not proved: " (sentence(obstacle)) } }
+        (render(code, (0, 0), file_id(index)))
+        @for (number, arrival) in code.arrivals.iter().enumerate() {
+            h3.arrival { (options.phrasing.unit_path(&code.new, code.new.tree.node(arrival.new))) ", against its version in " (printable(&arrival.from)) }
+            (render(&arrival.code, (arrival.old, arrival.new), format!("{}-moved{number}", file_id(index))))
+        }
+    }
+}
+
+fn tally_badge(tally: Tally) -> Markup {
+    let class = match tally {
+        Tally { errors: 1.., .. } => "error",
+        Tally { warnings: 1.., .. } => "warning",
+        _ => "fixed",
+    };
+    html! { @if let Some(phrase) = tally.phrase() { span.tally.(class) { (phrase) } } }
+}
+
+fn file_list(verdicts: &[(Verdict, usize)], tally: Tally, entries: &[Entry]) -> Markup {
+    let parts = |entry: &Entry| {
+        let path = printable(entry.title.rsplit(" → ").next().unwrap_or_default()).into_owned();
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+        (folder.to_owned(), name.to_owned())
+    };
+    html! {
+        nav aria-label="Files" {
+            input #search type="search" placeholder="Filter by path" aria-label="Filter by path";
+            div.filters {
+                @for (verdict, count) in verdicts {
+                    label { input type="checkbox" name="verdict" value=(verdict.name()) checked; (badge(*verdict)) " " (count) }
+                }
+                @if tally.alarms() > 0 && !verdicts.is_empty() { label { input #alarms type="checkbox"; "only with findings" } }
+            }
+            ul {
+                @for (index, entry) in entries.iter().enumerate() {
+                    @let (folder, name) = parts(entry);
+                    li {
+                        a href={"#" (file_id(index))} title=(printable(&entry.title)) {
+                            span.name { (name) }
+                            @if let Some(verdict) = entry.verdict { (badge(verdict)) }
+                            span.folder { (folder) }
+                            (tally_badge(entry.tally))
+                        }
+                    }
+                }
+            }
+            p.keys {
+                kbd { "j" } kbd { "k" } " hunk " kbd { "n" } kbd { "p" } " file " kbd { "f" } " finding "
+                kbd { "/" } " filter " kbd { "t" } " theme"
+            }
+        }
+    }
+}
+
+fn page(
+    name: &str,
+    headline: &Markup,
+    verdicts: &[(Verdict, usize)],
+    tally: Tally,
+    entries: &[Entry],
+) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "fortdiff: " (name) }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                header {
+                    h1 { "fortdiff" }
+                    p { (headline) " " (tally_badge(tally)) }
+                    button #theme type="button" { "Light or dark" }
+                }
+                (file_list(verdicts, tally, entries))
+                main {
+                    noscript { p.obstacle { "The source lines need JavaScript." } }
+                    p #nothing hidden[!entries.is_empty()] { "No file to show." }
+                    @for (index, entry) in entries.iter().enumerate() {
+                        details.file id=(file_id(index)) open[entry.is_open] data-verdict=[entry.verdict.map(Verdict::name)]
+                            data-alarms=(entry.tally.alarms()) {
+                            summary {
+                                h2 { (printable(&entry.title)) }
+                                span.quiet { (printable(&entry.remarks.join("; "))) }
+                                (tally_badge(entry.tally))
+                                @if let Some(verdict) = entry.verdict { (badge(verdict)) }
+                            }
+                            (entry.body)
+                        }
+                    }
+                }
+                (picture::definitions())
+                script { (PreEscaped(include_str!("page.js"))) }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}

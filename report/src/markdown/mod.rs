@@ -1,0 +1,233 @@
+//! Reports in the Markdown of GitHub and GitLab: a summary, and a comment on one finding.
+
+mod text;
+
+use fortdiff_diff::{ChangeKind, Commit, FileDiff, Finding, Phrasing, Severity, State, Verdict, counted};
+use text::{block, cell, code, sentence};
+
+use crate::annotation::url_path;
+use crate::remarks::{promise, remarks, title, verdict_counts, warnings};
+use crate::{Annotation, Checked, Tally};
+
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub phrasing: Phrasing,
+    /// The most entries of one list. Lists get shorter until the whole has at most `max_bytes`.
+    pub max_entries: usize,
+    pub max_bytes: usize,
+    /// The address that shows the new version of a file when its path is appended.
+    pub source_url: Option<&'a str>,
+    /// The fingerprints of the findings that have a comment of their own, and so need only one line.
+    pub commented: &'a [String],
+}
+
+impl Options<'_> {
+    /// For a report that stands alone. It fits a step summary of GitHub Actions.
+    pub fn whole(phrasing: Phrasing) -> Self {
+        Self { phrasing, max_entries: 1 << 16, max_bytes: 1_000_000, source_url: None, commented: &[] }
+    }
+
+    fn place(&self, path: &str, line: usize, is_new: bool) -> String {
+        let place = code(&format!("{path}:{line}"));
+        match self.source_url {
+            Some(url) if is_new => format!("[{place}]({url}{}#L{line})", url_path(path)),
+            _ if is_new => place,
+            _ => format!("old {place}"),
+        }
+    }
+}
+
+/// A list under a heading.
+struct Section {
+    heading: &'static str,
+    /// What stands before the entries.
+    lead: &'static str,
+    entries: Vec<String>,
+    /// A longer list is folded.
+    open_up_to: usize,
+}
+
+impl Section {
+    fn list(heading: &'static str, entries: Vec<String>, open_up_to: usize) -> Self {
+        Self { heading, lead: "", entries, open_up_to }
+    }
+
+    fn render(&self, max_entries: usize) -> String {
+        let (heading, count) = (self.heading, self.entries.len());
+        let mut body = format!("{}{}", self.lead, self.entries[..count.min(max_entries)].concat());
+        if count > max_entries {
+            body += &format!("\n… and {} more.\n", count - max_entries);
+        }
+        match count {
+            0 => String::new(),
+            _ if count <= self.open_up_to => format!("\n#### {heading}\n\n{body}"),
+            _ => format!("\n<details><summary>{heading} ({count})</summary>\n\n{body}\n</details>\n"),
+        }
+    }
+}
+
+fn assemble(opening: &str, sections: &[Section], options: &Options) -> String {
+    let mut max_entries = options.max_entries;
+    loop {
+        let rest: String = sections.iter().map(|section| section.render(max_entries)).collect();
+        if opening.len() + rest.len() <= options.max_bytes || max_entries == 0 {
+            return format!("{opening}{rest}");
+        }
+        max_entries = max_entries * 3 / 4;
+    }
+}
+
+pub fn commit_heading(commit: &Commit) -> String {
+    format!("\n## {} {}\n\n", code(commit.id.get(..12).unwrap_or(&commit.id)), code(&commit.subject))
+}
+
+pub fn comparison(files: &[FileDiff], options: &Options) -> String {
+    let verdict = FileDiff::overall(files);
+    let counts: Vec<String> =
+        verdict_counts(files).map(|(it, count)| format!("{count} {}", it.name())).collect();
+    let mut opening = format!("### fortdiff: {}\n\n{}", verdict.name(), promise(verdict));
+    if !files.is_empty() {
+        opening += &format!(" {}: {}.", counted(files.len(), "file"), counts.join(", "));
+    }
+    opening += &Tally::of_files(files).phrase().map_or("\n".to_owned(), |tally| format!(" **{tally}.**\n"));
+
+    let (skipped, read): (Vec<&FileDiff>, Vec<&FileDiff>) =
+        files.iter().partition(|file| file.verdict <= Verdict::Equivalent);
+    let entries = |files: Vec<&FileDiff>| files.into_iter().map(|file| file_entry(file, options)).collect();
+    let (directives, changes) = changes(files, options);
+    let [alarms, notes] = finding_sections(&Annotation::of_comparison(files), options);
+    let sections = [
+        alarms,
+        Section::list("Fixed", fixed(files, options), 5),
+        Section::list("To read", entries(read), 10),
+        Section::list("No need to read", entries(skipped), 10),
+        Section::list("Changes", changes, 10),
+        Section {
+            lead: "| Place | Unit | Change |\n|---|---|---|\n",
+            ..Section::list("Directives", directives, 10)
+        },
+        notes,
+    ];
+    assemble(&opening, &sections, options)
+}
+
+pub fn analysis(files: &[Checked], options: &Options) -> String {
+    let tally = Tally::of(files.iter().flat_map(|file| file.findings)).phrase();
+    let tally = tally.as_deref().unwrap_or("no errors or warnings");
+    let opening = format!("### fortdiff: {tally}\n\n{} analyzed.\n", counted(files.len(), "file"));
+    assemble(&opening, &finding_sections(&Annotation::of_analysis(files), options), options)
+}
+
+fn file_entry(file: &FileDiff, options: &Options) -> String {
+    let mut remarks = remarks(file);
+    remarks.extend(file.failure().map(str::to_owned));
+    if let Some(code) = file.code() {
+        remarks.extend(warnings(code));
+        let is_proved = |unit: &fortdiff_diff::UnitDiff| unit.verdict == Verdict::Equivalent;
+        let proved = code.units().into_iter().filter(is_proved);
+        let proved: Vec<String> =
+            proved.map(|unit| format!("`{}`", unit.path(code, options.phrasing))).collect();
+        if file.verdict > Verdict::Equivalent && !proved.is_empty() {
+            remarks.push(format!("proved equivalent: {}", fortdiff_diff::listed(&proved)));
+        }
+        remarks.extend(code.obstacle(0, 0).map(|obstacle| format!("not proved: {obstacle}")));
+    }
+    let remarks: String = remarks.iter().map(|remark| format!("; {}", sentence(remark))).collect();
+    format!("- {} **{}**{remarks}\n", code(&title(file)), file.verdict.name())
+}
+
+/// The rows of the table of directives, and the other named changes.
+fn changes(files: &[FileDiff], options: &Options) -> (Vec<String>, Vec<String>) {
+    let (mut directives, mut others) = (Vec::new(), Vec::new());
+    for (file, compared) in files.iter().filter_map(|file| Some((file, file.code()?))) {
+        for (change, at) in compared.all_changes() {
+            let is_new = change.new.is_some();
+            let own = if is_new { file.path() } else { file.old_path.as_deref().unwrap_or(file.path()) };
+            let place = options.place(at.path.unwrap_or(own), at.document.line_number(at.span), is_new);
+            let summary = sentence(&change.summary);
+            if change.kind == ChangeKind::Directive {
+                let unit = at.node.units().next().map(|unit| options.phrasing.name(at.document, unit));
+                let unit = code(&unit.unwrap_or_default());
+                directives.push(format!("| {} | {} | {} |\n", cell(&place), cell(&unit), cell(&summary)));
+            } else {
+                // These are the most numerous and the least telling, so a cut takes them first.
+                let is_minor = matches!(change.kind, ChangeKind::Declaration | ChangeKind::Move);
+                others.push((is_minor, format!("- {place} {}: {summary}\n", change.kind.name())));
+            }
+        }
+    }
+    others.sort_by_key(|&(is_minor, _)| is_minor);
+    (directives, others.into_iter().map(|(_, entry)| entry).collect())
+}
+
+fn fixed(files: &[FileDiff], options: &Options) -> Vec<String> {
+    let mut entries = Vec::new();
+    for (file, compared) in files.iter().filter_map(|file| Some((file, file.code()?))) {
+        for (finding, at) in compared.all_findings() {
+            if finding.state == Some(State::Fixed) && finding.severity > Severity::Note {
+                let path = at.path.or(file.old_path.as_deref()).unwrap_or_default();
+                let place = options.place(path, finding.line, false);
+                entries.push(format!(
+                    "- `{}` at {place}: {}\n",
+                    finding.rule.name,
+                    sentence(&finding.message)
+                ));
+            }
+        }
+    }
+    entries
+}
+
+/// The errors and warnings, and the notes.
+fn finding_sections(annotations: &[Annotation], options: &Options) -> [Section; 2] {
+    let entry = |annotation: &Annotation| {
+        let finding = annotation.finding;
+        let place = options.place(annotation.path, finding.line, true);
+        let mut entry = format!("- {} at {place}: {}\n", label(finding), sentence(&finding.message));
+        if !options.commented.contains(&annotation.fingerprint) {
+            entry.extend(
+                details(finding, None).iter().flat_map(|part| part.lines()).map(|line| format!("  {line}\n")),
+            );
+        }
+        entry
+    };
+    let (mut alarms, notes): (Vec<&Annotation>, Vec<_>) =
+        annotations.iter().partition(|it| it.finding.is_alarm());
+    // What is said nowhere else must survive a cut.
+    alarms.sort_by_key(|annotation| options.commented.contains(&annotation.fingerprint));
+    [
+        Section::list("Findings", alarms.into_iter().map(entry).collect(), usize::MAX),
+        Section::list("Notes", notes.into_iter().map(entry).collect(), 3),
+    ]
+}
+
+fn label(finding: &Finding) -> String {
+    format!("**{}** `{}`", finding.severity.name(), finding.rule.name)
+}
+
+/// The lines that follow a finding's message. `suggestion` marks a block that replaces the commented line.
+fn details(finding: &Finding, suggestion: Option<&str>) -> Vec<String> {
+    let mend = finding.mend.as_ref().and_then(|mend| match suggestion {
+        Some(info) => block(info, &mend.text),
+        None => Some(format!("- Line {} would read:\n{}", mend.line, block("", &mend.text)?)),
+    });
+    let parts = [
+        finding.witness.as_ref().map(|witness| format!("- Witness: {}\n", sentence(witness))),
+        finding.listing.as_ref().and_then(|listing| block("", listing)),
+        finding.help.as_ref().map(|help| format!("- Help: {}\n", sentence(help))),
+        mend,
+    ];
+    parts.into_iter().flatten().collect()
+}
+
+/// A comment on the line of a finding or, given the service's word for a `suggestion`, of its mend.
+pub fn comment(finding: &Finding, suggestion: Option<&str>) -> String {
+    let is_elsewhere = suggestion.and(finding.mend.as_ref()).is_some_and(|mend| mend.line != finding.line);
+    let place = if is_elsewhere { format!(" at line {}", finding.line) } else { String::new() };
+    format!(
+        "{}{place}: {}\n\n{}",
+        label(finding),
+        sentence(&finding.message),
+        details(finding, suggestion).concat()
+    )
+}

@@ -1,0 +1,92 @@
+//! What every report for people says beside a verdict.
+
+use fortdiff_diff::{CodeDiff, Content, FileDiff, Looks, Op, Verdict, counted, looks};
+use fortdiff_tree::{Kind, physical_lines};
+
+pub(crate) fn title(diff: &FileDiff) -> String {
+    match (&diff.old_path, &diff.new_path) {
+        (Some(old), Some(new)) if old != new => format!("{old} → {new}"),
+        _ => diff.path().to_owned(),
+    }
+}
+
+/// What a verdict on a whole comparison means for the reader.
+pub(crate) fn promise(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Identical => "No code differs.",
+        Verdict::Cosmetic => "Only layout, comments and spelling differ.",
+        Verdict::Equivalent => "Proved: the results stay the same.",
+        Verdict::Directives => "Only directives differ; without them the results stay the same.",
+        Verdict::Rounding => "The same in exact arithmetic; floating-point results may differ.",
+        Verdict::Changed => "Results may differ.",
+    }
+}
+
+/// How many files have each verdict, from the highest down.
+pub(crate) fn verdict_counts(files: &[FileDiff]) -> impl Iterator<Item = (Verdict, usize)> {
+    let count = |verdict| (verdict, files.iter().filter(|file| file.verdict == verdict).count());
+    Verdict::ALL.into_iter().rev().map(count).filter(|&(_, count)| count > 0)
+}
+
+pub(crate) fn remarks(diff: &FileDiff) -> Vec<String> {
+    let fate = match (&diff.old_path, &diff.new_path) {
+        (None, _) => Some("added"),
+        (_, None) => Some("deleted"),
+        _ => None,
+    };
+    let size = |old: &[u8], new: &[u8]| {
+        let lines = || physical_lines(if diff.old_path.is_none() { new } else { old }).count();
+        fate.map(|fate| format!("{fate}, {}", counted(lines(), "line")))
+    };
+    let mut remarks: Vec<String> = diff.note.iter().cloned().collect();
+    match &diff.content {
+        Content::Same(_) => {}
+        Content::Opaque(what) => {
+            remarks.insert(0, fate.map_or((*what).to_owned(), |fate| format!("{what} {fate}")))
+        }
+        Content::Failed(_) => remarks = vec!["not compared".to_owned()],
+        Content::Text { old, new } => remarks.extend(size(old, new)),
+        Content::Code(code) => {
+            remarks.extend(size(&code.old.source, &code.new.source));
+            remarks.extend((diff.verdict == Verdict::Cosmetic).then(|| cosmetic_remark(code)));
+        }
+    }
+    remarks
+}
+
+fn cosmetic_remark(code: &CodeDiff) -> String {
+    let comments = (!code.comments.is_empty()).then(|| counted(code.comments.len(), "comment line"));
+    let looks = match looks(&code.old, &code.new) {
+        Looks::Form(from, to) => Some(format!(
+            "{} to {} form, {}",
+            from.name(),
+            to.name(),
+            counted(code.new.lines().count(), "line")
+        )),
+        Looks::Same if comments.is_some() => None,
+        Looks::Same => Some("comments or blank lines".to_owned()),
+        Looks::LineEnds => Some("line ends or byte order mark".to_owned()),
+        Looks::Layout => Some("layout".to_owned()),
+        Looks::LetterCase => Some("letter case".to_owned()),
+        Looks::Spelling => Some("spelling of tokens or statements".to_owned()),
+    };
+    looks.into_iter().chain(comments).collect::<Vec<_>>().join(", ")
+}
+
+pub(crate) fn warnings(code: &CodeDiff) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (document, version) in [(&code.old, "old"), (&code.new, "new")] {
+        if let Some(&first) = document.unparsed.first() {
+            let (count, line) = (counted(document.unparsed.len(), "statement"), document.line_number(first));
+            warnings.push(format!("{count} of the {version} version did not parse, from line {line} on"));
+        }
+    }
+    let is_overflow = |edit: &fortdiff_diff::Edit| match edit.op {
+        Op::Delete => edit.old.is_some_and(|id| code.old.tree.node(id).kind() == Kind::Overflow),
+        _ => edit.new.is_some_and(|id| code.new.tree.node(id).kind() == Kind::Overflow),
+    };
+    if code.diff.listed().any(is_overflow) {
+        warnings.push("text past the last fixed-form column differs; if your compiler reads it, set --fixed-line-length".to_owned());
+    }
+    warnings
+}
