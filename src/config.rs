@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use crate::inputs::Version;
 
-const FILE_NAME: &str = "fortdiff.toml";
+pub const FILE_NAME: &str = "fortdiff.toml";
 /// Fixed form needs a column for code, and pads a continued string to the last one.
 pub const LINE_LENGTHS: std::ops::RangeInclusive<usize> = 7..=10_000;
 
@@ -105,6 +105,11 @@ impl Config {
         let path = folder.join(FILE_NAME);
         let read = || Self::from_text(&std::fs::read_to_string(&path)?, exclude);
         Ok(Self { folder: Some(folder.into()), flags, ..read().with_context(|| path.display().to_string())? })
+    }
+
+    /// Joins the flags with the `fortdiff.toml` at the top of a commit.
+    pub fn of_commit(text: &str, flags: Reading, exclude: &[String]) -> Result<Self> {
+        Ok(Self { flags, ..Self::from_text(text, exclude)? })
     }
 
     fn from_text(text: &str, exclude: &[String]) -> Result<Self> {

@@ -85,6 +85,13 @@ pub enum Command {
         #[command(subcommand)]
         comparison: Option<FactsOf>,
     },
+    /// Review a pull request or merge request, and post the result to it
+    #[command(
+        after_help = "Examples:\n  fortdiff review --fail-on error\n  fortdiff review --dry-run --base main\n\n\
+                      The token is read from FORTDIFF_TOKEN, or else from GITHUB_TOKEN or GITLAB_TOKEN.\n\n\
+                      Exit status: 1 if --fail-on is reached, 2 for trouble."
+    )]
+    Review(super::review::Options),
     /// Print the schema of a format
     #[command(after_help = "Example:\n  fortdiff schema script > script.xsd")]
     Schema { name: SchemaName },
@@ -158,6 +165,17 @@ pub enum Format {
     Text,
     Json,
     Xml,
+    /// One page that works offline
+    Html,
+    /// A summary for a pull request
+    #[value(alias = "md")]
+    Markdown,
+    /// Findings as SARIF 2.1.0
+    Sarif,
+    /// Findings as annotations of GitHub Actions
+    Github,
+    /// Findings as a GitLab Code Quality report
+    Gitlab,
     /// For `parse`: canonical source
     Source,
     /// For `facts`

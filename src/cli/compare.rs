@@ -71,16 +71,13 @@ pub fn revisions(
     report(reporter, output, compare_entries(engine, entries, bystanders), Frame::Files)
 }
 
-fn compare_entries(engine: &Engine, entries: Vec<Entry>, bystanders: Bystanders) -> Vec<FileDiff> {
+pub fn compare_entries(engine: &Engine, entries: Vec<Entry>, bystanders: Bystanders) -> Vec<FileDiff> {
     let progress = Progress::new("files", Some(entries.len()));
     engine.compare_all(entries, bystanders, &|| progress.tick())
 }
 
-fn report(reporter: &Reporter, mut output: Output, files: Vec<FileDiff>, frame: Frame) -> Result<Status> {
-    output.write(&reporter.opening())?;
-    reporter.render(&files, frame, &mut |bytes| output.write(bytes))?;
-    output.write(&reporter.closing())?;
-    output.finish()?;
+fn report(reporter: &Reporter, output: Output, files: Vec<FileDiff>, frame: Frame) -> Result<Status> {
+    reporter.deliver(output, &files, frame)?;
     let outcome = reporter.outcome(&files);
     // The process is about to end, which frees the trees faster than dropping them would.
     std::mem::forget(files);

@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fortdiff_diff::Commit;
 use rayon::prelude::*;
 
@@ -23,6 +23,10 @@ pub fn run(
     Commits { options, selection }: &Commits,
     common: &Common,
 ) -> Result<Status> {
+    ensure!(
+        reporter.takes_commits(),
+        "`log` takes --format text, json, xml or markdown; for one report on a range, use `fortdiff git A..B`"
+    );
     let mut output = Output::open(common)?;
     let repository = Repository::discover()?;
     let mut history = repository.history(options, &selection.revisions, &selection.paths)?;

@@ -7,15 +7,17 @@ mod log;
 mod output;
 mod parse;
 mod patch;
+mod publication;
 mod reporter;
+mod review;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use arguments::{Arguments, Command, Common, Format, SchemaName};
+use fortdiff_report::github::inert;
 use fortdiff_report::json;
-use fortdiff_report::terminal::printable;
 use fortdiff_xml::schemas;
 use output::Output;
 use reporter::Reporter;
@@ -39,13 +41,12 @@ pub fn main() -> ExitCode {
 }
 
 fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
-    let reading =
-        Reading { language: common.language, form: common.form, fixed_line_length: common.fixed_line_length };
-    let mut engine =
-        Engine::new(Config::load(reading, &common.exclude)?, common.anonymize, common.ignore_comments);
-    // A script needs its digests even if it has no edits.
-    engine.parses_identical_pair = common.format() == Format::Xml;
-    engine.skips_analyses = common.no_analysis;
+    let config = match command {
+        // A review takes its settings from a commit, and never from the working tree.
+        Some(Command::Review(_)) => Config::default(),
+        _ => Config::load(common.reading(), &common.exclude)?,
+    };
+    let engine = common.engine(config);
     let reporter = |engine: &Engine| Reporter::for_comparison(engine, common);
     match command {
         None => compare::paths(&engine, &reporter(&engine)?, paths, common),
@@ -59,6 +60,7 @@ fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
         Some(Command::Facts { all, paths, comparison }) => {
             facts::run(engine, paths, comparison.as_ref(), *all, common)
         }
+        Some(Command::Review(options)) => review::run(options, common),
         Some(Command::Schema { name }) => {
             let text = match name {
                 SchemaName::Tree => schemas::trees(),
@@ -74,13 +76,24 @@ fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
 }
 
 fn complain(message: &str) -> Status {
-    let lines: Vec<_> = message.trim_end().lines().map(printable).collect();
     // With standard error closed there is nowhere left to say anything.
-    let _ = writeln!(std::io::stderr(), "fortdiff: {}", lines.join("\n"));
+    let _ = writeln!(std::io::stderr(), "fortdiff: {}", inert(message.trim_end()));
     Status::Trouble
 }
 
 impl Common {
+    fn reading(&self) -> Reading {
+        Reading { language: self.language, form: self.form, fixed_line_length: self.fixed_line_length }
+    }
+
+    fn engine(&self, config: Config) -> Engine {
+        let mut engine = Engine::new(config, self.anonymize, self.ignore_comments);
+        // A script needs its digests even if it has no edits.
+        engine.parses_identical_pair = self.format() == Format::Xml;
+        engine.skips_analyses = self.no_analysis;
+        engine
+    }
+
     fn format(&self) -> Format {
         self.format.unwrap_or(if self.anonymize { Format::Json } else { Format::Text })
     }

@@ -33,8 +33,8 @@ pub fn run(
         "--summary leaves out what --format source prints; give one of them"
     );
     ensure!(
-        format != Format::Ntriples,
-        "--format ntriples is for `fortdiff facts`; `parse` takes text, json, xml or source"
+        matches!(format, Format::Text | Format::Json | Format::Xml | Format::Source),
+        "`parse` takes --format text, json, xml or source"
     );
     ensure!(tags == TagSet::Fortdiff || format == Format::Xml, "--tags names XML elements; add --format xml");
     let tags = if tags == TagSet::Diffast { Tags::DiffAst } else { Tags::Fortdiff };

@@ -2,12 +2,14 @@
 
 use anyhow::{Result, bail};
 use fortdiff_diff::{Commit, FileDiff, Phrasing, Verdict};
-use fortdiff_report::{json, terminal};
+use fortdiff_report::{json, markdown, terminal};
 use fortdiff_xml::facts::Exporter;
 use fortdiff_xml::scripts;
 use rayon::prelude::*;
 
 use super::arguments::{Common, Display, Format};
+use super::output::Output;
+use super::publication::Publication;
 use super::{Status, complain};
 use crate::engine::Engine;
 
@@ -25,6 +27,7 @@ enum Renderer {
     Json(Phrasing),
     Xml(Phrasing),
     Facts(Exporter),
+    Whole(Publication),
 }
 
 /// What a set of files is, which decides what surrounds it.
@@ -52,14 +55,17 @@ fn text_options(common: &Common, phrasing: Phrasing) -> terminal::Options {
 
 impl Reporter {
     pub fn for_comparison(engine: &Engine, common: &Common) -> Result<Self> {
-        let renderer = match common.format() {
-            Format::Text if common.anonymize => {
-                bail!("the text view shows your source; use --anonymize with --format json or xml")
+        let renderer = match (common.format(), Publication::chosen(common, engine.phrasing())) {
+            (Format::Json, _) => Renderer::Json(engine.phrasing()),
+            (Format::Xml, _) => Renderer::Xml(engine.phrasing()),
+            _ if common.anonymize => {
+                bail!("this format shows your source; use --anonymize with --format json or xml")
             }
-            Format::Text => Renderer::Text(text_options(common, engine.phrasing())),
-            Format::Json => Renderer::Json(engine.phrasing()),
-            Format::Xml => Renderer::Xml(engine.phrasing()),
-            Format::Source | Format::Ntriples => bail!("a comparison takes --format text, json or xml"),
+            (Format::Text, _) => Renderer::Text(text_options(common, engine.phrasing())),
+            (_, Some(publication)) => Renderer::Whole(publication),
+            (_, None) => {
+                bail!("a comparison takes --format text, json, xml, html, markdown, sarif, github or gitlab")
+            }
         };
         Ok(Self { renderer, max_verdict: common.max_verdict })
     }
@@ -69,10 +75,15 @@ impl Reporter {
         Self { renderer: Renderer::Facts(exporter), max_verdict: Verdict::Changed }
     }
 
+    /// Whether one output can hold a report for each of several commits.
+    pub fn takes_commits(&self) -> bool {
+        !matches!(self.renderer, Renderer::Whole(whole) if !matches!(whole, Publication::Markdown(_)))
+    }
+
     /// What comes before the first of any number of comparisons.
     pub fn opening(&self) -> Vec<u8> {
         match self.renderer {
-            Renderer::Text(_) | Renderer::Json(_) => Vec::new(),
+            Renderer::Text(_) | Renderer::Json(_) | Renderer::Whole(_) => Vec::new(),
             Renderer::Xml(_) => scripts::ROOT.opening(),
             Renderer::Facts(exporter) => exporter.opening(),
         }
@@ -80,10 +91,18 @@ impl Reporter {
 
     pub fn closing(&self) -> Vec<u8> {
         match self.renderer {
-            Renderer::Text(_) | Renderer::Json(_) => Vec::new(),
+            Renderer::Text(_) | Renderer::Json(_) | Renderer::Whole(_) => Vec::new(),
             Renderer::Xml(_) => scripts::ROOT.closing(),
             Renderer::Facts(exporter) => exporter.closing(),
         }
+    }
+
+    /// Writes a report that holds one comparison.
+    pub fn deliver(&self, mut output: Output, files: &[FileDiff], frame: Frame) -> Result<()> {
+        output.write(&self.opening())?;
+        self.render(files, frame, &mut |bytes| output.write(bytes))?;
+        output.write(&self.closing())?;
+        output.finish()
     }
 
     /// Gives one comparison to `write`, piece by piece.
@@ -101,6 +120,10 @@ impl Reporter {
                 terminal::commit_heading(commit, FileDiff::overall(files), options)
             }
             (Renderer::Facts(exporter), Some(commit)) => exporter.commit(commit, files),
+            (Renderer::Whole(publication), _) => {
+                let heading = commit.map(markdown::commit_heading).unwrap_or_default();
+                return write((heading + &publication.of_comparison(files)).as_bytes());
+            }
             (_, None) => Vec::new(),
         })?;
         let render = |file| match self.renderer {
@@ -108,6 +131,7 @@ impl Reporter {
             Renderer::Json(phrasing) => json::file(file, phrasing),
             Renderer::Xml(phrasing) => scripts::file(file, phrasing),
             Renderer::Facts(exporter) => exporter.file_change(file, commit),
+            Renderer::Whole(_) => Vec::new(),
         };
         let mut ends_in_blank_line = true;
         let pieces = files
@@ -131,7 +155,7 @@ impl Reporter {
                 write(&[blank_line, &terminal::totals(files, options)].concat())
             }
             (Renderer::Text(_), Frame::Commit(_)) => write(blank_line),
-            (Renderer::Text(_), Frame::OneFile) | (Renderer::Facts(_), _) => Ok(()),
+            (Renderer::Text(_), Frame::OneFile) | (Renderer::Facts(_) | Renderer::Whole(_), _) => Ok(()),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod history;
 mod objects;
+mod request;
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 pub use history::HistoryOptions;
 pub use objects::Objects;
+pub use request::Fork;
 use rustc_hash::FxHashSet;
 
 use super::{Entry, Origin, Version};

@@ -1,0 +1,42 @@
+//! The formats for browsers and CI services, which render all files at once.
+
+use fortdiff_diff::{FileDiff, Phrasing};
+use fortdiff_report::{Annotation, github, gitlab, html, markdown, sarif};
+
+use super::arguments::{Common, Format};
+
+#[derive(Clone, Copy)]
+pub enum Publication {
+    Html(html::Options),
+    Markdown(Phrasing),
+    Sarif,
+    Github,
+    Gitlab,
+}
+
+impl Publication {
+    /// `None` if the chosen format is not one of these.
+    pub fn chosen(common: &Common, phrasing: Phrasing) -> Option<Self> {
+        match common.format() {
+            Format::Html => Some(Self::Html(html::Options { context: common.context, phrasing })),
+            Format::Markdown => Some(Self::Markdown(phrasing)),
+            Format::Sarif => Some(Self::Sarif),
+            Format::Github => Some(Self::Github),
+            Format::Gitlab => Some(Self::Gitlab),
+            Format::Text | Format::Json | Format::Xml | Format::Source | Format::Ntriples => None,
+        }
+    }
+
+    pub fn of_comparison(self, files: &[FileDiff]) -> String {
+        let annotations = Annotation::of_comparison(files);
+        match self {
+            Self::Html(options) => html::comparison(files, options),
+            Self::Markdown(phrasing) => markdown::comparison(files, &markdown::Options::whole(phrasing)),
+            Self::Sarif => {
+                sarif::log(&annotations, &files.iter().filter_map(FileDiff::failure).collect::<Vec<_>>())
+            }
+            Self::Github => github::annotations(&annotations),
+            Self::Gitlab => gitlab::code_quality(&annotations),
+        }
+    }
+}
