@@ -1,6 +1,8 @@
 //! End-to-end tests of the binary.
 
+mod browser;
 mod changes;
+mod contracts;
 mod directories;
 mod exports;
 mod files;
@@ -9,5 +11,7 @@ mod git;
 mod loop_changes;
 mod manual;
 mod patches;
+mod publishing;
+mod review;
 mod support;
 mod view;

@@ -1,0 +1,119 @@
+//! The formats for CI services: Markdown, SARIF, annotations and Code Quality.
+
+use fortdiff_diff::{Content, FileDiff, Mend};
+use fortdiff_report::{Annotation, github, gitlab, markdown, sarif};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use serde_json::Value;
+
+use crate::contracts::assert_sarif;
+use crate::findings::{PHRASING, explained};
+use crate::support::{Folder, column};
+
+/// A parallel loop whose directive is on line 4, with `padding` lines before its last statement.
+pub fn sound(padding: usize) -> String {
+    let padding = "    ! Far from the directive.\n".repeat(padding);
+    format!(
+        "subroutine s(n, a, b)\n  integer :: n, i\n  real :: a(n), b(n), t\n  !$omp parallel do private(i)\n  \
+         do i = 1, n\n{padding}    b(i) = a(i)*a(i)\n  end do\nend subroutine\n"
+    )
+}
+
+/// The same with a temporary that is not private.
+pub fn racy(padding: usize) -> String {
+    sound(padding).replace("b(i) = a(i)*a(i)", "t = a(i) + 1\n    b(i) = t*t")
+}
+
+/// What a service reads for mentions and references: all outside code. Links and images are marked by `[`.
+pub fn prose(markdown: &str) -> String {
+    let (mut prose, mut is_code) = (String::new(), false);
+    for event in Parser::new_ext(markdown, Options::all()) {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) => is_code = true,
+            Event::End(TagEnd::CodeBlock) => is_code = false,
+            Event::Start(Tag::Link { dest_url, .. }) if dest_url.starts_with("https://git.example/") => {}
+            Event::Start(Tag::Link { .. } | Tag::Image { .. }) => prose.push('['),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) if !is_code => prose += &text,
+            _ => {}
+        }
+    }
+    prose
+}
+
+/// A comparison with this text wherever a user's text can be.
+fn quoting(text: &str) -> [FileDiff; 1] {
+    let mut file = explained();
+    let Content::Code(code) = &mut file.content else { unreachable!() };
+    for finding in &mut code.explanation.findings {
+        finding.message = format!("`{text}` is {text}");
+        (finding.witness, finding.listing, finding.help) =
+            (Some(text.into()), Some(text.into()), Some(text.into()));
+        finding.mend = Some(Mend { line: 2, text: text.into() });
+    }
+    code.explanation.proofs[0].obstacle = Some(text.into());
+    [FileDiff { new_path: Some(text.into()), ..file }]
+}
+
+#[test]
+fn each_format_has_the_findings_that_stand() {
+    let files = [explained()];
+    let annotations = Annotation::of_comparison(&files);
+    let all = [
+        markdown::comparison(&files, &markdown::Options::whole(PHRASING)),
+        markdown::comment(annotations[0].finding, Some("suggestion")),
+        github::annotations(&annotations),
+        gitlab::code_quality(&annotations),
+    ];
+    insta::assert_snapshot!(all.join("\n"));
+}
+
+#[test]
+fn sarif_is_valid_whatever_the_text() {
+    for files in [[explained()], quoting("a b/ü%#?[x](y).f90"), quoting("/absolute.f90")] {
+        let log: Value =
+            serde_json::from_str(&sarif::log(&Annotation::of_comparison(&files), &["b: lost"])).unwrap();
+        assert_sarif(&log);
+        assert_eq!(column(&log["runs"][0]["results"], "level"), ["error", "warning"]);
+        assert_eq!(log["runs"][0]["invocations"][0]["executionSuccessful"], false);
+    }
+}
+
+#[test]
+fn no_text_becomes_markup_or_a_command() {
+    let pieces =
+        ["`", "```", " ", "\n", "\r", "\\", "@team", "#1", "<b>", "[a](b)", "\n::error::", "##[", "\n~~~\n"];
+    for (first, second, third) in
+        pieces.iter().flat_map(|a| pieces.iter().flat_map(move |b| pieces.iter().map(move |c| (a, b, c))))
+    {
+        let files = quoting(&format!("{first}{second}{third}@team"));
+        let annotations = Annotation::of_comparison(&files);
+        let summary = markdown::comparison(&files, &markdown::Options::whole(PHRASING));
+        for text in [summary, markdown::comment(annotations[0].finding, Some("suggestion"))] {
+            assert!(!prose(&text).contains(['@', '#', '<', '[']), "{text}");
+        }
+        let commands = github::annotations(&annotations);
+        assert!(commands.split(['\n', '\r']).count() == 3 && !commands.contains("##["), "{commands}");
+    }
+}
+
+#[test]
+fn a_comparison_takes_each_format_and_keeps_its_status() {
+    let folder = Folder::repository();
+    folder.commit("Start", &[("a.f90", "x = 1\nend\n")]);
+    folder.commit("Thank @team", &[("a.f90", "x = 2\nend\n")]);
+    let print = |format: &str| {
+        let run = folder.run(&format!("git HEAD~ --format {format}"));
+        assert_eq!((run.status, run.err.as_str()), (1, ""));
+        folder.run(&format!("git --format {format} --anonymize")).assert_trouble(&["--anonymize"]);
+        folder.run(&format!("parse a.f90 --format {format}")).assert_trouble(&["`parse` takes"]);
+        run.out
+    };
+    assert!(
+        print("html").starts_with("<!DOCTYPE html>") && print("markdown").contains("`a.f90` **changed**")
+    );
+    assert_eq!([print("github"), print("gitlab")], ["", "[]\n"]);
+    assert_sarif(&serde_json::from_str(&print("sarif")).unwrap());
+
+    let log = folder.run("log --format markdown").out;
+    assert!(log.matches("### fortdiff").count() == 2 && !prose(&log).contains('@'), "{log}");
+    folder.run("log --format html").assert_trouble(&["fortdiff git A..B"]);
+}
