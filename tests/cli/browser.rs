@@ -1,6 +1,6 @@
 //! The HTML report in headless Chromium, driven through ChromeDriver.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use fortdiff_diff::{Content, Picture};
@@ -25,7 +25,7 @@ impl Browser {
         assert!(driver.is_ok() || std::env::var_os("CI").is_none(), "CI needs chromedriver");
         let mut driver = driver.ok()?;
         let mut log = BufReader::new(driver.stdout.take().unwrap());
-        let line = log.by_ref().lines().map(Result::unwrap).find(|it| it.contains("successfully")).unwrap();
+        let line = (&mut log).lines().map(Result::unwrap).find(|it| it.contains("successfully")).unwrap();
         let port = line.trim_end_matches('.').rsplit(' ').next().unwrap();
         let session = format!("http://127.0.0.1:{port}/session");
         let mut browser = Self { driver, _log: log, session, folder: Folder::new() };

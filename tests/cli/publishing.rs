@@ -80,7 +80,7 @@ fn sarif_is_valid_whatever_the_text() {
 #[test]
 fn no_text_becomes_markup_or_a_command() {
     let pieces =
-        ["`", "```", " ", "\n", "\r", "\\", "@team", "#1", "<b>", "[a](b)", "\n::error::", "##[", "\n~~~\n"];
+        &["`", "```", " ", "\n", "\r", "\\", "@team", "#1", "<b>", "[a](b)", "\n::error::", "##[", "\n~~~\n"];
     for (first, second, third) in
         pieces.iter().flat_map(|a| pieces.iter().flat_map(move |b| pieces.iter().map(move |c| (a, b, c))))
     {

@@ -20,6 +20,8 @@ const POLICY: &str =
 /// With more source than this, a fold keeps only [`SHORT_REACH`] lines at each end.
 const WHOLE_SOURCE_BYTES: usize = 4 << 20;
 const SHORT_REACH: usize = 40;
+const KEYS: [(&str, &str); 5] =
+    [("jk", "hunk"), ("np", "file"), ("fF", "finding"), ("/", "filter"), ("t", "theme")];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -201,8 +203,7 @@ fn file_list(verdicts: &[(Verdict, usize)], tally: Tally, entries: &[Entry]) -> 
                 }
             }
             p.keys {
-                kbd { "j" } kbd { "k" } " hunk " kbd { "n" } kbd { "p" } " file " kbd { "f" } " finding "
-                kbd { "/" } " filter " kbd { "t" } " theme"
+                @for (keys, action) in KEYS { span { @for key in keys.chars() { kbd { (key) } } " " (action) } }
             }
         }
     }

@@ -28,11 +28,14 @@ impl Options<'_> {
     }
 
     fn place(&self, path: &str, line: usize, is_new: bool) -> String {
-        let place = code(&format!("{path}:{line}"));
+        let place = |name: &str| code(&format!("{name}:{line}"));
         match self.source_url {
-            Some(url) if is_new => format!("[{place}]({url}{}#L{line})", url_path(path)),
-            _ if is_new => place,
-            _ => format!("old {place}"),
+            Some(url) if is_new => {
+                let name = path.rsplit('/').next().unwrap_or(path);
+                format!("[{}]({url}{}#L{line})", place(name), url_path(path))
+            }
+            _ if is_new => place(path),
+            _ => format!("old {}", place(path)),
         }
     }
 }
