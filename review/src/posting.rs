@@ -33,7 +33,7 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Review<'a> {
-    pub fn alarms(&self) -> Vec<Annotation<'a>> {
+    fn alarms(&self) -> Vec<Annotation<'a>> {
         Annotation::of_comparison(self.files).into_iter().filter(|it| it.finding.is_alarm()).collect()
     }
 

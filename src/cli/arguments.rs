@@ -190,6 +190,16 @@ pub enum Display {
     Inline,
 }
 
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Threshold {
+    Never,
+    Error,
+    Warning,
+    Changed,
+    Rounding,
+    Directives,
+}
+
 #[derive(Debug, Args)]
 pub struct Common {
     /// What to print [default: text; json with --anonymize; xml for `facts`]
@@ -248,6 +258,9 @@ pub struct Common {
     /// The highest verdict that still exits with 0
     #[arg(long, global = true, default_value = "cosmetic", value_name = "VERDICT", value_parser = verdict(), help_heading = "Running")]
     pub max_verdict: Verdict,
+    /// Exit with 1 on a new finding or a verdict of this level or higher; takes a list
+    #[arg(long, global = true, value_delimiter = ',', value_name = "LEVEL", help_heading = "Running")]
+    pub fail_on: Vec<Threshold>,
     /// As git's external diff, exit with 1 above --max-verdict; needs diff.trustExitCode
     #[arg(long, global = true, help_heading = "Running")]
     pub exit_code: bool,

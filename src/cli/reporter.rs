@@ -2,12 +2,12 @@
 
 use anyhow::{Result, bail};
 use fortdiff_diff::{Commit, FileDiff, Phrasing, Verdict};
-use fortdiff_report::{json, markdown, terminal};
+use fortdiff_report::{Tally, json, markdown, terminal};
 use fortdiff_xml::facts::Exporter;
 use fortdiff_xml::scripts;
 use rayon::prelude::*;
 
-use super::arguments::{Common, Display, Format};
+use super::arguments::{Common, Display, Format, Threshold};
 use super::output::Output;
 use super::publication::Publication;
 use super::{Status, complain};
@@ -19,6 +19,7 @@ const BATCH: usize = 64;
 pub struct Reporter {
     renderer: Renderer,
     max_verdict: Verdict,
+    fail_on: Vec<Threshold>,
 }
 
 #[derive(Clone, Copy)]
@@ -67,12 +68,12 @@ impl Reporter {
                 bail!("a comparison takes --format text, json, xml, html, markdown, sarif, github or gitlab")
             }
         };
-        Ok(Self { renderer, max_verdict: common.max_verdict })
+        Ok(Self { renderer, max_verdict: common.max_verdict, fail_on: common.fail_on.clone() })
     }
 
     /// An export succeeds whatever the verdict.
     pub fn for_facts(exporter: Exporter) -> Self {
-        Self { renderer: Renderer::Facts(exporter), max_verdict: Verdict::Changed }
+        Self { renderer: Renderer::Facts(exporter), max_verdict: Verdict::Changed, fail_on: Vec::new() }
     }
 
     /// Whether one output can hold a report for each of several commits.
@@ -162,7 +163,22 @@ impl Reporter {
     /// The exit status for these files, and the message for each that could not be compared.
     pub fn outcome(&self, files: &[FileDiff]) -> Outcome {
         let failures = files.iter().filter_map(FileDiff::failure).map(str::to_owned).collect();
-        Outcome { is_above: FileDiff::overall(files) > self.max_verdict, failures }
+        let is_reached = self.fail_on.iter().any(|threshold| threshold.is_reached(files));
+        Outcome { is_above: is_reached || FileDiff::overall(files) > self.max_verdict, failures }
+    }
+}
+
+impl Threshold {
+    pub fn is_reached(self, files: &[FileDiff]) -> bool {
+        let (tally, verdict) = (Tally::of_files(files), FileDiff::overall(files));
+        match self {
+            Self::Never => false,
+            Self::Error => tally.errors > 0,
+            Self::Warning => tally.alarms() > 0,
+            Self::Changed => verdict >= Verdict::Changed,
+            Self::Rounding => verdict >= Verdict::Rounding,
+            Self::Directives => verdict >= Verdict::Directives,
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use fortdiff_diff::{FileDiff, Severity, Verdict};
+use fortdiff_diff::FileDiff;
 use fortdiff_report::github::{annotations, inert};
 use fortdiff_report::{Annotation, markdown};
 use fortdiff_review::{DiffLines, Error, Flags, Limits, PatchedFile, Platform, Review, Service, Target};
@@ -24,9 +24,6 @@ pub struct Options {
     /// Print what would be posted, and post nothing
     #[arg(long)]
     dry_run: bool,
-    /// Exit with 1 on a finding or a verdict of this level or higher; takes a list
-    #[arg(long, default_value = "never", value_delimiter = ',', value_name = "LEVEL")]
-    fail_on: Vec<Threshold>,
     /// Where the request is [default: gitlab in its CI, else github]
     #[arg(long)]
     service: Option<ServiceName>,
@@ -63,31 +60,6 @@ pub struct Options {
 enum ServiceName {
     Github,
     Gitlab,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum Threshold {
-    Never,
-    Error,
-    Warning,
-    Changed,
-    Rounding,
-    Directives,
-}
-
-impl Threshold {
-    fn is_reached(self, review: &Review) -> bool {
-        let has = |severity| review.alarms().iter().any(|alarm| alarm.finding.severity >= severity);
-        let verdict = FileDiff::overall(review.files);
-        match self {
-            Self::Never => false,
-            Self::Error => has(Severity::Error),
-            Self::Warning => has(Severity::Warning),
-            Self::Changed => verdict >= Verdict::Changed,
-            Self::Rounding => verdict >= Verdict::Rounding,
-            Self::Directives => verdict >= Verdict::Directives,
-        }
-    }
 }
 
 impl Options {
@@ -163,7 +135,7 @@ pub fn run(options: &Options, common: &Common) -> Result<Status> {
         Err(error) if options.dry_run => complain(&error.to_string()),
         Err(error) => fall_back(&review, &error)?,
     };
-    let is_above = options.fail_on.iter().any(|threshold| threshold.is_reached(&review));
+    let is_above = common.fail_on.iter().any(|threshold| threshold.is_reached(&files));
     Ok(status.max(Outcome { is_above, ..reporter.outcome(&files) }.conclude()))
 }
 

@@ -116,7 +116,7 @@ fn moves_and_hostile_text(browser: &Browser) {
     ]);
     browser.show("moves.html", &folder.run("old new --format html").out);
     assert_eq!(browser.value("[document.title, $$('img, i').length]"), json!(["fortdiff: changed", 0]));
-    assert_eq!(browser.value("$('code.new .string.marked').textContent"), format!("'{HOSTILE}'"));
+    assert_eq!(browser.value("$('code.new .string.marked').textContent"), HOSTILE);
     assert_eq!(browser.value("$$('.file').map((file) => file.open)"), json!([true, true, false]));
 
     let targets = "$$('.move').map((note) => $($(note.firstChild.hash).firstChild.hash) === note)";

@@ -117,3 +117,17 @@ fn a_comparison_takes_each_format_and_keeps_its_status() {
     assert!(log.matches("### fortdiff").count() == 2 && !prose(&log).contains('@'), "{log}");
     folder.run("log --format html").assert_trouble(&["fortdiff git A..B"]);
 }
+
+#[test]
+fn a_bar_in_a_directive_stays_in_its_cell() {
+    let version =
+        |clause: &str| format!("void f(int a, int b) {{\n#pragma omp parallel {clause}\ng();\n}}\n");
+    let folder = Folder::with(&[("a.c", &version("")), ("b|c.c", &version("if(a || b)"))]);
+    let report = folder.run("a.c b|c.c --format markdown").out;
+    let events: Vec<Event> = Parser::new_ext(&report, Options::ENABLE_TABLES).collect();
+    assert!(
+        events.iter().any(|event| matches!(event, Event::Code(code) if code.contains("a || b"))),
+        "{report}"
+    );
+    assert!(events.contains(&Event::Code("b|c.c:2".into())), "{report}");
+}
