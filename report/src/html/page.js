@@ -58,6 +58,7 @@ function drawOnDemand() {
   );
   for (const rows of pending) {
     rows.style.setProperty("--count", rows.dataset.count);
+    rows.classList.add("lazy");
     observer.observe(rows);
   }
 }
@@ -91,7 +92,8 @@ function reveal(target) {
   if (!file) return;
   file.hidden = false;
   file.open = true;
-  drawAll(file);
+  // What lies just above and below must have its true height before the page scrolls.
+  drawAll(target === file ? (file.querySelector(".hunk") ?? file) : (target.closest(".hunk") ?? target));
   target.scrollIntoView({ block: target.matches(".finding, .move") ? "center" : "start" });
   (target === file ? file.firstElementChild : target).focus({ preventScroll: true });
   markInList(file);
@@ -136,7 +138,11 @@ document.addEventListener("keydown", (event) => {
     if (event.key === "f") drawAll();
   } else if (event.target === search) {
     if (event.key === "Escape") search.blur();
-    if (event.key === "Enter") reveal(files.find((file) => !file.hidden));
+    if (event.key === "Enter") {
+      // Or the key would go on to close the file that now has the focus.
+      event.preventDefault();
+      reveal(files.find((file) => !file.hidden));
+    }
   } else if (KEYS.has(event.key)) {
     event.preventDefault();
     KEYS.get(event.key)();
