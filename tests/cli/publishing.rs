@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::contracts::assert_sarif;
 use crate::findings::{PHRASING, explained};
-use crate::support::{Folder, column};
+use crate::support::{Folder, column, read};
 
 /// A parallel loop whose directive is on line 4, with `padding` lines before its last statement.
 pub fn sound(padding: usize) -> String {
@@ -130,4 +130,43 @@ fn a_bar_in_a_directive_stays_in_its_cell() {
         "{report}"
     );
     assert!(events.contains(&Event::Code("b|c.c:2".into())), "{report}");
+}
+
+#[test]
+fn a_race_keeps_its_fingerprint_when_its_line_shifts() {
+    let shifted = format!("subroutine first\nend\n{}", racy(2));
+    let found = [racy(0), shifted].map(|new| {
+        let folder = Folder::with(&[("old/a.f90", &sound(0)), ("new/a.f90", &new)]);
+        let log = folder.run("old new --format sarif").json();
+        assert_sarif(&log);
+        let (result, entry) =
+            (&log["runs"][0]["results"][0], folder.run("old new --format gitlab").json()[0].take());
+        assert_eq!(result["partialFingerprints"]["primaryLocationLineHash"], entry["fingerprint"]);
+        let line = entry["location"]["lines"]["begin"].clone();
+        assert!(
+            folder
+                .run("old new --format github")
+                .out
+                .starts_with(&format!("::error file=a.f90,line={line},"))
+        );
+        (line, entry["fingerprint"].clone())
+    });
+    assert_eq!([&found[0].0, &found[1].0], [6, 10]);
+    assert_eq!(found[0].1, found[1].1);
+}
+
+#[test]
+fn the_hook_refuses_only_a_commit_that_introduces_an_error() {
+    let manifest = read(".pre-commit-hooks.yaml");
+    let hook = manifest.lines().find_map(|line| line.strip_prefix("  entry: fortdiff ")).unwrap();
+    let folder = Folder::repository();
+    folder.commit("Start", &[("a.f90", &sound(0))]);
+    let statuses = [racy(0), racy(0).replace("+ 1", "+ 2")].map(|text| {
+        folder.write("a.f90", text);
+        folder.git(&["add", "-A"]);
+        let status = folder.run(hook).status;
+        folder.commit("Go on", &[]);
+        status
+    });
+    assert_eq!(statuses, [1, 0]);
 }

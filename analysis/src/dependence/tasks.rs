@@ -123,7 +123,8 @@ impl<'c, 'a, 't> Task<'_, 'c, 'a, 't> {
                     out.extend(statement.id..=statement.last_id())
                 }
                 // A callee may wait for the tasks of its caller.
-                _ if matches!(&statement.action, Action::Evaluate(call) if call.reach.contains(Reach::WRITES)) => {
+                _ if matches!(&statement.action, Action::Evaluate(call) if call.reach.contains(Reach::WRITES)) =>
+                {
                     return false;
                 }
                 _ => {

@@ -6,7 +6,7 @@ const COLOURS = ["", "keyword", "number", "string", "comment", "directive"];
 const MARKS = ["", "marked-comment", "marked-move", "marked"];
 const MARK_UNIT = 8;
 // A page with no more rows than this is drawn at once, so that the browser's search finds everything.
-const EAGER_ROWS = 4000;
+const EAGER_ROWS = 1500;
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const files = all("details.file");
@@ -92,9 +92,11 @@ function reveal(target) {
   if (!file) return;
   file.hidden = false;
   file.open = true;
-  // What lies just above and below must have its true height before the page scrolls.
-  drawAll(target === file ? (file.querySelector(".hunk") ?? file) : (target.closest(".hunk") ?? target));
-  target.scrollIntoView({ block: target.matches(".finding, .move") ? "center" : "start" });
+  const scroll = () => target.scrollIntoView({ block: target.matches(".finding, .move") ? "center" : "start" });
+  scroll();
+  // Rows that wrap grow when they are drawn, and push the target away.
+  all(".rows.pending", file).filter(isOnScreen).forEach(draw);
+  scroll();
   (target === file ? file.firstElementChild : target).focus({ preventScroll: true });
   markInList(file);
 }

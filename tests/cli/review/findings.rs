@@ -22,7 +22,6 @@ fn places(request: &Request) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "needs the race rule"]
 fn a_race_gets_one_comment_whose_suggestion_mends_it() {
     for (kind, fence) in BOTH.into_iter().zip(["```suggestion\n", "```suggestion:-0+0\n"]) {
         let request = three_races(kind);
@@ -40,7 +39,6 @@ fn a_race_gets_one_comment_whose_suggestion_mends_it() {
 }
 
 #[test]
-#[ignore = "needs the race rule"]
 fn a_comment_follows_a_renamed_file() {
     for kind in BOTH {
         let request = Request::open(kind, &[("a.f90", &sound(0))], &[("note.txt", "")]);
@@ -52,7 +50,6 @@ fn a_comment_follows_a_renamed_file() {
 }
 
 #[test]
-#[ignore = "needs the race rule"]
 fn a_mend_outside_the_diff_is_shown_and_not_suggested() {
     for kind in BOTH {
         let request = Request::open(kind, &[("a.f90", &sound(8))], &[("a.f90", &racy(8))]);
@@ -64,7 +61,6 @@ fn a_mend_outside_the_diff_is_shown_and_not_suggested() {
 }
 
 #[test]
-#[ignore = "needs the race rule"]
 fn what_cannot_stand_on_a_line_goes_into_the_summary() {
     for kind in BOTH {
         let request = three_races(kind);
@@ -79,7 +75,6 @@ fn what_cannot_stand_on_a_line_goes_into_the_summary() {
 }
 
 #[test]
-#[ignore = "needs the race rule"]
 fn the_cap_on_comments_holds_across_runs() {
     let request = three_races(Kind::Github);
     for _ in 0..2 {
@@ -89,7 +84,6 @@ fn the_cap_on_comments_holds_across_runs() {
 }
 
 #[test]
-#[ignore = "needs the race rule"]
 fn a_run_that_dies_halfway_is_completed_by_the_next() {
     for (kind, address) in BOTH.into_iter().zip(["/reviews", "/discussions"]) {
         let request = three_races(kind);
@@ -106,7 +100,6 @@ fn a_run_that_dies_halfway_is_completed_by_the_next() {
 }
 
 #[test]
-#[ignore = "needs the race rule"]
 fn a_read_only_token_gives_annotations() {
     let request = three_races(Kind::Github);
     request.server.state().is_read_only = true;
@@ -116,7 +109,6 @@ fn a_read_only_token_gives_annotations() {
 }
 
 #[test]
-#[ignore = "needs the race rule"]
 fn a_dry_run_places_comments_with_or_without_the_service() {
     let request = three_races(Kind::Github);
     for printed in [request.succeed("--dry-run"), request.folder.run("review --dry-run --base main").out] {
@@ -126,7 +118,6 @@ fn a_dry_run_places_comments_with_or_without_the_service() {
 }
 
 #[test]
-#[ignore = "needs the race rule"]
 fn every_request_fits_the_openapi_description() {
     let request = three_races(Kind::Github);
     request.server.state().refused_path = Some("b.f90");
@@ -144,4 +135,12 @@ fn every_request_fits_the_openapi_description() {
         let misspelt = serde_json::json!({"event": "COMMENT", "commit": "1"});
         assert!(description.check("POST", "/repos/lab/model/pulls/7/reviews", &misspelt).is_err());
     }
+}
+
+#[test]
+fn only_the_base_can_switch_a_rule_off() {
+    let settings = ("fortdiff.toml", "disable = [\"race\"]");
+    let own = Request::open(Kind::Github, &[("a.f90", &sound(0))], &[("a.f90", &racy(0)), settings]);
+    let merged = Request::open(Kind::Github, &[("a.f90", &sound(0)), settings], &[("a.f90", &racy(0))]);
+    assert_eq!([own, merged].map(|request| request.review("--fail-on error").status), [1, 0]);
 }
