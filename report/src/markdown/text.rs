@@ -44,7 +44,9 @@ pub(super) fn sentence(text: &str) -> String {
         }
         for (index, word) in part.split(' ').enumerate() {
             flush(&mut pending, if index > 0 { " " } else { "" });
-            let core = if is_plain(word) { "" } else { word.trim_end_matches([',', ';', ':']) };
+            let closes_own = word.contains('(');
+            let is_punctuation = |it: char| ",;:".contains(it) || (it == ')' && !closes_own);
+            let core = if is_plain(word) { "" } else { word.trim_end_matches(is_punctuation) };
             pending += core;
             flush(&mut pending, &word[core.len()..]);
         }
@@ -65,4 +67,12 @@ pub(super) fn block(info: &str, text: &str) -> Option<String> {
     let fits = text.lines().count() <= MOST_LINES && text.len() <= MOST_LINES * LONGEST;
     (fits && !text.contains("```") && text.lines().all(is_intact))
         .then(|| format!("```{info}\n{}\n```\n", text.trim_end_matches('\n')))
+}
+
+#[test]
+fn punctuation_stays_outside_the_code() {
+    assert_eq!(
+        sentence("add `t` to private(...) (with n=1, m=6)"),
+        "add `t` to `private(...)` (with `n=1`, `m=6`)"
+    );
 }
