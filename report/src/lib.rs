@@ -11,6 +11,7 @@ pub mod json;
 pub mod markdown;
 mod remarks;
 pub mod sarif;
+pub mod surveys;
 mod tally;
 pub mod terminal;
 mod view;

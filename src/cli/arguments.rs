@@ -58,6 +58,18 @@ pub enum Command {
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
     },
+    /// Show the findings, loops, dependences and transfers of one version
+    #[command(
+        after_help = "Examples:\n  fortdiff analyze src/\n  fortdiff analyze --format dot solver.f90 | dot -Tsvg > solver.svg\n\n\
+                      Exit status: 1 on an error or a warning, 2 for trouble."
+    )]
+    Analyze(super::analyze::Options),
+    /// Say what a rule finds, why it matters and how to mend it
+    #[command(after_help = "Examples:\n  fortdiff explain\n  fortdiff explain race")]
+    Explain {
+        /// Without it, the rules are listed
+        rule: Option<String>,
+    },
     /// Apply an XML edit script, and print the result as canonical source
     #[command(
         after_help = "Example:\n  fortdiff old.f90 new.f90 --format xml -o script.xml\n  fortdiff patch old.f90 script.xml"
@@ -148,6 +160,8 @@ pub enum SchemaName {
     Report,
     /// JSON Schema of `parse --format json`
     Parse,
+    /// JSON Schema of `analyze --format json`
+    Analysis,
 }
 
 #[derive(Debug, Args)]
@@ -178,7 +192,9 @@ pub enum Format {
     Gitlab,
     /// For `parse`: canonical source
     Source,
-    /// For `facts`
+    /// For `analyze`: the dependence graph, for Graphviz
+    Dot,
+    /// For `facts` and `analyze`
     #[value(alias = "nt")]
     Ntriples,
 }

@@ -7,7 +7,7 @@ use fortdiff_xml::facts::{Exporter, Syntax};
 
 use super::arguments::{Common, FactsOf, Format};
 use super::reporter::{Outcome, Reporter};
-use super::{Status, compare, log, parse};
+use super::{Status, analyze, compare, log};
 use crate::engine::Engine;
 
 pub fn run(
@@ -26,10 +26,7 @@ pub fn run(
     let reporter = Reporter::for_facts(exporter);
     match comparison {
         None => {
-            let frame = [exporter.opening(), Vec::new(), exporter.closing()];
-            let outcome = parse::each_file(&engine, paths, common, frame, &|path, document| {
-                exporter.file(path, document)
-            })?;
+            let (outcome, _) = analyze::export(&engine, exporter, paths, common)?;
             Ok(Outcome { is_above: false, ..outcome }.conclude())
         }
         Some(_) if !paths.is_empty() => bail!("`facts` takes paths or a comparison, not both"),

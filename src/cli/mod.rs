@@ -1,7 +1,9 @@
 //! The command line. It is public only so that the binary can call it.
 
+mod analyze;
 mod arguments;
 mod compare;
+mod explain;
 mod facts;
 mod log;
 mod output;
@@ -10,6 +12,7 @@ mod patch;
 mod publication;
 mod reporter;
 mod review;
+mod sources;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -56,6 +59,8 @@ fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
             log::run(&reporter(&engine)?, &engine.remembering_blobs(), commits, common)
         }
         Some(Command::Parse { summary, tags, paths }) => parse::run(&engine, paths, *summary, *tags, common),
+        Some(Command::Analyze(options)) => analyze::run(&engine, options, common),
+        Some(Command::Explain { rule }) => explain::run(rule.as_deref(), common),
         Some(Command::Patch { reverse, old, script }) => patch::run(&engine, old, script, *reverse, common),
         Some(Command::Facts { all, paths, comparison }) => {
             facts::run(engine, paths, comparison.as_ref(), *all, common)
@@ -68,6 +73,7 @@ fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
                 SchemaName::Facts => schemas::facts(),
                 SchemaName::Vocabulary => schemas::vocabulary(),
                 SchemaName::Report => json::REPORT_SCHEMA.to_owned(),
+                SchemaName::Analysis => fortdiff_report::surveys::ANALYSIS_SCHEMA.to_owned(),
                 SchemaName::Parse => json::PARSE_SCHEMA.to_owned(),
             };
             Output::deliver(common, text.as_bytes()).map(|()| Status::Within)

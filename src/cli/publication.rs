@@ -1,7 +1,7 @@
 //! The formats for browsers and CI services, which render all files at once.
 
 use fortdiff_diff::{FileDiff, Phrasing};
-use fortdiff_report::{Annotation, github, gitlab, html, markdown, sarif};
+use fortdiff_report::{Annotation, Checked, github, gitlab, html, markdown, sarif};
 
 use super::arguments::{Common, Format};
 
@@ -23,7 +23,20 @@ impl Publication {
             Format::Sarif => Some(Self::Sarif),
             Format::Github => Some(Self::Github),
             Format::Gitlab => Some(Self::Gitlab),
-            Format::Text | Format::Json | Format::Xml | Format::Source | Format::Ntriples => None,
+            Format::Text | Format::Json | Format::Xml | Format::Source | Format::Dot | Format::Ntriples => {
+                None
+            }
+        }
+    }
+
+    pub fn of_analysis(self, files: &[Checked], failures: &[String]) -> String {
+        let annotations = Annotation::of_analysis(files);
+        match self {
+            Self::Html(options) => html::analysis(files, options),
+            Self::Markdown(phrasing) => markdown::analysis(files, &markdown::Options::whole(phrasing)),
+            Self::Sarif => sarif::log(&annotations, &failures.iter().map(String::as_str).collect::<Vec<_>>()),
+            Self::Github => github::annotations(&annotations),
+            Self::Gitlab => gitlab::code_quality(&annotations),
         }
     }
 

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use fortdiff_analysis::{Surroundings, changed_procedures, explain};
-use fortdiff_diff::{Change, CodeDiff, Content, Explanation, FileDiff, Finding};
+use fortdiff_analysis::{Extras, Surroundings, changed_procedures, explain, survey};
+use fortdiff_diff::{Change, CodeDiff, Content, Explanation, FileDiff, Finding, Survey};
+use fortdiff_tree::Document;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::library::{Shelf, Side};
 use super::{Bystanders, Engine};
+use crate::inputs::Version;
 
 type Explained = (Explanation, Vec<Change>);
 
@@ -29,7 +31,10 @@ impl Engine {
             files.iter().filter_map(FileDiff::code).flat_map(changed_procedures).collect();
         let explain_file = |file: &FileDiff| {
             let code = file.code().filter(|code| file.new_path.is_some() && !code.diff.edits.is_empty())?;
-            let (old, new) = (shelf.side(Side::Old), shelf.side(Side::New));
+            let (old, new) = (
+                shelf.reader(Side::Old, file.path().as_ref()),
+                shelf.reader(Side::New, file.path().as_ref()),
+            );
             let (settings, phrasing) = (&self.config.analyses, self.phrasing());
             let around = Surroundings {
                 old: &old,
@@ -57,6 +62,31 @@ impl Engine {
         }
     }
 
+    /// The analyses of one version.
+    pub fn survey(&self, document: &Document, version: &Version, shelf: &Shelf, extras: Extras) -> Survey {
+        if self.skips_analyses {
+            return Survey::default();
+        }
+        let library = shelf.reader(Side::New, &version.path);
+        let mut survey = survey(document, &library, &self.config.analyses, self.phrasing(), extras);
+        if self.anonymize {
+            anonymize(&mut survey.findings);
+            for summary in &mut survey.loops {
+                (summary.index, summary.obstacle, summary.expansion) = Default::default();
+                let names =
+                    summary.private.iter_mut().chain(summary.reductions.iter_mut().map(|it| &mut it.1));
+                names
+                    .chain(summary.dependences.iter_mut().map(|it| &mut it.variable))
+                    .for_each(String::clear);
+            }
+            for transfer in &mut survey.transfers {
+                (transfer.variable, transfer.count, transfer.bytes) = Default::default();
+            }
+            survey.control_trees.clear();
+        }
+        survey
+    }
+
     fn record(&self, code: &mut CodeDiff, (mut explanation, changes): Explained) {
         if self.anonymize {
             anonymize(&mut explanation.findings);
@@ -69,7 +99,7 @@ impl Engine {
 }
 
 /// Keeps of each finding only its rule, severity, state and place.
-pub fn anonymize(findings: &mut [Finding]) {
+fn anonymize(findings: &mut [Finding]) {
     for (number, finding) in (0..).zip(findings) {
         (finding.variable, finding.witness, finding.listing, finding.help, finding.mend, finding.picture) =
             Default::default();

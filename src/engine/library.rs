@@ -90,8 +90,9 @@ impl<'s> Shelf<'s> {
         Self { engine, changed, list_unchanged, books: OnceLock::new(), by_content: OnceLock::new() }
     }
 
-    pub fn side(&self, side: Side) -> impl Library {
-        Reader { shelf: self, side }
+    /// The files of one side, for the analysis of the file at `path`.
+    pub(super) fn reader<'r>(&'r self, side: Side, path: &'r Path) -> impl Library + use<'r, 's> {
+        Reader { shelf: self, side, path }
     }
 
     fn books(&self) -> &(Vec<Book>, Index) {
@@ -192,13 +193,14 @@ impl<'s> Shelf<'s> {
 struct Reader<'r, 's> {
     shelf: &'r Shelf<'s>,
     side: Side,
+    path: &'r Path,
 }
 
 impl Library for Reader<'_, '_> {
     fn find(&self, wanted: Wanted, from: &Document) -> Option<&Document> {
         /// A name that more files mention is not worth parsing them all for.
         const MAX_CANDIDATES: usize = 12;
-        let Self { shelf, side } = *self;
+        let Self { shelf, side, path } = *self;
         let (books, by_stem) = shelf.books();
         let holders = |index: &Index, key: &[u8]| -> Vec<&Book> {
             let listed = index
@@ -235,7 +237,7 @@ impl Library for Reader<'_, '_> {
             let is_asker = |book: &&Book| {
                 book.document.get().and_then(Option::as_deref).is_some_and(|it| std::ptr::eq(it, from))
             };
-            let folder = books.iter().find(is_asker)?.path.parent();
+            let folder = books.iter().find(is_asker).map_or(path, |it| &it.path).parent();
             found.retain(|book| book.path.parent() == folder);
         }
         shelf.open(found.pop().filter(|_| found.is_empty())?)

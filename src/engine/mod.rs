@@ -17,9 +17,9 @@ use rayon::prelude::*;
 
 use crate::config::Config;
 use crate::inputs::{Entry, Version};
-pub use analyses::anonymize;
+
 pub use bystanders::Bystanders;
-pub use library::{Shelf, Side};
+pub use library::Shelf;
 pub use loading::Loaded;
 
 pub fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::conflicts::{Conflict, Meeting, Proof};
 use crate::effects::{Access, Trace};
-use crate::model::{Usage, VarId};
+use crate::model::{Action, Usage, VarId};
 
 /// What the tests on one construct may spend together.
 pub const CONSTRUCT_BUDGET: u64 = 1_500_000;
@@ -95,24 +95,24 @@ pub fn surest<'c, 'a, 't>(
         Conflict::Found(proof) => Some(Clash { pairing, proof }),
         _ => None,
     });
-    let weakness = |Clash { pairing, proof }: &Clash| (is_flag(pairing), proof.condition.is_some());
-    let mut best: Option<Clash> = None;
+    let mut first = None;
     for clash in found.take(MAX_FOUND) {
-        if weakness(&clash) == (false, false) {
+        if clash.proof.condition.is_none() {
             return Some(clash);
         }
-        best = best.filter(|best| weakness(best) <= weakness(&clash)).or(Some(clash));
+        first = first.or(Some(clash));
     }
-    best
+    first
 }
 
-/// Whether both accesses store the same constant, as in `if (bad) failed = .true.`.
-pub fn is_flag(pairing: &Pairing) -> bool {
-    let stored = |access: &Access<'_, '_>| match &access.statement.action {
-        crate::model::Action::Assign { value, .. } if access.is_write() && access.via.is_none() => (!value
+/// Whether all these writes store the same constant, as in `if (bad) failed = .true.`.
+pub fn is_flag(group: &[&Access]) -> bool {
+    let stored = |access: &&Access<'_, '_>| match &access.statement.action {
+        Action::Assign { value, .. } if access.via.is_none() => (!value
             .any(&|part| part.reference().is_some() || !part.reach.is_empty()))
         .then(|| value.node.hash()),
         _ => None,
     };
-    stored(pairing.first).is_some_and(|value| stored(pairing.second) == Some(value))
+    let mut values = group.iter().filter(|it| it.is_write()).map(stored);
+    values.next().flatten().is_some_and(|first| values.all(|other| other == Some(first)))
 }

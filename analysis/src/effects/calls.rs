@@ -7,7 +7,7 @@ use super::summary::{BUDGET, Effect};
 use super::symbols::{Key, Name};
 use super::tracer::Tracer;
 use super::{Access, Role, Summary};
-use crate::model::{Callee, Expr, Statement, Storage, Type, VarId, Variable, digest, dummy_positions};
+use crate::model::{Callee, Expr, Statement, Storage, Type, Usage, VarId, Variable, digest, dummy_positions};
 
 /// An argument that gives the callee access to a variable: the reference, and whether it is `&x`.
 fn passed<'a, 't>(argument: &'a Expr<'t>, is_c: bool) -> Option<(&'a Expr<'t>, bool)> {
@@ -45,11 +45,18 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         if summary.is_partial {
             self.note_unseen(call.node);
         }
-        let mut renaming: FxHashMap<Var, Affine> = FxHashMap::default();
+        let (mut renaming, mut outputs) = (FxHashMap::<Var, Affine>::default(), Vec::new());
         for (actual, dummy) in
             actuals.iter().zip(&inner.dummies).filter_map(|(actual, dummy)| actual.zip(*dummy))
         {
             match passed(actual, inner.is_c()) {
+                // INTENT(OUT) says more than a body that passes the argument on.
+                Some((reference, _)) if reference.reference().is_some_and(|it| it.usage == Usage::Write) => {
+                    self.record_operands(reference, statement);
+                    outputs.extend(
+                        self.access(reference, statement).map(|it| Access { via: Some(callee.name), ..it }),
+                    );
+                }
                 Some((reference, _)) => self.record_operands(reference, statement),
                 None => self.record(actual, statement),
             }
@@ -60,7 +67,9 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         }
         self.bind_initial_values(&summary, &actuals, &mut renaming);
         for effect in &summary.effects {
+            let is_output = |actual: &Expr| actual.reference().is_some_and(|it| it.usage == Usage::Write);
             let access = match &effect.target {
+                Ok(position) if actuals[*position].is_some_and(is_output) => None,
                 Ok(position) => actuals[*position].and_then(|actual| passed(actual, inner.is_c())).and_then(
                     |(reference, is_address)| {
                         let access = self.access(reference, statement)?;
@@ -87,6 +96,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
                 ..access
             }));
         }
+        self.trace.accesses.extend(outputs);
         true
     }
 

@@ -4,6 +4,7 @@ mod canvas;
 mod files;
 mod findings;
 mod hunks;
+mod surveys;
 mod trees;
 
 pub use canvas::printable;
@@ -11,6 +12,7 @@ pub(crate) use canvas::visible;
 pub use files::{commit_heading, file, totals};
 pub use findings::finding;
 use fortdiff_diff::Phrasing;
+pub use surveys::survey;
 pub use trees::{parse_summary, tree};
 
 /// The narrowest terminal that gets two columns unasked.

@@ -6,7 +6,7 @@ use fortdiff_diff::{CodeDiff, Commit, FileDiff, State};
 use fortdiff_tree::{Node, NodeId, Tree};
 
 use super::program::{Version, class_of, governed_loop};
-use super::vocabulary::{CHANGE, COMMIT, COMPARISON, EDIT, FILE_CHANGE, FINDING, MAPPING, Property};
+use super::vocabulary::{CHANGE, COMMIT, COMPARISON, EDIT, FILE_CHANGE, MAPPING, Property};
 use super::{Fact, Facts};
 use crate::digest::identifier;
 
@@ -125,21 +125,8 @@ impl<'a> Compared<'a> {
 
     fn findings(&self, facts: &mut Facts, file_change: &str) {
         for (finding, place) in self.code.all_findings() {
-            let (state, fingerprint) =
-                (finding.state.map(|state| state.name()), format!("{:016x}", finding.fingerprint));
-            let fact =
-                Fact::new(FINDING, format!("{file_change}:{}:{fingerprint}", state.unwrap_or_default()))
-                    .with(Property::FileChange, file_change)
-                    .with(Property::Rule, finding.rule.name)
-                    .with(Property::Severity, finding.severity.name())
-                    .maybe(Property::State, state)
-                    .maybe(Property::Variable, finding.variable.as_ref())
-                    .maybe(Property::Unit, self.unit_id(place.node))
-                    .with(Property::Line, finding.line)
-                    .with(Property::Message, &finding.message)
-                    .maybe(Property::Witness, finding.witness.as_ref())
-                    .maybe(Property::Help, finding.help.as_ref());
-            facts.state(fact.with(Property::Fingerprint, fingerprint));
+            let fact = super::surveys::finding(file_change, finding).with(Property::FileChange, file_change);
+            facts.state(fact.maybe(Property::Unit, self.unit_id(place.node)));
         }
     }
 

@@ -4,11 +4,12 @@
 
 mod changes;
 mod program;
+mod surveys;
 mod vocabulary;
 
 use std::io::Write;
 
-use fortdiff_diff::{Commit, FileDiff, Phrasing};
+use fortdiff_diff::{Commit, FileDiff, Phrasing, Survey};
 use fortdiff_tree::Document;
 use oxrdf::vocab::{rdf, xsd};
 use oxrdf::{LiteralRef, NamedNodeRef, TermRef, TripleRef};
@@ -50,15 +51,17 @@ impl Exporter {
     }
 
     /// One version of one file.
-    pub fn file(self, path: &str, document: Result<&Document, &str>) -> Vec<u8> {
+    pub fn file(self, path: &str, surveyed: Result<(&Document, &Survey), &str>) -> Vec<u8> {
+        let document = surveyed.map(|it| it.0);
         let mut facts = Facts::new(self);
         let version = document.ok().map(program::Version::new);
         let version_id = version.as_ref().map(program::Version::id);
         let id = identifier(&[path.as_bytes(), version_id.as_deref().unwrap_or_default().as_bytes()]);
         let file = Fact::new(FILE, format!("urn:fortdiff:file:{id}")).with(Property::Path, path);
         facts.state(file.maybe(Property::Version, version_id).maybe(Property::Error, document.err()));
-        if let Some(version) = version {
+        if let (Some(version), Ok((_, survey))) = (version, surveyed) {
             version.describe(&mut facts, version.document.tree.root().subtree());
+            surveys::describe(&mut facts, &version, survey);
         }
         facts.finish()
     }

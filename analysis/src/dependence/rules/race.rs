@@ -295,13 +295,13 @@ fn recurrences<'t>(
             seen.message += ", unless the compiler declines to run it in parallel";
             seen.severity = Severity::Warning;
         }
-        found.push(softened(seen, &clash));
+        found.push(softened(seen, &clash, &group));
     }
     found
 }
 
-fn softened<'t>(seen: Observation<'t>, clash: &Clash) -> Observation<'t> {
-    let is_harmless = is_flag(&clash.pairing) && clash.proof.condition.is_some();
+fn softened<'t>(seen: Observation<'t>, clash: &Clash, group: &[&Access]) -> Observation<'t> {
+    let is_harmless = is_flag(group) && clash.proof.condition.is_some();
     if is_harmless { Observation { severity: Severity::Note, ..seen } } else { seen }
 }
 
@@ -318,6 +318,7 @@ fn describe<'t>(
         softened(
             wording::observation(&RULE, trace, construct.directive.node, clash, (message, "while")),
             clash,
+            group,
         )
     };
     let Some(scope) = scope else {

@@ -1,0 +1,227 @@
+module state
+  real :: counter, scratch
+  !$omp threadprivate(scratch)
+contains
+  subroutine square(x, y)
+    real, intent(in) :: x
+    real, intent(out) :: y
+    y = x*x
+  end subroutine
+
+  subroutine fill(first, last, w)
+    integer, intent(in) :: first, last
+    real :: w(:)
+    integer :: k
+    do k = first, last
+      w(k) = k
+    end do
+  end subroutine
+
+  subroutine count_call
+    counter = counter + 1
+  end subroutine
+
+  subroutine sharing(n, a, b, g, total)
+    integer :: n, i, j, k
+    real :: a(n), b(n), g(n, n), total, t, w(3)
+    logical :: failed
+    !$omp parallel do
+    do i = 1, n
+      t = b(i) ! expect: error t
+      a(i) = t*t
+    end do
+    !$omp parallel do private(t) reduction(+:total)
+    do i = 1, n
+      t = b(i)
+      scratch = t
+      total = total + t
+      do j = 1, n
+        g(j, i) = scratch
+      end do
+    end do
+    !$omp parallel do
+    do i = 1, n
+      if (b(i) > 0) total = total + b(i) ! expect: warning total
+      if (b(i) < 0) failed = .true. ! expect: note failed
+      if (i == 1) t = 0
+    end do
+    !$omp parallel do
+    do i = 1, n
+      do k = 1, 3
+        w(k) = b(i) ! expect: error w
+      end do
+      a(i) = sum(w)
+    end do
+    !$omp parallel do default(private) shared(a, b, n)
+    do i = 1, n
+      t = b(i)
+      a(i) = t
+    end do
+    !$omp parallel do
+    do i = 1, n
+      ! fortdiff: ignore race
+      t = b(i)
+    end do
+  end subroutine
+
+  subroutine subscripts(n, m, a, g, idx, ptr)
+    integer :: n, m, i, j, idx(n), ptr(n)
+    real :: a(0:4*n), g(0:n, 0:n)
+    !$omp parallel do
+    do i = 1, n
+      a(i) = a(n - i + 1) ! expect: error a
+    end do
+    !$omp parallel do
+    do i = 1, n
+      a(2*i) = a(2*i + 1)
+    end do
+    !$omp parallel do
+    do i = 1, n
+      a(i) = a(i + m) + a(i + n)
+    end do
+    !$omp parallel do
+    do i = 1, n
+      a(idx(i)) = 1
+      do j = ptr(i), ptr(i + 1) - 1
+        g(j, 0) = 0
+      end do
+    end do
+    !$omp parallel do
+    do i = 1, n
+      do j = 1, n
+        a(idx(j)) = i ! expect: error a
+        g(j, i) = g(j - 1, i)
+      end do
+    end do
+    !$omp parallel do collapse(2)
+    do i = 1, n
+      do j = 1, n
+        g(j, i) = g(j - 1, i) ! expect: error g
+      end do
+    end do
+  end subroutine
+
+  subroutine calls(n, a, w, lo, hi)
+    use elsewhere, only: table
+    integer :: n, i, lo(n), hi(n)
+    real :: a(n), w(n), t, u
+    !$omp parallel do
+    do i = 1, n
+      call square(a(i), t) ! expect: error t
+      call unseen(u)
+      call fill(lo(i), hi(i), w)
+      table(1) = i
+    end do
+    !$omp parallel do
+    do i = 1, n
+      call fill(1, n, w) ! expect: error w
+      call count_call ! expect: error counter
+    end do
+  end subroutine
+
+  subroutine regions(n, a, b, total)
+    integer :: n, i, step
+    real :: a(0:n + 1), b(n), total
+    !$omp parallel
+    !$omp do
+    do i = 1, n
+      a(i) = 1 ! expect: error a
+    end do
+    !$omp end do nowait
+    !$omp do
+    do i = 1, n
+      b(i) = a(i + 1)
+    end do
+    !$omp end parallel
+
+    !$omp parallel
+    !$omp do
+    do i = 1, n
+      a(i) = 1
+    end do
+    !$omp end do nowait
+    !$omp do
+    do i = 1, n
+      b(i) = a(i)
+    end do
+    !$omp single
+    total = 0
+    !$omp end single
+    !$omp critical
+    total = total + 1
+    !$omp end critical
+    !$omp end parallel
+
+    !$omp parallel
+    do step = 1, 10
+      !$omp master
+      total = step ! expect: error total
+      !$omp end master
+      !$omp barrier
+      !$omp do
+      do i = 1, n
+        b(i) = total
+      end do
+      !$omp end do nowait
+    end do
+    !$omp end parallel
+
+    !$omp parallel sections
+    a(1) = 1 ! expect: error a
+    b(1) = 1
+    !$omp section
+    a(1) = 2
+    b(2) = 2
+    !$omp end parallel sections
+  end subroutine
+
+  subroutine others(n, a, b)
+    integer :: n, i
+    real :: a(-4:n + 1), b(n), t, w(2)
+    !$omp simd safelen(4)
+    do i = 1, n
+      t = a(i + 1)
+      a(i) = a(i - 4) + t
+    end do
+    !$omp simd
+    do i = 1, n
+      a(i) = a(i - 4) ! expect: error a
+    end do
+    !$acc parallel loop
+    do i = 1, n
+      t = b(i)
+      w(1) = t ! expect: error w
+      a(i) = w(1)
+    end do
+    !$acc kernels loop
+    do i = 1, n
+      a(i) = a(i - 1)
+    end do
+    do concurrent (i = 1:n)
+      t = b(i)
+      a(i) = a(i - 1) + t ! expect: error a
+    end do
+    !ocl parallel
+    do i = 1, n
+      a(i) = a(i - 1) ! expect: warning a
+    end do
+  end subroutine
+
+  subroutine builds(n, a)
+    integer :: n, i
+    real :: a(n), t, u
+#ifdef GPU
+    !$acc parallel loop
+#else
+    !$omp parallel do private(t)
+#endif
+    do i = 1, n
+#ifdef GPU
+      u = a(i)
+#elif defined(CHECKED)
+      a(i) = t
+      t = a(i)
+#endif
+    end do
+  end subroutine
+end module

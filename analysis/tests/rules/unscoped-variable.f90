@@ -1,0 +1,30 @@
+subroutine s(n, a, b, c)
+  use elsewhere
+  integer, parameter :: width = 3
+  integer :: n, i, k
+  real :: a(n), b(n), c(n), t, u
+  !$omp parallel do default(none) shared(a, n)
+  do i = 1, n
+    t = b(i)*gravity ! expect: error t, error b
+    do k = 1, width
+      a(i) = t
+    end do
+  end do
+  !$omp parallel default(none) shared(a, n)
+  !$omp do private(u)
+  do i = 1, n
+    u = 1
+    a(i) = u
+  end do
+  !$omp end parallel
+  !$omp parallel do default(none) SHARED_VARIABLES
+  do i = 1, n
+    a(i) = b(i)
+  end do
+  !$acc data copyin(b)
+  !$acc parallel loop default(none) copy(a)
+  do i = 1, n
+    a(i) = b(i) + c(i) ! expect: error c
+  end do
+  !$acc end data
+end subroutine

@@ -1,0 +1,133 @@
+//! `fortdiff analyze`, and the facts about one version.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Result, bail, ensure};
+use fortdiff_analysis::Extras;
+use fortdiff_diff::{Finding, Survey};
+use fortdiff_report::{Checked, Tally, json, surveys, terminal};
+use fortdiff_tree::Document;
+use fortdiff_xml::facts::{Exporter, Syntax};
+
+use super::Status;
+use super::arguments::{Common, Format, Threshold};
+use super::output::Output;
+use super::publication::Publication;
+use super::reporter::Outcome;
+use super::sources::{Source, each_file, source_files};
+use crate::engine::{Engine, Shelf};
+
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// Show each procedure's control tree, with what is live
+    #[arg(long)]
+    control_tree: bool,
+    /// Show the loops that a directive such as UNROLL or TILE asks for
+    #[arg(long)]
+    expand: bool,
+    /// Files, or directories to search for source files; modules are looked up among them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+type Surveyed<'a> = Result<(&'a Arc<Document>, &'a Survey), &'a str>;
+
+/// Writes what `render` makes of each file and its survey, and counts the findings.
+fn each_survey(
+    engine: &Engine,
+    (paths, extras): (&[PathBuf], Extras),
+    common: &Common,
+    (output, separator): (&mut Output, &[u8]),
+    render: &(dyn Fn(&str, Surveyed) -> Vec<u8> + Sync),
+) -> Result<(Outcome, Tally)> {
+    let files = source_files(engine, paths, common);
+    let list = || files.iter().map(|it| it.version.clone()).collect();
+    let (shelf, alarms) = (Shelf::new(engine, Vec::new(), &list), Mutex::new(Tally::default()));
+    let render = |source: &Source, path: &str, document: Result<&Arc<Document>, &str>| {
+        let survey =
+            document.map(|it| engine.survey(it, &source.version, &shelf, extras)).unwrap_or_default();
+        let (own, mut all) =
+            (Tally::of(&survey.findings), alarms.lock().unwrap_or_else(PoisonError::into_inner));
+        (all.errors, all.warnings) = (all.errors + own.errors, all.warnings + own.warnings);
+        drop(all);
+        render(path, document.map(|document| (document, &survey)))
+    };
+    let outcome = each_file(engine, &files, output, separator, &render)?;
+    Ok((outcome, alarms.into_inner().unwrap_or_else(PoisonError::into_inner)))
+}
+
+pub fn export(
+    engine: &Engine,
+    exporter: Exporter,
+    paths: &[PathBuf],
+    common: &Common,
+) -> Result<(Outcome, Tally)> {
+    let mut output = Output::open(common)?;
+    output.write(&exporter.opening())?;
+    let render = |path: &str, surveyed: Surveyed| {
+        exporter.file(path, surveyed.map(|(document, survey)| (&**document, survey)))
+    };
+    let result = each_survey(engine, (paths, Extras::default()), common, (&mut output, b""), &render)?;
+    output.write(&exporter.closing())?;
+    output.finish().map(|()| result)
+}
+
+pub fn run(engine: &Engine, options: &Options, common: &Common) -> Result<Status> {
+    ensure!(!common.no_analysis, "--no-analysis leaves `analyze` nothing to do; use `fortdiff parse`");
+    let exporter = |syntax| Exporter { syntax, phrasing: engine.phrasing(), is_complete: false };
+    let (outcome, tally) = match common.format() {
+        Format::Xml => export(engine, exporter(Syntax::Xml), &options.paths, common)?,
+        Format::Ntriples => export(engine, exporter(Syntax::NTriples), &options.paths, common)?,
+        Format::Source => bail!("--format source is for `fortdiff parse`"),
+        format if common.anonymize && format != Format::Json => {
+            bail!("this format shows your source; use --anonymize with --format json or xml")
+        }
+        _ => report(engine, options, common)?,
+    };
+    let is_above = match common.fail_on[..] {
+        [Threshold::Never] => false,
+        [Threshold::Error] => tally.errors > 0,
+        _ => tally.alarms() > 0,
+    };
+    Ok(Outcome { is_above, ..outcome }.conclude())
+}
+
+fn report(engine: &Engine, options: &Options, common: &Common) -> Result<(Outcome, Tally)> {
+    let (format, color, width) = (common.format(), common.uses_color(), common.columns());
+    let extras = Extras { control_trees: options.control_tree, expansions: options.expand };
+    let [opening, separator, closing]: [Vec<u8>; 3] = match format {
+        Format::Json => [json::parse_opening(), b",".into(), json::CLOSING.into()],
+        Format::Dot => [surveys::DOT_OPENING.into(), Vec::new(), surveys::DOT_CLOSING.into()],
+        _ => Default::default(),
+    };
+    // The formats for browsers and CI services need all files at once.
+    let kept: Mutex<Vec<(String, Arc<Document>, Vec<Finding>)>> = Mutex::default();
+    let render = |path: &str, surveyed: Surveyed| match (format, surveyed) {
+        (Format::Json, _) => surveys::json(path, surveyed.map(|(document, survey)| (&**document, survey))),
+        (_, Err(_)) => Vec::new(),
+        (Format::Dot, Ok((document, survey))) => surveys::dot(path, document, survey).into(),
+        (Format::Text, Ok((_, survey))) => terminal::survey(path, survey, color, width, common.stat),
+        (_, Ok((document, survey))) => {
+            kept.lock().unwrap_or_else(PoisonError::into_inner).push((
+                path.to_owned(),
+                document.clone(),
+                survey.findings.clone(),
+            ));
+            Vec::new()
+        }
+    };
+    let mut output = Output::open(common)?;
+    output.write(&opening)?;
+    let (outcome, tally) =
+        each_survey(engine, (&options.paths, extras), common, (&mut output, &separator), &render)?;
+    if let Some(publication) = Publication::chosen(common, engine.phrasing()) {
+        let mut kept = kept.into_inner().unwrap_or_else(PoisonError::into_inner);
+        kept.sort_by(|left, right| left.0.cmp(&right.0));
+        let checked: Vec<Checked> =
+            kept.iter().map(|(path, document, findings)| Checked { path, document, findings }).collect();
+        output.write(publication.of_analysis(&checked, &outcome.failures).as_bytes())?;
+    }
+    output.write(&closing)?;
+    output.finish().map(|()| (outcome, tally))
+}

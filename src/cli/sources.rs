@@ -1,0 +1,91 @@
+//! The source files that some paths name, for the commands that read one version.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use fortdiff_parser::Suffix;
+use fortdiff_tree::Document;
+use rayon::prelude::*;
+
+use super::arguments::Common;
+use super::output::Output;
+use super::reporter::Outcome;
+use crate::engine::{Engine, Loaded};
+use crate::inputs::{Version, directories};
+
+/// How many files are parsed before their reports are written.
+const BATCH: usize = 64;
+
+pub struct Source {
+    pub version: Version,
+    /// The user named it, so it is an error if it is not source code.
+    is_named: bool,
+}
+
+type Render<'a> = dyn Fn(&Source, &str, Result<&Arc<Document>, &str>) -> Vec<u8> + Sync + 'a;
+
+/// Each named file, and each file in a named directory.
+pub fn source_files(engine: &Engine, paths: &[PathBuf], common: &Common) -> Vec<Source> {
+    let mut files = Vec::new();
+    for path in paths {
+        if path.is_dir() {
+            let found = directories::files(path, !common.no_ignore).into_values();
+            let kept = found.filter(|version| !engine.config.excludes(version));
+            files.extend(kept.map(|version| Source { version, is_named: false }));
+        } else {
+            files.push(Source { version: Version::on_disk(path.clone(), path.clone()), is_named: true });
+        }
+    }
+    files
+}
+
+/// Writes what `render` makes of each source file. The outcome is above if a statement did not parse.
+pub fn each_file(
+    engine: &Engine,
+    files: &[Source],
+    output: &mut Output,
+    separator: &[u8],
+    render: &Render,
+) -> Result<Outcome> {
+    let parse = |(number, source): (usize, &Source)| {
+        let document = load(engine, source)?;
+        let path =
+            if engine.anonymize { format!("file{}", number + 1) } else { source.version.source_name() };
+        let report = render(source, &path, document.as_ref().map_err(String::as_str));
+        Some((report, document.map(|document| !document.unparsed.is_empty())))
+    };
+    let (mut outcome, mut is_first) = (Outcome::default(), true);
+    for batch in files.iter().enumerate().collect::<Vec<_>>().chunks(BATCH) {
+        for (report, has_unparsed) in
+            batch.par_iter().with_max_len(1).copied().filter_map(parse).collect::<Vec<_>>()
+        {
+            output.write(if std::mem::take(&mut is_first) { b"" } else { separator })?;
+            output.write(&report)?;
+            match has_unparsed {
+                Ok(has_unparsed) => outcome.is_above |= has_unparsed,
+                Err(failure) => outcome.failures.push(failure),
+            }
+        }
+        if output.is_closed {
+            break;
+        }
+    }
+    Ok(outcome)
+}
+
+/// `None` for a file that is not source code, unless the user named it.
+fn load(engine: &Engine, Source { version, is_named }: &Source) -> Option<Result<Arc<Document>, String>> {
+    let options = engine.config.options(version, Suffix::Unknown);
+    if options.is_none() && !is_named {
+        return None;
+    }
+    match engine.load(version, options) {
+        Loaded::Code(document) => Some(Ok(document)),
+        Loaded::Failed(reason) => Some(Err(reason)),
+        _ if *is_named => Some(Err(
+            engine.failure(Some(version), &"not known to be Fortran or C; say which with --language")
+        )),
+        _ => None,
+    }
+}
