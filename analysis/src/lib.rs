@@ -8,10 +8,13 @@ pub mod control;
 mod dependence;
 pub mod effects;
 mod framework;
+mod loops;
 pub mod model;
+mod pictures;
+mod proof;
 
 pub use framework::{Extras, Settings, Surroundings, changed_procedures, explain, rules, survey};
 pub use model::{Library, NoLibrary, Wanted, defines};
 
 /// Every plugin, in the order in which its rules are listed.
-static PLUGINS: &[&dyn framework::Plugin] = &[&dependence::Dependences];
+static PLUGINS: &[&dyn framework::Plugin] = &[&dependence::Dependences, &loops::Loops];

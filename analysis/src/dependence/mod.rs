@@ -5,6 +5,7 @@ mod conflicts;
 mod coverage;
 mod exclusion;
 mod mends;
+mod queries;
 mod rules;
 mod search;
 mod sharing;
@@ -13,7 +14,10 @@ mod tasks;
 mod teams;
 mod wording;
 
+pub use coverage::accumulator;
 use fortdiff_diff::{Rule, Survey};
+pub use queries::{independent_but_for, reversed_dependences};
+pub use rules::false_assertion::listed_names;
 use rules::{
     carried_dependence, dead_store, false_assertion, private_undefined, race, stale_directive,
     unknown_directive, unreachable_code, unscoped_variable, use_before_set,

@@ -9,8 +9,6 @@ use crate::effects::{Access, Role, Trace, is_twin, original, twin};
 use crate::framework::Observation;
 use crate::model::Usage;
 
-/// The side of a picture, in iterations.
-const SIDE: i64 = 6;
 const PICTURE_BUDGET: u64 = 100_000;
 const MAX_QUOTE: usize = 60;
 
@@ -172,19 +170,7 @@ fn picture(trace: &Trace, Clash { pairing, proof }: &Clash, point: &Point, sizes
     };
     let (pairs, domain) =
         (flatten(proof.pairs.as_ref()?)?, flatten(&trace.domain(write.frame, budget).ok()?)?);
-    let span =
-        |axis: Option<&Var>| match axis.and_then(|var| Some(*point.get(var)?.min(point.get(&twin(*var))?))) {
-            Some(least) => least.saturating_sub(1)..least.saturating_add(SIDE),
-            None => 0..1,
-        };
-    let at = |place: [i64; 2], name: fn(Var) -> Var| axes.iter().map(move |&var| name(var)).zip(place);
-    let grid = span(axes.get(1)).flat_map(|y| span(axes.first()).map(move |x| [x, y]));
-    let points: Vec<[i64; 2]> =
-        grid.filter(|&place| domain.contains(&at(place, original).collect()) == Ok(true)).collect();
-    let links = points.iter().flat_map(|&from| points.iter().map(move |&to| [from, to]));
-    let arrows = links
-        .filter(|&[from, to]| pairs.contains(&at(from, original).chain(at(to, twin)).collect()) == Ok(true));
-    let arrows: Vec<_> = arrows.map(|[from, to]| [from.min(to), from.max(to)]).take(60).collect();
-    let axes = axes.iter().map(|&var| trace.symbols.name(var)).collect();
-    (!arrows.is_empty()).then(|| Picture { axes, sizes, points, arrows, ..Picture::default() })
+    let mut picture = crate::pictures::dependences(&axes, &domain, &pairs, point)?;
+    picture.arrows.iter_mut().for_each(|arrow| arrow.sort_unstable());
+    Some(Picture { axes: axes.iter().map(|&var| trace.symbols.name(var)).collect(), sizes, ..picture })
 }

@@ -8,6 +8,7 @@ use super::observations::Ledger;
 use super::{Facts, Observation, Settings};
 use crate::PLUGINS;
 use crate::model::{Library, Unit, World, procedures};
+use crate::proof::is_identical;
 
 /// What a comparison of one file knows of the others.
 #[derive(Clone, Copy)]
@@ -25,6 +26,13 @@ pub struct Pair<'a, 't> {
     pub old: &'a Facts<'a, 't>,
     pub new: &'a Facts<'a, 't>,
     pub code: &'t CodeDiff,
+}
+
+/// Two versions of a file, or of a unit that moved to another file.
+pub struct Files<'a, 't> {
+    pub code: &'t CodeDiff,
+    pub roots: [Node<'t>; 2],
+    pub worlds: &'a [World<'t>; 2],
 }
 
 #[derive(Default)]
@@ -70,7 +78,11 @@ pub fn explain<'t>(
         let names: Names = names.iter().filter(|(unit, _)| holds_here(unit)).map(|&(_, name)| name).collect();
         comparison.procedure(old, new, &names);
     }
-    (Explanation { findings: comparison.ledger.close(), proofs: comparison.proofs }, comparison.changes)
+    let Comparison { worlds, ledger, changes, proofs, .. } = comparison;
+    let files = Files { code, roots: [code.old.tree.node(roots.0), root], worlds: &worlds };
+    let mut evidence = Evidence { findings: Vec::new(), changes, proofs };
+    PLUGINS.iter().for_each(|plugin| plugin.conclude(&files, &mut evidence));
+    (Explanation { findings: ledger.close(), proofs: evidence.proofs }, evidence.changes)
 }
 
 impl<'t> Comparison<'t> {
@@ -78,7 +90,7 @@ impl<'t> Comparison<'t> {
         let (code, Surroundings { settings, phrasing, changed_procedures, .. }) = (self.code, self.around);
         let focus = |is_old| Focus { code, is_old, names: [names, changed_procedures] };
         let (old_focus, new_focus) = (focus(true), focus(false));
-        if old.is_some_and(|old| old.same_as(new))
+        if old.is_some_and(|old| is_identical(old, new))
             && !(new.subtree().any(|it| it.kind().is_directive()) && new_focus.mentions_change(new))
         {
             return;
@@ -136,11 +148,9 @@ fn cancel(old: &mut Vec<Observation>, new: &mut Vec<Observation>, code: &CodeDif
     let is_renamed = |old: &Observation, new: &Observation| {
         are_paired(old.place, new.place)
             && old.variable.as_deref().is_some_and(|name| {
-                !new.anchor
-                    .units()
-                    .take(1)
-                    .flat_map(Node::subtree)
-                    .any(|it| it.value().eq_ignore_ascii_case(name.as_bytes()))
+                !new.anchor.units().take(1).flat_map(Node::subtree).any(|it| {
+                    it.kind() == fortdiff_tree::Kind::Name && it.value().eq_ignore_ascii_case(name.as_bytes())
+                })
             })
     };
     let tests: [&dyn Fn(&Observation, &Observation) -> bool; 4] = [

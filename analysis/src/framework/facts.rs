@@ -51,6 +51,10 @@ impl<'a, 't> Facts<'a, 't> {
         self.wanted.borrow().iter().any(|wanted| wanted.name == rule.name)
     }
 
+    pub fn is_compared(&self) -> bool {
+        self.focus.is_some()
+    }
+
     /// Whether what holds of a construct may differ in the other version. Outside a comparison it may.
     pub fn may_differ(&self, statement: &Statement) -> bool {
         self.focus.is_none_or(|focus| focus.includes(statement))

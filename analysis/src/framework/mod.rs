@@ -6,7 +6,7 @@ mod focus;
 mod observations;
 mod survey;
 
-pub use comparison::{Evidence, Pair, Surroundings, explain};
+pub use comparison::{Evidence, Files, Pair, Surroundings, explain};
 pub use facts::Facts;
 pub use focus::changed_procedures;
 use fortdiff_diff::{Rule, Survey};
@@ -28,6 +28,9 @@ pub trait Plugin: Sync {
 
     /// Finds what only the two versions together show.
     fn compare<'t>(&self, pair: &Pair<'_, 't>, out: &mut Evidence<'t>);
+
+    /// Adds what only the whole of the two files shows, after each procedure has been compared.
+    fn conclude<'t>(&self, _files: &Files<'_, 't>, _out: &mut Evidence<'t>) {}
 
     /// Adds to the description of one version.
     fn describe(&self, facts: &Facts, extras: Extras, out: &mut Survey);

@@ -20,8 +20,9 @@ may belong to a newer compiler, and is not reported.",
 /// The known word of a family that is one slip of the finger away, or two in a long word.
 fn nearest(word: &[u8], known: impl Iterator<Item = &'static str>) -> Option<&'static str> {
     let word = String::from_utf8_lossy(word).to_lowercase();
-    let distances =
-        known.filter(|it| !it.is_empty()).map(|it| (strsim::osa_distance(&word, &it.to_lowercase()), it));
+    let distances = known
+        .filter(|it| !it.is_empty())
+        .map(|it| (strsim::osa_distance(&word, &it.to_lowercase().replace(' ', "")), it));
     let (distance, best) = distances.min()?;
     // `NOX` beside a known `X` is a real specifier that the table lacks.
     let is_opposite = word.strip_prefix("no").is_some_and(|rest| rest.eq_ignore_ascii_case(best))
@@ -32,7 +33,8 @@ fn nearest(word: &[u8], known: impl Iterator<Item = &'static str>) -> Option<&'s
 
 fn words(family: Family) -> impl Iterator<Item = &'static str> {
     let specs = Kind::ALL.iter().map(|kind| kind.spec()).filter(move |spec| spec.family == Some(family));
-    specs.flat_map(|spec| spec.layout.split(' '))
+    // Fixed form runs the words of a name together.
+    specs.flat_map(|spec| spec.layout.split(' ').chain([spec.layout]))
 }
 
 fn misspelling(node: Node<'_>) -> Option<(&[u8], &'static str)> {

@@ -151,7 +151,8 @@ impl<'t> Lowering<'_, 't> {
         let all = self.file.declared(node);
         let is_conditional = statement.parent().is_some_and(is_cpp_frame);
         let defines_type = node.subtree().any(|it| matches!(it.kind(), Kind::CMembers | Kind::CEnumerators));
-        let is_foreign = |word: Node| word.kind() == Kind::Keyword && word.value() == b"extern";
+        let is_foreign =
+            |word: Node| word.kind() == Kind::Keyword && matches!(word.value(), b"extern" | b"typedef");
         let is_odd = defines_type
             || is_conditional
             || node.subtree().any(is_foreign)

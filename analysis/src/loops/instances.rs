@@ -1,0 +1,101 @@
+//! Pairs the instances of statements that two sides share, by the elements that they touch.
+
+use fortdiff_poly::{Affine, Budget, Piecewise, Point, Set, Var};
+
+use crate::effects::Role;
+use crate::proof::{Refutation, Step, same_instances};
+
+pub const BUDGET: u64 = 600_000;
+const MAX_STEPS: usize = 80;
+
+pub struct Pairing<'p, 'a, 't> {
+    pub sides: &'p Refutation<'a, 't>,
+    /// An old step, a new one, and their iterations that are the same work.
+    pub links: Vec<([&'p Step<'a, 't>; 2], Set)>,
+}
+
+fn values(step: &Step) -> Vec<Piecewise> {
+    step.touches.iter().flat_map(|touch| touch.subscripts.iter().flatten().cloned()).collect()
+}
+
+impl<'p, 'a, 't> Pairing<'p, 'a, 't> {
+    /// `None` unless every statement has a counterpart, for then the subscripts changed and not the loops.
+    pub fn new(sides: &'p Refutation<'a, 't>) -> Option<Self> {
+        let (budget, mut links) = (&Budget::new(BUDGET), Vec::new());
+        let [olds, news] = sides
+            .programs
+            .each_ref()
+            .map(|it| it.steps.iter().filter(|it| it.shape.is_some()).collect::<Vec<_>>());
+        let is_whole =
+            |step: &Step| step.touches.iter().all(|touch| touch.subscripts.iter().all(Option::is_some));
+        if olds.len().max(news.len()) > MAX_STEPS {
+            return None;
+        }
+        for (&old, &new) in olds.iter().flat_map(|old| news.iter().map(move |new| (old, new))) {
+            let (own, other) = (values(old), values(new));
+            if old.shape == new.shape && own.len() == other.len() && is_whole(old) == is_whole(new) {
+                let relation = same_instances([old, new], [&own, &other], budget)
+                    .ok()?
+                    .filter(|it| it.is_empty(budget) == Ok(false));
+                links.extend(relation.map(|relation| ([old, new], relation)));
+            }
+        }
+        let pairing = Self { sides, links };
+        let is_linked = |side: usize, step: &Step| pairing.links_of(side, step).next().is_some();
+        // A statement that is written twice alike cannot be told from its twin.
+        let is_unique = |side: usize, step: &Step| {
+            let images: Vec<Set> = pairing
+                .links_of(side, step)
+                .filter_map(|(steps, it)| it.project_out(&steps[1 - side].instances.iterators, budget).ok())
+                .collect();
+            (0..images.len())
+                .all(|at| images[..at].iter().all(|other| other.is_disjoint(&images[at], budget) == Ok(true)))
+        };
+        [olds, news]
+            .iter()
+            .enumerate()
+            .all(|(side, steps)| steps.iter().all(|it| is_linked(side, it) && is_unique(side, it)))
+            .then_some(pairing)
+    }
+
+    pub fn links_of<'s>(
+        &'s self,
+        side: usize,
+        step: &'s Step,
+    ) -> impl Iterator<Item = &'s ([&'p Step<'a, 't>; 2], Set)> {
+        self.links.iter().filter(move |(steps, _)| std::ptr::addr_eq(steps[side], step))
+    }
+
+    pub fn is_size(&self, var: Var) -> bool {
+        self.sides.symbols.role(var) == Role::Initial
+    }
+
+    /// A point of a set, with sizes that are small enough to draw if there is one.
+    pub fn sample(&self, set: &Set, budget: &Budget) -> Option<Point> {
+        let mut set = set.clone();
+        let sizes: Vec<Var> = set.vars().into_iter().filter(|&var| self.is_size(var)).collect();
+        for &size in &sizes {
+            let (own, name) = (Affine::var(size), self.sides.symbols.name(size).to_lowercase());
+            let is_start = name.len() > 1
+                && (name.ends_with('s')
+                    || name.contains("min")
+                    || name.contains("start")
+                    || name.contains("lbound"));
+            let choices = if is_start { [1, 2, 0, 3] } else { [6, 7, 5, 8] };
+            let fixed = choices.into_iter().filter_map(|value| {
+                set.intersect(&Set::equal(&own, &Affine::constant(value)).ok()?, budget).ok()
+            });
+            set = fixed.into_iter().find(|it| it.is_empty(budget) == Ok(false)).unwrap_or(set);
+        }
+        set.sample(budget).ok()?
+    }
+
+    /// Such as `n=6, m=6`.
+    pub fn sizes(&self, point: &Point) -> String {
+        let sizes = point.iter().filter(|(var, _)| self.is_size(**var)).take(6);
+        sizes
+            .map(|(&var, value)| format!("{}={value}", self.sides.symbols.name(var)))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}

@@ -1,0 +1,291 @@
+//! Pairs off the statements of two versions of a procedure, and proves the windows that are left.
+
+use std::ops::Range;
+
+use fortdiff_diff::Verdict;
+use fortdiff_diff::sequence::align;
+use fortdiff_poly::Budget;
+use fortdiff_tree::{Kind, Node};
+
+use super::declarations::{Parts, are_declared_alike, have_same_c_heading};
+use super::likeness::Likeness;
+use super::windows::{Enclosure, Refutation, Window};
+use super::{Obstacle, Proved};
+use crate::control::PointId;
+use crate::framework::Facts;
+use crate::model::{Action, Statement};
+
+const PROCEDURE_BUDGET: u64 = 6_000_000;
+/// How many changed pieces on each side of one that fails are tried together with it.
+const REACH: usize = 3;
+/// In statements, those under others included.
+const MAX_WINDOW: usize = 400;
+
+pub struct Outcome<'a, 't> {
+    pub verdict: Verdict,
+    pub obstacle: Obstacle,
+    /// The first new statement of each window that is the same only in exact arithmetic, and what differs.
+    pub roundings: Vec<(Node<'t>, &'static str)>,
+    pub refutations: Vec<Refutation<'a, 't>>,
+}
+
+/// What is known of some statements, or why nothing is.
+#[derive(Default)]
+struct Notes<'a, 't> {
+    roundings: Vec<(Node<'t>, &'static str)>,
+    refutations: Vec<Refutation<'a, 't>>,
+}
+
+struct Piece<'a, 't> {
+    ranges: [Range<usize>; 2],
+    /// `Cosmetic` for statements that are alike.
+    result: Proved,
+    /// No wider window could help.
+    is_final: bool,
+    notes: Notes<'a, 't>,
+}
+
+struct Prover<'p, 'a, 't> {
+    facts: [&'p Facts<'a, 't>; 2],
+    likeness: Likeness<'a, 't>,
+    budget: &'p Budget,
+    around: Vec<Enclosure<'a, 't>>,
+}
+
+/// The verdict on a procedure's own declarations and statements.
+pub fn prove_procedure<'a, 't>(facts: [&Facts<'a, 't>; 2]) -> Outcome<'a, 't> {
+    let (procedures, budget) = (facts.map(|it| it.procedure), &Budget::new(PROCEDURE_BUDGET));
+    let run = |ignores_directives| {
+        let mut prover = Prover {
+            facts,
+            likeness: Likeness::new(procedures, ignores_directives),
+            budget,
+            around: Vec::new(),
+        };
+        let mut notes = Notes::default();
+        (prover.list(procedures.map(|it| &it.body[..]), &mut notes), notes)
+    };
+    let (mut result, Notes { roundings, refutations }) = run(true);
+    if result.is_ok() && !have_same_frame(facts) {
+        result = Err(None);
+    }
+    let has_directives =
+        procedures.iter().any(|it| it.body.iter().any(|it| it.any(&|it| it.as_directive().is_some())));
+    if result.as_ref().is_ok_and(|&it| it < Verdict::Directives) && has_directives && run(false).0 != result {
+        result = Ok(Verdict::Directives);
+    }
+    Outcome {
+        verdict: *result.as_ref().unwrap_or(&Verdict::Changed),
+        obstacle: result.err().flatten(),
+        roundings,
+        refutations,
+    }
+}
+
+fn have_same_frame<'t>(facts: [&Facts<'_, 't>; 2]) -> bool {
+    let procedures = facts.map(|it| it.procedure);
+    let parts = procedures.map(|it| Parts::of(it.node));
+    // Another build may reach what this one cannot.
+    let is_dropped = |it: &crate::model::Procedure| {
+        !it.unreachable.is_empty()
+            && it.node.subtree().any(|it| matches!(it.kind(), Kind::Entry | Kind::Unclosed | Kind::Unparsed))
+    };
+    let is_same = match procedures[0].is_c() {
+        true => have_same_c_heading(procedures) && parts[0].has_same_statements(&parts[1]),
+        false => {
+            parts[0].has_same_rest(&parts[1], false)
+                && are_declared_alike(
+                    facts.map(|it| it.world),
+                    procedures.map(|it| it.unit()),
+                    &parts,
+                    Some(procedures),
+                )
+        }
+    };
+    is_same
+        && procedures[0].node.label() == procedures[1].node.label()
+        && !procedures.into_iter().any(is_dropped)
+}
+
+fn size(statements: &[&Statement]) -> usize {
+    statements.iter().map(|it| it.last_id() + 1 - it.id).sum()
+}
+
+impl<'a, 't> Prover<'_, 'a, 't> {
+    fn list(&mut self, lists: [&'a [Statement<'t>]; 2], notes: &mut Notes<'a, 't>) -> Proved {
+        let views = lists.map(|list| self.likeness.view(list));
+        let ends = [0, 1].map(|side| lists[side].last().map(|last| last.id));
+        let mut pieces = self.pieces(&views);
+        for piece in pieces.iter_mut().filter(|it| it.result.is_err()) {
+            *piece = self.prove(&views, ends, piece.ranges.clone(), true);
+        }
+        let mut at = 0;
+        while let Some(failed) = (at..pieces.len()).find(|&it| pieces[it].result.is_err()) {
+            at = self.widen(&views, ends, &mut pieces, failed) + 1;
+        }
+        let mut result = Ok(Verdict::Cosmetic);
+        for piece in pieces {
+            notes.roundings.extend(piece.notes.roundings);
+            notes.refutations.extend(piece.notes.refutations);
+            result = match (result, piece.result) {
+                (Ok(own), Ok(other)) => Ok(own.max(other)),
+                // An obstacle is only worth naming if nothing else plainly differs.
+                (Err(Some(_)), Err(None)) => Err(None),
+                (Err(obstacle), _) | (_, Err(obstacle)) => Err(obstacle),
+            };
+        }
+        result
+    }
+
+    /// Statements that are alike, constructs with the same head, and the stretches between them.
+    fn pieces(&self, views: &[Vec<&'a Statement<'t>>; 2]) -> Vec<Piece<'a, 't>> {
+        let keys = |key: &dyn Fn(usize, &'a Statement<'t>) -> u64, ranges: &[Range<usize>; 2]| {
+            let [old, new] = [0, 1].map(|side| {
+                views[side][ranges[side].clone()].iter().map(|it| key(side, it)).collect::<Vec<_>>()
+            });
+            let shift = |(old, new)| [old + ranges[0].start, new + ranges[1].start];
+            align(&old, &new).into_iter().map(shift).collect::<Vec<_>>()
+        };
+        let ends = [views[0].len(), views[1].len()];
+        let mut alike = keys(&|side, it| self.likeness.hash(side, it), &ends.map(|end| 0..end));
+        alike.retain(|&[old, new]| self.likeness.are_same(views[0][old], views[1][new]));
+        let (mut pieces, mut from) = (Vec::new(), [0, 0]);
+        let mut add = |ranges: [Range<usize>; 2], result| {
+            if ranges.iter().any(|it| !it.is_empty()) {
+                pieces.push(Piece { ranges, result, is_final: false, notes: Notes::default() });
+            }
+        };
+        for anchor in alike.into_iter().chain([ends]) {
+            let nested = keys(
+                &|side, it| self.likeness.head_hash(side, it),
+                &[from[0]..anchor[0], from[1]..anchor[1]],
+            );
+            for [old, new] in nested.into_iter().filter(|it| views[0][it[0]].bodies().next().is_some()) {
+                add([from[0]..old, from[1]..new], Err(None));
+                add([old..old + 1, new..new + 1], Err(None));
+                from = [old + 1, new + 1];
+            }
+            add([from[0]..anchor[0], from[1]..anchor[1]], Err(None));
+            from = [0, 1].map(|side| ends[side].min(anchor[side] + 1));
+            add([anchor[0]..from[0], anchor[1]..from[1]], Ok(Verdict::Cosmetic));
+        }
+        pieces
+    }
+
+    /// Tries a piece that failed together with its neighbours, and gives the place of what then holds it.
+    fn widen(
+        &mut self,
+        views: &[Vec<&'a Statement<'t>>; 2],
+        ends: [Option<usize>; 2],
+        pieces: &mut Vec<Piece<'a, 't>>,
+        failed: usize,
+    ) -> usize {
+        let is_changed = |at: &usize| pieces[*at].result != Ok(Verdict::Cosmetic);
+        let (first, last) = ((0..=failed).find(is_changed), (failed..pieces.len()).rev().find(is_changed));
+        let starts: Vec<usize> = (0..=failed).rev().filter(is_changed).take(REACH).chain(first).collect();
+        let stops: Vec<usize> =
+            (failed..pieces.len()).filter(is_changed).take(REACH + 1).chain(last).collect();
+        let mut spans: Vec<(usize, usize)> =
+            starts.iter().flat_map(|&start| stops.iter().map(move |&stop| (start, stop))).collect();
+        // An unchanged statement near by may set or use a temporary.
+        spans.push((
+            first.unwrap_or(0).saturating_sub(REACH),
+            (last.unwrap_or(0) + REACH).min(pieces.len() - 1),
+        ));
+        spans.retain(|&(start, stop)| start < stop && !pieces[start..=stop].iter().any(|it| it.is_final));
+        spans.sort_by_key(|&(start, stop)| (stop - start, start));
+        spans.dedup();
+        let mut refuted = None;
+        for (start, stop) in spans {
+            let ranges = [0, 1].map(|side| pieces[start].ranges[side].start..pieces[stop].ranges[side].end);
+            let wider = self.prove(views, ends, ranges, false);
+            if wider.result.is_ok() {
+                pieces.splice(start..=stop, [wider]);
+                return start;
+            }
+            // Statements that only moved between pieces are no lost iterations of one of them.
+            if !wider.notes.refutations.is_empty()
+                && refuted.as_ref().is_none_or(|(_, _, known): &(_, _, Piece)| {
+                    wider.notes.refutations[0].steps() > known.notes.refutations[0].steps()
+                })
+            {
+                refuted = Some((start, stop, wider));
+            } else if pieces[failed].result == Err(None) {
+                pieces[failed].result = wider.result;
+            }
+        }
+        let Some((start, stop, wider)) = refuted else { return failed };
+        pieces.splice(start..=stop, [Piece { is_final: true, ..wider }]);
+        start
+    }
+
+    fn prove(
+        &mut self,
+        views: &[Vec<&'a Statement<'t>>; 2],
+        ends: [Option<usize>; 2],
+        ranges: [Range<usize>; 2],
+        may_descend: bool,
+    ) -> Piece<'a, 't> {
+        let statements = [0, 1].map(|side| &views[side][ranges[side].clone()]);
+        let mut piece =
+            Piece { ranges: ranges.clone(), result: Err(None), is_final: false, notes: Notes::default() };
+        if let ([&[old], &[new]], true) = (statements, may_descend)
+            && old.bodies().next().is_some()
+            && self.likeness.have_same_head(old, new)
+        {
+            (piece.result, piece.is_final) = self.descend([old, new], &mut piece.notes);
+            if piece.result.is_ok() || piece.is_final {
+                return piece;
+            }
+        }
+        if statements.iter().any(|it| size(it) > MAX_WINDOW) {
+            return piece;
+        }
+        let next = |side: usize| -> Option<PointId> {
+            let points = &self.facts[side].graph().ends;
+            views[side].get(ranges[side].end).map(|it| points[it.id].0).or(ends[side].map(|id| points[id].1))
+        };
+        let window = Window {
+            facts: self.facts,
+            likeness: &self.likeness,
+            statements,
+            around: &self.around,
+            next: &next,
+            budget: self.budget,
+        };
+        piece.is_final = may_descend && window.is_retouch();
+        let (result, rounding, refutation) = window.prove(piece.is_final);
+        if result.is_ok() || refutation.is_some() {
+            piece.notes = Notes::default();
+        }
+        piece
+            .notes
+            .roundings
+            .extend(rounding.zip(statements[1].first()).map(|(what, first)| (first.node, what)));
+        piece.notes.refutations.extend(refutation);
+        piece.result = result.map_err(|obstacle| obstacle.or(piece.result.err().flatten()));
+        piece
+    }
+
+    /// Also says whether all that differs under the two is final.
+    fn descend(&mut self, pair: [&'a Statement<'t>; 2], notes: &mut Notes<'a, 't>) -> (Proved, bool) {
+        // Under WHERE or FORALL, statements mean something else than they would alone.
+        if matches!(&pair[0].action, Action::Block { head: Some(head), .. } if !matches!(head.node.kind(), Kind::Block | Kind::Associate))
+        {
+            return (Err(None), false);
+        }
+        let depth = self.likeness.enter(pair);
+        let mut result = Ok(Verdict::Cosmetic);
+        for (arm, (old, new)) in pair[0].bodies().zip(pair[1].bodies()).enumerate() {
+            self.around.push(Enclosure { statements: pair, arm });
+            let inner = self.list([old, new], notes);
+            self.around.pop();
+            result = result.and_then(|own| Ok(own.max(inner?)));
+        }
+        self.likeness.leave(depth);
+        let is_final = result.is_err()
+            && super::windows::is_retouch([&[pair[0]], &[pair[1]]])
+            && self.likeness.ignores_directives;
+        (result.map(|it| it.max(Verdict::Equivalent)), is_final)
+    }
+}

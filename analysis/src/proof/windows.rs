@@ -1,0 +1,325 @@
+//! Proves that two stretches of statements leave the same values wherever they are still needed.
+
+use std::collections::BTreeSet;
+
+use fortdiff_diff::Verdict;
+use fortdiff_poly::{Affine, Budget, Set};
+use fortdiff_tree::{Kind, Node};
+
+use super::cells::{Cell, Cells};
+use super::extraction::extract;
+use super::likeness::Likeness;
+use super::matching::Matcher;
+use super::program::Program;
+use super::{Proved, sums};
+use crate::control::PointId;
+use crate::effects::{Symbols, Values, Written};
+use crate::framework::Facts;
+use crate::model::{Action, Attributes, Choice, Expr, Form, Reach, Statement, Usage, digest};
+
+const WINDOW_BUDGET: u64 = 1_500_000;
+/// Each extraction may find more variables whose elements it cannot tell apart.
+const MAX_EXTRACTIONS: usize = 5;
+
+/// A construct around a window, and the body that the window is in.
+pub struct Enclosure<'a, 't> {
+    pub statements: [&'a Statement<'t>; 2],
+    pub arm: usize,
+}
+
+/// Two sides that could not be proved alike, and that hold the same statements in other loops or another order.
+pub struct Refutation<'a, 't> {
+    pub programs: [Program<'a, 't>; 2],
+    pub symbols: Symbols<'t>,
+    /// What holds of the sizes.
+    pub context: Set,
+}
+
+impl Refutation<'_, '_> {
+    pub fn steps(&self) -> usize {
+        self.programs.iter().map(|it| it.steps.len()).sum()
+    }
+}
+
+pub struct Window<'w, 'a, 't> {
+    pub facts: [&'w Facts<'a, 't>; 2],
+    pub likeness: &'w Likeness<'a, 't>,
+    pub statements: [&'w [&'a Statement<'t>]; 2],
+    pub around: &'w [Enclosure<'a, 't>],
+    /// The point of each side's flow graph that follows the window, if it is known.
+    pub next: &'w dyn Fn(usize) -> Option<PointId>,
+    pub budget: &'w Budget,
+}
+
+/// What a side touches. Sides that differ in the first two are not worth a proof.
+#[derive(Default, PartialEq)]
+struct Footprint {
+    results: BTreeSet<u64>,
+    inputs: BTreeSet<u64>,
+    arithmetic: BTreeSet<u64>,
+}
+
+/// Whether the sides differ only in numbers and signs, as after a correction.
+pub fn is_retouch([old, new]: [&[&Statement]; 2]) -> bool {
+    let is_alike = |(old, new): (Node, Node)| {
+        (old.kind(), old.size()) == (new.kind(), new.size())
+            && (old.value() == new.value()
+                || matches!(
+                    old.kind(),
+                    Kind::Integer | Kind::Real | Kind::Binary | Kind::Logical | Kind::String
+                ))
+    };
+    let are_alike = |(old, new): (&&Statement, &&Statement)| {
+        old.node.subtree().zip(new.node.subtree()).all(is_alike)
+            && old.last_id() - old.id == new.last_id() - new.id
+    };
+    old.len() == new.len()
+        && old.iter().zip(new).all(are_alike)
+        && old.iter().zip(new).any(|(old, new)| !old.node.same_as(new.node))
+}
+
+impl<'a, 't> Window<'_, 'a, 't> {
+    pub fn is_retouch(&self) -> bool {
+        is_retouch(self.statements)
+    }
+
+    fn footprint(&self, side: usize) -> Footprint {
+        let (procedure, identities, mut footprint) =
+            (self.likeness.procedures[side], &self.likeness.identities[side], Footprint::default());
+        let mut note = |part: &Expr| match part.form {
+            Form::Reference(it) => {
+                let variable = &procedure.variables[it.variable];
+                if variable.is_temporary() || variable.is(Attributes::CONSTANT) && variable.ty.is_integer() {
+                } else if it.usage.may_write() {
+                    footprint.results.insert(identities[it.variable]);
+                } else if !variable.ty.is_integer() && it.usage == Usage::Read {
+                    footprint.inputs.insert(identities[it.variable]);
+                }
+            }
+            Form::Call(callee) => drop(footprint.inputs.insert(callee.origin)),
+            Form::Syntax(label)
+                if label.kind == Kind::String || label.kind.is_statement() && !part.reach.is_empty() =>
+            {
+                drop(footprint.inputs.insert(digest(label)))
+            }
+            Form::Syntax(label) if label.kind == Kind::Real => {
+                drop(footprint.arithmetic.insert(digest(label)))
+            }
+            Form::Operation(operator) if part.ty.is_floating() => {
+                drop(footprint.arithmetic.insert(digest(operator)))
+            }
+            _ => {}
+        };
+        self.statements[side].iter().for_each(|statement| statement.walk_expressions(&mut note));
+        footprint.inputs.retain(|it| !footprint.results.contains(it));
+        footprint
+    }
+
+    /// What the loops and tests around the window say of variables that nothing under them changes.
+    fn context(&self, symbols: &mut Symbols<'t>) -> Set {
+        let (procedure, budget) = (self.likeness.procedures[0], &Budget::new(WINDOW_BUDGET));
+        let (values, mut context) =
+            (Values::new(procedure, Some(self.likeness.identities[0].clone())), Set::universe());
+        for Enclosure { statements, arm } in self.around {
+            let written = statements.map(|it| {
+                let mut written = Written::default();
+                it.bodies().flatten().for_each(|inner| {
+                    inner.walk(&mut |it| it.each_expression(&mut |expr| written.add(expr)))
+                });
+                written
+            });
+            let is_steady = |side: usize, expr: &Expr| {
+                let (own, written) = (self.likeness.procedures[side], &written[side]);
+                let may_change = |id| {
+                    written.variables.iter().any(|it| own.may_overlap(it.0, id))
+                        || written.reach.contains(Reach::WRITES) && own.variables[id].is_reachable()
+                };
+                !written.reach.contains(Reach::HIDDEN)
+                    && !expr.any(&|part| {
+                        !part.reach.is_empty() || part.reference().is_some_and(|it| may_change(it.variable))
+                    })
+            };
+            let mut holds = !self.likeness.procedures.iter().any(|it| it.has_labels);
+            (0..2).for_each(|side| {
+                statements[side].each_expression(&mut |expr| holds &= is_steady(side, expr))
+            });
+            let mut facts = Vec::new();
+            match &statements[0].action {
+                _ if !holds => {}
+                Action::Branch { choice: Choice::If, arms } => {
+                    for (at, test) in
+                        arms[..=*arm].iter().enumerate().filter_map(|(at, it)| Some((at, it.test.as_ref()?)))
+                    {
+                        let set = values.affine_condition(test, symbols);
+                        facts.extend(set.and_then(|set| {
+                            if at == *arm { Some(set) } else { set.complement(budget).ok() }
+                        }));
+                    }
+                }
+                Action::Loop(inner)
+                    if let Some(counter) =
+                        inner.counter.as_ref().filter(|it| !it.retests && it.index.ty.is_integer()) =>
+                {
+                    let index = values.value(&counter.index, symbols).as_affine().and_then(Affine::as_var);
+                    let is_own = |it: &Expr| it.mentions(counter.variable()) || !it.ty.is_integer();
+                    let limits = values
+                        .limits(counter, symbols)
+                        .filter(|_| ![&counter.first, &counter.last, &counter.step].into_iter().any(is_own));
+                    facts.extend(index.zip(limits).and_then(|(index, (first, last, step))| {
+                        Values::progression(index, &first, &last, step).ok()
+                    }));
+                }
+                _ => {}
+            }
+            for fact in facts.iter().filter(|it| it.disjunct_count() == 1) {
+                context = context.intersect(fact, budget).unwrap_or(context);
+            }
+        }
+        context
+    }
+
+    /// Whether threads or a device run the window, so that its order and its temporaries are not its own affair.
+    fn is_governed(&self) -> bool {
+        self.around.iter().any(|it| match &it.statements[0].action {
+            Action::Directive(directive) => !directive.has("data"),
+            Action::Loop(inner) => inner.concurrent.is_some(),
+            _ => false,
+        })
+    }
+
+    /// Whether the sides assign the same variables in the same order, with no loop among them.
+    fn keeps_writes(&self) -> bool {
+        let [old, new] = [0, 1].map(|side| {
+            let target = |it: &&Statement| match &it.action {
+                Action::Assign { target, .. } if target.rank == Some(0) => {
+                    target.reference().map(|it| self.likeness.identities[side][it.variable])
+                }
+                _ => None,
+            };
+            self.statements[side]
+                .iter()
+                .filter(|it| !matches!(it.action, Action::Declare(_)))
+                .map(target)
+                .collect::<Option<Vec<u64>>>()
+        });
+        old.is_some() && old == new
+    }
+
+    pub fn is_live_after(&self, side: usize, variable: usize) -> bool {
+        let own = &self.likeness.procedures[side];
+        let whole = &own.variables[own.root(variable)];
+        own.hides_text
+            || !whole.is_temporary()
+            || whole.ty.may_be_overloaded()
+            || (self.next)(side).is_none_or(|point| self.facts[side].liveness().is_read_from(point, variable))
+    }
+
+    fn needed(&self, cells: &Cells, needs_all: bool) -> Vec<Cell> {
+        let is_needed = |identity: u64| {
+            let own = [0, 1].map(|side| self.likeness.identities[side].iter().position(|&it| it == identity));
+            let is_lasting = (0..2).any(|side| {
+                own[side].is_some_and(|id| !self.likeness.procedures[side].variables[id].is_temporary())
+            });
+            let is_index = own[0].is_some_and(|id| {
+                self.statements[0].iter().any(|it| {
+                    it.any(&|it| {
+                        it.as_loop().and_then(|it| it.counter.as_ref()).is_some_and(|it| it.variable() == id)
+                    })
+                })
+            });
+            is_lasting
+                || own == [None, None]
+                || (0..2).all(|side| {
+                    own[side].is_some_and(|id| needs_all && !is_index || self.is_live_after(side, id))
+                })
+        };
+        cells.written().filter(|&cell| cells.members(cell).any(is_needed)).collect()
+    }
+
+    /// The verdict, what makes it `rounding`, and the two sides if they are worth explaining.
+    /// With `needs_all`, even a value that nothing reads must stay the same.
+    pub fn prove(&self, needs_all: bool) -> (Proved, Option<&'static str>, Option<Refutation<'a, 't>>) {
+        let [old, new] = [0, 1].map(|side| self.footprint(side));
+        let has_directive = || {
+            self.statements.iter().any(|list| list.iter().any(|it| it.any(&|it| it.as_directive().is_some())))
+        };
+        let is_parallel = self.is_governed() && !self.keeps_writes();
+        if (&old.results, &old.inputs) != (&new.results, &new.inputs)
+            || !self.likeness.ignores_directives && (is_parallel || has_directive())
+        {
+            return (Err(None), None, None);
+        }
+        let allowed = self.budget.left().min(WINDOW_BUDGET);
+        let budget = &Budget::new(allowed);
+        let outcome = self.attempts(needs_all, budget);
+        let _ = self.budget.spend(allowed - budget.left());
+        let (result, rounding, refutation) =
+            outcome.unwrap_or_else(|obstacle| (Err(Some(obstacle)), None, None));
+        let is_rearranged = old.arithmetic == new.arithmetic && !needs_all;
+        (result.map_err(|obstacle| obstacle.filter(|_| is_rearranged)), rounding, refutation)
+    }
+
+    fn attempts(
+        &self,
+        needs_all: bool,
+        budget: &Budget,
+    ) -> Result<(Proved, Option<&'static str>, Option<Refutation<'a, 't>>), String> {
+        let (mut cells, mut symbols) = (Cells::new(self.likeness, self.statements)?, Symbols::default());
+        let context = self.context(&mut symbols);
+        let mut extract_both = |cells: &mut Cells| {
+            for _ in 0..MAX_EXTRACTIONS {
+                let revision = cells.revision();
+                let programs = [
+                    extract(self, 0, cells, &mut symbols, &context, budget)?,
+                    extract(self, 1, cells, &mut symbols, &context, budget)?,
+                ];
+                if cells.revision() == revision {
+                    return Ok(programs);
+                }
+            }
+            Err("too many of its subscripts are not affine".to_owned())
+        };
+        let programs = extract_both(&mut cells)?;
+        let needed = self.needed(&cells, needs_all);
+        let has_reals = programs.iter().any(|it| it.has_reals);
+        let mut is_spent = false;
+        let mut holds = |programs: &[Program<'a, 't>; 2], is_exact: bool, cells: &Cells| {
+            let mut matcher = Matcher::new(self.likeness, programs, is_exact, budget);
+            let all = needed.iter().try_fold(true, |so_far, &cell| match so_far {
+                true if cells.is_sum(cell) => sums::are_equal(&mut matcher, cell),
+                true => matcher.outputs(cell, &context),
+                false => Ok(false),
+            });
+            is_spent |= all.is_err();
+            all == Ok(true)
+        };
+        if holds(&programs, false, &cells) {
+            return Ok((Ok(Verdict::Equivalent), None, None));
+        }
+        if has_reals && holds(&programs, true, &cells) {
+            return Ok((
+                Ok(Verdict::Rounding),
+                Some("is the same in exact arithmetic, but is computed in another way"),
+                None,
+            ));
+        }
+        if cells.find_sums(self.likeness, self.statements) && holds(&extract_both(&mut cells)?, true, &cells)
+        {
+            return Ok((
+                Ok(Verdict::Rounding),
+                has_reals.then_some("accumulates the same terms in another order"),
+                None,
+            ));
+        }
+        let obstacle = if is_spent {
+            Some("the proof ran out of its work budget".to_owned())
+        } else {
+            cells.limitation()
+        };
+        let [old, new] = programs
+            .each_ref()
+            .map(|it| it.steps.iter().filter_map(|it| it.shape).collect::<BTreeSet<u64>>());
+        let is_complete = old == new && !old.is_empty() && programs.iter().all(|it| it.is_transparent);
+        Ok((Err(obstacle), None, is_complete.then_some(Refutation { programs, symbols, context })))
+    }
+}
