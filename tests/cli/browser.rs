@@ -165,6 +165,17 @@ fn findings_and_keys(browser: &Browser) {
     assert_ne!(background(), before);
 }
 
+fn one_version(browser: &Browser) {
+    let source =
+        "subroutine s(n, a)\nreal :: a(n)\n!$omp parallel do\ndo i = 2, n\na(i) = a(i-1)\nend do\nend\n";
+    browser.show("analysis.html", &Folder::with(&[("a.f90", source)]).run("analyze a.f90 --format html").out);
+    assert_eq!(
+        browser.value("$('.finding').previousElementSibling.lastChild.lastChild.textContent"),
+        "a(i) = a(i-1)"
+    );
+    assert_eq!(browser.value("$$('.finding .point').length - $$('.finding .arrow').length"), 1);
+}
+
 fn many_files(browser: &Browser) {
     let folder = Folder::new();
     for (side, file) in ["old", "new"].into_iter().flat_map(|side| (0..200).map(move |file| (side, file))) {
@@ -183,7 +194,7 @@ fn many_files(browser: &Browser) {
 #[test]
 fn the_report_works_in_a_browser() {
     let Some(browser) = Browser::start() else { return };
-    for scene in [moves_and_hostile_text, findings_and_keys, many_files] {
+    for scene in [moves_and_hostile_text, findings_and_keys, one_version, many_files] {
         scene(&browser);
         browser.assert_quiet();
     }

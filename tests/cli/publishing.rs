@@ -170,3 +170,25 @@ fn the_hook_refuses_only_a_commit_that_introduces_an_error() {
     });
     assert_eq!(statuses, [1, 0]);
 }
+
+#[test]
+fn analyze_takes_each_format() {
+    let folder = Folder::with(&[("a.f90", &racy(0)), ("b.f90", &sound(0))]);
+    let expected = [
+        ("markdown", "**error** `race` at `a.f90:6`"),
+        ("github", "::error file=a.f90,line=6,"),
+        ("gitlab", "\"path\":\"a.f90\""),
+        ("sarif", "\"uri\":\"a.f90\""),
+        ("html", "2 files analyzed, 1 with findings"),
+    ];
+    for (format, text) in expected {
+        let run = folder.run(&format!("analyze . --format {format}"));
+        assert!(
+            run.status == 1 && run.out.contains(text) && !run.out.contains("b.f90"),
+            "{}{}",
+            run.out,
+            run.err
+        );
+    }
+    assert_sarif(&folder.run("analyze . --format sarif").json());
+}
