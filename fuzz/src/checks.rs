@@ -1,0 +1,145 @@
+//! What must hold of any input. The main test suite replays past failures through this file too.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use fortdiff_analysis::{Extras, NoLibrary, Settings, Surroundings, changed_procedures, explain, survey};
+use fortdiff_diff::{CodeDiff, Content, FileDiff, Phrasing, Verdict};
+use fortdiff_parser::{MAX_HEIGHT, Options, Style, Suffix, parse, print, print_head};
+use fortdiff_report::{Annotation, html, json, markdown, sarif, surveys, terminal};
+use fortdiff_tree::{Document, Tree};
+use fortdiff_xml::facts::{Exporter, Syntax};
+use fortdiff_xml::{reader, scripts, tree_digest, trees};
+
+const PHRASING: Phrasing = Phrasing { print: |node| print_head(node, Style::default()), anonymize: false };
+
+/// The input is source, read in both forms.
+pub fn fortran(input: &[u8]) {
+    check_reading("a.F90", input);
+    check_reading("a.f", input);
+}
+
+/// The input is the text of directives, one on each line, behind the comment mark or `#pragma`.
+pub fn directives(input: &[u8]) {
+    let lines = || input.split(|&byte| byte == b'\n');
+    let comments: Vec<u8> = lines().flat_map(|line| [b"!", line, b"\n"].concat()).collect();
+    let pragma = |line: &[u8]| [b"#pragma ", line.strip_prefix(b"$").unwrap_or(line), b"\n"].concat();
+    let pragmas: Vec<u8> = lines().flat_map(pragma).collect();
+    fortran(&[&comments[..], b"      do i = 1, n\n      end do\n", &comments].concat());
+    c(&[b"void f(void) {\n", &pragmas[..], b"for (;;) {}\n}\n"].concat());
+}
+
+/// The input is source.
+pub fn c(input: &[u8]) {
+    check_reading("a.c", input);
+}
+
+/// The input is an XML edit script. It is applied whatever its digests say, since those can be forged.
+pub fn script(input: &[u8]) {
+    static TREES: LazyLock<[Document; 2]> = LazyLock::new(|| {
+        let fortran = read("a.F90", include_bytes!("../../tests/data/format-1/old.F90"));
+        [fortran, read("a.c", include_bytes!("../../tests/data/format-1/old.c"))].map(Option::unwrap)
+    });
+    let refusal = reader::read(input, MAX_HEIGHT, |script| {
+        for patched in TREES.iter().filter_map(|document| script.patch.apply(&document.tree).ok()) {
+            check_printing(&patched);
+            drop(script.patch.clone().reversed().apply(&patched));
+        }
+    });
+    assert!(refusal.err().is_none_or(|error| !error.to_string().is_empty()));
+}
+
+/// The input is a file name, then lines marked `-` for the old version, `+` for the new, or `=` for both.
+pub fn differ(input: &[u8]) {
+    let mut lines = input.split_inclusive(|&byte| byte == b'\n');
+    let name = String::from_utf8_lossy(lines.next().unwrap_or_default().trim_ascii());
+    let version = |other: u8| {
+        let own = lines.clone().filter(|line| line[0] != other);
+        read(&name, &own.flat_map(|line| &line[1..]).copied().collect::<Vec<u8>>()).map(Arc::new)
+    };
+    let (Some(old), Some(new)) = (version(b'+'), version(b'-')) else { return };
+    if old.tree.language != new.tree.language {
+        return;
+    }
+    let code = explained(CodeDiff::new(old.clone(), new.clone(), (0, 0), PHRASING));
+    let verdict = code.verdict();
+    assert_eq!(verdict <= Verdict::Cosmetic, old.tree == new.tree, "only equal trees are cosmetic");
+    let (path, content) = (Some("a".to_owned()), Content::Code(Box::new(code)));
+    let file = FileDiff { old_path: path.clone(), new_path: path, verdict, content, note: None };
+    check_script(&file, &old.tree, &new.tree);
+    render_comparison(file);
+    render_survey(&new);
+}
+
+fn read(name: &str, source: &[u8]) -> Option<Document> {
+    parse(source.to_vec(), Options { suffix: Suffix::of(Path::new(name)), ..Options::default() }).ok()
+}
+
+fn check_reading(name: &str, source: &[u8]) {
+    let Some(document) = read(name, source) else { return };
+    let nodes = document.tree.root().subtree().map(|node| node.span());
+    for span in nodes.chain(document.unparsed.iter().chain(&document.comments).copied()) {
+        assert!(span.start <= span.end && span.end as usize <= source.len(), "{span:?} is outside the file");
+    }
+    check_printing(&document.tree);
+    let options = trees::Options { tags: trees::Tags::Fortdiff, with_tree: true, anonymize: false };
+    assert!(str::from_utf8(&trees::file(name, Ok(&document), options)).is_ok());
+    assert!(str::from_utf8(&json::parsed(name, Ok(&document), true, false)).is_ok());
+    terminal::parse_summary(name, &document, false, false);
+}
+
+fn check_printing(tree: &Tree) {
+    print(tree, Style { anonymize: false });
+    print(tree, Style { anonymize: true });
+    tree_digest(tree);
+}
+
+fn explained(mut code: CodeDiff) -> CodeDiff {
+    let (changed_procedures, settings) = (&changed_procedures(&code).collect(), &Settings::default());
+    let around =
+        Surroundings { old: &NoLibrary, new: &NoLibrary, changed_procedures, settings, phrasing: PHRASING };
+    let (explanation, changes) = explain(&code, (0, 0), around);
+    code.explanation = explanation;
+    code.changes.extend(changes);
+    code
+}
+
+/// The exported script, read back, turns each tree into the other.
+fn check_script(file: &FileDiff, old: &Tree, new: &Tree) {
+    let (opening, body) = (scripts::opening(&[], None), scripts::file(file, PHRASING));
+    let xml = [scripts::ROOT.opening(), opening, body, scripts::CLOSING.into(), scripts::ROOT.closing()];
+    let mut found = Vec::new();
+    reader::read(&xml.concat()[..], MAX_HEIGHT, |script| found.push(script)).unwrap();
+    let patch = found.pop().unwrap().patch;
+    assert!(patch.apply(old).unwrap() == *new, "the script gives another tree");
+    assert!(patch.reversed().apply(new).unwrap() == *old, "the reversed script gives another tree");
+}
+
+fn render_comparison(file: FileDiff) {
+    for side_by_side in [false, true] {
+        let options = terminal::Options {
+            width: Some(60),
+            side_by_side,
+            color: side_by_side,
+            context: 1,
+            stat: false,
+            expand_cosmetic: true,
+            expand_equivalent: side_by_side,
+            phrasing: PHRASING,
+        };
+        terminal::file(&file, options);
+    }
+    assert!(str::from_utf8(&json::file(&file, PHRASING)).is_ok());
+    Exporter { syntax: Syntax::Xml, phrasing: PHRASING, is_complete: false }.file_change(&file, None);
+    let files = [file];
+    html::comparison(&files, html::Options { context: 1, phrasing: PHRASING });
+    markdown::comparison(&files, &markdown::Options::whole(PHRASING));
+    sarif::log(&Annotation::of_comparison(&files), &[]);
+}
+
+fn render_survey(document: &Document) {
+    let extras = Extras { control_trees: true, expansions: true };
+    let survey = survey(document, &NoLibrary, &Settings::default(), PHRASING, extras);
+    terminal::survey("a", &survey, false, Some(60), false);
+    assert!(str::from_utf8(&surveys::json("a", Ok((document, &survey)))).is_ok());
+}
