@@ -8,10 +8,12 @@ fortdiff=${FORTDIFF:-$(dirname "$(realpath "$0")")/../target/release/fortdiff}
 old=$(git -C "$clone" rev-list --date-order --skip="$apart" -1 "$new")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-for side in old new; do
-  mkdir "$work/$side"
-  git -C "$clone" archive "${!side}" -- ':(icase)*.f*90' | tar -x -C "$work/$side"
-done
+extract() {
+  mkdir "$work/$1"
+  git -C "$clone" archive "$2" -- ':(icase)*.f*90' | tar -x -C "$work/$1"
+}
+extract old "$old"
+extract new "$new"
 cd "$work"
 
 # Each tool exits with 1 when the trees differ.
