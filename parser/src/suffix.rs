@@ -21,19 +21,38 @@ pub enum Suffix {
     Unknown,
 }
 
+/// In any letter case, except that `.C` is C++.
+const KNOWN: [(&[&str], Suffix); 6] = [
+    (&["f90", "f95", "f03", "f08", "f18", "f23", "cuf", "pf"], Suffix::Free { preprocessed: false }),
+    (&["h90"], Suffix::Free { preprocessed: true }),
+    (&["f", "for", "ftn", "f77"], Suffix::Fixed { preprocessed: false }),
+    (&["fpp"], Suffix::Fixed { preprocessed: true }),
+    (&["c"], Suffix::C),
+    (&["h", "inc", "fh", "fi"], Suffix::Include),
+];
+
 impl Suffix {
     pub fn of(path: &Path) -> Self {
         let written = path.extension().and_then(|suffix| suffix.to_str()).unwrap_or_default();
-        let preprocessed = written.starts_with(|letter: char| letter.is_ascii_uppercase());
-        match written.to_ascii_lowercase().as_str() {
-            "f90" | "f95" | "f03" | "f08" | "f18" | "f23" | "cuf" | "pf" => Self::Free { preprocessed },
-            "f" | "for" | "ftn" | "f77" => Self::Fixed { preprocessed },
-            "fpp" => Self::Fixed { preprocessed: true },
-            "h90" => Self::Free { preprocessed: true },
-            "c" if !preprocessed => Self::C,
-            "h" | "inc" | "fh" | "fi" => Self::Include,
-            _ => Self::Unknown,
+        let is_capital = written.starts_with(|letter: char| letter.is_ascii_uppercase());
+        let known = KNOWN.iter().find(|(names, _)| names.iter().any(|it| it.eq_ignore_ascii_case(written)));
+        match known.map_or(Self::Unknown, |&(_, suffix)| suffix) {
+            Self::Free { .. } if is_capital => Self::Free { preprocessed: true },
+            Self::Fixed { .. } if is_capital => Self::Fixed { preprocessed: true },
+            Self::C if is_capital => Self::Unknown,
+            suffix => suffix,
         }
+    }
+
+    /// A glob for each known suffix, such as `*.[fF]90`.
+    pub fn patterns() -> impl Iterator<Item = String> {
+        KNOWN.into_iter().flat_map(|(names, suffix)| {
+            let in_any_case = move |letter: char| match letter.to_ascii_uppercase() {
+                capital if capital != letter && suffix != Self::C => format!("[{letter}{capital}]"),
+                _ => letter.into(),
+            };
+            names.iter().map(move |name| format!("*.{}", name.chars().map(in_any_case).collect::<String>()))
+        })
     }
 
     /// The suffix's language, or the one that the content looks like.

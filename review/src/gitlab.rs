@@ -49,7 +49,9 @@ impl Gitlab {
         }
         let versions: Vec<Version> = self.client.get(&format!("{}/versions", self.request))?;
         let newest = versions.into_iter().next();
-        let newest = newest.ok_or_else(|| Error::Failed("the merge request has no diff yet".to_owned()))?;
+        let newest = newest.ok_or_else(|| {
+            Error::Failed("the merge request has no diff yet; run the review again later".to_owned())
+        })?;
         Ok(self.version.get_or_init(|| newest))
     }
 }

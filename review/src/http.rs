@@ -59,7 +59,7 @@ impl Client {
             return Err(setup("the API's address must have only a host, a port and a path"));
         }
         if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(setup("the token has a character that no token has"));
+            return Err(setup("the token has a character that no token has; copy it again"));
         }
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but keeps `cargo install` light")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
@@ -146,16 +146,25 @@ impl Client {
                     400 | 422 => return Err(Error::Refused(describe(&reply.excuse()))),
                     403 => return Err(Error::Forbidden(describe(&reply.excuse()))),
                     500.. => (reply.excuse(), reply.asked_pause()),
-                    _ => return Err(Error::Failed(describe(&reply.excuse()))),
+                    status => {
+                        let advice = match status {
+                            401 => "check the token",
+                            _ => {
+                                "check --api-url, --repository and --number, and that the token may read them"
+                            }
+                        };
+                        return Err(Error::Failed(format!("{}; {advice}", describe(&reply.excuse()))));
+                    }
                 },
                 Err(error) => (error.to_string(), None),
             };
+            let outage = format!("{}; run the review again later", describe(&cause));
             // It may have taken effect, so only a caller who looks first can repeat it.
             if method == Method::POST {
-                return Err(Error::Unconfirmed(describe(&cause)));
+                return Err(Error::Unconfirmed(outage));
             }
             if !pause.map_or_else(|| self.back_off(attempt), |pause| self.pause(attempt, pause)) {
-                return Err(Error::Failed(describe(&cause)));
+                return Err(Error::Failed(outage));
             }
             attempt += 1;
         }

@@ -80,6 +80,7 @@ pub enum Command {
         reverse: bool,
         /// The file that the script was made from, or any cosmetic variant of it
         old: PathBuf,
+        /// The XML report of a comparison
         script: PathBuf,
     },
     /// Export facts about one version, a comparison or a history
@@ -107,6 +108,15 @@ pub enum Command {
     /// Print the schema of a format
     #[command(after_help = "Example:\n  fortdiff schema script > script.xsd")]
     Schema { name: SchemaName },
+    /// Print the settings that make `git diff` use fortdiff, or write them
+    #[command(after_help = "Examples:\n  fortdiff setup-git\n  fortdiff setup-git --write")]
+    SetupGit(super::setup_git::Options),
+    /// Print the completion script for a shell
+    #[command(after_help = "Example:\n  fortdiff completions bash -o fortdiff.bash")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = "Example:\n  fortdiff man-page -o fortdiff.1")]
+    ManPage,
 }
 
 #[derive(Debug, Subcommand)]
@@ -176,8 +186,11 @@ pub struct Selection {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
+    /// For a terminal
     Text,
+    /// For programs; see `fortdiff schema`
     Json,
+    /// Trees, edit scripts or facts
     Xml,
     /// One page that works offline
     Html,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, anyhow, bail};
 use fortdiff_diff::FileDiff;
 
 use super::Status;
@@ -39,7 +39,11 @@ fn compare_paths(
     common: &Common,
 ) -> Result<(Vec<FileDiff>, Frame<'static>)> {
     let is_directory = |path: &Path| {
-        Ok::<_, anyhow::Error>(path.metadata().with_context(|| path.display().to_string())?.is_dir())
+        let advice =
+            "check the path; `fortdiff git` compares revisions, and `fortdiff --help` lists the commands";
+        path.metadata()
+            .map(|it| it.is_dir())
+            .map_err(|error| anyhow!("{}: {error}; {advice}", path.display()))
     };
     // As with `diff`, a directory beside a file stands for its file of that name.
     let inside = |directory: &Path, file: &Path| directory.join(file.file_name().unwrap_or_default());

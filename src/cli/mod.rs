@@ -6,18 +6,21 @@ mod compare;
 mod explain;
 mod facts;
 mod log;
+mod manuals;
 mod output;
 mod parse;
 mod patch;
 mod publication;
 mod reporter;
 mod review;
+mod setup_git;
 mod sources;
+mod whole_file;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use arguments::{Arguments, Command, Common, Format, SchemaName};
 use fortdiff_report::github::inert;
 use fortdiff_report::json;
@@ -44,40 +47,49 @@ pub fn main() -> ExitCode {
 }
 
 fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
-    let config = match command {
-        // A review takes its settings from a commit, and never from the working tree.
-        Some(Command::Review(_)) => Config::default(),
-        _ => Config::load(common.reading(), &common.exclude)?,
+    let Some(command) = command else {
+        let engine = common.configured_engine()?;
+        return compare::paths(&engine, &Reporter::for_comparison(&engine, common)?, paths, common);
     };
-    let engine = common.engine(config);
-    let reporter = |engine: &Engine| Reporter::for_comparison(engine, common);
+    ensure!(paths.is_empty(), "a command must come before its paths; see `fortdiff --help`");
+    let print = |text: &[u8]| Output::deliver(common, text).map(|()| Status::Within);
     match command {
-        None => compare::paths(&engine, &reporter(&engine)?, paths, common),
-        Some(_) if !paths.is_empty() => bail!("a command must come before its paths; see `fortdiff --help`"),
-        Some(Command::Git(revisions)) => compare::revisions(&engine, &reporter(&engine)?, revisions, common),
-        Some(Command::Log(commits)) => {
-            log::run(&reporter(&engine)?, &engine.remembering_blobs(), commits, common)
+        Command::Git(revisions) => {
+            let engine = common.configured_engine()?;
+            compare::revisions(&engine, &Reporter::for_comparison(&engine, common)?, revisions, common)
         }
-        Some(Command::Parse { summary, tags, paths }) => parse::run(&engine, paths, *summary, *tags, common),
-        Some(Command::Analyze(options)) => analyze::run(&engine, options, common),
-        Some(Command::Explain { rule }) => explain::run(rule.as_deref(), common),
-        Some(Command::Patch { reverse, old, script }) => patch::run(&engine, old, script, *reverse, common),
-        Some(Command::Facts { all, paths, comparison }) => {
-            facts::run(engine, paths, comparison.as_ref(), *all, common)
+        Command::Log(commits) => {
+            let engine = common.configured_engine()?.remembering_blobs();
+            log::run(&Reporter::for_comparison(&engine, common)?, &engine, commits, common)
         }
-        Some(Command::Review(options)) => review::run(options, common),
-        Some(Command::Schema { name }) => {
-            let text = match name {
-                SchemaName::Tree => schemas::trees(),
-                SchemaName::Script => schemas::scripts(),
-                SchemaName::Facts => schemas::facts(),
-                SchemaName::Vocabulary => schemas::vocabulary(),
-                SchemaName::Report => json::REPORT_SCHEMA.to_owned(),
-                SchemaName::Analysis => fortdiff_report::surveys::ANALYSIS_SCHEMA.to_owned(),
-                SchemaName::Parse => json::PARSE_SCHEMA.to_owned(),
-            };
-            Output::deliver(common, text.as_bytes()).map(|()| Status::Within)
+        Command::Parse { summary, tags, paths } => {
+            parse::run(&common.configured_engine()?, paths, *summary, *tags, common)
         }
+        Command::Analyze(options) => analyze::run(&common.configured_engine()?, options, common),
+        Command::Patch { reverse, old, script } => {
+            patch::run(&common.configured_engine()?, old, script, *reverse, common)
+        }
+        Command::Facts { all, paths, comparison } => {
+            facts::run(common.configured_engine()?, paths, comparison.as_ref(), *all, common)
+        }
+        Command::Review(options) => review::run(options, common),
+        Command::Explain { rule } => explain::run(rule.as_deref(), common),
+        Command::Schema { name } => print(schema(*name).as_bytes()),
+        Command::SetupGit(options) => print(setup_git::run(options)?.as_bytes()),
+        Command::Completions { shell } => print(&manuals::completions(*shell)),
+        Command::ManPage => print(&manuals::man_page()?),
+    }
+}
+
+fn schema(name: SchemaName) -> String {
+    match name {
+        SchemaName::Tree => schemas::trees(),
+        SchemaName::Script => schemas::scripts(),
+        SchemaName::Facts => schemas::facts(),
+        SchemaName::Vocabulary => schemas::vocabulary(),
+        SchemaName::Report => json::REPORT_SCHEMA.to_owned(),
+        SchemaName::Analysis => fortdiff_report::surveys::ANALYSIS_SCHEMA.to_owned(),
+        SchemaName::Parse => json::PARSE_SCHEMA.to_owned(),
     }
 }
 
@@ -90,6 +102,11 @@ fn complain(message: &str) -> Status {
 impl Common {
     fn reading(&self) -> Reading {
         Reading { language: self.language, form: self.form, fixed_line_length: self.fixed_line_length }
+    }
+
+    /// With the settings of the working directory.
+    fn configured_engine(&self) -> Result<Engine> {
+        Ok(self.engine(Config::load(self.reading(), &self.exclude)?))
     }
 
     fn engine(&self, config: Config) -> Engine {

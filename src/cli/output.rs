@@ -2,16 +2,15 @@
 
 use std::env;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anstream::AutoStream;
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use tempfile::NamedTempFile;
 
 use super::arguments::Common;
+use super::whole_file::WholeFile;
 
 /// How long work goes on before a progress bar appears.
 const PATIENCE: Duration = Duration::from_millis(400);
@@ -26,7 +25,7 @@ pub struct Output {
 enum Sink {
     Stdout(BufWriter<io::Stdout>),
     Pager(Child),
-    File(BufWriter<NamedTempFile>, PathBuf),
+    File(WholeFile),
 }
 
 fn is_paged_by_git() -> bool {
@@ -59,20 +58,10 @@ impl Common {
 
 impl Output {
     pub fn open(common: &Common) -> Result<Self> {
-        let to_file = |path: &PathBuf| {
-            let folder =
-                path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-            // Unlike a private temporary file, this one gets the permissions of any new file.
-            let create = |path: &Path| std::fs::File::create_new(path);
-            let file = tempfile::Builder::new()
-                .make_in(folder, create)
-                .map_err(|error| io::Error::from(error.kind()));
-            file.map(|file| Sink::File(BufWriter::new(file), path.clone()))
-                .with_context(|| format!("cannot write {}", path.display()))
-        };
+        let sink = common.output.as_deref().map(WholeFile::create).transpose()?.map(Sink::File);
         let is_called_by_git = env::var_os("GIT_DIFF_PATH_COUNTER").is_some();
         let may_page = !common.no_pager && !is_called_by_git && io::stdout().is_terminal();
-        Ok(Self { sink: common.output.as_ref().map(to_file).transpose()?, may_page, is_closed: false })
+        Ok(Self { sink, may_page, is_closed: false })
     }
 
     /// Writes a whole report that is already at hand.
@@ -94,14 +83,14 @@ impl Output {
         match self.sink.get_or_insert_with(start) {
             Sink::Stdout(stdout) => Some(stdout),
             Sink::Pager(child) => Some(child.stdin.as_mut()?),
-            Sink::File(file, _) => Some(file),
+            Sink::File(file) => Some(&mut file.writer),
         }
     }
 
     fn check(&mut self, result: Option<io::Result<()>>) -> Result<()> {
         match result {
             Some(Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(error).context("cannot write the report")
+                Err(error).context("cannot write the report; make room, or give another --output")
             }
             result => {
                 self.is_closed |= !matches!(result, Some(Ok(())));
@@ -123,12 +112,10 @@ impl Output {
     /// Completes the file, or waits for the reader to leave the pager.
     pub fn finish(mut self) -> Result<()> {
         self.flush()?;
-        if let Some(Sink::File(file, path)) = self.sink.take_if(|sink| matches!(sink, Sink::File(..))) {
-            let file = file.into_inner().map_err(io::IntoInnerError::into_error);
-            file.and_then(|file| Ok(file.persist(&path)?))
-                .with_context(|| format!("cannot write {}", path.display()))?;
+        match self.sink.take_if(|sink| matches!(sink, Sink::File(_))) {
+            Some(Sink::File(file)) => file.finish(),
+            _ => Ok(()),
         }
-        Ok(())
     }
 }
 

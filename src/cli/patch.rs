@@ -5,7 +5,7 @@ use std::io::BufReader;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use fortdiff_parser::{LONG_LINE_LENGTH, MAX_HEIGHT, Options, Style, Suffix, print};
 use fortdiff_tree::{Document, Language};
 use fortdiff_xml::reader::{self, Script};
@@ -16,7 +16,7 @@ use super::Status;
 use super::arguments::{Common, Format};
 use super::output::Output;
 use crate::engine::{Engine, Loaded};
-use crate::inputs::{Origin, Version};
+use crate::inputs::{Origin, Version, unreadable};
 
 pub fn run(
     engine: &Engine,
@@ -32,7 +32,7 @@ pub fn run(
     let (old_name, script_name) = (old.display(), script_path.display());
     let mut target = Target::new(engine, old)?;
     let (mut fitting, mut count, mut is_applied) = (Vec::new(), 0, false);
-    let file = File::open(script_path).with_context(|| script_name.to_string())?;
+    let file = File::open(script_path).map_err(|error| anyhow!("{script_name}: {}", unreadable(&error)))?;
     let read = reader::read(BufReader::new(file), MAX_HEIGHT, |script| {
         let script = if reverse { script.reversed() } else { script };
         count += 1;
@@ -59,7 +59,7 @@ pub fn run(
             "{script_name}: it has no edit script, since it compares no Fortran or C files that differ"
         );
         let hint = match (is_applied, reverse) {
-            (false, _) => "",
+            (false, _) => "; give the version that it was made from",
             (true, false) => "; this file is its result, so --reverse would undo it",
             (true, true) => "; it applies to this file without --reverse",
         };
@@ -71,7 +71,7 @@ pub fn run(
         "{old_name}: several scripts in {script_name} fit, with different results; export just one"
     );
 
-    let damaged = || format!("{script_name}: the script is damaged");
+    let damaged = || format!("{script_name}: the script is damaged, so export it again");
     let patched = script.patch.apply(&document.tree).with_context(damaged)?;
     let is_promised = patched.height() <= MAX_HEIGHT && tree_digest(&patched) == script.new_digest;
     ensure!(is_promised, "{}: its edits do not give the tree that its digest names", damaged());

@@ -48,10 +48,14 @@ impl Engine {
         options: Option<Options>,
     ) -> Loaded {
         let failed = |cause: &dyn std::fmt::Display| Loaded::Failed(self.failure(Some(version), cause));
+        let past_limit =
+            |limit: Error| failed(&format!("{limit}; compare it with `--language text`, or --exclude it"));
         match (bytes, options, &version.origin) {
             (Ok(target), _, Origin::Opaque(what, _)) => Loaded::Opaque(what, Some(target.into())),
             (Err(ReadError::Other(cause)), ..) => failed(&cause),
-            (Err(ReadError::TooLarge), Some(_), _) => failed(&Error::TooLarge),
+            (Err(ReadError::TooLarge), Some(_), _) => {
+                failed(&format!("{}; split it, or --exclude it", Error::TooLarge))
+            }
             (Err(ReadError::Missing), Some(_), _) => {
                 failed(&"its content is missing from this clone; fetch it")
             }
@@ -67,7 +71,8 @@ impl Engine {
                     Loaded::Text(document.source.into())
                 }
                 Ok(document) => Loaded::Code(Arc::new(document)),
-                Err(error) => failed(&error),
+                Err(error @ Error::Binary) => failed(&error),
+                Err(limit) => past_limit(limit),
             },
         }
     }

@@ -27,7 +27,7 @@ pub fn files(root: &Path, obeys_ignore_files: bool) -> BTreeMap<PathBuf, Version
                 files.extend(version.map(|version| (path, version)));
             }
             Err(ignore::Error::WithPath { path, err }) if err.is_io() => {
-                let reason = err.io_error().map_or(err.to_string(), ToString::to_string);
+                let reason = err.io_error().map_or(err.to_string(), super::unreadable);
                 files.insert(relative(&path), Version::new(path, Origin::Unreadable(reason)));
             }
             // A bad line in an ignore file ignores nothing.

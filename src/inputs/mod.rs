@@ -59,9 +59,14 @@ pub enum ReadError {
     Other(String),
 }
 
+/// Why a file cannot be read, and what to do about it.
+pub fn unreadable(error: &std::io::Error) -> String {
+    format!("{error}; check the path and its permissions")
+}
+
 impl From<std::io::Error> for ReadError {
     fn from(error: std::io::Error) -> Self {
-        Self::Other(error.to_string())
+        Self::Other(unreadable(&error))
     }
 }
 

@@ -110,6 +110,25 @@ fn a_closed_pipe_is_no_error() {
 }
 
 #[test]
+#[cfg(unix)]
+fn an_output_that_is_a_link_or_a_pipe_stays_one() {
+    use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
+    let folder = Folder::with(&[("a.f90", "x = 1\n"), ("kept/report", "earlier")]);
+    let (report, pipe) = (folder.path("kept/report"), folder.path("pipe"));
+    std::fs::set_permissions(&report, PermissionsExt::from_mode(0o600)).unwrap();
+    symlink(&report, folder.path("link")).unwrap();
+    assert_eq!(folder.run("a.f90 a.f90 -o link").status, 0);
+    assert!(std::fs::read_to_string(&report).unwrap().contains("identical"));
+    assert_eq!(report.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    assert_eq!(Run::of(folder.command("mkfifo").arg(&pipe)).status, 0);
+    let reader = std::thread::spawn(move || std::fs::read_to_string(pipe).unwrap());
+    assert_eq!(folder.run("a.f90 a.f90 -o pipe").status, 0);
+    assert!(folder.path("pipe").metadata().unwrap().file_type().is_fifo());
+    assert!(reader.join().unwrap().contains("identical"));
+}
+
+#[test]
 fn an_output_file_is_untouched_when_the_command_fails() {
     let folder = Folder::with(&[("a.f90", "x = 1\n"), ("report", "earlier")]);
     folder.run("a.f90 gone.f90 -o report").assert_trouble(&["gone.f90"]);

@@ -8,6 +8,7 @@ mod exports;
 mod files;
 mod findings;
 mod git;
+mod installation;
 mod loop_changes;
 mod manual;
 mod patches;

@@ -118,11 +118,15 @@ impl Folder {
         self.git(&["commit", "-qm", subject]);
     }
 
-    /// `None` where xmllint is not installed, which CI does not accept.
+    /// `None` where the program is not installed, which CI does not accept.
+    pub fn tool(&self, program: &str) -> Option<Command> {
+        let is_installed = self.command(program).arg("--version").output().is_ok();
+        assert!(is_installed || std::env::var_os("CI").is_none(), "CI needs {program}");
+        is_installed.then(|| self.command(program))
+    }
+
     pub fn xmllint(&self, arguments: &[&str]) -> Option<Run> {
-        let is_installed = self.command("xmllint").arg("--version").output().is_ok();
-        assert!(is_installed || std::env::var_os("CI").is_none(), "CI needs xmllint");
-        is_installed.then(|| Run::of(self.command("xmllint").args(arguments)))
+        self.tool("xmllint").map(|mut xmllint| Run::of(xmllint.args(arguments)))
     }
 }
 

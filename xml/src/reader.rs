@@ -33,9 +33,9 @@ pub enum Error {
     NotAScript,
     #[error("the script has format version {0}, and this fortdiff reads up to {max}; upgrade fortdiff", max = ROOT.version)]
     TooNew(u32),
-    #[error("the script is anonymized, so it lacks the names and values that it would insert")]
+    #[error("the script is anonymized, so it lacks names and values; export it without --anonymize")]
     Anonymized,
-    #[error("the script is damaged near byte {offset}: {reason}")]
+    #[error("the script is damaged near byte {offset}: {reason}; export it again")]
     Damaged { offset: u64, reason: String },
 }
 

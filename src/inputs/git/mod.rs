@@ -3,6 +3,7 @@
 mod history;
 mod objects;
 mod request;
+mod settings;
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ pub use history::HistoryOptions;
 pub use objects::Objects;
 pub use request::Fork;
 use rustc_hash::FxHashSet;
+pub use settings::Scope;
 
 use super::{Entry, Origin, Version};
 
@@ -46,7 +48,8 @@ enum Snapshot {
 
 fn git<Word: AsRef<OsStr>>(words: impl IntoIterator<Item = Word>) -> Command {
     let mut command = Command::new("git");
-    command.args(words).stdin(Stdio::null());
+    // `complaint` knows git's messages in English.
+    command.args(words).env("LANGUAGE", "en").stdin(Stdio::null());
     command
 }
 
@@ -60,14 +63,21 @@ fn output(command: &mut Command) -> Result<Vec<u8>> {
     Ok(done.stdout)
 }
 
-/// The first line of git's error message.
+/// The first line of git's error message, and what to do about it.
 fn complaint(stderr: &[u8]) -> String {
-    String::from_utf8_lossy(stderr)
-        .lines()
-        .next()
-        .unwrap_or("failed")
-        .trim_start_matches("fatal: ")
-        .to_owned()
+    const ADVICE: [(&str, &str); 5] = [
+        ("not a git repository", "go into a clone, or compare files with `fortdiff OLD NEW`"),
+        ("bad revision", "`git fetch` it if it is a remote's, and put paths after `--`"),
+        ("no merge base", "if the clone is shallow, run `git fetch --unshallow`"),
+        ("work tree", "in a bare clone, name two revisions"),
+        ("dubious ownership", "`git status` says how to trust it"),
+    ];
+    let message = String::from_utf8_lossy(stderr);
+    let line = message.lines().next().unwrap_or("failed").trim_start_matches("fatal: ");
+    match ADVICE.iter().find(|(symptom, _)| line.contains(symptom)) {
+        Some((_, advice)) => format!("{line}; {advice}"),
+        None => line.to_owned(),
+    }
 }
 
 #[cfg(unix)]
@@ -127,7 +137,8 @@ impl Repository {
         let record = String::from_utf8_lossy(record);
         let fields: Vec<&str> = record.trim_start_matches(['\n', ':']).split(' ').collect();
         let [old_mode, new_mode, old_hash, new_hash, status] = fields[..] else {
-            bail!("git: cannot compare more than two versions of {}", String::from_utf8_lossy(path));
+            let path = String::from_utf8_lossy(path);
+            bail!("git: cannot compare more than two versions of {path}; name at most two revisions");
         };
         let path = path_from(path);
         let location = self.work_tree.as_ref().map(|top| top.join(&path));

@@ -41,7 +41,7 @@ impl Repository {
         match answer(&["merge-base", &base, &head]).ok().filter(is_certain) {
             Some(merge_base) => Ok(Fork { base, head, merge_base }),
             None if is_shallow => bail!("cannot find where {head} left {base}, since {DEEPEN}"),
-            None => bail!("{base} and {head} have no common ancestor"),
+            None => bail!("{base} and {head} have no common ancestor; check --base and --head"),
         }
     }
 
