@@ -209,12 +209,35 @@ impl<'t> Meeting<'_, '_, 't> {
         Ok(sized)
     }
 
+    /// Whether a test around the accesses is on a function of the sizes, whose value is then not free.
+    fn has_derived_guard(&self, pairs: &Set) -> bool {
+        let computed_from = |var: Var| {
+            self.trace
+                .symbols
+                .makeup(var)
+                .filter(|it| it.variable.is_none())
+                .map_or(&[][..], |it| &it.operands)
+        };
+        let frames = [self.first, self.second].into_iter().flat_map(|it| self.trace.lineage(it.frame));
+        let guards = frames.map(|id| &self.trace.frames[id]).filter(|it| it.iterator.is_none());
+        let mut pending: Vec<Var> =
+            guards.flat_map(|it| it.constraint.vars()).flat_map(computed_from).copied().collect();
+        let mut operands = BTreeSet::new();
+        while let Some(var) = pending.pop() {
+            pending.extend(operands.insert(var).then(|| computed_from(var)).unwrap_or_default());
+        }
+        operands.into_iter().any(|var| pairs.mentions(var))
+    }
+
     fn holds_for_all_sizes(&self, instances: &Set, pairs: &Set, budget: &Budget) -> Result<bool> {
         let is_constant = |(first, second): (&Piecewise, &Piecewise)| {
             first == second && first.vars().into_iter().all(|var| !self.varies(var))
         };
         if self.subscripts().all(is_constant) {
             return Ok(true);
+        }
+        if self.has_derived_guard(pairs) {
+            return Ok(false);
         }
         let sizes = |set: &Set| {
             let free: Vec<Var> = set.vars().into_iter().filter(|&var| self.is_free(var)).collect();

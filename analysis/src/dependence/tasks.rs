@@ -188,6 +188,7 @@ impl<'c, 'a, 't> Task<'_, 'c, 'a, 't> {
 fn ends_tasks(directive: &Directive) -> bool {
     let shares_work = ["do", "single", "sections"].iter().any(|it| directive.has(it));
     directive.has("parallel")
+        || directive.node.kind() == Kind::OmpTarget
         || directive.has("taskgroup")
         || shares_work && directive.clause(Kind::OmpNowait).is_none()
 }

@@ -171,7 +171,12 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
     }
 
     fn waiting_loops(&self, access: &Access) -> Vec<FrameId> {
-        let waits = |&id: &FrameId| id > self.region.frame && self.phases_of(id).0 != self.phases_of(id).1;
+        // The barrier of a worksharing construct comes after the loops in it, though they end together.
+        let waits = |&id: &FrameId| {
+            id > self.region.frame
+                && self.phases_of(id).0 != self.phases_of(id).1
+                && !self.region.kin_around(id).any(|(_, it)| shares_work(it))
+        };
         self.region.trace.loops(access.frame).into_iter().filter(waits).collect()
     }
 

@@ -98,7 +98,7 @@ fn sizes(trace: &Trace, point: &Point, pairing: &Pairing) -> String {
     };
     let values = shown
         .into_iter()
-        .filter(is_size)
+        .filter(|var| is_size(var) && trace.symbols.name(*var).len() <= MAX_QUOTE)
         .filter_map(|var| Some(format!("{}={}", trace.symbols.name(var), point.get(&var)?)));
     values.take(6).collect::<Vec<_>>().join(", ")
 }

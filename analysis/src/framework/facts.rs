@@ -3,7 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 
 use fortdiff_diff::Rule;
-use fortdiff_tree::{Document, Node};
+use fortdiff_tree::{Document, Kind, Node};
 
 use super::Settings;
 use super::focus::Focus;
@@ -65,7 +65,11 @@ impl<'a, 't> Facts<'a, 't> {
         self.trace.get_or_init(|| {
             let is_construct = |it: &Statement| it.as_loop().is_some() || it.as_directive().is_some();
             let mut is_recorded = vec![false; self.procedure.statement_count];
-            self.procedure.walk(&mut |it| is_recorded[it.id] = is_construct(it) && self.may_differ(it));
+            // Any statement may run beside a task.
+            let has_tasks =
+                self.procedure.body.iter().any(|it| it.any(&|it| it.node.kind() == Kind::OmpTask));
+            self.procedure
+                .walk(&mut |it| is_recorded[it.id] = has_tasks || is_construct(it) && self.may_differ(it));
             // Callees cost more than a comparison can spend on a loop that claims nothing.
             let follows_calls = |it: &Statement| {
                 self.focus.is_none()

@@ -72,6 +72,10 @@ impl<'t> Focus<'_, 't> {
         let is_kept = self.unchanged_partner(node).is_some_and(|other| setting(node).eq(setting(other)));
         // A directive under a cpp condition, or a loop made of jumps, holds statements that its node does not.
         let mut strays = statement.bodies().flatten().filter(|inner| !node.contains(inner.node.id()));
-        !is_kept || self.mentions_change(node) || strays.any(|inner| self.includes(inner))
+        // What holds of a task depends on the code that follows it.
+        !is_kept
+            || node.kind() == Kind::OmpTask
+            || self.mentions_change(node)
+            || strays.any(|inner| self.includes(inner))
     }
 }

@@ -23,7 +23,7 @@ pub enum Request {
     /// `None` for all iterations.
     Unroll(Option<i64>),
     UnrollAndJam(i64),
-    Collapse(usize),
+    Collapse,
     /// Splits the innermost loops before the statement of this number.
     Fission(usize),
 }
@@ -109,9 +109,7 @@ fn request(
         Kind::OclUnrollAndJam | Kind::OclUnrollAndJamForce | Kind::HintUnrollAndJam => {
             Some((Request::UnrollAndJam(*own()?.first()?), nest.len().max(2)))
         }
-        Kind::OmpCollapse | Kind::AccCollapse => {
-            Some(*own()?.first()? as usize).map(|depth| (Request::Collapse(depth), depth))
-        }
+        Kind::OmpCollapse | Kind::AccCollapse => Some((Request::Collapse, *own()?.first()? as usize)),
         _ => None,
     }
 }
@@ -223,7 +221,7 @@ impl Transformation<'_, '_> {
             Request::Fission(point) => {
                 [&[Affine::constant(i64::from(statement > *point))], &before[..]].concat()
             }
-            Request::Unroll(_) | Request::Collapse(_) => before.clone(),
+            Request::Unroll(_) | Request::Collapse => before.clone(),
         };
         Some([before, after])
     }
@@ -265,7 +263,7 @@ impl Transformation<'_, '_> {
         };
         let outer = |name: &String| format!("{name}{name}");
         let loop_names: Vec<String> = match &self.request {
-            Request::Collapse(_) => return self.collapsed(trace, &body),
+            Request::Collapse => return self.collapsed(trace, &body),
             Request::Unroll(_) | Request::UnrollAndJam(_) => {
                 let factor = match self.request {
                     Request::Unroll(Some(factor)) | Request::UnrollAndJam(factor) => factor,

@@ -86,29 +86,29 @@ impl<'a, 't> Window<'_, 'a, 't> {
     fn footprint(&self, side: usize) -> Footprint {
         let (procedure, identities, mut footprint) =
             (self.likeness.procedures[side], &self.likeness.identities[side], Footprint::default());
-        let mut note = |part: &Expr| match part.form {
-            Form::Reference(it) => {
-                let variable = &procedure.variables[it.variable];
-                if variable.is_temporary() || variable.is(Attributes::CONSTANT) && variable.ty.is_integer() {
-                } else if it.usage.may_write() {
-                    footprint.results.insert(identities[it.variable]);
-                } else if !variable.ty.is_integer() && it.usage == Usage::Read {
-                    footprint.inputs.insert(identities[it.variable]);
+        let mut note = |part: &Expr| {
+            let (set, member) = match part.form {
+                Form::Reference(it) => match &procedure.variables[it.variable] {
+                    own if own.is_temporary() || own.is(Attributes::CONSTANT) && own.ty.is_integer() => {
+                        return;
+                    }
+                    _ if it.usage.may_write() => (&mut footprint.results, identities[it.variable]),
+                    own if own.ty.is_integer() || it.usage != Usage::Read => return,
+                    _ => (&mut footprint.inputs, identities[it.variable]),
+                },
+                Form::Call(callee) => (&mut footprint.inputs, callee.origin),
+                Form::Syntax(label)
+                    if label.kind == Kind::String || label.kind.is_statement() && !part.reach.is_empty() =>
+                {
+                    (&mut footprint.inputs, digest(label))
                 }
-            }
-            Form::Call(callee) => drop(footprint.inputs.insert(callee.origin)),
-            Form::Syntax(label)
-                if label.kind == Kind::String || label.kind.is_statement() && !part.reach.is_empty() =>
-            {
-                drop(footprint.inputs.insert(digest(label)))
-            }
-            Form::Syntax(label) if label.kind == Kind::Real => {
-                drop(footprint.arithmetic.insert(digest(label)))
-            }
-            Form::Operation(operator) if part.ty.is_floating() => {
-                drop(footprint.arithmetic.insert(digest(operator)))
-            }
-            _ => {}
+                Form::Syntax(label) if label.kind == Kind::Real => (&mut footprint.arithmetic, digest(label)),
+                Form::Operation(operator) if part.ty.is_floating() => {
+                    (&mut footprint.arithmetic, digest(operator))
+                }
+                _ => return,
+            };
+            set.insert(member);
         };
         self.statements[side].iter().for_each(|statement| statement.walk_expressions(&mut note));
         footprint.inputs.retain(|it| !footprint.results.contains(it));
@@ -218,7 +218,8 @@ impl<'a, 't> Window<'_, 'a, 't> {
         let is_needed = |identity: u64| {
             let own = [0, 1].map(|side| self.likeness.identities[side].iter().position(|&it| it == identity));
             let is_lasting = (0..2).any(|side| {
-                own[side].is_some_and(|id| !self.likeness.procedures[side].variables[id].is_temporary())
+                let procedure = self.likeness.procedures[side];
+                own[side].is_some_and(|id| procedure.hides_text || !procedure.variables[id].is_temporary())
             });
             let is_index = own[0].is_some_and(|id| {
                 self.statements[0].iter().any(|it| {

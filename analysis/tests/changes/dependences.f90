@@ -77,3 +77,9 @@ a(1) = t
 === an assignment is added: no use-before-set
 +t = 1
 a(1) = t
+=== a wait for a task is removed: race introduced t
+!$omp task shared(t)
+t = b(1)
+!$omp end task
+-!$omp taskwait
+a(1) = t

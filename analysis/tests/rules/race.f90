@@ -207,6 +207,53 @@ contains
     end do
   end subroutine
 
+  subroutine worksharing(n, a)
+    integer :: n, i
+    real :: a(0:n), t
+    !$omp parallel
+    !$omp do
+    do i = 1, n
+      t = a(i) ! expect: error t
+      a(i) = t*t
+    end do
+    !$omp end parallel
+    !$omp parallel
+    !$omp do
+    do i = 1, n
+      a(i) = a(i - 1) ! expect: error a
+    end do
+    !$omp end parallel
+  end subroutine
+
+  subroutine orphaned_tasks(a, x, y)
+    real :: a(8), x, y
+    integer :: i
+    !$omp task shared(x)
+    x = 1 ! expect: error x
+    !$omp end task
+    y = x
+    !$omp taskwait
+    !$omp target
+    !$omp task shared(a)
+    a(1) = 1
+    !$omp end task
+    !$omp end target
+    y = a(1)
+  end subroutine
+
+  subroutine guarded_by_a_function_of_the_sizes(n, m, a)
+    integer :: n, m, i, k
+    real :: a(*)
+    !$omp parallel do
+    do k = 0, n
+      if (k <= ishft(m, -4)) then
+        do i = m, 16*k + 15
+          a(i) = k
+        end do
+      end if
+    end do
+  end subroutine
+
   subroutine builds(n, a)
     integer :: n, i
     real :: a(n), t, u

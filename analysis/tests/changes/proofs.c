@@ -1,0 +1,55 @@
+=== an interchange of restricted arrays: equivalent
+void f(int n, double a[restrict n][n], double b[restrict n][n]) {
+-  for (int i = 0; i < n; i++)
+  for (int j = 0; j < n; j++)
++  for (int i = 0; i < n; i++)
+    a[i][j] = 2*b[i][j];
+}
+=== pointers that may overlap are swept backwards: changed, because may overlap
+void f(int n, double *a, double *b) {
+-  for (int i = 0; i < n; i++)
++  for (int i = n - 1; i >= 0; i--)
+    a[i] = b[i];
+}
+=== a local is renamed: equivalent
+double f(double x) {
+-  double t = x*x;
+-  return t + t;
++  double square = x*x;
++  return square + square;
+}
+=== a local type changes: changed
+double f(double x) {
+-  typedef double number;
++  typedef int number;
+  number t = x;
+  return t;
+}
+=== a local becomes static: changed
+int f(void) {
+-  int count = 0;
++  static int count = 0;
+  return ++count;
+}
+=== the tests that guard each other change places: changed
+int f(int *p) {
+-  return p != 0 && *p > 0;
++  return *p > 0 && p != 0;
+}
+=== unsigned arithmetic wraps: changed
+void f(unsigned n, int *out) {
+-  if (n - 1 < 5) *out = 1;
++  if (n < 6) *out = 1;
+}
+=== a narrow temporary wraps: changed
+int f(int x) {
+-  return x + 1;
++  unsigned char t = x + 1;
++  return t;
+}
+=== a volatile read is dropped: changed
+int f(volatile int *port) {
+-  return *port + *port;
++  int t = *port;
++  return t + t;
+}

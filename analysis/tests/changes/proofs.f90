@@ -1,0 +1,196 @@
+=== a local is renamed: equivalent
+subroutine s(x)
+-  real :: x, t
+-  t = x*x
+-  x = t + t
++  real :: x, square
++  square = x*x
++  x = square + square
+end
+=== a dummy is renamed, which a keyword argument notices: changed
+-subroutine s(x)
+-  x = 1
++subroutine s(y)
++  y = 1
+end
+=== a local in a namelist is renamed: changed
+subroutine s()
+-  real :: t
+-  namelist /settings/ t
+-  t = 1
++  real :: u
++  namelist /settings/ u
++  u = 1
+  write (*, nml=settings)
+end
+=== declarations are regrouped and an unused one goes: equivalent
+subroutine s(x, y)
+-  real, intent(inout) :: x, y
+-  integer :: unused
++  real :: y
++  real, intent(inout) :: x
++  intent(inout) :: y
+  x = y
+end
+=== an unused variable with a finalizer goes: changed
+subroutine s(x)
+  use logs, only: timer
+-  type(timer) :: whole
+  x = 1
+end
+=== a declaration that hid a module's variable goes: changed
+module m
+  real :: t
+contains
+  subroutine s(x)
+-    real :: t
+    t = x
+    x = t*t
+  end subroutine
+end module
+=== a local gains an initial value, and with it SAVE: changed
+subroutine s(x)
+-  real :: t
+-  t = 0
++  real :: t = 0
+  t = t + x
+  x = t
+end
+=== a temporary of a narrower kind: rounding
+subroutine s(x, y)
+  real(8) :: x, y
++  real(4) :: t
+-  x = (x + y)*y
++  t = x + y
++  x = t*y
+end
+=== a temporary that truncates: changed
+subroutine s(x, y)
+-  x = (x + y)*y
++  k = x + y
++  x = k*y
+end
+=== the kind that a literal names: changed
+subroutine s(x)
+-  integer, parameter :: wp = 8
++  integer, parameter :: wp = 4
+  real(8) :: x
+  x = 0.1_wp
+end
+=== independent statements change places: equivalent
+subroutine s(x, y)
+-  x = 1
+  y = 2
++  x = 1
+end
+=== pointers change places: changed, because may overlap
+subroutine s(x, y)
+  real, pointer :: x, y
+-  x = 1
+  y = 2
++  x = 1
+end
+=== overlaid variables change places: changed
+subroutine s(z)
+  equivalence (x, y)
+-  x = 1
+  y = 2
++  x = 1
+  z = x
+end
+=== a store moves across a call that may see it: changed
+subroutine s()
+  common /state/ x
+-  x = 1
+  call report()
++  x = 1
+end
+=== a local store moves across a call: equivalent
+subroutine s(y)
+-  x = 1
+  call report()
++  x = 1
+  y = x
+end
+=== a store moves across a contained procedure that reads it: changed
+subroutine s(y)
+  x = 0
+-  x = 1
+  call inner()
++  x = 1
+contains
+  subroutine inner()
+    y = x
+  end subroutine
+end
+=== output changes places: changed
+subroutine s(x, y)
+-  print *, x
+  print *, y
++  print *, x
+end
+=== a call is made once and not twice: changed
+subroutine s(x)
+  real, external :: noise
+-  x = noise() + noise()
++  t = noise()
++  x = t + t
+end
+=== an overloaded operator is commuted: changed
+subroutine s(x, y)
+  use matrices
+  type(matrix) :: x, y
+-  x = x*y
++  x = y*x
+end
+=== a section hides reallocation: changed
+subroutine s(x, y)
+  real, allocatable :: x(:)
+  real :: y(:)
+-  x = y
++  x(:) = y
+end
+=== a negated comparison differs for NaN: changed
+subroutine s(x, y)
+-  if (.not. (x < y)) x = 0
++  if (x >= y) x = 0
+end
+=== max is commuted, which NaN notices: changed
+subroutine s(x, y)
+-  x = max(x, y)
++  x = max(y, x)
+end
+=== integer division is regrouped: changed
+subroutine s(i, j, k)
+-  i = i*j/k
++  i = i*(j/k)
+end
+=== one build differs: changed
+subroutine s(x, y)
+-  x = 1
+#ifdef CHECKED
+  y = x
+#endif
++  x = 1
+end
+=== no build differs: equivalent
+subroutine s(x, y)
+-  x = 1
+#ifdef CHECKED
+  y = 2
+#endif
++  x = 1
+end
+=== a macro names the renamed local: changed
+#define SCALED(v) (v*t)
+subroutine s(x)
+-  t = 2
++  u = 2
+  x = SCALED(x)
+end
+=== an included file may name it: changed
+subroutine s(x)
+-  t = 2
++  u = 2
+  include "scale.inc"
+end
