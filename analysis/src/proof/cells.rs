@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::likeness::Likeness;
 use crate::dependence::accumulator;
-use crate::model::{Action, Attributes, Expr, Procedure, Reach, Statement, VarId};
+use crate::model::{Action, Attributes, Expr, Form, Procedure, Reach, Statement, VarId};
 
 /// The least identity among a cell's variables.
 pub type Cell = u64;
@@ -40,6 +40,14 @@ fn has_aliased_elements(procedure: &Procedure, variable: VarId) -> bool {
     procedure.lineage(variable).any(is_shared)
 }
 
+fn what_reaches(expr: &Expr) -> &'static str {
+    match expr.form {
+        Form::Call(_) => "the call",
+        Form::Syntax(label) if label.kind.is_statement() => "the statement",
+        _ => "an operation on a derived type, or on a name whose declaration is out of sight,",
+    }
+}
+
 impl Cells {
     pub fn new(likeness: &Likeness, statements: [&[&Statement]; 2]) -> Result<Self, String> {
         let mut cells = Self::default();
@@ -50,14 +58,12 @@ impl Cells {
                 reach |= part.reach;
                 let is_wider = part.reach.contains(Reach::HIDDEN)
                     || caller.is_none() && part.reach.intersects(Reach::READS | Reach::WRITES);
-                caller = is_wider
-                    .then(|| (procedure.line(part.node), matches!(part.form, crate::model::Form::Call(_))))
-                    .or(caller);
+                caller = is_wider.then(|| (procedure.line(part.node), what_reaches(part))).or(caller);
                 mentioned.extend(part.reference().map(|it| it.variable));
                 written.extend(part.reference().filter(|it| it.usage.may_write()).map(|it| it.variable));
             };
             statements[side].iter().for_each(|statement| statement.walk_expressions(&mut note));
-            let (line, is_call) = caller.unwrap_or_default();
+            let (line, culprit) = caller.unwrap_or_default();
             if reach.contains(Reach::HIDDEN) {
                 return Err(format!("line {line} has a macro or other text that is out of sight"));
             }
@@ -72,10 +78,7 @@ impl Cells {
                 reach.intersects(Reach::READS | Reach::WRITES) && procedure.variables[id].is_reachable()
             }) {
                 cells.join(WORLD, identities[id]);
-                cells.limit(|| match is_call {
-                    true => format!("the call at line {line} may touch any global variable or argument"),
-                    false => format!("line {line} has a name whose declaration is out of sight"),
-                });
+                cells.limit(|| format!("{culprit} at line {line} may touch any global variable or argument"));
             }
             for &id in written.iter().filter(|&&id| {
                 !procedure.variables[id].is_temporary() || !procedure.variables[id].ty.is_plain()

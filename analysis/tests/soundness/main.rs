@@ -23,8 +23,11 @@ fn pair(random: &mut Rng) -> [String; 2] {
     let (old, last) = program(random);
     let (mut new, changes) = (old.clone(), random.usize(1..=2));
     (0..100).filter_map(|_| rewrite(random, &mut new)).take(changes).for_each(drop);
-    let unused =
-        if random.u8(..10) == 0 { pick(random, &["type(guard) :: unused", "real :: unused"]) } else { "" };
+    let unused = if random.u8(..10) == 0 {
+        pick(random, &["type(guard) :: unused\nunused%id = 1", "real :: unused"])
+    } else {
+        ""
+    };
     let [old, mut new] = [(old, unused), (new, "")].map(|(list, declaration)| {
         include_str!("kernel.f90")
             .replace("DECLARATIONS", declaration)

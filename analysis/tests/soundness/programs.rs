@@ -46,8 +46,9 @@ pub fn text(list: &[Statement]) -> String {
         Statement::Verbatim(line) => format!("{line}\n"),
         Statement::Do(Header { index, first, last, is_reversed, is_concurrent }, body) => {
             let body = text(body);
-            let is_pure =
-                ["tick", "call", "print", "write", "go to", "exit"].iter().all(|it| !body.contains(it));
+            let is_pure = ["tick", "call", "print", "write", "go to", "exit", "return"]
+                .iter()
+                .all(|it| !body.contains(it));
             match (*is_concurrent && is_pure, is_reversed) {
                 (true, _) => format!("do concurrent ({index} = {first}:{last})\n{body}end do\n"),
                 (_, true) => format!("do {index} = {last}, {first}, -1\n{body}end do\n"),
@@ -60,6 +61,10 @@ pub fn text(list: &[Statement]) -> String {
         Statement::Around(before, body, after) => format!("{before}\n{}{after}\n", text(body)),
     };
     list.iter().map(of).collect()
+}
+
+pub fn widened(value: Value) -> Value {
+    Value::Call("real", vec![value, Value::Leaf("8".to_owned())])
 }
 
 pub fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
@@ -126,14 +131,14 @@ impl Generator<'_> {
 
     fn value(&mut self, depth: usize) -> Value {
         match self.random.u8(..if depth == 0 { 5 } else { 14 }) {
-            0 => Value::Leaf(pick(self.random, &["0.5d0", "2d0", "3d0"]).to_owned()),
+            0 => Value::Leaf(pick(self.random, &["0.5_8", "2._8", "3._8"]).to_owned()),
             1..5 => Value::Leaf(self.variable()),
             5 => {
-                let arguments = vec![Value::Call("dble", vec![self.value(depth - 1)])];
+                let arguments = vec![widened(self.value(depth - 1))];
                 Value::Call(pick(self.random, &["twice", "shifted", "abs"]), arguments)
             }
             6 => {
-                let mut operand = || Value::Call("dble", vec![self.value(0)]);
+                let mut operand = || widened(self.value(0));
                 Value::Call("max", vec![operand(), operand()])
             }
             _ => {

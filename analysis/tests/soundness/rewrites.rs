@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::programs::{Header, Statement, Value, pick, text};
+use crate::programs::{Header, Statement, Value, pick, text, widened};
 
 /// Replaces each whole word.
 pub fn substituted(text: &str, name: &str, replacement: &str) -> String {
@@ -30,7 +30,7 @@ fn rearrange(random: &mut Rng, value: &mut Value) -> Option<()> {
     let binary =
         |sign, left: &Value, right: &Value| Value::Binary(sign, left.clone().into(), right.clone().into());
     match part(random, value) {
-        Value::Call(_, arguments) => arguments.reverse(),
+        Value::Call("max", arguments) => arguments.reverse(),
         Value::Binary(_, left, right) if random.bool() => std::mem::swap(left, right),
         whole => {
             let Value::Binary(outer, left, third) = whole else { return None };
@@ -134,7 +134,7 @@ pub fn rewrite(random: &mut Rng, list: &mut Vec<Statement>) -> Option<()> {
                 random,
                 &["fresh", "fresh", "fresh", "narrow", "whole", "t", "saved", "listed", "hosted", "aimed"],
             );
-            let moved = std::mem::replace(part(random, value), Value::Leaf(format!("dble({name})")));
+            let moved = std::mem::replace(part(random, value), widened(Value::Leaf(name.to_owned())));
             list.insert(at.saturating_sub(random.usize(..2)), Statement::Assign(name.to_owned(), moved));
         }
         (_, [Statement::Assign(_, value), ..]) => rearrange(random, value)?,
