@@ -156,6 +156,10 @@ fn findings_and_keys(browser: &Browser) {
     assert_eq!(browser.value(line_above), "t = 2");
     browser.press("f");
     assert_eq!(browser.value("document.activeElement.className"), "finding error");
+    assert_eq!(browser.value("$$('.alarms li').map((it) => it.className)"), json!(["error", "warning"]));
+    browser.click(".alarms .warning a");
+    assert_eq!(browser.value("document.activeElement.className"), "finding warning");
+    browser.click(".alarms .error a");
     browser.press("j");
     assert_eq!(browser.value("$$('.hunk').indexOf(document.activeElement)"), 1);
 

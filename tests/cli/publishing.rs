@@ -152,7 +152,8 @@ fn a_race_keeps_its_fingerprint_when_its_line_shifts() {
         (line, entry["fingerprint"].clone())
     });
     assert_eq!([&found[0].0, &found[1].0], [6, 10]);
-    assert_eq!(found[0].1, found[1].1);
+    // Posted comments and dismissed alerts hold this value, so no release may change it.
+    assert_eq!([&found[0].1, &found[1].1], ["82b33281d4ede9a392956f87c7dedaaa"; 2]);
 }
 
 #[test]

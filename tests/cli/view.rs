@@ -32,6 +32,14 @@ fn a_moved_block_is_shown_once_with_its_edits_and_its_cpp_condition() {
 }
 
 #[test]
+fn a_deleted_block_with_cpp_branches_is_one_hunk() {
+    let block = "if (bad) then\n#ifdef GPU\nerror = 1\n#else\ncall abort\n#endif\nend if\n";
+    let unit = |block| format!("subroutine s\nx = 1\n{block}y = 2\nend\n");
+    let view = Folder::with(&[("a.F90", &unit(block)), ("b.F90", &unit(""))]).run("a.F90 b.F90 -U0").out;
+    assert_eq!(view.matches("· subroutine s").count(), 1, "{view}");
+}
+
+#[test]
 fn colour_marks_only_the_changed_token_and_obeys_no_color() {
     let folder = Folder::with(&[("a.f90", "x = a + b\n"), ("b.f90", "x = a - b\n")]);
     assert!(folder.run("a.f90 b.f90 --color always").out.contains("x = a \x1b[1m\x1b[32m-\x1b[0m b"));

@@ -63,6 +63,23 @@ function drawOnDemand() {
   }
 }
 
+// Errors first, so that they need not be looked for among the hunks.
+function listAlarms() {
+  const alarms = [...all(".finding.error"), ...all(".finding.warning")];
+  const list = element("ul", "alarms");
+  list.setAttribute("aria-label", "Errors and warnings");
+  alarms.forEach((alarm, index) => {
+    alarm.id = `finding${index + 1}`;
+    const [label, message] = all("p", alarm);
+    const name = links[files.indexOf(alarm.closest("details.file"))].querySelector(".name").textContent;
+    const link = element("a", "");
+    link.href = `#${alarm.id}`;
+    link.append(...label.cloneNode(true).childNodes, ` of ${name}: `, ...message.cloneNode(true).childNodes);
+    list.appendChild(element("li", alarm.classList[1])).append(link);
+  });
+  if (alarms.length) document.querySelector("main").prepend(list);
+}
+
 function filter() {
   const hiddenVerdicts = all("[name=verdict]:not(:checked)").map((box) => box.value);
   const needsAlarms = document.getElementById("alarms")?.checked;
@@ -183,6 +200,7 @@ const topmost = new IntersectionObserver(
   { rootMargin: "-2% 0px -98% 0px" },
 );
 files.forEach((file) => topmost.observe(file));
+listAlarms();
 drawOnDemand();
 filter();
 revealAddress();

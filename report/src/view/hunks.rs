@@ -99,6 +99,13 @@ pub(super) fn of_code<'a>(view: &View, code: &'a CodeDiff, options: ViewOptions)
             }
         }
     };
+    let is_new = |node: &Node| std::ptr::eq(node.tree(), &code.new.tree);
+    // A cpp branch without a partner may lie in a unit that has one.
+    let unit_of = |scope: Option<Node<'a>>| {
+        let unit = scope?.units().next()?;
+        let partner = if is_new(&unit) { None } else { code.diff.mapping.new_of(unit.id()) };
+        Some(partner.map_or(unit, |id| code.new.tree.node(id)))
+    };
     let identity = |scope: Option<Node>| scope.map(|node| (std::ptr::from_ref(node.tree()), node.id()));
     let row_index = std::cell::LazyCell::new(|| RowIndex::new(view));
     let row_of =
@@ -119,11 +126,11 @@ pub(super) fn of_code<'a>(view: &View, code: &'a CodeDiff, options: ViewOptions)
         let after = scope_of(next);
         latest = Some((next, after));
         let (before, after) = (before.map(|(_, node)| node), after.map(|(_, node)| node));
-        let unit = |scope: Option<Node<'a>>| scope.and_then(|node| node.units().next());
         let is_procedure = |unit: Option<Node>| {
             unit.is_some_and(|unit| !matches!(unit.kind(), Kind::Module | Kind::Submodule))
         };
-        let leaves_procedure = is_procedure(unit(before)) && identity(unit(before)) != identity(unit(after));
+        let leaves_procedure =
+            is_procedure(unit_of(before)) && identity(unit_of(before)) != identity(unit_of(after));
         leaves_procedure || (next > last + 2 && identity(before) != identity(after))
     });
 
@@ -135,9 +142,8 @@ pub(super) fn of_code<'a>(view: &View, code: &'a CodeDiff, options: ViewOptions)
             |&row: &usize| view.has_code_change(&view.rows[row]) || flagged.binary_search(&row).is_ok();
         let first_code = group.clone().find(is_code);
         let scope = scope_of(first_code.unwrap_or(group.start));
-        let unit = scope
-            .and_then(|(document, node)| Some((std::ptr::eq(document, &*code.new), node.units().next()?)));
-        let unit = unit.and_then(|(is_new, unit)| units.get(&is_new.then_some(unit.id())));
+        let unit = unit_of(scope.map(|(_, node)| node));
+        let unit = unit.and_then(|unit| units.get(&is_new(&unit).then_some(unit.id())));
         let (verdict, obstacle) = (unit.map(|unit| unit.verdict), unit.and_then(|unit| unit.obstacle));
         let headings =
             scope.map(|(document, node)| headings(document, node, options.phrasing)).unwrap_or_default();
