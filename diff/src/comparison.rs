@@ -161,7 +161,7 @@ impl CodeDiff {
     }
 
     /// The verdict on two subtrees that differ.
-    pub fn verdict_on(&self, old: Node, new: Node) -> Verdict {
+    fn verdict_on(&self, old: Node, new: Node) -> Verdict {
         let proof = self.explanation.proof(old.id(), new.id());
         proof.map_or_else(|| Verdict::of_edited(old, new), |proof| proof.verdict)
     }

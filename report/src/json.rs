@@ -10,7 +10,7 @@ use serde::ser::{SerializeMap, SerializeStruct};
 use serde::{Serialize, Serializer};
 
 /// The version of every JSON report.
-pub const SCHEMA: u32 = 1;
+const SCHEMA: u32 = 1;
 pub const REPORT_SCHEMA: &str = include_str!("../schemas/report.json");
 pub const PARSE_SCHEMA: &str = include_str!("../schemas/parse.json");
 /// The most bytes of source that a `text` field quotes.
