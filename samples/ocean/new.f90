@@ -1,0 +1,28 @@
+module ocean
+  implicit none
+contains
+  subroutine damp(nx, ny, rate, u)
+    integer, intent(in)    :: nx, ny
+    real,    intent(in)    :: rate
+    real,    intent(inout) :: u(nx, ny)
+    integer                :: i, j
+    do j = 1, ny
+      do i = 1, nx
+        u(i, j) = rate * u(i, j)
+      enddo
+    enddo
+  end subroutine
+
+  subroutine pressure(nx, nz, weight, p)
+    integer, intent(in)    :: nx, nz
+    real,    intent(in)    :: weight(nx, nz)
+    real,    intent(inout) :: p(nx, nz)
+    integer                :: i, k
+    !$omp parallel do private(i)
+    do k = 2, nz
+      do i = 1, nx
+        p(i, k) = p(i, k-1) + weight(i, k)
+      enddo
+    enddo
+  end subroutine
+end module
