@@ -61,6 +61,27 @@ fn removing_a_macro_does_not_relabel_the_variable_of_that_name() {
 }
 
 #[test]
+fn line_ends_encodings_and_letter_case_change_no_finding() {
+    let new = read("samples/ocean/new.f90");
+    let variants: [(&str, Vec<u8>); 6] = [
+        ("crlf.f90", new.replace('\n', "\r\n").into()),
+        ("cr.f90", new.replace('\n', "\r").into()),
+        ("with mark.f90", format!("\u{FEFF}{new}").into()),
+        ("-shift-jis.f90", [new.as_bytes(), b"! \x95\x5C\n"].concat()),
+        ("dos.f90", format!("{new}\x1A").into()),
+        ("ÜPPER.F90", new.to_uppercase().into()),
+    ];
+    for (name, text) in variants {
+        let folder = Folder::with(&[("old.f90", &read("samples/ocean/old.f90"))]);
+        folder.write(name, text);
+        let report = Run::of(folder.command(BINARY).args(["--format", "json", "--", "old.f90", name])).json();
+        let mut findings = report["files"][0]["findings"].as_array().unwrap().iter();
+        let race = findings.find(|finding| finding["rule"] == "race").expect(name);
+        assert_eq!((&report["verdict"], &race["line"]), (&"directives".into(), &24.into()), "{name}");
+    }
+}
+
+#[test]
 fn a_makefile_include_is_text() {
     let report = compare("inc", "# Compiler\nFC = gfortran\n", "# Compiler\nFC = GFORTRAN\n");
     assert_eq!((&report["language"], &report["verdict"]), (&"text".into(), &"changed".into()));

@@ -1,7 +1,5 @@
 //! Help pages, completions, the man page and `setup-git`.
 
-use std::path::Path;
-
 use crate::support::{BINARY, Folder, Run};
 
 /// The help page of a command and of each command below it, with their names.
@@ -63,13 +61,8 @@ fn bash_completes_commands_options_and_values() {
     assert_eq!(complete("log --max-verdict", "equ"), "equivalent\n");
 }
 
-/// With the binary on PATH, and a home of its own.
 fn as_user(folder: &Folder, program: &str, line: &str) -> Run {
-    let mut command = folder.command(program);
-    let path = std::env::var_os("PATH").unwrap();
-    let folders = [Path::new(BINARY).with_file_name("")].into_iter().chain(std::env::split_paths(&path));
-    command.env("PATH", std::env::join_paths(folders).unwrap()).env("HOME", folder.path(".git"));
-    Run::of(command.args(line.split(' ')))
+    Run::of(folder.as_user(program).args(line.split(' ')))
 }
 
 fn edited_repository() -> Folder {

@@ -25,6 +25,43 @@ fn the_readme_shows_what_its_command_prints() {
     assert_eq!(run.out.trim_end(), blocks[1].1.trim_end());
 }
 
+/// The files, branches and tag that the pages speak of. Only the second commit of `topic` changes results.
+fn example_project() -> Folder {
+    let folder = Folder::repository();
+    let [fixed, free, old, new] = ["modernize/old.f", "modernize/new.f90", "ocean/old.f90", "ocean/new.f90"]
+        .map(|name| read(&format!("samples/{name}")));
+    let directories = [("release/a.f90", old.as_str()), ("work/a.f90", &new), ("src/a.f90", &old)];
+    folder.commit("Start", &[&directories[..], &[("old.f", &fixed), ("new.f90", &free)]].concat());
+    folder.git(&["tag", "v1.0"]);
+    folder.git(&["checkout", "-qb", "topic"]);
+    let interchanged = new.replace("!$omp", "!");
+    folder.commit("Interchange", &[("src/a.f90", &interchanged)]);
+    folder.commit("Subtract", &[("src/a.f90", &interchanged.replace(" + ", " - "))]);
+    folder.commit("Shout", &[("src/a.f90", &interchanged.replace(" + ", " - ").to_uppercase())]);
+    folder.write("src/a.f90", old);
+    folder
+}
+
+#[test]
+fn the_commands_of_the_manual_run() {
+    for page in ["README.md", "docs/installation.md", "docs/git.md", "docs/review.md", "docs/formats.md"] {
+        let (text, folder) = (read(page), example_project());
+        let scripts = blocks(&text).into_iter().filter(|&(language, _)| language == "sh");
+        // The first block of the README builds the program.
+        let lines = scripts.skip(usize::from(page == "README.md")).flat_map(|(_, script)| script.lines());
+        let run = |line: &str| {
+            if line.starts_with("git bisect start") {
+                folder.git(&["stash"]);
+            }
+            let run = Run::of(folder.as_user("bash").args(["-c", line]));
+            let highest = i32::from(line.starts_with("fortdiff"));
+            assert!(run.status <= highest && !run.err.contains("fortdiff:"), "{page}: {line}: {}", run.err);
+            assert!(!line.starts_with("git bisect run") || run.out.contains("    Subtract\n"), "{}", run.out);
+        };
+        assert!(lines.map(run).count() > 0, "{page}");
+    }
+}
+
 #[test]
 fn the_worked_queries_give_the_answers_shown() {
     let folder = Folder::repository();

@@ -97,6 +97,15 @@ impl Folder {
         command
     }
 
+    /// With the binary on PATH, and a home that git does not track.
+    pub fn as_user(&self, program: &str) -> Command {
+        let path = std::env::var_os("PATH").unwrap();
+        let folders = [Path::new(BINARY).with_file_name("")].into_iter().chain(std::env::split_paths(&path));
+        let mut command = self.command(program);
+        command.env("PATH", std::env::join_paths(folders).unwrap()).env("HOME", self.path(".git"));
+        command
+    }
+
     /// `line` is split at blanks.
     pub fn run(&self, line: &str) -> Run {
         self.run_in(".", line)
