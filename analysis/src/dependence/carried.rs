@@ -14,6 +14,7 @@ use crate::model::{Attributes, Jump, Storage, Usage, VarId};
 
 /// For one variable of one loop, when all are asked for.
 const MAX_LISTED: usize = 12;
+const QUICK_BUDGET: u64 = 20_000;
 
 #[derive(Clone)]
 pub enum Remedy {
@@ -96,14 +97,37 @@ pub fn remedy(trace: &Trace, frame: FrameId, group: &[&Access], allowance: &Budg
 impl<'c, 'a, 't> LoopFacts<'c, 'a, 't> {
     /// With `lists_all`, it goes on past the first dependence on each variable.
     pub fn new(trace: &'c Trace<'a, 't>, frame: FrameId, lists_all: bool) -> Self {
-        let (allowance, terms) = (Budget::new(CONSTRUCT_BUDGET), later(trace, frame, None));
+        Self::within(trace, frame, lists_all, &|_| true, Budget::new(CONSTRUCT_BUDGET))
+    }
+
+    /// Whether a quick look finds a recurrence, among the variables that have an access which passes a test.
+    pub fn recurs_through(
+        trace: &'c Trace<'a, 't>,
+        frame: FrameId,
+        is_wanted: &dyn Fn(&Access) -> bool,
+    ) -> bool {
+        Self::within(trace, frame, false, is_wanted, Budget::new(QUICK_BUDGET)).recurrence().is_some()
+    }
+
+    fn within(
+        trace: &'c Trace<'a, 't>,
+        frame: FrameId,
+        lists_all: bool,
+        is_wanted: &dyn Fn(&Access) -> bool,
+        allowance: Budget,
+    ) -> Self {
+        let terms = later(trace, frame, None);
         let declared: Vec<VarId> =
             trace.within(frame).flat_map(|id| trace.frames[id].declared.iter().copied()).collect();
         let mut variables = Vec::new();
         for (variable, group) in written_groups(trace, trace.accesses_in(frame)) {
             let is_alias = matches!(trace.variable(variable).storage, Storage::Alias(_))
                 && group[0].usage == Usage::Bind;
-            if declared.contains(&variable) || is_do_index(group[0]) || is_alias {
+            if declared.contains(&variable)
+                || is_do_index(group[0])
+                || is_alias
+                || !group.iter().any(|it| is_wanted(it))
+            {
                 continue;
             }
             let mut carried =

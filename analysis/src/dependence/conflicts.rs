@@ -93,6 +93,15 @@ impl<'t> Meeting<'_, '_, 't> {
             || self.trace.literals(self.first.frame).any(is_excluded)
     }
 
+    /// Whether two subscripts are equal only for some sizes, as `ks` and `ke` are.
+    pub fn needs_a_coincidence(&self) -> bool {
+        self.subscripts().any(|(first, second)| {
+            let is_size =
+                |it: &Piecewise| it.vars().into_iter().all(|var| !self.varies(var) && !self.is_free(var));
+            first != second && is_size(first) && is_size(second)
+        })
+    }
+
     /// `allowance` is what the whole construct may still spend. Scalars are tested without it.
     pub fn test(&self, allowance: &Budget) -> Conflict<'t> {
         if self.is_plainly_impossible() {
@@ -188,7 +197,7 @@ impl<'t> Meeting<'_, '_, 't> {
 
     /// The sizes at which each loop around the accesses has at least this many iterations, if it can.
     pub fn with_trips(&self, set: &Set, trips: i64, budget: &Budget) -> Result<Set> {
-        let mut sized = set.clone();
+        let mut demands: Vec<Set> = Vec::new();
         for (access, is_second) in [(self.first, false), (self.second, true)] {
             for nest in self.trace.lineage(access.frame).filter_map(|id| self.trace.frames[id].nest.as_ref())
             {
@@ -200,13 +209,18 @@ impl<'t> Meeting<'_, '_, 't> {
                     span = span.substitute(&|var| self.second_name(var))?;
                 }
                 let least = Affine::constant((trips - 1).saturating_mul(nest.step.abs()));
-                let narrower = sized.intersect(&Piecewise::from(least).le_set(&span, budget)?, budget)?;
-                if !narrower.is_empty(budget)? {
-                    sized = narrower;
-                }
+                let demand = Piecewise::from(least).le_set(&span, budget)?;
+                demands.extend(Some(demand).filter(|it| !demands.contains(it)));
             }
         }
-        Ok(sized)
+        let all = demands.iter().try_fold(set.clone(), |sized, it| sized.intersect(it, budget))?;
+        if !all.is_empty(budget)? {
+            return Ok(all);
+        }
+        demands.iter().try_fold(set.clone(), |sized, demand| {
+            let narrower = sized.intersect(demand, budget)?;
+            Ok(if narrower.is_empty(budget)? { sized } else { narrower })
+        })
     }
 
     /// Whether a test around the accesses is on a function of the sizes, whose value is then not free.

@@ -4,18 +4,20 @@ use std::rc::Rc;
 
 use fortdiff_poly::{Budget, Set, Var};
 use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
 
 use super::conflicts::{Conflict, Meeting, Proof};
 use crate::effects::{Access, Trace};
 use crate::model::{Action, Usage, VarId};
 
 /// What the tests on one construct may spend together.
-pub const CONSTRUCT_BUDGET: u64 = 1_500_000;
+pub const CONSTRUCT_BUDGET: u64 = 500_000;
 /// For one variable: the pairs that are looked at, and the conflicts among which the best is taken.
 const MAX_PAIRS: usize = 40_000;
-const MAX_FOUND: usize = 8;
+const MAX_FOUND: usize = 4;
 
 /// How two instances stand to each other. See [`Meeting`].
+#[derive(PartialEq, Eq, Hash)]
 pub struct Terms {
     pub shared_depth: usize,
     pub apart: Vec<Var>,
@@ -91,7 +93,17 @@ pub fn surest<'c, 'a, 't>(
 ) -> Option<Clash<'c, 'a, 't>> {
     let certain: Vec<&Access> = group.iter().copied().filter(|it| it.is_certain).collect();
     let all = candidates(trace, &certain).flatten().flat_map(|(write, other)| pairings(write, other));
-    let found = all.filter_map(|pairing| match pairing.meeting(trace).test(allowance) {
+    let mut asked = FxHashSet::default();
+    let is_new = |it: &Pairing<'c, 'a, 't>| {
+        let meeting = it.meeting(trace);
+        let place = |access: &'c Access<'a, 't>| {
+            (access.frame, &access.subscripts, &access.extent, access.is_conditional)
+        };
+        !meeting.is_plainly_impossible()
+            && !meeting.needs_a_coincidence()
+            && asked.insert((place(it.first), place(it.second), it.terms.clone()))
+    };
+    let found = all.filter(is_new).filter_map(|pairing| match pairing.meeting(trace).test(allowance) {
         Conflict::Found(proof) => Some(Clash { pairing, proof }),
         _ => None,
     });

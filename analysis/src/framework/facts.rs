@@ -73,7 +73,7 @@ impl<'a, 't> Facts<'a, 't> {
             // Callees cost more than a comparison can spend on a loop that claims nothing.
             let follows_calls = |it: &Statement| {
                 self.focus.is_none()
-                    || it.as_directive().is_some()
+                    || it.as_directive().is_some_and(|it| !it.has("data") && it.name() != b"kernels")
                     || it.as_loop().is_some_and(|inner| inner.concurrent.is_some())
             };
             let options =

@@ -1,7 +1,7 @@
 //! Which procedures and constructs a change can have affected. The answer is the same from both sides.
 
 use fortdiff_diff::CodeDiff;
-use fortdiff_tree::{Kind, Node, Role};
+use fortdiff_tree::{Family, Kind, Node, Role};
 use rustc_hash::FxHashSet;
 
 use crate::model::{Statement, declared_name, is_cpp_frame};
@@ -64,12 +64,29 @@ impl<'t> Focus<'_, 't> {
         self.names.iter().any(|names| !names.is_empty()) && node.subtree().any(is_changed)
     }
 
+    /// Whether an OpenMP construct and its partner differ only in OpenACC's directives.
+    fn is_kept_for_openmp(&self, node: Node) -> bool {
+        let (mapping, code) = (&self.code.diff.mapping, self.code);
+        let partner = match self.is_old {
+            true => mapping.new_of(node.id()).map(|id| code.new.tree.node(id)),
+            false => mapping.old_of(node.id()).map(|id| code.old.tree.node(id)),
+        };
+        let outline = |node: Node| {
+            let mut hashes: Vec<u64> =
+                setting(node).filter(|&it| !is_openacc(it)).map(Node::head_hash).collect();
+            outline_without_openacc(node, &mut hashes);
+            hashes
+        };
+        node.kind().spec().family == Some(Family::OpenMp)
+            && partner.is_some_and(|it| outline(it) == outline(node))
+    }
+
     pub fn includes(&self, statement: &Statement) -> bool {
-        fn setting(node: Node) -> impl Iterator<Item = u64> {
-            node.ancestors().filter(|&it| it.kind().is_directive() || is_cpp_frame(it)).map(Node::head_hash)
-        }
         let node = statement.node;
-        let is_kept = self.unchanged_partner(node).is_some_and(|other| setting(node).eq(setting(other)));
+        let is_kept = self
+            .unchanged_partner(node)
+            .is_some_and(|other| setting(node).map(Node::head_hash).eq(setting(other).map(Node::head_hash)))
+            || self.is_kept_for_openmp(node);
         // A directive under a cpp condition, or a loop made of jumps, holds statements that its node does not.
         let mut strays = statement.bodies().flatten().filter(|inner| !node.contains(inner.node.id()));
         // What holds of a task depends on the code that follows it.
@@ -78,4 +95,18 @@ impl<'t> Focus<'_, 't> {
             || self.mentions_change(node)
             || strays.any(|inner| self.includes(inner))
     }
+}
+
+fn setting(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    node.ancestors().filter(|&it| it.kind().is_directive() || is_cpp_frame(it))
+}
+
+fn is_openacc(node: Node) -> bool {
+    node.kind().spec().family == Some(Family::OpenAcc)
+}
+
+fn outline_without_openacc(node: Node, out: &mut Vec<u64>) {
+    out.extend((!is_openacc(node)).then(|| node.head_hash()));
+    node.body().for_each(|inner| outline_without_openacc(inner, out));
+    out.extend((!is_openacc(node)).then_some(0));
 }

@@ -220,6 +220,11 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             Form::Operation(Operator::Group) if effects.is_none() && is_elemental => {
                 return self.value(&expr.operands[0]);
             }
+            Form::Operation(Operator::Convert)
+                if effects.is_none() && expr.ty.is_definite() && expr.ty == expr.operands[0].ty && expr.rank == Some(0) =>
+            {
+                return self.value(&expr.operands[0]);
+            }
             Form::Operation(operator) => {
                 Function::Operator(operator, [vec![expr.ty], types(&expr.operands)].concat())
             }

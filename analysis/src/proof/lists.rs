@@ -8,18 +8,24 @@ use fortdiff_poly::Budget;
 use fortdiff_tree::{Kind, Node};
 
 use super::declarations::{Parts, are_declared_alike, have_same_c_heading};
+use super::footprints::{Footprints, Outlook, Prospect};
 use super::likeness::Likeness;
-use super::windows::{Enclosure, Refutation, Window};
+use super::windows::{Enclosure, Refutation, Window, is_retouch};
 use super::{Obstacle, Proved};
 use crate::control::PointId;
 use crate::framework::Facts;
 use crate::model::{Action, Statement};
 
-const PROCEDURE_BUDGET: u64 = 6_000_000;
 /// How many changed pieces on each side of one that fails are tried together with it.
 const REACH: usize = 3;
+
+/// The work that a window may take: a base, more for each changed statement, and a most.
+const WINDOW_BUDGET: [u64; 3] = [50_000, 8_000, 1_500_000];
 /// In statements, those under others included.
 const MAX_WINDOW: usize = 400;
+/// For a procedure and its windows, where some other change already makes the verdict `changed`.
+const FINDINGS_BUDGET: u64 = 60_000;
+const MAX_FINDINGS_WINDOW: usize = 40;
 
 pub struct Outcome<'a, 't> {
     pub verdict: Verdict,
@@ -48,17 +54,27 @@ struct Piece<'a, 't> {
 struct Prover<'p, 'a, 't> {
     facts: [&'p Facts<'a, 't>; 2],
     likeness: Likeness<'a, 't>,
+    footprints: &'p Footprints,
+    /// Otherwise only findings are sought.
+    seeks_verdict: bool,
     budget: &'p Budget,
     around: Vec<Enclosure<'a, 't>>,
 }
 
 /// The verdict on a procedure's own declarations and statements.
 pub fn prove_procedure<'a, 't>(facts: [&Facts<'a, 't>; 2]) -> Outcome<'a, 't> {
-    let (procedures, budget) = (facts.map(|it| it.procedure), &Budget::new(PROCEDURE_BUDGET));
+    let procedures = facts.map(|it| it.procedure);
+    let footprints = &Footprints::new(&Likeness::new(procedures, true));
+    let bodies = procedures.map(|it| it.body.iter().collect::<Vec<_>>());
+    let whole = footprints.outlook([&bodies[0], &bodies[1]]);
+    let is_possible = whole.is_balanced && have_same_frame(facts);
+    let budget = &Budget::new(if is_possible { 2 * allowance(&whole) } else { FINDINGS_BUDGET });
     let run = |ignores_directives| {
         let mut prover = Prover {
             facts,
             likeness: Likeness::new(procedures, ignores_directives),
+            footprints,
+            seeks_verdict: is_possible,
             budget,
             around: Vec::new(),
         };
@@ -66,7 +82,7 @@ pub fn prove_procedure<'a, 't>(facts: [&Facts<'a, 't>; 2]) -> Outcome<'a, 't> {
         (prover.list(procedures.map(|it| &it.body[..]), &mut notes), notes)
     };
     let (mut result, Notes { roundings, refutations }) = run(true);
-    if result.is_ok() && !have_same_frame(facts) {
+    if !is_possible && (result.is_err() || !have_same_frame(facts)) {
         result = Err(None);
     }
     let has_directives =
@@ -105,6 +121,11 @@ fn have_same_frame<'t>(facts: [&Facts<'_, 't>; 2]) -> bool {
     is_same
         && procedures[0].node.label() == procedures[1].node.label()
         && !procedures.into_iter().any(is_dropped)
+}
+
+fn allowance(outlook: &Outlook) -> u64 {
+    let [base, each, most] = WINDOW_BUDGET;
+    most.min(base + each * outlook.changed as u64)
 }
 
 fn size(statements: &[&Statement]) -> usize {
@@ -238,7 +259,16 @@ impl<'a, 't> Prover<'_, 'a, 't> {
                 return piece;
             }
         }
-        if statements.iter().any(|it| size(it) > MAX_WINDOW) {
+        if statements
+            .iter()
+            .any(|it| size(it) > if self.seeks_verdict { MAX_WINDOW } else { MAX_FINDINGS_WINDOW })
+        {
+            return piece;
+        }
+        let outlook = self.footprints.outlook(statements);
+        piece.is_final = may_descend && is_retouch(statements);
+        let is_wanted = self.seeks_verdict || outlook.may_tell && self.budget.left() > 0;
+        if outlook.prospect == Prospect::Hopeless || !is_wanted {
             return piece;
         }
         let next = |side: usize| -> Option<PointId> {
@@ -248,13 +278,13 @@ impl<'a, 't> Prover<'_, 'a, 't> {
         let window = Window {
             facts: self.facts,
             likeness: &self.likeness,
+            allowance: allowance(&outlook),
             statements,
             around: &self.around,
             next: &next,
             budget: self.budget,
         };
-        piece.is_final = may_descend && window.is_retouch();
-        let (result, rounding, refutation) = window.prove(piece.is_final);
+        let (result, rounding, refutation) = window.prove(outlook.prospect, piece.is_final);
         if result.is_ok() || refutation.is_some() {
             piece.notes = Notes::default();
         }
@@ -283,9 +313,8 @@ impl<'a, 't> Prover<'_, 'a, 't> {
             result = result.and_then(|own| Ok(own.max(inner?)));
         }
         self.likeness.leave(depth);
-        let is_final = result.is_err()
-            && super::windows::is_retouch([&[pair[0]], &[pair[1]]])
-            && self.likeness.ignores_directives;
+        let is_final =
+            result.is_err() && is_retouch([&[pair[0]], &[pair[1]]]) && self.likeness.ignores_directives;
         (result.map(|it| it.max(Verdict::Equivalent)), is_final)
     }
 }

@@ -10,6 +10,7 @@ mod cells;
 mod declarations;
 mod expressions;
 mod extraction;
+mod footprints;
 mod likeness;
 mod lists;
 mod matching;

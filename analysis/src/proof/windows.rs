@@ -8,6 +8,7 @@ use fortdiff_tree::{Kind, Node};
 
 use super::cells::{Cell, Cells};
 use super::extraction::extract;
+use super::footprints::Prospect;
 use super::likeness::Likeness;
 use super::matching::Matcher;
 use super::program::Program;
@@ -15,9 +16,9 @@ use super::{Proved, sums};
 use crate::control::PointId;
 use crate::effects::{Symbols, Values, Written};
 use crate::framework::Facts;
-use crate::model::{Action, Attributes, Choice, Expr, Form, Reach, Statement, Usage, digest};
+use crate::model::{Action, Choice, Expr, Reach, Statement};
 
-const WINDOW_BUDGET: u64 = 1_500_000;
+const CONTEXT_BUDGET: u64 = 50_000;
 /// Each extraction may find more variables whose elements it cannot tell apart.
 const MAX_EXTRACTIONS: usize = 5;
 
@@ -44,19 +45,13 @@ impl Refutation<'_, '_> {
 pub struct Window<'w, 'a, 't> {
     pub facts: [&'w Facts<'a, 't>; 2],
     pub likeness: &'w Likeness<'a, 't>,
+    /// What this window may spend of the budget.
+    pub allowance: u64,
     pub statements: [&'w [&'a Statement<'t>]; 2],
     pub around: &'w [Enclosure<'a, 't>],
     /// The point of each side's flow graph that follows the window, if it is known.
     pub next: &'w dyn Fn(usize) -> Option<PointId>,
     pub budget: &'w Budget,
-}
-
-/// What a side touches. Sides that differ in the first two are not worth a proof.
-#[derive(Default, PartialEq)]
-struct Footprint {
-    results: BTreeSet<u64>,
-    inputs: BTreeSet<u64>,
-    arithmetic: BTreeSet<u64>,
 }
 
 /// Whether the sides differ only in numbers and signs, as after a correction.
@@ -79,45 +74,9 @@ pub fn is_retouch([old, new]: [&[&Statement]; 2]) -> bool {
 }
 
 impl<'a, 't> Window<'_, 'a, 't> {
-    pub fn is_retouch(&self) -> bool {
-        is_retouch(self.statements)
-    }
-
-    fn footprint(&self, side: usize) -> Footprint {
-        let (procedure, identities, mut footprint) =
-            (self.likeness.procedures[side], &self.likeness.identities[side], Footprint::default());
-        let mut note = |part: &Expr| {
-            let (set, member) = match part.form {
-                Form::Reference(it) => match &procedure.variables[it.variable] {
-                    own if own.is_temporary() || own.is(Attributes::CONSTANT) && own.ty.is_integer() => {
-                        return;
-                    }
-                    _ if it.usage.may_write() => (&mut footprint.results, identities[it.variable]),
-                    own if own.ty.is_integer() || it.usage != Usage::Read => return,
-                    _ => (&mut footprint.inputs, identities[it.variable]),
-                },
-                Form::Call(callee) => (&mut footprint.inputs, callee.origin),
-                Form::Syntax(label)
-                    if label.kind == Kind::String || label.kind.is_statement() && !part.reach.is_empty() =>
-                {
-                    (&mut footprint.inputs, digest(label))
-                }
-                Form::Syntax(label) if label.kind == Kind::Real => (&mut footprint.arithmetic, digest(label)),
-                Form::Operation(operator) if part.ty.is_floating() => {
-                    (&mut footprint.arithmetic, digest(operator))
-                }
-                _ => return,
-            };
-            set.insert(member);
-        };
-        self.statements[side].iter().for_each(|statement| statement.walk_expressions(&mut note));
-        footprint.inputs.retain(|it| !footprint.results.contains(it));
-        footprint
-    }
-
     /// What the loops and tests around the window say of variables that nothing under them changes.
     fn context(&self, symbols: &mut Symbols<'t>) -> Set {
-        let (procedure, budget) = (self.likeness.procedures[0], &Budget::new(WINDOW_BUDGET));
+        let (procedure, budget) = (self.likeness.procedures[0], &Budget::new(CONTEXT_BUDGET));
         let (values, mut context) =
             (Values::new(procedure, Some(self.likeness.identities[0].clone())), Set::universe());
         for Enclosure { statements, arm } in self.around {
@@ -239,29 +198,31 @@ impl<'a, 't> Window<'_, 'a, 't> {
 
     /// The verdict, what makes it `rounding`, and the two sides if they are worth explaining.
     /// With `needs_all`, even a value that nothing reads must stay the same.
-    pub fn prove(&self, needs_all: bool) -> (Proved, Option<&'static str>, Option<Refutation<'a, 't>>) {
-        let [old, new] = [0, 1].map(|side| self.footprint(side));
+    pub fn prove(
+        &self,
+        prospect: Prospect,
+        needs_all: bool,
+    ) -> (Proved, Option<&'static str>, Option<Refutation<'a, 't>>) {
         let has_directive = || {
             self.statements.iter().any(|list| list.iter().any(|it| it.any(&|it| it.as_directive().is_some())))
         };
         let is_parallel = self.is_governed() && !self.keeps_writes();
-        if (&old.results, &old.inputs) != (&new.results, &new.inputs)
-            || !self.likeness.ignores_directives && (is_parallel || has_directive())
-        {
+        if !self.likeness.ignores_directives && (is_parallel || has_directive()) {
             return (Err(None), None, None);
         }
-        let allowed = self.budget.left().min(WINDOW_BUDGET);
+        let allowed = self.budget.left().min(self.allowance);
         let budget = &Budget::new(allowed);
-        let outcome = self.attempts(needs_all, budget);
+        let outcome = self.attempts(prospect, needs_all, budget);
         let _ = self.budget.spend(allowed - budget.left());
         let (result, rounding, refutation) =
             outcome.unwrap_or_else(|obstacle| (Err(Some(obstacle)), None, None));
-        let is_rearranged = old.arithmetic == new.arithmetic && !needs_all;
+        let is_rearranged = prospect >= Prospect::Rearranged && !needs_all;
         (result.map_err(|obstacle| obstacle.filter(|_| is_rearranged)), rounding, refutation)
     }
 
     fn attempts(
         &self,
+        prospect: Prospect,
         needs_all: bool,
         budget: &Budget,
     ) -> Result<(Proved, Option<&'static str>, Option<Refutation<'a, 't>>), String> {
@@ -297,7 +258,7 @@ impl<'a, 't> Window<'_, 'a, 't> {
         if holds(&programs, false, &cells) {
             return Ok((Ok(Verdict::Equivalent), None, None));
         }
-        if has_reals && holds(&programs, true, &cells) {
+        if has_reals && (prospect != Prospect::Moved || needs_all) && holds(&programs, true, &cells) {
             return Ok((
                 Ok(Verdict::Rounding),
                 Some("is the same in exact arithmetic, but is computed in another way"),

@@ -70,7 +70,7 @@ fn rewrite_loop(random: &mut Rng, header: Header, mut body: Vec<Statement>) -> O
             let rest = body.split_off(1);
             vec![Statement::Do(header.clone(), body), Statement::Do(header, rest)]
         }
-        (3, _) if !stays_in_loop => vec![body.remove(0), Statement::Do(header, body)],
+        (3, [_, ..]) if !stays_in_loop => vec![body.remove(0), Statement::Do(header, body)],
         (4, _) if is_copyable => {
             let test = if random.bool() { format!("{first} < {last} + 1") } else { ".true.".to_owned() };
             let peeled = Statement::If(test, vec![copy(&first)], Vec::new());

@@ -2,6 +2,7 @@ use fortdiff_diff::{Parallelism, Rule, Severity, State};
 
 use crate::dependence::carried::LoopFacts;
 use crate::dependence::wording;
+use crate::effects::Access;
 use crate::framework::{Evidence, Facts, Observation, Pair};
 use crate::model::Statement;
 
@@ -59,6 +60,15 @@ pub fn check<'t>(Pair { old, new, code }: &Pair<'_, 't>, out: &mut Evidence<'t>)
         };
         // Neither side is parallel or has a recurrence to gain if both have effects out of sight.
         if old.trace().frames[old_frame].unseen.is_some() && new.trace().frames[new_frame].unseen.is_some() {
+            continue;
+        }
+        // Most edits bring no recurrence and remove none, which their own variables show at little cost.
+        let was_edited = |it: &Access| !mapping.is_whole(it.statement.node.id());
+        let is_edited =
+            |it: &Access| mapping.old_of(it.statement.node.id()).is_none_or(|id| !mapping.is_whole(id));
+        if LoopFacts::recurs_through(old.trace(), old_frame, &was_edited)
+            == LoopFacts::recurs_through(new.trace(), new_frame, &is_edited)
+        {
             continue;
         }
         let (was, is) =
