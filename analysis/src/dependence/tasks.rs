@@ -203,7 +203,11 @@ pub fn races<'c, 'a, 't>(
         || task
             .outer_kin()
             .any(|(_, it)| it.clause(Kind::OmpFinal).is_some() || it.has("parallel") && is_switched_off(it));
-    let Some(statement) = trace.frames[task.frame].statement.filter(|_| !is_undeferred) else {
+    // Outside a parallel region, a main program has one thread.
+    let is_alone = (trace.procedure.node.kind() == Kind::Program
+        || trace.procedure.is_c() && trace.procedure.node.unit_name() == b"main")
+        && !task.outer_kin().any(|(_, it)| it.has("parallel"));
+    let Some(statement) = trace.frames[task.frame].statement.filter(|_| !is_undeferred && !is_alone) else {
         return Vec::new();
     };
     let own = Task { task, statement };

@@ -246,8 +246,11 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         let frame = self.open(Some(statement), constraint.unwrap_or_else(Set::universe), literals);
         frame.iterator = Some(iterator);
         frame.nest = limits.map(|(first, last, step)| Nest { first, last, step });
+        let outer = self.values.indices.len();
+        self.values.indices.extend(inner.counter.as_ref().map(|it| it.variable()));
         self.list(&inner.body);
         self.close();
+        self.values.indices.truncate(outer);
         self.values.depth -= 1;
         self.values.forget(&written, &mut self.trace.symbols);
     }

@@ -34,6 +34,8 @@ pub struct Values<'a, 't> {
     pub thread: Option<Var>,
     /// Within a parallel construct, the variables that a call may be meant to set. To set another would be a race.
     pub own_variables: Option<Rc<[VarId]>>,
+    /// The indices of the loops around the place, which no call may change.
+    pub indices: Vec<VarId>,
     /// For a proof: what tells each variable from those of the other version. A proof also minds
     /// aliases, and takes nothing for an integer that is not declared as one.
     identities: Option<Rc<[u64]>>,
@@ -98,6 +100,7 @@ impl<'a, 't> Values<'a, 't> {
             depth: 0,
             thread: None,
             own_variables: None,
+            indices: Vec::new(),
             identities,
             known,
             versions,
@@ -141,7 +144,10 @@ impl<'a, 't> Values<'a, 't> {
                 Some(own) => own.contains(&whole) || procedure.variables[whole].is(Attributes::SCOPED),
                 None => !matches!(procedure.variables[whole].storage, Storage::Unresolved | Storage::Global),
             };
-            if usage == Usage::Unseen && !may_be_result && !self.is_proof() {
+            if usage == Usage::Unseen
+                && (!may_be_result || self.indices.contains(&variable))
+                && !self.is_proof()
+            {
                 continue;
             }
             let mut affected = vec![variable];
@@ -165,7 +171,7 @@ impl<'a, 't> Values<'a, 't> {
             self.known.clear();
         } else if written.reach.contains(Reach::WRITES) {
             self.call = now;
-            self.known.retain(|&variable, _| !procedure.variables[variable].is_reachable());
+            self.known.retain(|id, _| !procedure.variables[*id].is_reachable() || self.indices.contains(id));
         }
     }
 

@@ -221,7 +221,10 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 return self.value(&expr.operands[0]);
             }
             Form::Operation(Operator::Convert)
-                if effects.is_none() && expr.ty.is_definite() && expr.ty == expr.operands[0].ty && expr.rank == Some(0) =>
+                if effects.is_none()
+                    && expr.ty.is_definite()
+                    && expr.ty == expr.operands[0].ty
+                    && expr.rank == Some(0) =>
             {
                 return self.value(&expr.operands[0]);
             }

@@ -254,6 +254,20 @@ contains
     end do
   end subroutine
 
+  subroutine index_seen_by_others(n, a)
+    integer :: n, i
+    real :: a(0:n)
+    !$omp parallel do
+    do i = 1, n
+      call unseen()
+      a(i) = a(i - 1) ! expect: error a
+    end do
+  contains
+    subroutine show()
+      print *, i
+    end subroutine
+  end subroutine
+
   subroutine builds(n, a)
     integer :: n, i
     real :: a(n), t, u
@@ -272,3 +286,10 @@ contains
     end do
   end subroutine
 end module
+
+program one_thread
+  !$omp task shared(x)
+  x = 1
+  !$omp end task
+  print *, x
+end program

@@ -10,8 +10,8 @@ use super::names::Resolution;
 use super::scope::Scope;
 use crate::model::directives::is_inline_frame;
 use crate::model::{
-    Attributes, Callee, Expansion, Expr, Form, Operator, Precision, Reach, Type, Unit, Usage, Wanted, digest,
-    library_call,
+    Attributes, Callee, Expansion, Expr, Form, Operator, Precision, Reach, Type, Unit, Usage, Variable,
+    Wanted, digest, library_call,
 };
 
 /// The position of the dummy that takes each argument; `None` where cpp lines leave that open.
@@ -37,14 +37,22 @@ fn has_prefix(procedure: Node, prefix: &[u8]) -> bool {
     procedure.head().any(|it| it.kind() == Kind::Prefix && it.value() == prefix)
 }
 
+/// An INTENT(IN) number or array of numbers, or a macro such as `__LINE__`.
+fn is_read_only(variable: &Variable) -> bool {
+    use Attributes as A;
+    let is_input = variable.attributes & (A::IN | A::OUT | A::POINTER | A::TARGET | A::VOLATILE) == A::IN;
+    variable.parent.is_none() && (is_input && variable.ty.is_plain() || variable.name.starts_with(b"__"))
+}
+
 /// Lets an argument be written in whichever build has it.
-fn hand_over(argument: &mut Expr) {
+fn hand_over(argument: &mut Expr, variables: &[Variable]) {
     match argument.form {
         Form::Syntax(label)
             if is_inline_frame(label.kind) || matches!(label.kind, Kind::Conditional | Kind::Splice) =>
         {
-            argument.operands.iter_mut().for_each(hand_over);
+            argument.operands.iter_mut().for_each(|it| hand_over(it, variables));
         }
+        Form::Reference(it) if is_read_only(&variables[it.variable]) => {}
         _ => argument.set_usage(Usage::Unseen),
     }
 }
@@ -157,7 +165,7 @@ impl<'t> Lowering<'_, 't> {
         let name = Expr::syntax(binding.node, Vec::new());
         let mut operands = vec![name, binding];
         operands.extend(self.expressions(arguments.into_iter()));
-        operands.iter_mut().for_each(hand_over);
+        operands.iter_mut().for_each(|it| hand_over(it, &self.variables));
         Expr::syntax(node, operands).reaching(Reach::UNKNOWN_CALL)
     }
 
@@ -256,7 +264,7 @@ impl<'t> Lowering<'_, 't> {
             match first {
                 _ if is_constant || is_input || is_pure_function && is_scalar => {}
                 Some(usage) => argument.set_usage(usage),
-                None => hand_over(argument),
+                None => hand_over(argument, &self.variables),
             }
         }
     }
