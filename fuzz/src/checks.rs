@@ -51,24 +51,34 @@ pub fn script(input: &[u8]) {
 
 /// The input is a file name, then lines marked `-` for the old version, `+` for the new, or `=` for both.
 pub fn differ(input: &[u8]) {
+    compared(input).into_iter().for_each(check_comparison);
+}
+
+/// The input is as for [`differ`]. The analyses take most of the time, so they have this target to themselves.
+pub fn analyses(input: &[u8]) {
+    let Some(code) = compared(input) else { return };
+    render_survey(&code.new);
+    check_comparison(explained(code));
+}
+
+fn compared(input: &[u8]) -> Option<CodeDiff> {
     let mut lines = input.split_inclusive(|&byte| byte == b'\n');
     let name = String::from_utf8_lossy(lines.next().unwrap_or_default().trim_ascii());
     let version = |other: u8| {
         let own = lines.clone().filter(|line| line[0] != other);
         read(&name, &own.flat_map(|line| &line[1..]).copied().collect::<Vec<u8>>()).map(Arc::new)
     };
-    let (Some(old), Some(new)) = (version(b'+'), version(b'-')) else { return };
-    if old.tree.language != new.tree.language {
-        return;
-    }
-    let code = explained(CodeDiff::new(old.clone(), new.clone(), (0, 0), PHRASING));
-    let verdict = code.verdict();
+    let (old, new) = (version(b'+')?, version(b'-')?);
+    (old.tree.language == new.tree.language).then(|| CodeDiff::new(old, new, (0, 0), PHRASING))
+}
+
+fn check_comparison(code: CodeDiff) {
+    let (old, new, verdict) = (code.old.clone(), code.new.clone(), code.verdict());
     assert_eq!(verdict <= Verdict::Cosmetic, old.tree == new.tree, "only equal trees are cosmetic");
     let (path, content) = (Some("a".to_owned()), Content::Code(Box::new(code)));
     let file = FileDiff { old_path: path.clone(), new_path: path, verdict, content, note: None };
     check_script(&file, &old.tree, &new.tree);
     render_comparison(file);
-    render_survey(&new);
 }
 
 fn read(name: &str, source: &[u8]) -> Option<Document> {

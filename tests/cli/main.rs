@@ -7,6 +7,7 @@ mod directories;
 mod exports;
 mod files;
 mod findings;
+mod fuzzed;
 mod git;
 mod installation;
 mod loop_changes;

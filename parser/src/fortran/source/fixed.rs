@@ -148,7 +148,8 @@ impl Reader<'_> {
     fn dropped_columns(&mut self, range: Range<usize>) {
         let dropped = &self.source[range.clone()];
         let length = run(dropped, |byte| byte != b'!');
-        let (indent, text) = (run(dropped, is_blank), dropped[..length].trim_ascii());
+        let indent = run(dropped, is_blank);
+        let text = dropped[indent..length].trim_ascii_end();
         if !text.is_empty() && text != b"&" && !is_sequence_number(&self.source[..range.start], indent, text)
         {
             self.overflow(range.start + indent..range.start + indent + text.len());
