@@ -205,7 +205,8 @@ impl CppLine<'_> {
         if let Some(parameters) = parameters {
             let mut at = 1;
             for parameter in parameters.bytes[1..parameters.bytes.len() - 1].split(|&byte| byte == b',') {
-                let (first, name) = (at + run(parameter, is_blank), parameter.trim_ascii());
+                let indent = run(parameter, is_blank);
+                let (first, name) = (at + indent, parameter[indent..].trim_ascii_end());
                 if !name.is_empty() {
                     draft.leaf(Kind::Token, name, parameters.span(first..first + name.len()));
                 }
