@@ -22,7 +22,12 @@ fn past_failures_of_the_fuzzers_pass() {
             let input = std::fs::read(&file).unwrap();
             // A panic's message gives the thread's name.
             let thread = std::thread::Builder::new().name(file.display().to_string());
-            thread.stack_size(fortdiff_parser::STACK_BYTES).spawn(move || check(&input)).unwrap().join().unwrap();
+            thread
+                .stack_size(fortdiff_parser::STACK_BYTES)
+                .spawn(move || check(&input))
+                .unwrap()
+                .join()
+                .unwrap();
             count += 1;
         }
     }

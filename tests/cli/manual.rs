@@ -38,7 +38,8 @@ fn example_project() -> Folder {
     folder.commit("Interchange", &[("src/a.f90", &interchanged)]);
     folder.commit("Subtract", &[("src/a.f90", &interchanged.replace(" + ", " - "))]);
     folder.commit("Shout", &[("src/a.f90", &interchanged.replace(" + ", " - ").to_uppercase())]);
-    folder.write("src/a.f90", old);
+    // Not as on `main`: git 2.47 can crash in a `difftool --dir-diff` that has nothing to compare.
+    folder.write("src/a.f90", new);
     folder
 }
 
