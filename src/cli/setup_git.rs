@@ -11,9 +11,11 @@ use fortdiff_parser::Suffix;
 use super::whole_file::WholeFile;
 use crate::inputs::git::Scope;
 
-/// Section, key and value.
-const SETTINGS: [[&str; 3]; 2] =
-    [["diff", "command", "fortdiff"], ["difftool", "cmd", r#"fortdiff "$LOCAL" "$REMOTE""#]];
+/// Section, key and value. git takes a difftool's status 1 for a failure.
+const SETTINGS: [[&str; 3]; 2] = [
+    ["diff", "command", "fortdiff"],
+    ["difftool", "cmd", r#"fortdiff --max-verdict changed "$LOCAL" "$REMOTE""#],
+];
 
 #[derive(Debug, Args)]
 pub struct Options {
