@@ -24,6 +24,9 @@ fn varied_history() -> Folder {
     for fixture in project("parser/tests/valid").read_dir().unwrap().map(Result::unwrap) {
         folder.write(fixture.file_name(), std::fs::read(fixture.path()).unwrap());
     }
+    for rule in ["race", "dependence-reversed"] {
+        folder.write(format!("{rule}.f90"), read(&format!("analysis/tests/rules/{rule}.f90")));
+    }
     let (fortran, c) = (read("tests/data/format-1/new.F90"), read("tests/data/format-1/new.c"));
     folder.commit(
         "Go on",
@@ -58,6 +61,7 @@ fn json_follows_its_schemas() {
         ("report", "log --format json"),
         ("report", "git HEAD~1 --anonymize"),
         ("parse", "parse . --format json"),
+        ("analysis", "analyze . --format json --expand --control-tree"),
     ] {
         let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
         compiler.add_resource("urn:schema", folder.run(&format!("schema {schema}")).json()).unwrap();

@@ -1,5 +1,6 @@
 //! End-to-end tests of the binary.
 
+mod analyze;
 mod browser;
 mod changes;
 mod contracts;
@@ -13,6 +14,7 @@ mod installation;
 mod loop_changes;
 mod manual;
 mod patches;
+mod proofs;
 mod publishing;
 mod review;
 mod support;

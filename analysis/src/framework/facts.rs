@@ -55,6 +55,11 @@ impl<'a, 't> Facts<'a, 't> {
         self.focus.is_some()
     }
 
+    /// Whether the other version of a comparison lacks a node.
+    pub fn is_unpaired(&self, node: Node) -> bool {
+        self.focus.is_some_and(|focus| focus.partner(node).is_none())
+    }
+
     /// Whether what holds of a construct may differ in the other version. Outside a comparison it may.
     pub fn may_differ(&self, statement: &Statement) -> bool {
         self.focus.is_none_or(|focus| focus.includes(statement))

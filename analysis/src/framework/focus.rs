@@ -64,13 +64,16 @@ impl<'t> Focus<'_, 't> {
         self.names.iter().any(|names| !names.is_empty()) && node.subtree().any(is_changed)
     }
 
-    /// Whether an OpenMP construct and its partner differ only in OpenACC's directives.
-    fn is_kept_for_openmp(&self, node: Node) -> bool {
+    pub fn partner(&self, node: Node) -> Option<Node<'t>> {
         let (mapping, code) = (&self.code.diff.mapping, self.code);
-        let partner = match self.is_old {
+        match self.is_old {
             true => mapping.new_of(node.id()).map(|id| code.new.tree.node(id)),
             false => mapping.old_of(node.id()).map(|id| code.old.tree.node(id)),
-        };
+        }
+    }
+
+    /// Whether an OpenMP construct and its partner differ only in OpenACC's directives.
+    fn is_kept_for_openmp(&self, node: Node) -> bool {
         let outline = |node: Node| {
             let mut hashes: Vec<u64> =
                 setting(node).filter(|&it| !is_openacc(it)).map(Node::head_hash).collect();
@@ -78,7 +81,7 @@ impl<'t> Focus<'_, 't> {
             hashes
         };
         node.kind().spec().family == Some(Family::OpenMp)
-            && partner.is_some_and(|it| outline(it) == outline(node))
+            && self.partner(node).is_some_and(|it| outline(it) == outline(node))
     }
 
     pub fn includes(&self, statement: &Statement) -> bool {

@@ -1,5 +1,6 @@
 //! The loops plugin: whether a change keeps the numbers, and what goes wrong if it does not.
 
+mod contraction;
 mod instances;
 mod rules;
 mod transformations;
@@ -49,6 +50,9 @@ impl Plugin for Loops {
         }
         // A witness says more than what stopped the proof.
         outcome.obstacle = outcome.obstacle.filter(|_| out.findings.len() == count);
+        if outcome.verdict < Verdict::Rounding {
+            out.changes.extend(contraction::change(pair));
+        }
         precision_loss::check(pair, out);
         rounding::check(&outcome, out);
         out.proofs.push(Proof {

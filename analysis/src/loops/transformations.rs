@@ -213,7 +213,17 @@ impl Transformation<'_, '_> {
         let after = match &self.request {
             Request::Permute(order) => order.iter().map(|&depth| before[depth].clone()).collect(),
             Request::Reverse => vec![before[0].times(-1).ok()?],
-            Request::Tile(sizes) => [blocks(sizes, Affine::floor_div)?, before.clone()].concat(),
+            Request::Tile(sizes) => {
+                // The first index of each tile, so that the outer loops have a stride.
+                let corner = |((block, size), &id): ((Affine, &i64), &FrameId)| {
+                    let nest = trace.frames[id].nest.as_ref()?;
+                    let first =
+                        nest.first.as_affine()?.times(nest.step.signum()).ok()?.substitute(rename).ok()?;
+                    block.times(size.checked_mul(nest.step.abs())?).ok()?.plus(&first).ok()
+                };
+                let tiles = blocks(sizes, Affine::floor_div)?.into_iter().zip(sizes).zip(&self.loops);
+                [tiles.map(corner).collect::<Option<_>>()?, before.clone()].concat()
+            }
             Request::Stripe(sizes) => [blocks(sizes, Affine::modulo)?, before.clone()].concat(),
             Request::UnrollAndJam(factor) => {
                 [&blocks(&[*factor], Affine::floor_div)?, &before[1..], &before[..1]].concat()
@@ -320,7 +330,7 @@ impl Transformation<'_, '_> {
                         names.iter().map(outer).chain(names.clone()).collect()
                     }
                     Request::Fission(_) => [&[String::new()], &names[..]].concat(),
-                    _ => names.iter().map(outer).collect(),
+                    _ => names.clone(),
                 }
             }
         };
@@ -369,7 +379,10 @@ impl Transformation<'_, '_> {
             let offset = match (at, is_c) {
                 (0, _) => pass,
                 (_, true) => format!("{pass}%{trips}"),
-                (_, false) => format!("mod({pass}, {trips})"),
+                (_, false) => format!(
+                    "mod({pass}, {})",
+                    trips.strip_prefix('(').and_then(|it| it.strip_suffix(')')).unwrap_or(&trips)
+                ),
             };
             let offset = if nest.step == 1 { offset } else { format!("({})*({offset})", nest.step) };
             lines.insert(
@@ -401,6 +414,7 @@ pub fn instance_text(
     values: &[String],
 ) -> String {
     const MAX_LENGTH: usize = 160;
+    const MAX_LINES: usize = 12;
     let (source, mut text, mut from) =
         (&procedure.document.source, Vec::new(), statement.span().start as usize);
     let mut names: Vec<Node> = statement.subtree().filter(|it| it.kind() == Kind::Name).collect();
@@ -418,8 +432,15 @@ pub fn instance_text(
     }
     text.extend(&source[from..from.max(statement.span().end as usize)]);
     let text = String::from_utf8_lossy(&text);
-    let first: String = text.lines().next().unwrap_or_default().trim().chars().take(MAX_LENGTH).collect();
-    if first.len() < text.trim().len() { first + " ..." } else { first }
+    let margin = source[..statement.span().start as usize].iter().rev().take_while(|it| **it == b' ').count();
+    let shown = |line: &str| {
+        let blanks = line.len() - line.trim_start_matches(' ').len();
+        let kept: String = line[blanks.min(margin)..].trim_end().chars().take(MAX_LENGTH).collect();
+        if kept.chars().count() == MAX_LENGTH { kept + " ..." } else { kept }
+    };
+    let lines =
+        text.lines().take(MAX_LINES).map(shown).chain(text.lines().nth(MAX_LINES).map(|_| "...".to_owned()));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 /// For each outermost loop that a directive rearranges, the loops that would result.

@@ -194,3 +194,20 @@ subroutine s(x)
 +  u = 2
   include "scale.inc"
 end
+=== a whole array for a loop over its declared size: equivalent
+subroutine s(n, a)
+  real :: a(n)
+-  do i = 1, n
+-    a(i) = 0
+-  end do
++  a = 0
+end
+=== the same after the size has changed: changed
+subroutine s(n, a)
+  real :: a(n)
+  call shrink(n)
+-  do i = 1, n
+-    a(i) = 0
+-  end do
++  a = 0
+end

@@ -1,10 +1,11 @@
 use fortdiff_diff::{Parallelism, Rule, Severity, State};
 
 use crate::dependence::carried::LoopFacts;
+use crate::dependence::search::Clash;
 use crate::dependence::wording;
 use crate::effects::Access;
 use crate::framework::{Evidence, Facts, Observation, Pair};
-use crate::model::Statement;
+use crate::model::{Statement, Usage};
 
 pub static RULE: Rule = Rule {
     name: "carried-dependence",
@@ -82,7 +83,14 @@ pub fn check<'t>(Pair { old, new, code }: &Pair<'_, 't>, out: &mut Evidence<'t>)
             }
             _ => continue,
         };
-        let Some(clash) = held.recurrence() else { continue };
+        // A variable that is set under a test, or a pointer that is set in each iteration, is seldom a recurrence.
+        let tests = |frame| held.trace.literals(frame).count();
+        let is_plain = |it: &&Clash| {
+            let write = it.pairing.write();
+            write.usage != Usage::Bind
+                && (!write.subscripts.is_empty() || tests(write.frame) == tests(held.frame))
+        };
+        let Some(clash) = held.recurrence().filter(is_plain) else { continue };
         let message = format!(
             "{} {verb} {}",
             held.trace.loop_name(held.frame),

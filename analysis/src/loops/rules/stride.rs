@@ -19,7 +19,8 @@ end do
 ```
 
 Make the loop over the contiguous subscript the innermost, if the dependences allow it. Loops that run on a GPU \
-are not reported, since there the outer loop should be the contiguous one.",
+are not reported, since there the outer loop should be the contiguous one. A comparison reports only statements \
+that both versions have.",
 };
 
 pub fn check<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
@@ -60,7 +61,9 @@ fn visit<'a, 't>(
             balance += is_contiguous(part).map_or(0, |it| if it { 1 } else { -1 })
         });
         statement.walk(&mut |it| {
-            if let Action::Assign { target, value } = &it.action {
+            if let Action::Assign { target, value } = &it.action
+                && !facts.is_unpaired(it.node)
+            {
                 [target, value].into_iter().for_each(|it| {
                     it.walk(&mut |part| {
                         first = first.or(part.reference().filter(|_| is_contiguous(part) == Some(false)))

@@ -357,7 +357,7 @@ impl<'t> Lowering<'_, 't> {
         );
     }
 
-    /// Bounds are kept where they cannot change: constants, and expressions of INTENT(IN) arguments.
+    /// Bounds are kept where they are constants, or expressions of plain arguments.
     fn lower_bounds(&mut self, id: VarId) {
         let Some(found) = self.symbols[id].clone() else { return };
         let variable = &self.variables[id];
@@ -380,8 +380,10 @@ impl<'t> Lowering<'_, 't> {
             };
             let expr = (is_own && node.subtree().all(is_simple)).then(|| self.expression(node))?;
             let is_fixed = |it: Reference| {
-                let attributes = self.variables[it.variable].attributes;
-                attributes.contains(Attributes::CONSTANT) || attributes == Attributes::IN
+                let own = &self.variables[it.variable];
+                let is_plain =
+                    (own.attributes - Attributes::IN - Attributes::OUT - Attributes::IMPLICIT).is_empty();
+                own.is(Attributes::CONSTANT) || is_plain && matches!(own.storage, Storage::Dummy(_))
             };
             (expr.ty.is_integer() && !expr.any(&|part| part.reference().is_some_and(|it| !is_fixed(it))))
                 .then_some(expr)

@@ -15,7 +15,7 @@ use names::Found;
 use rustc_hash::{FxHashMap, FxHashSet};
 use scope::Scope;
 
-use super::{Lowered, Macros, Target, Unit, VarId, Variable, World};
+use super::{Attributes, Lowered, Macros, Reach, Statement, Target, Unit, VarId, Variable, World};
 
 struct Lowering<'w, 't> {
     world: &'w World<'t>,
@@ -74,7 +74,28 @@ pub(super) fn lower<'t>(world: &World<'t>, unit: Unit<'t>) -> Lowered<'t> {
         .map(|&name| (name.kind() == Kind::Name).then(|| lowering.variable(name)))
         .collect();
     let body = lowering.list(unit.node);
+    forget_changing_bounds(&mut lowering.variables, &body);
     Lowered { variables: lowering.variables, dummies, body }
+}
+
+/// A bound has the value that its arguments had on entry, so it is of use only if they keep theirs.
+fn forget_changing_bounds(variables: &mut [Variable], body: &[Statement]) {
+    let (mut may_change, mut is_hidden) = (vec![false; variables.len()], false);
+    for statement in body {
+        statement.walk_expressions(&mut |part| {
+            is_hidden |= part.reach.contains(Reach::HIDDEN);
+            part.reference().into_iter().for_each(|it| may_change[it.variable] |= it.usage.may_write());
+        });
+    }
+    for (may_change, variable) in may_change.iter_mut().zip(&*variables) {
+        let is_fixed = variable.is(Attributes::CONSTANT) || variable.attributes == Attributes::IN;
+        *may_change = !is_fixed && (*may_change || is_hidden || variable.is(Attributes::EXPOSED));
+    }
+    let limits =
+        variables.iter_mut().flat_map(|it| &mut it.bounds).flat_map(|it| [&mut it.lower, &mut it.upper]);
+    for limit in limits {
+        limit.take_if(|it| it.any(&|part| part.reference().is_some_and(|it| may_change[it.variable])));
+    }
 }
 
 impl<'t> Lowering<'_, 't> {
