@@ -1,5 +1,7 @@
 //! Settings from `fortdiff.toml` and the command line that decide how, and whether, a file is read and analysed.
 
+mod dma;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -60,6 +62,8 @@ struct File {
     files: Vec<Section>,
     #[serde(default)]
     disable: Vec<String>,
+    #[serde(default)]
+    dma: dma::Table,
 }
 
 #[derive(Deserialize)]
@@ -139,7 +143,7 @@ impl Config {
             excluded: Some(patterns(file.exclude.iter().chain(exclude))?),
             sections: file.files.into_iter().rev().map(section).collect::<Result<_>>()?,
             defaults: Reading { language: None, form: file.form, fixed_line_length: file.fixed_line_length },
-            analyses: Settings { disabled: file.disable },
+            analyses: Settings { disabled: file.disable, dma: file.dma.calls()? },
             ..Self::default()
         })
     }

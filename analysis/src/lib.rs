@@ -12,9 +12,11 @@ mod loops;
 pub mod model;
 mod pictures;
 mod proof;
+mod transfers;
 
 pub use framework::{Extras, Settings, Surroundings, changed_procedures, explain, rules, survey};
 pub use model::{Library, NoLibrary, Wanted, defines};
+pub use transfers::{Delay, Direction, DmaCall, DmaCalls, delay_transfers};
 
 /// Every plugin, in the order in which its rules are listed.
-static PLUGINS: &[&dyn framework::Plugin] = &[&dependence::Dependences, &loops::Loops];
+static PLUGINS: &[&dyn framework::Plugin] = &[&dependence::Dependences, &loops::Loops, &transfers::Transfers];

@@ -14,6 +14,7 @@ pub mod sarif;
 pub mod surveys;
 mod tally;
 pub mod terminal;
+pub mod unified;
 mod view;
 
 pub use annotation::{Annotation, Checked};

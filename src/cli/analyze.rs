@@ -26,6 +26,8 @@ pub struct Options {
     /// Show the loops that a directive such as UNROLL or TILE asks for
     #[arg(long)]
     expand: bool,
+    #[command(flatten)]
+    delay: super::delay::Options,
     /// Files, or directories to search for source files; modules are looked up among them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -75,6 +77,9 @@ pub fn export(
 
 pub fn run(engine: &Engine, options: &Options, common: &Common) -> Result<Status> {
     ensure!(!common.no_analysis, "--no-analysis leaves `analyze` nothing to do; use `fortdiff parse`");
+    if options.delay.is_chosen() {
+        return super::delay::run(engine, &options.delay, &options.paths, common);
+    }
     let exporter = |syntax| Exporter { syntax, phrasing: engine.phrasing(), is_complete: false };
     let (outcome, tally) = match common.format() {
         Format::Xml => export(engine, exporter(Syntax::Xml), &options.paths, common)?,

@@ -3,6 +3,7 @@
 mod analyze;
 mod arguments;
 mod compare;
+mod delay;
 mod explain;
 mod facts;
 mod log;

@@ -75,7 +75,7 @@ pub fn each_file(
 }
 
 /// `None` for a file that is not source code, unless the user named it.
-fn load(engine: &Engine, Source { version, is_named }: &Source) -> Option<Result<Arc<Document>, String>> {
+pub fn load(engine: &Engine, Source { version, is_named }: &Source) -> Option<Result<Arc<Document>, String>> {
     let options = engine.config.options(version, Suffix::Unknown);
     if options.is_none() && !is_named {
         return None;

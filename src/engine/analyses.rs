@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fortdiff_analysis::{Extras, Surroundings, changed_procedures, explain, survey};
+use fortdiff_analysis::{Delay, Extras, Surroundings, changed_procedures, delay_transfers, explain, survey};
 use fortdiff_diff::{Change, CodeDiff, Content, Explanation, FileDiff, Finding, Survey};
 use fortdiff_tree::Document;
 use rayon::prelude::*;
@@ -85,6 +85,17 @@ impl Engine {
             survey.control_trees.clear();
         }
         survey
+    }
+
+    /// The text of one version with its transfers in better places, if there are any.
+    pub fn delay_transfers(
+        &self,
+        document: &Document,
+        version: &Version,
+        shelf: &Shelf,
+        delay: &Delay,
+    ) -> Option<Vec<u8>> {
+        delay_transfers(document, &shelf.reader(Side::New, &version.path), &self.config.analyses.dma, delay)
     }
 
     fn record(&self, code: &mut CodeDiff, (mut explanation, changes): Explained) {

@@ -18,4 +18,5 @@ mod proofs;
 mod publishing;
 mod review;
 mod support;
+mod transfers;
 mod view;

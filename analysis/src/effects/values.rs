@@ -39,6 +39,8 @@ pub struct Values<'a, 't> {
     /// For a proof: what tells each variable from those of the other version. A proof also minds
     /// aliases, and takes nothing for an integer that is not declared as one.
     identities: Option<Rc<[u64]>>,
+    /// Tells apart the variables of calls that share one table of symbols.
+    pub activation: u32,
     known: FxHashMap<VarId, Piecewise>,
     versions: FxHashMap<VarId, Version>,
     /// When an array's bounds last changed.
@@ -102,6 +104,7 @@ impl<'a, 't> Values<'a, 't> {
             own_variables: None,
             indices: Vec::new(),
             identities,
+            activation: 0,
             known,
             versions,
             shapes,
@@ -115,7 +118,9 @@ impl<'a, 't> Values<'a, 't> {
     }
 
     fn identity(&self, variable: VarId) -> u64 {
-        self.identities.as_ref().map_or(variable as u64, |identities| identities[variable])
+        self.identities
+            .as_ref()
+            .map_or(u64::from(self.activation) << 32 | variable as u64, |identities| identities[variable])
     }
 
     fn is_integer(&self, ty: Type) -> bool {

@@ -9,6 +9,7 @@ use super::{Facts, Observation, Settings};
 use crate::PLUGINS;
 use crate::model::{Library, Unit, World, procedures};
 use crate::proof::is_identical;
+use crate::transfers::{calls_mover, movers};
 
 /// What a comparison of one file knows of the others.
 #[derive(Clone, Copy)]
@@ -47,6 +48,8 @@ struct Comparison<'t> {
     code: &'t CodeDiff,
     around: Surroundings<'t>,
     worlds: [World<'t>; 2],
+    /// The file's procedures that move data, in either version.
+    movers: Names<'t>,
     ledger: Ledger,
     changes: Vec<Change>,
     proofs: Vec<Proof>,
@@ -60,7 +63,8 @@ pub fn explain<'t>(
 ) -> (Explanation, Vec<Change>) {
     let (ledger, changes, proofs) = Default::default();
     let worlds = [World::new(around.old), World::new(around.new)];
-    let mut comparison = Comparison { code, around, worlds, ledger, changes, proofs };
+    let movers = [&code.old, &code.new].into_iter().flat_map(|it| movers(it, &around.settings.dma)).collect();
+    let mut comparison = Comparison { code, around, worlds, movers, ledger, changes, proofs };
     let (root, names) = (code.new.tree.node(roots.1), changed_names(code));
     let has_arrived =
         |node: &Node| code.arrivals.iter().any(|it| code.new.tree.node(it.new).contains(node.id()));
@@ -91,7 +95,8 @@ impl<'t> Comparison<'t> {
         let focus = |is_old| Focus { code, is_old, names: [names, changed_procedures] };
         let (old_focus, new_focus) = (focus(true), focus(false));
         if old.is_some_and(|old| is_identical(old, new))
-            && !(new.subtree().any(|it| it.kind().is_directive()) && new_focus.mentions_change(new))
+            && !((new.subtree().any(|it| it.kind().is_directive()) || calls_mover(new, &self.movers))
+                && new_focus.mentions_change(new))
         {
             return;
         }

@@ -10,6 +10,7 @@ use super::focus::Focus;
 use crate::control::{Graph, Liveness, MaybeSet};
 use crate::effects::{Options, Trace, trace};
 use crate::model::{Procedure, Statement, World};
+use crate::transfers::{Plan, plans};
 
 pub struct Facts<'a, 't> {
     pub world: &'a World<'t>,
@@ -23,6 +24,7 @@ pub struct Facts<'a, 't> {
     graph: OnceCell<Graph<'t>>,
     liveness: OnceCell<Liveness<'a, 't>>,
     maybe_set: OnceCell<MaybeSet>,
+    plans: OnceCell<Vec<Plan<'t>>>,
 }
 
 impl<'a, 't> Facts<'a, 't> {
@@ -33,9 +35,9 @@ impl<'a, 't> Facts<'a, 't> {
         unit: String,
         focus: Option<&'a Focus<'a, 't>>,
     ) -> Self {
-        let (trace, graph, liveness, maybe_set) = Default::default();
+        let (trace, graph, liveness, maybe_set, plans) = Default::default();
         let wanted = RefCell::new(settings.enabled_rules());
-        Self { world, procedure, settings, unit, wanted, focus, trace, graph, liveness, maybe_set }
+        Self { world, procedure, settings, unit, wanted, focus, trace, graph, liveness, maybe_set, plans }
     }
 
     pub fn document(&self) -> &'t Document {
@@ -93,6 +95,11 @@ impl<'a, 't> Facts<'a, 't> {
 
     pub fn liveness(&self) -> &Liveness<'a, 't> {
         self.liveness.get_or_init(|| Liveness::new(self.graph(), self.procedure))
+    }
+
+    /// How it moves data, under each directive family that it uses.
+    pub fn plans(&self) -> &[Plan<'t>] {
+        self.plans.get_or_init(|| plans(self.world, self.procedure, &self.settings.dma, self.is_compared()))
     }
 
     pub fn maybe_set(&self) -> &MaybeSet {

@@ -44,6 +44,7 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
 pub struct Settings {
     /// The names of the rules that are switched off.
     pub disabled: Vec<String>,
+    pub dma: crate::DmaCalls,
 }
 
 impl Settings {

@@ -42,6 +42,7 @@ pub enum ChangeKind {
     Unwrap,
     Move,
     Directive,
+    Transfer,
 }
 
 impl ChangeKind {
@@ -70,6 +71,7 @@ impl ChangeKind {
             "unwrap",
             "move",
             "directive",
+            "transfer",
         ][self as usize]
     }
 }

@@ -1,0 +1,421 @@
+//! Lowers calls: DMA calls, callees in sight, and the others.
+
+use std::rc::Rc;
+
+use fortdiff_poly::Piecewise;
+use fortdiff_tree::Node;
+
+use super::references::{View, Window};
+use super::{Activation, Lowering, Processor};
+use crate::effects::Written;
+use crate::model::{Attributes, Callee, Expr, Procedure, Reach, Storage, Usage, VarId, dummy_positions};
+use crate::transfers::places::{DatumId, Index, Place, constant, may_alias};
+use crate::transfers::plan::{Arm, Form, Leap, Side, Site, Step, Transfer};
+use crate::transfers::{Direction, DmaCall};
+
+const MAX_CALL_DEPTH: usize = 4;
+/// Tree nodes. A larger callee is an unknown one.
+pub const MAX_CALLEE_SIZE: u32 = 6_000;
+
+/// The part of a host's array that a DMA buffer holds.
+#[derive(Clone, PartialEq)]
+pub struct Mirror {
+    pub window: Place,
+    /// From the buffer's subscript to the array's.
+    pub shift: Piecewise,
+    /// The buffer has held nothing else, so its other elements stand for the array's too.
+    pub is_sole: bool,
+}
+
+impl<'t> Lowering<'_, 't> {
+    pub(super) fn call_in_expression(
+        &mut self,
+        call: &mut Activation<'_, 't>,
+        expr: &Expr<'t>,
+        callee: Callee<'t>,
+    ) {
+        if self.dma.find(callee.name).is_some() {
+            return self.unknown_call(call, expr);
+        }
+        if callee.definition.is_none()
+            && !expr.reach.contains(Reach::WRITES)
+            && expr.reach.contains(Reach::VISIBLE)
+        {
+            // An intrinsic subroutine or C's output, which may read what a pointer leads to.
+            for argument in &expr.operands {
+                self.expression(call, argument);
+                if let Some(place) = self.address(call, argument).filter(|_| call.procedure.is_c()) {
+                    self.touch(call.site(argument.node), Place::somewhere_in(place.datum), false, false);
+                }
+            }
+            return;
+        }
+        // C may skip an operand, and Fortran a function, so nothing in one is sure to run.
+        let mut is_followed = false;
+        let steps = self.nested(|this| is_followed = this.follow(call, expr, callee));
+        match is_followed {
+            true => self.optional(steps),
+            false => self.unknown_call(call, expr),
+        }
+    }
+
+    /// Steps that may not all run.
+    pub(super) fn optional(&mut self, steps: Vec<Step<'t>>) {
+        self.steps.push(Step::Branch([steps, Vec::new()].map(|steps| Arm { steps, end: None }).into()));
+    }
+
+    pub(super) fn unknown_call(&mut self, call: &mut Activation<'_, 't>, expr: &Expr<'t>) {
+        let mut given = Vec::new();
+        expr.operands.iter().for_each(|argument| self.mentions(call, argument, &mut given));
+        // An element that C passes by value is read here.
+        for argument in
+            expr.operands.iter().filter(|it| call.procedure.is_c() && it.ty.is_numeric() && it.is_pure())
+        {
+            self.expression(call, argument);
+        }
+        self.unknown(Some(given).filter(|_| !expr.reach.contains(Reach::HIDDEN)));
+    }
+
+    /// Lowers the callee's body in the place of the call, if it can.
+    pub(super) fn follow(
+        &mut self,
+        call: &mut Activation<'_, 't>,
+        expr: &Expr<'t>,
+        callee: Callee<'t>,
+    ) -> bool {
+        let Some(unit) = callee.definition else { return false };
+        let stack = || std::iter::successors(Some(&*call), |it| it.caller);
+        if stack().count() > MAX_CALL_DEPTH
+            || stack().any(|it| it.procedure.unit().key() == unit.key())
+            || unit.node.size() > MAX_CALLEE_SIZE.min(self.allowance)
+        {
+            return false;
+        }
+        self.allowance -= unit.node.size();
+        let procedure = self.world.procedure(unit);
+        let Some(arguments) = pair_arguments(&procedure, expr) else { return false };
+        let start = self.steps.len();
+        let given: Vec<_> =
+            arguments.iter().map(|&(dummy, actual)| self.argument(call, &procedure, dummy, actual)).collect();
+
+        self.calls += 1;
+        let mut inner =
+            Activation::new(&procedure, Some(call), self.calls, call.root_call.or(Some(expr.node)));
+        self.bind_values(call, &mut inner, &arguments);
+        for ((dummy, _), (place, operands)) in arguments.into_iter().zip(given) {
+            let view = match place {
+                Some(place) => {
+                    View { datum: place.datum, window: self.window(&inner, dummy, &place), operands }
+                }
+                None => {
+                    View { datum: self.add_datum(&mut inner, dummy, None), window: Window::Whole, operands }
+                }
+            };
+            inner.views[dummy] = Some(Rc::new(view));
+        }
+        let scalars = std::mem::take(&mut self.mapped_scalars);
+        if self.processor != Processor::Host {
+            self.mapped_scalars.clone_from(&scalars);
+        }
+        let steps = self.nested(|this| this.body(&mut inner));
+        self.mapped_scalars = scalars;
+        let depth = self.frame.depth;
+        match steps
+            .iter()
+            .any(|step| step.any(&|it| matches!(it, Step::Jump(Leap::Skip(own), _) if *own == depth)))
+        {
+            true => self.optional(steps),
+            false => self.steps.extend(steps),
+        }
+        self.forget_results(call, start);
+        true
+    }
+
+    /// Evaluates an argument. Gives the place that it passes by reference, and the data that it depends on.
+    fn argument(
+        &mut self,
+        call: &mut Activation<'_, 't>,
+        callee: &Procedure<'t>,
+        dummy: VarId,
+        actual: &Expr<'t>,
+    ) -> (Option<Place>, Vec<DatumId>) {
+        let mut operands = Vec::new();
+        let is_value = callee.variables[dummy].is(Attributes::VALUE);
+        let place = if is_value { None } else { self.address(call, actual) };
+        if place.is_some() {
+            self.operands(call, actual, &mut operands);
+            self.read_subscripts(call, actual);
+        } else {
+            self.mentions(call, actual, &mut operands);
+            self.expression(call, actual);
+        }
+        (place, operands)
+    }
+
+    fn read_subscripts(&mut self, call: &mut Activation<'_, 't>, address: &Expr<'t>) {
+        for operand in &address.operands {
+            let is_base = address.reference().is_none()
+                && operand.reference().is_some_and(|it| it.usage != Usage::Read)
+                || operand.ty == crate::model::Type::Address;
+            if is_base { self.read_subscripts(call, operand) } else { self.expression(call, operand) }
+        }
+    }
+
+    /// Gives the callee's scalars the values that they have in the caller.
+    fn bind_values(
+        &mut self,
+        call: &Activation<'_, 't>,
+        inner: &mut Activation<'_, 't>,
+        arguments: &[(VarId, &Expr<'t>)],
+    ) {
+        let (procedure, symbols) = (inner.procedure, &mut self.plan.symbols);
+        inner.values.depth = call.values.depth;
+        let variables = (0..procedure.variables.len()).map(|id| (id, Usage::Write)).collect();
+        inner.values.forget(&Written { variables, reach: Reach::empty() }, symbols);
+        for &(dummy, actual) in arguments.iter().filter(|(dummy, _)| procedure.variables[*dummy].is_scalar())
+        {
+            if procedure.variables[dummy].ty.is_floating() == actual.ty.is_floating() {
+                inner.values.set(dummy, call.values.value(actual, symbols));
+            }
+        }
+        for (id, variable) in procedure.variables.iter().enumerate() {
+            let is_outer = matches!(variable.storage, Storage::Global | Storage::Host | Storage::Unresolved);
+            if is_outer
+                && variable.is_scalar()
+                && let Some(same) =
+                    call.procedure.variables.iter().position(|it| it.origin == variable.origin)
+            {
+                let mention = call.procedure.variables[same].mention;
+                inner.values.set(id, call.values.stored(same, 0, Vec::new(), mention, symbols));
+            }
+        }
+        inner.entry_values = inner.values.clone();
+    }
+
+    /// Gives new values to the caller's variables that the steps from `start` on may write.
+    fn forget_results(&mut self, call: &mut Activation<'_, 't>, start: usize) {
+        let (mut changed, mut written) = (Vec::new(), Written::default());
+        for step in &self.steps[start..] {
+            step.walk(&mut |it| match it {
+                Step::Use(used) if used.is_write => changed.push(used.place.datum),
+                Step::Copy(placed) => changed.push(placed.transfer.ends()[1].0.datum),
+                Step::Rebind(datum) => changed.push(*datum),
+                Step::Unknown(given) => {
+                    changed.extend(given.iter().flat_map(|it| it.iter()));
+                    written.reach |= Reach::WRITES;
+                }
+                _ => {}
+            });
+        }
+        changed.sort_unstable();
+        changed.dedup();
+        let data = &self.plan.data;
+        changed.retain(|&datum| data[datum].call <= call.number || !data[datum].is_automatic());
+        for (id, variable) in call.procedure.variables.iter().enumerate() {
+            let is_changed = changed.iter().any(|&datum| match &call.views[id] {
+                Some(view) => {
+                    view.datum == datum || variable.is_scalar() && may_alias(data, view.datum, datum)
+                }
+                None => data[datum].variable().origin == variable.origin,
+            });
+            written.variables.extend(is_changed.then_some((id, Usage::Write)));
+        }
+        call.values.forget(&written, &mut self.plan.symbols);
+    }
+
+    /// Lowers a statement that is a DMA call.
+    pub(super) fn dma_call(
+        &mut self,
+        call: &mut Activation<'_, 't>,
+        statement: Node<'t>,
+        expr: &Expr<'t>,
+        callee: Callee<'t>,
+    ) -> bool {
+        let Some((form, direction)) = self.dma.find(callee.name) else { return false };
+        let is_plain = |it: &Expr| {
+            it.node.kind() != fortdiff_tree::Kind::KeywordArgument
+                && !it.any(&|part| {
+                    matches!(part.form, crate::model::Form::Call(_))
+                        || part.reach.contains(Reach::HIDDEN)
+                        || part
+                            .reference()
+                            .is_some_and(|it| matches!(it.usage, Usage::Write | Usage::Update | Usage::Bind))
+                })
+        };
+        let is_understood = self.processor == Processor::Host && expr.operands.iter().all(is_plain);
+        if is_understood.then(|| self.dma_steps(call, statement, expr, form, direction)).flatten().is_none() {
+            self.unknown_call(call, expr);
+        }
+        true
+    }
+
+    fn dma_steps(
+        &mut self,
+        call: &mut Activation<'_, 't>,
+        statement: Node<'t>,
+        expr: &Expr<'t>,
+        form: &DmaCall,
+        direction: Option<Direction>,
+    ) -> Option<()> {
+        let count = expr.operands.get(form.count).map(|it| call.values.value(it, &mut self.plan.symbols));
+        let local_start = self.address(call, expr.operands.get(form.local)?)?;
+        let host_start = match form.host {
+            Some(position) => Some(self.address(call, expr.operands.get(position)?)?),
+            None => None,
+        };
+        let (mut operands, mut spelling, mut is_pinned) = (Vec::new(), Vec::from_iter(count.clone()), false);
+        let mut settings = Vec::new();
+        spelling.push(constant(form.counts_bytes.into()));
+        for (position, argument) in expr.operands.iter().enumerate() {
+            if position == form.local || Some(position) == form.host {
+                self.operands(call, argument, &mut operands);
+                self.spelling(call, argument, &mut spelling);
+                self.read_subscripts(call, argument);
+            } else {
+                // A further variable may be a tag or a reply word, which other calls wait on.
+                let is_constant = |id: VarId| call.procedure.variables[id].is(Attributes::CONSTANT);
+                let is_settable = |it: &Expr| {
+                    it.reference().is_some_and(|own| match call.procedure.is_c() {
+                        true => own.usage != Usage::Read,
+                        false => !is_constant(own.variable),
+                    })
+                };
+                if position != form.count {
+                    is_pinned |= argument.any(&is_settable);
+                    settings.push(call.values.value(argument, &mut self.plan.symbols));
+                }
+                self.mentions(call, argument, &mut operands);
+                let is_count = position == form.count;
+                self.expression(
+                    call,
+                    &if is_count { argument.clone().used(Usage::Read) } else { argument.clone() },
+                );
+            }
+        }
+        let (site, is_c) = (call.site(statement), call.procedure.is_c());
+        let local = self.stretch(&local_start, count.as_ref(), form, is_c);
+        let (Some(direction), Some(host_start)) = (direction, host_start) else {
+            self.touch(site, local.clone(), false, true);
+            self.touch(site, local, true, true);
+            return Some(());
+        };
+        let host = self.stretch(&host_start, count.as_ref(), form, is_c);
+        let alignment = match (&local.indices[..], &host.indices[..]) {
+            ([Index::Span(near, _)], [Index::Span(far, _)]) => far.minus(near, &self.budget).ok(),
+            _ => None,
+        };
+        self.pair_buffer(local.datum, &host, alignment.clone().filter(|_| local.is_exact && host.is_exact));
+        let [near, far] = [&local, &host].map(|it| &self.plan.data[it.datum]);
+        is_pinned |= near.element_bytes() != far.element_bytes() || local.datum == host.datum;
+        let target = if direction == Direction::Load { local.datum } else { host.datum };
+        let start = self.steps.len();
+        let is_aligned = expr.operands.iter().all(|it| self.is_aligned(call, it));
+        self.push_transfer(Transfer {
+            is_aligned,
+            site,
+            item: None,
+            direction,
+            form: Form::Dma,
+            buffer: Some((
+                local,
+                [alignment.map_or_else(|| spelling.clone(), |shift| vec![shift]), settings].concat(),
+            )),
+            host,
+            spelling,
+            operands,
+            condition: None,
+            is_certain: true,
+            is_pinned,
+            queue: None,
+            frame: self.frame.clone(),
+        });
+        if !self.plan.data[target].variable().ty.is_floating() {
+            self.forget_results(call, start);
+        }
+        Some(())
+    }
+
+    /// The elements that follow an address.
+    fn stretch(&self, start: &Place, count: Option<&Piecewise>, form: &DmaCall, is_c: bool) -> Place {
+        let (datum, budget) = (&self.plan.data[start.datum], &self.budget);
+        let exact = || {
+            let count = match form.counts_bytes {
+                true => count?.trunc_div(datum.element_bytes()?, budget).ok()?,
+                false => count?.clone(),
+            };
+            let at = if is_c { start.indices.len().checked_sub(1)? } else { 0 };
+            let bounds = datum.bounds.get(at).cloned().unwrap_or_default();
+            let first = start.indices.get(at)?.values().next().cloned().or(bounds[0].clone())?;
+            let last = first.plus(&count, budget).ok()?.minus(&constant(1), budget).ok()?;
+            let is_one_row =
+                start.indices.iter().enumerate().all(|(own, it)| own == at || matches!(it, Index::At(_)));
+            let fits =
+                || bounds[1].as_ref()?.lt_set(&last, budget).and_then(|past| past.is_empty(budget)).ok();
+            let mut indices = start.indices.clone();
+            indices[at] = Index::Span(first, last.clone());
+            (start.indices.len() == 1 || is_one_row && fits()?).then_some(Place { indices, ..start.clone() })
+        };
+        start.is_exact.then(exact).flatten().unwrap_or(Place::somewhere_in(start.datum))
+    }
+
+    fn pair_buffer(&mut self, buffer: DatumId, host: &Place, shift: Option<Piecewise>) {
+        let earlier = self.mirrors.remove(&buffer);
+        let is_same = |it: &Mirror| it.window.datum == host.datum && Some(&it.shift) == shift.as_ref();
+        let mut transfers = self.plan.transfers.iter();
+        let is_sole = !transfers.any(|it| {
+            it.buffer.as_ref().is_some_and(|(place, alignment)| {
+                place.datum == buffer && (it.host.datum != host.datum || alignment.first() != shift.as_ref())
+            })
+        });
+        // What the buffer held may have been meant for this other array, so it is missed nowhere.
+        if let Some(earlier) = earlier.filter(|it| !is_same(it)) {
+            let site = self.plan.transfers.last().map(|it| it.site);
+            site.into_iter().for_each(|site| {
+                self.push_use(site, Place::whole(earlier.window.datum), (Side::Device, None), true, false);
+            });
+        }
+        self.mirrors.extend(shift.map(|shift| (buffer, Mirror { window: host.clone(), shift, is_sole })));
+    }
+
+    /// Restates a use of a DMA buffer as one of the host's array on the device.
+    pub(super) fn mirror(&mut self, site: Site<'t>, place: &Place, is_write: bool, is_sure: bool) {
+        let Some(mirror) = self.mirrors.get(&place.datum) else { return };
+        let shifted = place.indices.first().and_then(|index| index.shifted(&mirror.shift, &self.budget).ok());
+        let indices = shifted.into_iter().filter(|it| *it != Index::All).collect::<Vec<_>>();
+        let own = Place { datum: mirror.window.datum, indices, is_exact: place.is_exact };
+        let is_within = || mirror.window.includes(&own, &self.plan.data, &self.budget);
+        let is_sure = is_sure && !own.is_unbounded() && (mirror.is_sole || is_within());
+        self.push_use(site, own, (Side::Device, None), is_write, is_sure);
+    }
+}
+
+/// Each dummy with its actual argument; `None` if they cannot be paired for the whole call.
+fn pair_arguments<'a, 't>(callee: &Procedure<'t>, call: &'a Expr<'t>) -> Option<Vec<(VarId, &'a Expr<'t>)>> {
+    let mut moves_pointer = false;
+    for statement in callee.body.iter().filter(|_| callee.is_c()) {
+        statement.walk_expressions(&mut |part| {
+            moves_pointer |= part.reference().is_some_and(|it| {
+                let variable = &callee.variables[it.variable];
+                it.usage == Usage::Bind
+                    && variable.parent.is_none()
+                    && matches!(variable.storage, Storage::Dummy(_))
+            });
+        });
+    }
+    let is_opaque_address = |(dummy, actual): &(VarId, &Expr)| {
+        callee.is_c()
+            && !callee.variables[*dummy].is(Attributes::VALUE)
+            && actual.any(&|it| {
+                matches!(it.form, crate::model::Form::Call(_))
+                    || it.node.kind() == fortdiff_tree::Kind::CConditional
+            })
+    };
+    let named = |name: &[u8]| {
+        callee.dummies.iter().position(|it| it.is_some_and(|id| callee.variables[id].name == name))
+    };
+    let pairs = call.operands.iter().zip(dummy_positions(&call.operands, named));
+    let pairs: Option<Vec<_>> = pairs
+        .map(|(argument, position)| Some(((*callee.dummies.get(position?)?)?, argument.argument())))
+        .collect();
+    pairs.filter(|pairs| !moves_pointer && !pairs.iter().any(is_opaque_address))
+}

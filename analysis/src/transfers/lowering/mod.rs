@@ -1,0 +1,384 @@
+//! Reduces a procedure to a [`Plan`]. Each callee in sight is lowered in the place of its call.
+
+mod calls;
+mod control;
+mod directives;
+mod presence;
+mod references;
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+pub use calls::MAX_CALLEE_SIZE;
+use fortdiff_poly::{Budget, Piecewise, Set};
+use fortdiff_tree::{Family, Kind, Node};
+use presence::Counts;
+use references::View;
+use rustc_hash::FxHashMap;
+
+use super::DmaCalls;
+use super::places::{DatumId, Place};
+use super::plan::{Callee, Frame, FrameKind, Leap, Placed, Plan, Queue, Side, Site, Step, Transfer, Use};
+use crate::effects::{Symbols, Values, Written};
+use crate::model::{
+    Action, Attributes, Directive, Expr, Form, Procedure, Reach, Statement, Target, Type, Usage, VarId, World,
+};
+
+const SET_BUDGET: u64 = 2_000_000;
+
+/// Where the statements that are being lowered run.
+#[derive(Clone, Copy, PartialEq)]
+enum Processor {
+    Host,
+    Device(Option<Queue>),
+    /// A compute construct of the other directive family, which this build may ignore.
+    Either,
+}
+
+struct Lowering<'w, 't> {
+    world: &'w World<'t>,
+    dma: &'w DmaCalls,
+    family: Family,
+    plan: Plan<'t>,
+    /// The steps of the innermost list so far.
+    steps: Vec<Step<'t>>,
+    frame: Rc<Frame>,
+    processor: Processor,
+    /// Within an OpenMP construct, whose threads and tasks have buffers and an order of their own.
+    is_threaded: bool,
+    /// Within a compute construct, the data of which it has copies of its own.
+    private: Vec<DatumId>,
+    /// The scalars in the data clauses around the statement.
+    mapped_scalars: Vec<DatumId>,
+    by_identity: FxHashMap<(usize, u64), DatumId>,
+    presence: Counts,
+    mirrors: FxHashMap<DatumId, calls::Mirror>,
+    /// The value of the first `device` clause.
+    device_number: Option<Piecewise>,
+    calls: usize,
+    /// How many more tree nodes of callees may be lowered.
+    allowance: u32,
+    budget: Budget,
+}
+
+/// One call of a procedure.
+struct Activation<'a, 't> {
+    procedure: &'a Rc<Procedure<'t>>,
+    caller: Option<&'a Activation<'a, 't>>,
+    number: usize,
+    /// The analysed procedure's call that leads here.
+    root_call: Option<Node<'t>>,
+    values: Values<'a, 't>,
+    /// Array bounds are fixed on entry.
+    entry_values: Values<'a, 't>,
+    views: Vec<Option<Rc<View>>>,
+    /// The loops and blocks around the statement, with what leaving each one means.
+    targets: Vec<(Target, Leap)>,
+}
+
+/// The plan that a compiler for one directive family would follow.
+pub fn lower<'t>(
+    world: &World<'t>,
+    procedure: &Procedure<'t>,
+    dma: &DmaCalls,
+    family: Family,
+    allowance: u32,
+) -> Plan<'t> {
+    let procedure = world.procedure(procedure.unit());
+    let frame = Frame { parent: None, depth: 0, constraint: Set::universe(), kind: FrameKind::Procedure };
+    let (steps, private, mapped_scalars, by_identity, presence, mirrors) = Default::default();
+    let mut lowering = Lowering {
+        world,
+        dma,
+        family,
+        plan: Plan {
+            family,
+            steps: Vec::new(),
+            data: Vec::new(),
+            symbols: Symbols::default(),
+            transfers: Vec::new(),
+        },
+        steps,
+        frame: Rc::new(frame),
+        processor: Processor::Host,
+        is_threaded: false,
+        private,
+        mapped_scalars,
+        by_identity,
+        presence,
+        mirrors,
+        device_number: None,
+        calls: 0,
+        allowance,
+        budget: Budget::new(SET_BUDGET),
+    };
+    lowering.body(&mut Activation::new(&procedure, None, 0, None));
+    Plan { steps: lowering.steps, ..lowering.plan }
+}
+
+impl<'a, 't> Activation<'a, 't> {
+    fn new(
+        procedure: &'a Rc<Procedure<'t>>,
+        caller: Option<&'a Activation<'a, 't>>,
+        number: usize,
+        root_call: Option<Node<'t>>,
+    ) -> Self {
+        let mut values = Values::new(procedure, None);
+        values.activation = number as u32;
+        let (views, entry_values) = (vec![None; procedure.variables.len()], values.clone());
+        Self { procedure, caller, number, root_call, values, entry_values, views, targets: Vec::new() }
+    }
+
+    fn site(&self, node: Node<'t>) -> Site<'t> {
+        let within = self.root_call.map(|_| Callee { unit: self.procedure.unit(), node });
+        Site { node: self.root_call.unwrap_or(node), within }
+    }
+}
+
+impl<'t> Lowering<'_, 't> {
+    fn body(&mut self, call: &mut Activation<'_, 't>) {
+        let procedure = call.procedure;
+        let mut declared = Vec::new();
+        self.declare_directives(call, procedure.node, &mut declared);
+        self.list(call, &procedure.body);
+        self.end_region(declared);
+    }
+
+    fn list(&mut self, call: &mut Activation<'_, 't>, list: &[Statement<'t>]) {
+        for (at, statement) in list.iter().enumerate() {
+            let rest = &list[at + 1..];
+            if self.processor == Processor::Host && lacks_end(statement, rest) {
+                self.unknown(None);
+                return self.on_either_side(call, rest);
+            }
+            self.statement(call, statement);
+        }
+    }
+
+    /// The steps that `lower` adds, apart from those before.
+    fn nested(&mut self, lower: impl FnOnce(&mut Self)) -> Vec<Step<'t>> {
+        let outer = std::mem::take(&mut self.steps);
+        lower(self);
+        std::mem::replace(&mut self.steps, outer)
+    }
+
+    fn within<T>(&mut self, kind: FrameKind, constraint: Set, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let depth = self.frame.depth + usize::from(matches!(kind, FrameKind::Loop { .. }));
+        let inner = Rc::new(Frame { parent: Some(self.frame.clone()), depth, constraint, kind });
+        let outer = std::mem::replace(&mut self.frame, inner);
+        let result = lower(self);
+        self.frame = outer;
+        result
+    }
+
+    fn statement(&mut self, call: &mut Activation<'_, 't>, statement: &Statement<'t>) {
+        match &statement.action {
+            Action::Branch { choice, arms } => self.branch(call, statement, choice, arms),
+            Action::Loop(inner) => self.repeat(call, statement, inner),
+            Action::Directive(directive) => self.directive(call, directive),
+            Action::Block { head, target, body } => self.block(call, statement, head.as_ref(), *target, body),
+            Action::Jump(jump) => self.jump(call, statement.node, *jump),
+            Action::Label(_) | Action::Dispatch { .. } => {
+                self.unknown(None);
+                let variables = (0..call.procedure.variables.len()).map(|id| (id, Usage::Write)).collect();
+                self.forget(call, Written { variables, reach: Reach::empty() });
+            }
+            Action::Declare(variable) => {
+                // A callee's own buffer is followed as if it were global, and the finding says so.
+                let own = &call.procedure.variables[*variable];
+                if call.caller.is_none()
+                    || own.is_scalar()
+                    || own.is(Attributes::POINTER | Attributes::SCOPED)
+                {
+                    let datum = self.view(call, *variable).datum;
+                    self.rebind(datum);
+                }
+                call.values.execute(statement, &mut self.plan.symbols);
+            }
+            Action::Assign { .. } | Action::Evaluate(_) => self.plain(call, statement),
+        }
+    }
+
+    fn plain(&mut self, call: &mut Activation<'_, 't>, statement: &Statement<'t>) {
+        if let Action::Evaluate(expr) = &statement.action
+            && let Form::Call(callee) = expr.form
+            && (self.dma_call(call, statement.node, expr, callee) || self.follow(call, expr, callee))
+        {
+            return;
+        }
+        statement.each_expression(&mut |expr| self.expression(call, expr));
+        call.values.execute(statement, &mut self.plan.symbols);
+        let mut written = Written::default();
+        statement.each_expression(&mut |expr| written.add(expr));
+        let aliases = integer_aliases(call.procedure, &written);
+        if !aliases.is_empty() {
+            call.values
+                .forget(&Written { variables: aliases, reach: Reach::empty() }, &mut self.plan.symbols);
+        }
+    }
+
+    fn forget(&mut self, call: &mut Activation<'_, 't>, mut written: Written) {
+        written.variables.extend(integer_aliases(call.procedure, &written));
+        call.values.forget(&written, &mut self.plan.symbols);
+    }
+
+    /// What may have another value after a construct. A callee in sight may set any global variable.
+    fn written_by(&self, procedure: &Procedure<'t>, statement: &Statement<'t>) -> Written {
+        let (mut written, mut has_callee) = (Written::default(), false);
+        statement.walk(&mut |inner| match &inner.action {
+            Action::Evaluate(Expr { form: Form::Call(callee), operands, .. })
+                if let Some((form, _)) = self.dma.find(callee.name) =>
+            {
+                let arguments = operands.iter().enumerate().filter(|&(at, _)| at != form.count);
+                arguments.for_each(|(_, argument)| {
+                    argument.walk(&mut |part| {
+                        let target = part.reference().filter(|it| it.usage != Usage::Read);
+                        let data = target.filter(|it| {
+                            !procedure.variables[it.variable].is_scalar() || std::ptr::eq(part, argument)
+                        });
+                        written.variables.extend(data.map(|it| (it.variable, Usage::Write)));
+                    })
+                });
+            }
+            Action::Declare(variable) => written.variables.push((*variable, Usage::Bind)),
+            _ => inner.each_expression(&mut |expr| {
+                written.add(expr);
+                has_callee |=
+                    expr.any(&|it| matches!(it.form, Form::Call(callee) if callee.definition.is_some()));
+            }),
+        });
+        if has_callee {
+            let all = procedure.variables.iter().enumerate();
+            let shared = all.filter(|(_, it)| it.is_reachable() && it.is_scalar()).filter(|(_, it)| {
+                !matches!(it.storage, crate::model::Storage::Dummy(_))
+                    || it.is(Attributes::TARGET | Attributes::EXPOSED | Attributes::POINTER)
+            });
+            written.variables.extend(shared.map(|(id, _)| (id, Usage::Write)));
+        }
+        written.variables.sort_by_key(|&(variable, usage)| (variable, usage as u8));
+        written.variables.dedup();
+        written
+    }
+
+    fn expression(&mut self, call: &mut Activation<'_, 't>, expr: &Expr<'t>) {
+        if let Form::Call(callee) = expr.form {
+            return self.call_in_expression(call, expr, callee);
+        }
+        // An operator or a print of a name that is out of sight is most likely the built-in one.
+        let is_built_in = matches!(expr.form, Form::Reference(_) | Form::Operation(_))
+            || matches!(expr.node.kind(), Kind::Binary | Kind::Allocate | Kind::Deallocate)
+            || matches!(expr.node.kind(), Kind::Print | Kind::Transfer | Kind::FileOperation)
+            || expr.node.kind() == Kind::Unary && !call.procedure.is_c();
+        if expr.reach.contains(Reach::HIDDEN) {
+            return self.unknown(None);
+        } else if expr.reach.contains(Reach::WRITES) && !is_built_in {
+            return self.unknown_call(call, expr);
+        } else if expr.reach.contains(Reach::READS) && !is_built_in {
+            self.steps.push(Step::Fence);
+        }
+        expr.operands.iter().for_each(|operand| self.expression(call, operand));
+        let Some(reference) = expr.reference() else { return };
+        let variable = &call.procedure.variables[reference.variable];
+        if variable.is(Attributes::VOLATILE) {
+            self.steps.push(Step::Fence);
+        }
+        if variable.is(Attributes::CONSTANT | Attributes::PROCEDURE)
+            || matches!(reference.usage, Usage::Inquiry | Usage::Mention)
+        {
+            return;
+        }
+        let Some(place) = self.place(call, expr) else { return };
+        let (site, is_sure) = (call.site(expr.node), reference.usage != Usage::Unseen);
+        match reference.usage {
+            Usage::Bind => self.rebind(place.datum),
+            Usage::Read => self.touch(site, place, false, true),
+            Usage::Write => self.touch(site, place, true, true),
+            // An input statement or a masked assignment does not read what it sets.
+            _ => {
+                self.touch(site, place.clone(), false, is_sure && call.procedure.is_c());
+                self.touch(site, place, true, is_sure);
+            }
+        }
+    }
+
+    fn touch(&mut self, site: Site<'t>, place: Place, is_write: bool, is_sure: bool) {
+        let datum = &self.plan.data[place.datum];
+        let is_sure = is_sure && !datum.is_device_address;
+        // A scalar that no clause names is passed by value or copied (OpenMP 5.8.1), and OpenACC does the like.
+        let is_array = datum.variable().rank.map_or(!place.indices.is_empty(), |rank| rank > 0);
+        let is_mapped = is_array || self.mapped_scalars.contains(&place.datum);
+        match self.processor {
+            Processor::Host => {
+                self.mirror(site, &place, is_write, is_sure);
+                self.push_use(site, place, (Side::Host, None), is_write, is_sure);
+            }
+            Processor::Device(_) if self.private.contains(&place.datum) => {}
+            Processor::Device(queue) if is_mapped => {
+                self.push_use(site, place, (Side::Device, queue), is_write, is_sure);
+            }
+            Processor::Device(_) | Processor::Either => {
+                self.push_use(site, place.clone(), (Side::Host, None), is_write, false);
+                self.push_use(site, place, (Side::Device, None), is_write, false);
+            }
+        }
+    }
+
+    fn push_use(
+        &mut self,
+        site: Site<'t>,
+        place: Place,
+        (side, queue): (Side, Option<Queue>),
+        is_write: bool,
+        is_sure: bool,
+    ) {
+        let (frame, scope, extent) = (self.frame.clone(), self.frame.clone(), OnceCell::new());
+        let is_mirror = side == Side::Device && self.processor == Processor::Host;
+        let used = Use { site, place, side, is_write, is_sure, is_mirror, queue, frame, scope, extent };
+        self.steps.push(Step::Use(Rc::new(used)));
+    }
+
+    fn push_transfer(&mut self, transfer: Transfer<'t>) {
+        let transfer = Rc::new(Transfer { is_pinned: transfer.is_pinned || self.is_threaded, ..transfer });
+        self.plan.transfers.push(transfer.clone());
+        self.steps.push(Step::Copy(Placed { transfer, left: Vec::new(), arm: None }));
+    }
+
+    fn rebind(&mut self, datum: DatumId) {
+        if self.presence.contains_key(&datum) {
+            Rc::make_mut(&mut self.presence).remove(&datum);
+        }
+        self.mirrors.retain(|&buffer, mirror| buffer != datum && mirror.window.datum != datum);
+        self.steps.push(Step::Rebind(datum));
+    }
+
+    fn unknown(&mut self, given: Option<Vec<DatumId>>) {
+        self.mirrors.clear();
+        self.doubt_presence(given.as_deref());
+        self.steps.push(Step::Unknown(given.map(Rc::from)));
+    }
+}
+
+/// Whether it opens a device construct whose end was not found, so that what follows may run anywhere.
+fn lacks_end(statement: &Statement, rest: &[Statement]) -> bool {
+    let is_open = |it: &Directive| {
+        it.node.child(Kind::Unclosed).is_some() && !it.is_borrowed && directives::is_compute(it)
+    };
+    statement.as_directive().is_some_and(is_open)
+        && rest.first().is_some_and(|next| next.node.id() != statement.node.id())
+}
+
+/// The other integers that a write through a pointer or an overlay may change.
+fn integer_aliases(procedure: &Procedure, written: &Written) -> Vec<(VarId, Usage)> {
+    use Attributes as A;
+    let is_loose = |id: VarId| {
+        let variable = &procedure.variables[id];
+        (variable.is(A::POINTER | A::TARGET | A::OVERLAID)
+            || matches!(variable.storage, crate::model::Storage::Alias(_)))
+            && variable.ty.may_share_storage(Type::INTEGER)
+    };
+    let loose = written.variables.iter().filter(|&&(id, usage)| usage != Usage::Bind && is_loose(id));
+    let aliases = loose.flat_map(|&(id, _)| {
+        (0..procedure.variables.len()).filter(move |&other| other != id && procedure.may_overlap(id, other))
+    });
+    aliases.map(|id| (id, Usage::Write)).collect()
+}

@@ -1,0 +1,121 @@
+//! Takes transfers out of loops, the innermost loop first.
+//!
+//! A transfer goes before a loop if it can reach the start of the body, and finds its elements alike on both
+//! sides in each iteration but the first. It goes after the loop if it can reach the end of the body, and the
+//! loop does not read what it writes. An inverse pair leaves by one rule and then the other.
+
+use std::rc::Rc;
+
+use super::Motion;
+use crate::transfers::Direction;
+use crate::transfers::conflicts::Conflict;
+use crate::transfers::plan::{Cycle, Entry, Placed, Step};
+
+impl<'t> Motion<'_, 't> {
+    pub(super) fn leave_loops(&mut self, steps: &mut Vec<Step<'t>>) {
+        for mut step in std::mem::take(steps) {
+            let mut after = Vec::new();
+            match &mut step {
+                Step::Branch(arms) => arms.iter_mut().for_each(|arm| self.leave_loops(&mut arm.steps)),
+                Step::Loop(cycle, body) => {
+                    self.leave_loops(body);
+                    if (self.freedom.may_leave)(cycle) && !self.changes_own_limits(cycle, body) {
+                        let before = self.hoist(cycle, body);
+                        after = self.sink(cycle, body, &before);
+                        steps.extend(before.into_iter().map(Step::Copy));
+                    }
+                }
+                _ => {}
+            }
+            steps.push(step);
+            steps.extend(after.into_iter().rev().map(Step::Copy));
+        }
+    }
+
+    /// Then no test outside the loop tells whether it runs.
+    fn changes_own_limits(&self, cycle: &Cycle<'t>, body: &[Step<'t>]) -> bool {
+        let Entry::Counted { operands, .. } = &cycle.entry else { return false };
+        let is_limit = |datum| operands.iter().any(|&it| self.judge.may_alias(it, datum));
+        let changes = |step: &Step| match step {
+            Step::Use(used) => used.is_write && is_limit(used.place.datum),
+            Step::Copy(placed) => is_limit(placed.transfer.ends()[1].0.datum),
+            _ => false,
+        };
+        body.iter().any(|step| step.any(&changes))
+    }
+
+    fn hoist(&self, cycle: &Rc<Cycle<'t>>, body: &mut Vec<Step<'t>>) -> Vec<Placed<'t>> {
+        let (mut hoisted, mut at) = (Vec::new(), 0);
+        while at < body.len() {
+            match self.movable(&body[at]).filter(|placed| self.can_go_before(placed, cycle, body, at)) {
+                Some(placed) => {
+                    hoisted.push(leaving(placed, cycle, true));
+                    body.remove(at);
+                }
+                None => at += 1,
+            }
+        }
+        hoisted
+    }
+
+    /// The last transfer comes first.
+    fn sink(
+        &self,
+        cycle: &Rc<Cycle<'t>>,
+        body: &mut Vec<Step<'t>>,
+        hoisted: &[Placed<'t>],
+    ) -> Vec<Placed<'t>> {
+        let mut sunk = Vec::new();
+        for at in (0..body.len()).rev() {
+            let Some(placed) = self.movable(&body[at]) else { continue };
+            let goes_forward = placed.transfer.direction == Direction::Store
+                || hoisted.iter().any(|it| are_inverse(it, placed));
+            if goes_forward && self.can_go_after(placed, cycle, body, at) {
+                sunk.push(leaving(placed, cycle, false));
+                body.remove(at);
+            }
+        }
+        sunk
+    }
+
+    fn can_go_before(&self, placed: &Placed<'t>, cycle: &Cycle<'t>, body: &[Step<'t>], at: usize) -> bool {
+        let (depth, rest) = (cycle.frame.depth, &body[at + 1..]);
+        let is_undone =
+            || rest.iter().any(|it| matches!(it, Step::Copy(other) if are_inverse(placed, other)));
+        if placed.transfer.direction == Direction::Store && !is_undone()
+            || !self.judge.all(placed, &cycle.header, depth).is_empty()
+            || !(self.judge.all(placed, &body[..at], depth) - Conflict::SKIPS).is_empty()
+        {
+            return false;
+        }
+        let later = self.judge.all(placed, &body[at..], depth);
+        let is_restored = || self.after(rest, Vec::new()).iter().any(|it| self.judge.covers(it, placed));
+        !later.intersects(Conflict::PARTS)
+            || !later.intersects(Conflict::BARRIER | Conflict::ENDS_ITERATION) && is_restored()
+    }
+
+    fn can_go_after(&self, placed: &Placed<'t>, cycle: &Cycle<'t>, body: &[Step<'t>], at: usize) -> bool {
+        use Conflict as C;
+        let depth = cycle.frame.depth;
+        let harmless = C::SKIPS | C::HALTS;
+        let earlier = harmless | C::WRITES_SOURCE | C::WRITES_TARGET | C::WAITS;
+        self.judge.all(placed, &cycle.header, depth).is_empty()
+            && (harmless | C::ENDS_LOOP | C::ENDS_ITERATION).contains(self.judge.all(
+                placed,
+                &body[at + 1..],
+                depth,
+            ))
+            && earlier.contains(self.judge.all(placed, &body[..at], depth))
+            && !self.judge.of(placed, &body[at], depth).contains(C::BARRIER)
+    }
+}
+
+fn are_inverse<'t>(left: &Placed<'t>, right: &Placed<'t>) -> bool {
+    left.transfer.is_paired_with(&right.transfer) && left.transfer.direction != right.transfer.direction
+}
+
+fn leaving<'t>(placed: &Placed<'t>, cycle: &Rc<Cycle<'t>>, goes_before: bool) -> Placed<'t> {
+    let mut moved = placed.clone();
+    moved.left.push((cycle.clone(), goes_before));
+    moved
+}

@@ -1,0 +1,104 @@
+//! Removes each transfer that finds its elements alike on both sides, on every path.
+
+use std::rc::Rc;
+
+use super::{Motion, Removal};
+use crate::transfers::conflicts::Conflict;
+use crate::transfers::plan::{Arm, Leap, Placed, Step};
+
+/// More earlier transfers than this are forgotten, the oldest first.
+const MAX_REMEMBERED: usize = 96;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    /// A loop's body starts with nothing known.
+    Iteration,
+    Procedure,
+}
+
+/// The transfers whose elements nothing has written since.
+pub(super) type Alike<'t> = Vec<Placed<'t>>;
+
+impl<'t> Motion<'_, 't> {
+    pub(super) fn remove_needless(&mut self, steps: &mut Vec<Step<'t>>, reach: Reach) {
+        self.sweep(steps, &mut Vec::new(), reach);
+    }
+
+    fn sweep(&mut self, steps: &mut Vec<Step<'t>>, alike: &mut Alike<'t>, reach: Reach) {
+        steps.retain_mut(|step| {
+            match step {
+                Step::Copy(placed) if self.is_free(&placed.transfer) => {
+                    if let Some(cause) = alike.iter().rev().find(|it| self.judge.covers(it, placed)) {
+                        let cause = Some(cause.transfer.clone());
+                        self.removals.push(Removal { placed: placed.clone(), cause });
+                        return false;
+                    }
+                }
+                Step::Branch(arms) => {
+                    let outcome = |arm: &mut Arm<'t>| {
+                        let mut own = alike.clone();
+                        self.sweep(&mut arm.steps, &mut own, reach);
+                        own
+                    };
+                    let outcomes = arms.iter_mut().map(outcome).collect();
+                    self.join(step, outcomes, alike);
+                    return true;
+                }
+                Step::Loop(..) => {
+                    self.forget_parted(step, alike);
+                    let mut inner = if reach == Reach::Procedure { alike.clone() } else { Vec::new() };
+                    if let Step::Loop(_, body) = step {
+                        self.sweep(body, &mut inner, reach);
+                    }
+                    return true;
+                }
+                _ => {}
+            }
+            self.follow(step, alike);
+            true
+        });
+    }
+
+    /// Updates what is alike for a step, which stays as it is.
+    pub(super) fn follow(&self, step: &Step<'t>, alike: &mut Alike<'t>) {
+        if let Step::Branch(arms) = step {
+            let outcomes = arms.iter().map(|arm| self.after(&arm.steps, alike.clone())).collect();
+            return self.join(step, outcomes, alike);
+        }
+        self.forget_parted(step, alike);
+        if let Step::Copy(placed) = step {
+            // It may overwrite its own subscripts.
+            if !self.judge.of(placed, step, usize::MAX).contains(Conflict::BARRIER) {
+                alike.push(placed.clone());
+            }
+            alike.drain(..alike.len().saturating_sub(MAX_REMEMBERED));
+        }
+    }
+
+    pub(super) fn after(&self, steps: &[Step<'t>], mut alike: Alike<'t>) -> Alike<'t> {
+        steps.iter().for_each(|step| self.follow(step, &mut alike));
+        alike
+    }
+
+    /// A wait may end a kernel that was still writing when the transfer ran.
+    fn forget_parted(&self, step: &Step<'t>, alike: &mut Alike<'t>) {
+        alike.retain(|it| !self.judge.of(it, step, usize::MAX).intersects(Conflict::PARTS | Conflict::WAITS));
+    }
+
+    fn join(&self, branch: &Step<'t>, outcomes: Vec<Alike<'t>>, alike: &mut Alike<'t>) {
+        // The end of an arm says nothing of a path that skips it.
+        if branch.any(&|it| matches!(it, Step::Jump(Leap::Skip(_), _))) {
+            return self.forget_parted(branch, alike);
+        }
+        alike.clear();
+        for candidate in outcomes.iter().flatten() {
+            let is_same = |it: &Placed| Rc::ptr_eq(&it.transfer, &candidate.transfer);
+            let holds = |own: &Alike<'t>| {
+                own.iter().any(is_same) || own.iter().any(|it| self.judge.covers(it, candidate))
+            };
+            if !alike.iter().any(is_same) && outcomes.iter().all(holds) {
+                alike.push(candidate.clone());
+            }
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Variables across calls, and the elements of them that a statement or a clause names.
+
+use std::rc::Rc;
+
+use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
+
+use crate::effects::Values;
+use crate::model::{Attributes, Precision, Procedure, Storage, Type, VarId, Variable};
+
+/// The first subscript of an element in a set. No symbol has so high a number.
+const ELEMENT: u32 = 1 << 26;
+
+pub fn element(dimension: usize) -> Var {
+    Var(ELEMENT + dimension as u32)
+}
+
+pub fn is_element(var: Var) -> bool {
+    var.0 >= ELEMENT
+}
+
+/// An index of [`Plan::data`](super::plan::Plan::data).
+pub type DatumId = usize;
+
+/// A variable, whichever procedure names it.
+pub struct Datum<'t> {
+    pub procedure: Rc<Procedure<'t>>,
+    pub id: VarId,
+    /// The call in which it was first named; 0 for the analysed procedure.
+    pub call: usize,
+    pub parent: Option<DatumId>,
+    /// What an associate name stands for.
+    pub alias_of: Option<DatumId>,
+    /// The first and the last subscript of each dimension, where they are declared.
+    pub bounds: Vec<[Option<Piecewise>; 2]>,
+    /// A C parameter that always points where its caller said.
+    pub is_fixed_argument: bool,
+    /// It holds an address on the device, so it has no two copies.
+    pub is_device_address: bool,
+}
+
+impl<'t> Datum<'t> {
+    pub fn variable(&self) -> &Variable<'t> {
+        &self.procedure.variables[self.id]
+    }
+
+    pub fn name(&self) -> String {
+        self.procedure.name_of(self.id)
+    }
+
+    /// Whether it begins its life with the call, and so cannot be on the device before.
+    pub fn is_automatic(&self) -> bool {
+        use Attributes as A;
+        let variable = self.variable();
+        let is_first_run = self.procedure.node.kind() == fortdiff_tree::Kind::Program;
+        variable.storage == Storage::Local
+            && !variable.is(A::POINTER | A::OVERLAID)
+            && (is_first_run || !variable.is(A::SAVED | A::COMMON))
+    }
+
+    /// Whether code that is not given it may be meant to copy it.
+    pub fn is_shared(&self) -> bool {
+        use Attributes as A;
+        let variable = self.variable();
+        match variable.storage {
+            Storage::Local | Storage::Dummy(_) | Storage::Result if self.procedure.is_c() => {
+                variable.is(A::POINTER) && !variable.is(A::RESTRICT) || variable.is(A::SAVED)
+            }
+            Storage::Local | Storage::Dummy(_) | Storage::Result => {
+                variable.is(A::POINTER | A::TARGET | A::COMMON | A::OVERLAID | A::EXPOSED)
+            }
+            _ => true,
+        }
+    }
+
+    pub fn element_bytes(&self) -> Option<i64> {
+        let bytes = |precision| match precision {
+            Precision::Default => Some(4),
+            Precision::Bytes(bytes) => Some(i64::from(bytes)),
+            Precision::Named(_) | Precision::Unsure => None,
+        };
+        match self.variable().ty {
+            Type::Integer(precision) | Type::Real(precision) => bytes(precision),
+            Type::Complex(precision) => Some(2 * bytes(precision)?),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a datum is another, or is reached through it.
+pub fn hangs_on(data: &[Datum], part: DatumId, whole: DatumId) -> bool {
+    std::iter::successors(Some(part), |&id| data[id].parent).any(|id| id == whole)
+}
+
+/// Whether a write to one of two different data may change the other.
+pub fn may_alias(data: &[Datum], left: DatumId, right: DatumId) -> bool {
+    use Attributes as A;
+    let (first, second) = (&data[left], &data[right]);
+    if hangs_on(data, left, right) || hangs_on(data, right, left) {
+        return true;
+    }
+    let predates = |pointer: &Datum, target: &Datum| {
+        pointer.is_fixed_argument && pointer.call <= target.call && target.is_automatic()
+    };
+    match (first.alias_of, second.alias_of) {
+        (Some(of), _) => return may_alias(data, of, right),
+        (_, Some(of)) => return may_alias(data, left, of),
+        _ if predates(first, second) || predates(second, first) => return false,
+        _ if first.call == second.call => return first.procedure.may_overlap(first.id, second.id),
+        _ => {}
+    }
+    let reaches = |from: &Variable, to: &Variable| {
+        let is_unresolved = from.storage == Storage::Unresolved;
+        let points =
+            from.is(A::POINTER) && (!from.is(A::RESTRICT) || !matches!(from.storage, Storage::Dummy(_)));
+        let is_global = matches!(to.storage, Storage::Global | Storage::Unresolved);
+        // A C array is no target until its own procedure takes its address.
+        let is_target =
+            to.is(A::TARGET | A::POINTER) || is_global && (first.procedure.is_c() || is_unresolved);
+        from.is(A::COMMON | A::OVERLAID) && to.is(A::COMMON | A::OVERLAID)
+            || (points || is_unresolved) && is_target && from.ty.may_share_storage(to.ty)
+    };
+    reaches(first.variable(), second.variable()) || reaches(second.variable(), first.variable())
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Index {
+    All,
+    At(Piecewise),
+    Span(Piecewise, Piecewise),
+}
+
+impl Index {
+    pub fn shifted(&self, shift: &Piecewise, budget: &Budget) -> Result<Self> {
+        Ok(match self {
+            Self::All => Self::All,
+            Self::At(at) => Self::At(at.plus(shift, budget)?),
+            Self::Span(first, last) => Self::Span(first.plus(shift, budget)?, last.plus(shift, budget)?),
+        })
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Piecewise> {
+        match self {
+            Self::All => [None, None],
+            Self::At(at) => [Some(at), None],
+            Self::Span(first, last) => [Some(first), Some(last)],
+        }
+        .into_iter()
+        .flatten()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub datum: DatumId,
+    /// A dimension that is left out is taken whole.
+    pub indices: Vec<Index>,
+    /// Otherwise it is some of these elements.
+    pub is_exact: bool,
+}
+
+impl Place {
+    pub fn whole(datum: DatumId) -> Self {
+        Self { datum, indices: Vec::new(), is_exact: true }
+    }
+
+    pub fn somewhere_in(datum: DatumId) -> Self {
+        Self { is_exact: false, ..Self::whole(datum) }
+    }
+
+    /// Whether it may be any element.
+    pub fn is_unbounded(&self) -> bool {
+        self.indices.iter().all(|index| *index == Index::All)
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.is_exact && self.is_unbounded()
+    }
+
+    pub fn elements(&self, budget: &Budget) -> Result<Set> {
+        let mut set = Set::universe();
+        for (dimension, index) in self.indices.iter().enumerate() {
+            let own = match index {
+                Index::All => continue,
+                Index::At(at) => at.eq_set(&Affine::var(element(dimension)).into(), budget)?,
+                Index::Span(first, last) => Values::progression(element(dimension), first, last, 1)?,
+            };
+            set = set.intersect(&own, budget)?;
+        }
+        Ok(set)
+    }
+
+    /// Its elements within the declared bounds.
+    pub fn bounded(&self, data: &[Datum], budget: &Budget) -> Result<Set> {
+        let mut set = self.elements(budget)?;
+        for (dimension, [first, last]) in data[self.datum].bounds.iter().enumerate() {
+            let subscript = Piecewise::from(Affine::var(element(dimension)));
+            let pairs = first
+                .iter()
+                .map(|first| (first, &subscript))
+                .chain(last.iter().map(|last| (&subscript, last)));
+            for (low, high) in pairs {
+                set = set.intersect(&low.le_set(high, budget)?, budget)?;
+            }
+        }
+        Ok(set)
+    }
+
+    /// Whether it is proved to hold all of another place.
+    pub fn includes(&self, other: &Self, data: &[Datum], budget: &Budget) -> bool {
+        let is_subset = || other.bounded(data, budget)?.is_subset(&self.elements(budget)?, budget);
+        self.datum == other.datum
+            && self.is_exact
+            && (self.is_unbounded() || self.indices == other.indices || is_subset().unwrap_or(false))
+    }
+}
+
+pub fn constant(value: i64) -> Piecewise {
+    Affine::constant(value).into()
+}

@@ -1,0 +1,93 @@
+//! Tells from the syntax alone which procedures are worth a plan.
+
+use fortdiff_tree::{Document, Family, Kind, Node};
+use rustc_hash::FxHashSet;
+
+use super::DmaCalls;
+use crate::model::{Form, Procedure, World, procedures};
+
+/// How many calls deep a procedure of the same file is searched.
+const MAX_DEPTH: usize = 3;
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Default)]
+    struct Means: u8 {
+        const OPENACC = 1;
+        const OPENMP = 1 << 1;
+        const DMA = 1 << 2;
+    }
+}
+
+fn called_name(node: Node<'_>) -> Option<&[u8]> {
+    matches!(node.kind(), Kind::Call | Kind::Apply).then(|| node.children().next().map(Node::value)).flatten()
+}
+
+fn means_of(node: Node, dma: &DmaCalls) -> Means {
+    let (kind, spec) = (node.kind(), node.kind().spec());
+    match kind {
+        Kind::AccRoutine | Kind::AccLoop | Kind::AccAtomic => Means::empty(),
+        _ if kind.is_directive() && spec.family == Some(Family::OpenAcc) => Means::OPENACC,
+        _ if kind.is_directive()
+            && (spec.layout.starts_with("target") || node.value().starts_with(b"target")) =>
+        {
+            Means::OPENMP
+        }
+        _ if called_name(node).is_some_and(|name| dma.find(name).is_some()) => Means::DMA,
+        _ => Means::empty(),
+    }
+}
+
+fn means_in(unit: Node, dma: &DmaCalls) -> Means {
+    unit.subtree().fold(Means::empty(), |all, node| all | means_of(node, dma))
+}
+
+/// The names of a file's procedures that move data themselves.
+pub fn movers<'t>(document: &'t Document, dma: &DmaCalls) -> impl Iterator<Item = &'t [u8]> {
+    procedures(document.tree.root())
+        .into_iter()
+        .filter(|&unit| !means_in(unit, dma).is_empty())
+        .map(Node::unit_name)
+}
+
+pub fn calls_mover(unit: Node, movers: &FxHashSet<&[u8]>) -> bool {
+    !movers.is_empty() && unit.subtree().filter_map(called_name).any(|name| movers.contains(name))
+}
+
+/// The directive families that a procedure or its callees use. DMA calls are in the plan of either.
+pub fn families<'t>(world: &World<'t>, procedure: &Procedure<'t>, dma: &DmaCalls) -> Vec<Family> {
+    let mut means = means_in(procedure.node, dma);
+    if means.is_empty() {
+        means = means_of_callees(world, procedure, dma, MAX_DEPTH, &mut FxHashSet::default());
+    }
+    let has_openmp = means.contains(Means::OPENMP);
+    let has_openacc = means.contains(Means::OPENACC) || means.contains(Means::DMA) && !has_openmp;
+    [has_openacc.then_some(Family::OpenAcc), has_openmp.then_some(Family::OpenMp)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn means_of_callees<'t>(
+    world: &World<'t>,
+    procedure: &Procedure<'t>,
+    dma: &DmaCalls,
+    depth: usize,
+    seen: &mut FxHashSet<(usize, u32)>,
+) -> Means {
+    let mut callees = Vec::new();
+    for statement in &procedure.body {
+        statement.walk_expressions(&mut |expr| {
+            if let Form::Call(callee) = expr.form {
+                callees.extend(callee.definition.filter(|unit| seen.insert(unit.key())));
+            }
+        });
+    }
+    callees.retain(|unit| unit.node.size() <= super::lowering::MAX_CALLEE_SIZE);
+    let mut means = callees.iter().fold(Means::empty(), |all, unit| all | means_in(unit.node, dma));
+    for &unit in callees.iter().filter(|unit| depth > 1 && std::ptr::eq(unit.document, procedure.document)) {
+        if means.is_empty() && unit.node.subtree().any(|it| it.kind() == Kind::Call || procedure.is_c()) {
+            means = means_of_callees(world, &world.procedure(unit), dma, depth - 1, seen);
+        }
+    }
+    means
+}

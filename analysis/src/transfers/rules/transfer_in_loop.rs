@@ -1,0 +1,111 @@
+use fortdiff_diff::{Rule, Severity};
+use fortdiff_tree::Family;
+
+use super::place;
+use crate::framework::{Facts, Observation};
+use crate::model::Storage;
+use crate::transfers::costs;
+use crate::transfers::motion::Placement;
+use crate::transfers::motion::regions::{Region, regions};
+use crate::transfers::plan::{Cycle, Placed, Plan, Transfer};
+
+pub static RULE: Rule = Rule {
+    name: "transfer-in-loop",
+    summary: "Each iteration of a loop copies data between host and device, where one copy outside the loop would do.",
+    explanation: "\
+A copy often costs more than the kernel beside it. One to the device can go before the loop if neither side \
+changes the data in the loop. One from the device can go after the loop if the host does not read the data in it. \
+A copy and its inverse, at the two ends of the body, can leave together. The loop may be a caller's.
+
+```fortran
+do t = 1, steps
+  !$acc update device(a)
+  !$acc kernels
+  b = b + a
+  !$acc end kernels
+end do
+```
+
+Move the transfer, or put a data region around the loop if a data clause makes the copy. \
+`fortdiff analyze --delay-transfers` prints the patch. A clause copies nothing if a caller already keeps the \
+array on the device, so where that is possible the finding is a note.",
+};
+
+pub fn check<'t>(
+    facts: &Facts<'_, 't>,
+    plan: &Plan<'t>,
+    placement: &Placement<'t>,
+    out: &mut Vec<Observation<'t>>,
+) {
+    let kept = placement.moved().into_iter().map(|placed| (placed, None));
+    let removed = placement.removals.iter().map(|it| (&it.placed, it.cause.as_deref()));
+    out.extend(kept.chain(removed).filter_map(|(placed, cause)| of_statement(facts, plan, placed, cause)));
+    out.extend(regions(plan).iter().map(|region| of_clauses(facts, plan, region)));
+}
+
+/// Such as "in each iteration of the t loop: `steps` transfers of `8*n` bytes".
+fn cost(plan: &Plan, transfer: &Transfer, cycle: &Cycle) -> String {
+    let count = costs::iterations(plan, &transfer.frame, cycle.frame.depth - 1);
+    let cost = costs::phrase(count.as_deref(), costs::bytes(plan, transfer).as_deref());
+    format!("in each iteration of {}: {cost}", cycle.name)
+}
+
+fn of_statement<'t>(
+    facts: &Facts<'_, 't>,
+    plan: &Plan<'t>,
+    placed: &Placed<'t>,
+    cause: Option<&Transfer>,
+) -> Option<Observation<'t>> {
+    // A callee's own analysis reports on its loops.
+    let (cycle, goes_before) = placed.left.last().filter(|(cycle, _)| cycle.site.within.is_none())?;
+    let (transfer, lines) = (&*placed.transfer, facts.document().lines());
+    let (name, needed) = (plan.name(transfer), if cause.is_some() { "none" } else { "1" });
+    let message = format!(
+        "`{name}` moves {} the device {}, {needed} needed",
+        transfer.direction.preposition(),
+        cost(plan, transfer, cycle)
+    );
+    let target = match goes_before {
+        true => format!("before line {}", facts.line(cycle.site.node)),
+        false => format!("after line {}", lines.last_line_of(cycle.site.node.span()) + 1),
+    };
+    let subject = match transfer.site.within {
+        Some(callee) => format!(
+            "the transfer at line {} of `{}`",
+            callee.unit.document.line_number(callee.node.span()),
+            String::from_utf8_lossy(callee.unit.node.unit_name())
+        ),
+        None => "the transfer".to_owned(),
+    };
+    let mut help = match cause {
+        Some(cause) => {
+            format!("remove {subject}, since the one {} leaves both sides alike", place(facts, cause.site))
+        }
+        None => format!("move {subject} to {target}"),
+    };
+    let mut ends = transfer.ends().into_iter().map(|(place, _)| &plan.data[place.datum]);
+    if let Some(local) = ends.find(|it| it.call > 0 && it.variable().storage == Storage::Local) {
+        help += &format!("; the local variable `{}` would have to become global", local.name());
+    }
+    let observation = Observation::new(&RULE, Severity::Warning, transfer.site.node, message);
+    Some(observation.on(name).about(transfer.direction.name()).helped(help))
+}
+
+fn of_clauses<'t>(facts: &Facts<'_, 't>, plan: &Plan<'t>, region: &Region<'t>) -> Observation<'t> {
+    let first = &*region.transfers[0];
+    let is_both = region.transfers.iter().any(|it| it.direction != first.direction);
+    let way = if is_both { "to and from" } else { first.direction.preposition() };
+    let (name, each) = (plan.name(first), if is_both { " each way" } else { "" });
+    let mut message =
+        format!("`{name}` moves {way} the device {}{each}, 1 needed", cost(plan, first, &region.cycle));
+    if !first.is_certain {
+        message += ", unless it is on the device already";
+    }
+    let construct = if plan.family == Family::OpenAcc { "data" } else { "target data" };
+    let help = format!(
+        "put a `{construct}` region for `{name}` around the loop at line {}",
+        facts.line(region.cycle.site.node)
+    );
+    let severity = if first.is_certain { Severity::Warning } else { Severity::Note };
+    Observation::new(&RULE, severity, first.site.node, message).on(name).about("clause").helped(help)
+}

@@ -1,0 +1,55 @@
+use fortdiff_diff::{Rule, Severity};
+
+use super::place;
+use crate::framework::{Facts, Observation};
+use crate::transfers::costs;
+use crate::transfers::motion::{Placement, Removal};
+use crate::transfers::plan::Plan;
+
+pub static RULE: Rule = Rule {
+    name: "transfer-redundant",
+    summary: "A transfer copies data that host and device already agree on.",
+    explanation: "\
+On every path to it, an earlier transfer in either direction has copied the same elements, and nothing has written \
+them since. It costs time, and may be a copy in the wrong direction or of the wrong array.
+
+```fortran
+!$acc update self(b)
+!$acc update device(b)
+```
+
+Remove the second transfer. If it stands in a callee, whose other callers may need it, the finding is a note.",
+};
+
+pub fn check<'t>(
+    facts: &Facts<'_, 't>,
+    plan: &Plan<'t>,
+    placement: &Placement<'t>,
+    out: &mut Vec<Observation<'t>>,
+) {
+    for Removal { placed, cause } in &placement.removals {
+        let transfer = &*placed.transfer;
+        let Some(cause) = cause.as_ref().filter(|it| !it.site.shares_call(transfer.site)) else { continue };
+        if placed.left.iter().any(|(cycle, _)| cycle.site.within.is_none()) {
+            continue;
+        }
+        let (name, count) = (plan.name(transfer), costs::iterations(plan, &transfer.frame, 0));
+        let cost = costs::phrase(count.as_deref(), costs::bytes(plan, transfer).as_deref());
+        let message = format!(
+            "`{name}` moves {} the device {}, but has not changed since it moved {} the device {}: {cost}, none needed",
+            transfer.direction.preposition(),
+            place(facts, transfer.site),
+            cause.direction.preposition(),
+            place(facts, cause.site),
+        );
+        let (severity, help) = match transfer.site.within {
+            Some(_) => (Severity::Note, "leave the transfer to the callers that need it".to_owned()),
+            None => (
+                Severity::Warning,
+                format!("remove the transfer of `{name}` {}", place(facts, transfer.site)),
+            ),
+        };
+        let observation = Observation::new(&RULE, severity, transfer.site.node, message);
+        out.push(observation.on(name).about(transfer.direction.name()).helped(help));
+    }
+}

@@ -1,0 +1,98 @@
+//! Lists what a procedure moves, and how a change alters that.
+
+use fortdiff_diff::{Change, ChangeKind, TransferSummary, Verdict};
+use indexmap::IndexMap;
+
+use super::plan::{Form, FrameKind, Plan, Transfer};
+use super::{Direction, costs};
+use crate::framework::{Evidence, Facts, Pair};
+
+/// What its own text asks for, and whatever else is sure to move.
+fn listed<'a, 't>(facts: &'a Facts<'_, 't>) -> impl Iterator<Item = (&'a Plan<'t>, &'a Transfer<'t>)> {
+    facts.plans().iter().enumerate().flat_map(|(number, plan)| {
+        let is_listed = move |it: &&Transfer| {
+            let is_written = it.site.within.is_none() && it.form != Form::Implicit;
+            let is_named_here = it.site.within.is_none() || plan.data[it.host.datum].call == 0;
+            (is_written || it.is_certain) && is_named_here && (number == 0 || it.form != Form::Dma)
+        };
+        plan.transfers.iter().map(|it| &**it).filter(is_listed).map(move |it| (plan, it))
+    })
+}
+
+pub fn summaries(facts: &Facts) -> Vec<TransferSummary> {
+    let summary = |(plan, transfer): (&Plan, &Transfer)| TransferSummary {
+        unit: facts.unit.clone(),
+        node: transfer.site.node.statement().id(),
+        line: facts.line(transfer.site.node),
+        direction: transfer.direction.name(),
+        variable: plan.name(transfer),
+        count: costs::iterations(plan, &transfer.frame, 0),
+        bytes: costs::bytes(plan, transfer),
+    };
+    listed(facts).map(summary).collect()
+}
+
+/// The transfers of one array in one direction.
+struct Flow {
+    name: String,
+    /// Each cost, with the number of places that have it.
+    costs: IndexMap<String, usize>,
+}
+
+impl Flow {
+    fn text(flow: Option<&Self>) -> String {
+        let part = |(cost, &places): (&String, &usize)| {
+            if places == 1 { cost.clone() } else { format!("{cost} at each of {places} places") }
+        };
+        flow.map_or("none".to_owned(), |it| it.costs.iter().map(part).collect::<Vec<_>>().join(" and "))
+    }
+}
+
+fn flows(facts: &Facts) -> IndexMap<(Direction, String), Flow> {
+    let mut flows = IndexMap::new();
+    for (plan, transfer) in listed(facts) {
+        let (count, bytes) = (costs::iterations(plan, &transfer.frame, 0), costs::bytes(plan, transfer));
+        let is_conditional = transfer.frame.lineage().any(|it| matches!(it.kind, FrameKind::Condition));
+        let is_sure = !is_conditional && (transfer.is_certain || transfer.is_statement());
+        let cost = format!(
+            "{}{}",
+            if is_sure { "" } else { "up to " },
+            costs::phrase(count.as_deref(), bytes.as_deref())
+        );
+        let name = plan.name(transfer);
+        let key = if facts.procedure.is_c() { name.clone() } else { name.to_lowercase() };
+        let flow = flows.entry((transfer.direction, key)).or_insert(Flow { name, costs: IndexMap::new() });
+        *flow.costs.entry(cost).or_default() += 1;
+    }
+    flows
+}
+
+/// Names a change for each set of arrays whose traffic changed in the same way.
+pub fn compare<'t>(pair: &Pair<'_, 't>, out: &mut Evidence<'t>) {
+    let (old_node, new_node) = (pair.old.procedure.node, pair.new.procedure.node);
+    let is_proved_alike =
+        out.proofs.iter().any(|it| it.new == new_node.id() && it.verdict <= Verdict::Equivalent);
+    if is_proved_alike || old_node.hash() == new_node.hash() {
+        return;
+    }
+    let (old, new) = (flows(pair.old), flows(pair.new));
+    let mut groups: IndexMap<(Direction, String), Vec<String>> = IndexMap::new();
+    for (key, flow) in new.iter().chain(old.iter().filter(|(key, _)| !new.contains_key(*key))) {
+        let (before, after) = (old.get(key), new.get(key));
+        let plain = |flow: Option<&Flow>| {
+            let costs = flow.into_iter().flat_map(|it| &it.costs);
+            costs.map(|(cost, places)| (cost.to_lowercase(), *places)).collect::<IndexMap<_, _>>()
+        };
+        if plain(before) != plain(after) {
+            let text = format!("now {}, was {}", Flow::text(after), Flow::text(before));
+            groups.entry((key.0, text)).or_default().push(format!("`{}`", flow.name));
+        }
+    }
+    out.changes.extend(groups.into_iter().map(|((direction, text), names)| Change {
+        kind: ChangeKind::Transfer,
+        old: Some(old_node.id()),
+        new: Some(new_node.id()),
+        summary: format!("{} {} the device: {text}", names.join(", "), direction.preposition()),
+        signature: None,
+    }));
+}

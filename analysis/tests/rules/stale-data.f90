@@ -1,0 +1,169 @@
+subroutine sections(n, m, a, b, c, d)
+  real(8) :: a(n), b(n), c(n), d(n)
+  !$acc kernels present(a, b, c, d)
+  a = 1
+  b = 1
+  c = 1
+  d = 1
+  !$acc end kernels
+  !$acc update self(a(1:n-1), b(1:n-1), c(1:m), d(1:10))
+  print *, a(n) ! expect: error a
+  print *, b(1:n-1), c(n)
+  print *, d(n) ! expect: error d
+end subroutine
+
+subroutine reference_counts(n, a, b, c)
+  real(8) :: a(n), b(n), c(n)
+  !$acc enter data copyin(a, c)
+  a = 1
+  b = 1
+  !$acc kernels copy(a, b, c)
+  c = a + b ! expect: error a
+  !$acc end kernels
+  !$acc enter data copyin(c)
+  !$acc exit data copyout(c) finalize
+  print *, c
+end subroutine
+
+subroutine held_twice(n, c)
+  real(8) :: c(n)
+  !$acc enter data copyin(c)
+  !$acc enter data copyin(c)
+  !$acc kernels
+  c = 0
+  !$acc end kernels
+  !$acc exit data copyout(c)
+  print *, c ! expect: error c
+end subroutine
+
+subroutine unknown_on_entry(n, a, b)
+  real(8) :: a(n), b(n)
+  !$acc data create(a)
+  !$acc kernels
+  b = a
+  !$acc end kernels
+  !$acc end data
+  print *, b
+end subroutine
+
+subroutine conditions(n, a, b, c, d, flag, other)
+  real(8) :: a(n), b(n), c(n), d(n)
+  logical :: flag, other
+  !$acc kernels present(a, b, c, d)
+  a = 1
+  b = 1
+  c = 1
+  d = 1
+  !$acc end kernels
+  !$acc update self(a, b, c) if(flag)
+  print *, a(1) ! expect: warning a
+  if (flag) print *, b(1)
+  if (other) print *, c(1)
+  if (other) then
+    !$acc update self(d)
+  else
+    stop
+  end if
+  print *, d(1)
+end subroutine
+
+subroutine queues(n, a, b, c, d)
+  real(8) :: a(n), b(n), c(n), d(n)
+  !$acc kernels present(a, b, c) async(1)
+  a = 1
+  b = 1
+  c = 1
+  !$acc end kernels
+  !$acc update self(a, b) async(1)
+  !$acc update self(c)
+  !$acc wait(2)
+  print *, a(1) ! expect: warning a
+  !$acc wait(1)
+  print *, b(1)
+  print *, c(1) ! expect: warning c
+  d = 1
+  !$acc update device(d) async(3)
+  !$acc kernels present(a, d) async(3)
+  a = d
+  !$acc end kernels
+end subroutine
+
+subroutine iterations(n, a, b, c, d, e)
+  real(8) :: a(n), b(n), c(n), d(n), e(n)
+  integer :: t
+  !$acc data present(a, b, c, d, e)
+  do t = 2, n
+    print *, a(1) ! expect: error a
+    print *, b(t), e(t - 1)
+    print *, c(t - 1) ! expect: error c
+    if (t == 2) print *, d(1)
+    !$acc kernels
+    a = t
+    b(t) = t
+    c(t) = t
+    d = t
+    e(t) = t
+    !$acc end kernels
+    !$acc update self(e(t:t))
+  end do
+  print *, e
+  !$acc end data
+end subroutine
+
+subroutine overwritten_or_passed_on(n, a, b, c)
+  real(8) :: a(n), b(n), c(n)
+  !$acc kernels present(a, b, c)
+  a = 1
+  b = 1
+  c = 1
+  !$acc end kernels
+  a = 2
+  call fetch(b)
+  !$acc update device(c)
+  print *, a, b
+  print *, c ! expect: error c
+end subroutine
+
+subroutine scalars(n, a)
+  real(8) :: a(n), s, total, factor
+  factor = 2
+  !$acc data copy(a) copyin(total)
+  factor = 3
+  s = 0
+  !$acc parallel loop reduction(+:s, total)
+  do i = 1, n
+    s = s + factor*a(i)
+    total = total + a(i)
+  end do
+  print *, s
+  print *, total ! expect: error total
+  !$acc end data
+end subroutine
+
+subroutine through_a_call(n, x)
+  real(8) :: x(n)
+  !$acc data copy(x)
+  call fill(n, x)
+  print *, x(1) ! expect: error x
+  !$acc end data
+end subroutine
+
+subroutine fill(n, a)
+  real(8) :: a(n)
+  !$acc kernels copyout(a)
+  a = 0
+  !$acc end kernels
+end subroutine
+
+! The second construct does not parse, since a blank is missing from its end.
+subroutine misspelt_end(n, a)
+  real(8) :: a(n)
+  !$acc data create(a)
+  !$acc kernels
+  a = 1
+  !$acc end kernels
+  !$acc kernels
+  a(1) = 2*a(1)
+  !$accend kernels
+  !$acc end data
+end subroutine
