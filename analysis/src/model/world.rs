@@ -49,6 +49,7 @@ pub struct World<'t> {
     procedures: Cache<Key, Rc<Procedure<'t>>>,
     /// `None` while it is being worked out, which ends a recursion.
     pub(crate) summaries: Cache<Key, Option<Rc<Summary<'t>>>>,
+    pub(crate) transfer_means: Cache<Key, crate::transfers::Means>,
 }
 
 pub(super) fn address(document: &Document) -> usize {
@@ -111,6 +112,7 @@ impl<'t> World<'t> {
             top_units: Cache::default(),
             procedures: Cache::default(),
             summaries: Cache::default(),
+            transfer_means: Cache::default(),
         }
     }
 

@@ -53,50 +53,66 @@ pub fn iterations(plan: &Plan, frame: &Frame, skipped: usize) -> Option<String> 
     Some(product.text())
 }
 
-/// What one run moves.
-pub fn bytes(plan: &Plan, transfer: &Transfer) -> Option<String> {
+/// The elements that one run moves.
+fn elements(plan: &Plan, transfer: &Transfer) -> Option<Product> {
     let (datum, budget) = (&plan.data[transfer.host.datum], &Budget::new(BUDGET));
-    let (name, is_c) = (datum.name(), datum.procedure.is_c());
-    let mut product = Product { number: datum.element_bytes().unwrap_or(1), factors: Vec::new() };
-    let declared =
-        |at: usize| datum.bounds.get(at).and_then(|[first, last]| first.as_ref().zip(last.as_ref()));
-    let rank = datum.variable().rank.unwrap_or(1).max(transfer.host.indices.len());
+    let inquiry =
+        |dimension: &str| (!datum.procedure.is_c()).then(|| format!("size({}{dimension})", datum.name()));
+    let mut product = Product { number: 1, factors: Vec::new() };
     if !transfer.host.is_exact {
         return None;
-    } else if transfer.host.is_whole() && (0..rank).any(|at| declared(at).is_none()) {
-        product.factors.push((!is_c).then(|| format!("size({name})"))?);
-    } else {
-        for at in 0..rank {
-            let (first, last) = match transfer.host.indices.get(at).unwrap_or(&Index::All) {
-                Index::At(_) => continue,
-                Index::Span(first, last) => (first, last),
-                Index::All if let Some(bounds) = declared(at) => bounds,
-                Index::All => {
-                    product.factors.push((!is_c).then(|| format!("size({name}, {})", at + 1))?);
-                    continue;
-                }
-            };
-            product
-                .times(plan, &last.minus(first, budget).and_then(|it| it.plus(&constant(1), budget)).ok()?)?;
-        }
+    } else if is_unsized_whole(plan, transfer) {
+        return Some(Product { number: 1, factors: vec![inquiry("")?] });
     }
-    if datum.element_bytes().is_none() {
-        product.factors.push(if is_c {
-            format!("sizeof({}{name})", "*".repeat(rank))
-        } else {
-            format!("storage_size({name})/8")
-        });
+    for at in 0..datum.rank().max(transfer.host.indices.len()) {
+        let (first, last) = match transfer.host.indices.get(at).unwrap_or(&Index::All) {
+            Index::At(_) => continue,
+            Index::Span(first, last) => (first, last),
+            Index::All if let Some([Some(first), Some(last)]) = datum.bounds.get(at) => (first, last),
+            Index::All => {
+                product.factors.push(inquiry(&format!(", {}", at + 1))?);
+                continue;
+            }
+        };
+        product.times(plan, &last.minus(first, budget).and_then(|it| it.plus(&constant(1), budget)).ok()?)?;
+    }
+    Some(product)
+}
+
+fn is_unsized_whole(plan: &Plan, transfer: &Transfer) -> bool {
+    let datum = &plan.data[transfer.host.datum];
+    transfer.host.is_whole()
+        && (0..datum.rank()).any(|at| !matches!(datum.bounds.get(at), Some([Some(_), Some(_)])))
+}
+
+/// What one run moves.
+pub fn bytes(plan: &Plan, transfer: &Transfer) -> Option<String> {
+    let (datum, mut product) = (&plan.data[transfer.host.datum], elements(plan, transfer)?);
+    match datum.element_bytes() {
+        Some(bytes) => product.number = product.number.checked_mul(bytes)?,
+        None if datum.procedure.is_c() => {
+            product.factors.push(format!("sizeof({}{})", "*".repeat(datum.rank()), datum.name()))
+        }
+        None => product.factors.push(format!("storage_size({})/8", datum.name())),
     }
     Some(product.text())
 }
 
-/// Such as "`steps` transfers of `8*n` bytes".
-pub fn phrase(count: Option<&str>, bytes: Option<&str>) -> String {
-    let quoted = |text: &str| if text.parse::<u64>().is_ok() { text.to_owned() } else { format!("`{text}`") };
-    let size = bytes.map(|bytes| format!(" of {} bytes", quoted(bytes))).unwrap_or_default();
-    match count {
-        Some("1") => format!("1 transfer{size}"),
+/// Such as "`steps` transfers of `8*n` bytes", within all but the `skipped` outermost loops.
+pub fn phrase(plan: &Plan, transfer: &Transfer, skipped: usize) -> String {
+    let quoted = |text: String| if text.parse::<u64>().is_ok() { text } else { format!("`{text}`") };
+    let size = match plan.data[transfer.host.datum].element_bytes() {
+        _ if is_unsized_whole(plan, transfer) => Some(" of the whole array".to_owned()),
+        Some(_) => bytes(plan, transfer).map(|it| format!(" of {} bytes", quoted(it))),
+        None => elements(plan, transfer).map(Product::text).map(|it| match it.as_str() {
+            "1" => " of 1 element".to_owned(),
+            _ => format!(" of {} elements", quoted(it)),
+        }),
+    };
+    let size = size.unwrap_or_default();
+    match iterations(plan, &transfer.frame, skipped) {
+        Some(count) if count == "1" => format!("1 transfer{size}"),
         Some(count) => format!("{} transfers{size}", quoted(count)),
-        None => format!("a transfer{size} in each iteration"),
+        None => format!("a transfer{size} per iteration"),
     }
 }

@@ -53,6 +53,12 @@ impl Default for DmaCalls {
 impl DmaCalls {
     /// The longest prefix wins, whatever its letter case. A work call has no direction.
     pub(super) fn find(&self, name: &[u8]) -> Option<(&DmaCall, Option<Direction>)> {
+        let (initial, lists) = (name.first()?, [&self.loads, &self.stores, &self.works]);
+        // Nearly every array reference and call comes here.
+        lists
+            .iter()
+            .flat_map(|it| it.iter())
+            .find(|it| it.prefix.as_bytes().first().is_some_and(|it| it.eq_ignore_ascii_case(initial)))?;
         let kinds = [
             (&self.loads, Some(Direction::Load)),
             (&self.stores, Some(Direction::Store)),

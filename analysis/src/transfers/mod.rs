@@ -18,17 +18,14 @@ mod traffic;
 
 pub use dma::{Direction, DmaCall, DmaCalls};
 use fortdiff_diff::{Rule, Survey};
+use lowering::Allowance;
 pub use patch::{Delay, delay_transfers};
 pub use plan::Plan;
-pub use relevance::{calls_mover, movers};
+pub use relevance::{Means, calls_mover, movers};
 use rules::{stale_data, transfer_in_loop, transfer_redundant};
 
 use crate::framework::{Evidence, Extras, Facts, Observation, Pair, Plugin};
 use crate::model::{Procedure, World};
-
-/// The tree nodes of callees that one procedure's plan may take in, alone and in a comparison.
-const CALLEE_NODES: u32 = 30_000;
-const COMPARED_CALLEE_NODES: u32 = 3_000;
 
 pub struct Transfers;
 
@@ -41,7 +38,7 @@ pub fn plans<'t>(
     dma: &DmaCalls,
     is_compared: bool,
 ) -> Vec<Plan<'t>> {
-    let allowance = if is_compared { COMPARED_CALLEE_NODES } else { CALLEE_NODES };
+    let allowance = if is_compared { Allowance::COMPARISON } else { Allowance::SURVEY };
     let families = relevance::families(world, procedure, dma);
     families.into_iter().map(|family| lowering::lower(world, procedure, dma, family, allowance)).collect()
 }

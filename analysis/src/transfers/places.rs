@@ -47,6 +47,11 @@ impl<'t> Datum<'t> {
         self.procedure.name_of(self.id)
     }
 
+    /// A name that is out of sight is taken for a vector.
+    pub fn rank(&self) -> usize {
+        self.variable().rank.unwrap_or(1)
+    }
+
     /// Whether it begins its life with the call, and so cannot be on the device before.
     pub fn is_automatic(&self) -> bool {
         use Attributes as A;

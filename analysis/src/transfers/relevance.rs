@@ -4,14 +4,15 @@ use fortdiff_tree::{Document, Family, Kind, Node};
 use rustc_hash::FxHashSet;
 
 use super::DmaCalls;
-use crate::model::{Form, Procedure, World, procedures};
+use crate::model::{Form, Procedure, Unit, World, procedures};
 
 /// How many calls deep a procedure of the same file is searched.
 const MAX_DEPTH: usize = 3;
 
 bitflags::bitflags! {
+    /// The ways in which some code moves data.
     #[derive(Clone, Copy, Default)]
-    struct Means: u8 {
+    pub struct Means: u8 {
         const OPENACC = 1;
         const OPENMP = 1 << 1;
         const DMA = 1 << 2;
@@ -23,18 +24,22 @@ fn called_name(node: Node<'_>) -> Option<&[u8]> {
 }
 
 fn means_of(node: Node, dma: &DmaCalls) -> Means {
-    let (kind, spec) = (node.kind(), node.kind().spec());
-    match kind {
+    match node.kind() {
         Kind::AccRoutine | Kind::AccLoop | Kind::AccAtomic => Means::empty(),
-        _ if kind.is_directive() && spec.family == Some(Family::OpenAcc) => Means::OPENACC,
-        _ if kind.is_directive()
-            && (spec.layout.starts_with("target") || node.value().starts_with(b"target")) =>
-        {
+        Kind::Call | Kind::Apply if called_name(node).is_some_and(|name| dma.find(name).is_some()) => {
+            Means::DMA
+        }
+        kind if !kind.is_directive() => Means::empty(),
+        kind if kind.spec().family == Some(Family::OpenAcc) => Means::OPENACC,
+        kind if kind.spec().layout.starts_with("target") || node.value().starts_with(b"target") => {
             Means::OPENMP
         }
-        _ if called_name(node).is_some_and(|name| dma.find(name).is_some()) => Means::DMA,
         _ => Means::empty(),
     }
+}
+
+pub fn own_means(world: &World, unit: Unit, dma: &DmaCalls) -> Means {
+    *world.transfer_means.borrow_mut().entry(unit.key()).or_insert_with(|| means_in(unit.node, dma))
 }
 
 fn means_in(unit: Node, dma: &DmaCalls) -> Means {
@@ -55,7 +60,7 @@ pub fn calls_mover(unit: Node, movers: &FxHashSet<&[u8]>) -> bool {
 
 /// The directive families that a procedure or its callees use. DMA calls are in the plan of either.
 pub fn families<'t>(world: &World<'t>, procedure: &Procedure<'t>, dma: &DmaCalls) -> Vec<Family> {
-    let mut means = means_in(procedure.node, dma);
+    let mut means = own_means(world, procedure.unit(), dma);
     if means.is_empty() {
         means = means_of_callees(world, procedure, dma, MAX_DEPTH, &mut FxHashSet::default());
     }
@@ -83,8 +88,11 @@ fn means_of_callees<'t>(
         });
     }
     callees.retain(|unit| unit.node.size() <= super::lowering::MAX_CALLEE_SIZE);
-    let mut means = callees.iter().fold(Means::empty(), |all, unit| all | means_in(unit.node, dma));
-    for &unit in callees.iter().filter(|unit| depth > 1 && std::ptr::eq(unit.document, procedure.document)) {
+    let mut means = callees.iter().fold(Means::empty(), |all, unit| all | own_means(world, *unit, dma));
+    let file = Unit { document: procedure.document, node: procedure.document.tree.root() };
+    let goes_deeper = depth > 1 && !callees.is_empty() && !own_means(world, file, dma).is_empty();
+    for &unit in callees.iter().filter(|unit| goes_deeper && std::ptr::eq(unit.document, procedure.document))
+    {
         if means.is_empty() && unit.node.subtree().any(|it| it.kind() == Kind::Call || procedure.is_c()) {
             means = means_of_callees(world, &world.procedure(unit), dma, depth - 1, seen);
         }

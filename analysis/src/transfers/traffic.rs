@@ -51,14 +51,9 @@ impl Flow {
 fn flows(facts: &Facts) -> IndexMap<(Direction, String), Flow> {
     let mut flows = IndexMap::new();
     for (plan, transfer) in listed(facts) {
-        let (count, bytes) = (costs::iterations(plan, &transfer.frame, 0), costs::bytes(plan, transfer));
         let is_conditional = transfer.frame.lineage().any(|it| matches!(it.kind, FrameKind::Condition));
         let is_sure = !is_conditional && (transfer.is_certain || transfer.is_statement());
-        let cost = format!(
-            "{}{}",
-            if is_sure { "" } else { "up to " },
-            costs::phrase(count.as_deref(), bytes.as_deref())
-        );
+        let cost = format!("{}{}", if is_sure { "" } else { "up to " }, costs::phrase(plan, transfer, 0));
         let name = plan.name(transfer);
         let key = if facts.procedure.is_c() { name.clone() } else { name.to_lowercase() };
         let flow = flows.entry((transfer.direction, key)).or_insert(Flow { name, costs: IndexMap::new() });

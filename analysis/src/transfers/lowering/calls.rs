@@ -11,11 +11,25 @@ use crate::effects::Written;
 use crate::model::{Attributes, Callee, Expr, Procedure, Reach, Storage, Usage, VarId, dummy_positions};
 use crate::transfers::places::{DatumId, Index, Place, constant, may_alias};
 use crate::transfers::plan::{Arm, Form, Leap, Side, Site, Step, Transfer};
+use crate::transfers::relevance::own_means;
 use crate::transfers::{Direction, DmaCall};
 
 const MAX_CALL_DEPTH: usize = 4;
 /// Tree nodes. A larger callee is an unknown one.
 pub const MAX_CALLEE_SIZE: u32 = 6_000;
+
+/// The tree nodes of callees that a plan may take in.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    in_all: u32,
+    /// For one callee that is in another file and has no directive or DMA call.
+    for_bystander: u32,
+}
+
+impl Allowance {
+    pub const SURVEY: Self = Self { in_all: 30_000, for_bystander: MAX_CALLEE_SIZE };
+    pub const COMPARISON: Self = Self { in_all: 3_000, for_bystander: 0 };
+}
 
 /// The part of a host's array that a DMA buffer holds.
 #[derive(Clone, PartialEq)]
@@ -85,13 +99,18 @@ impl<'t> Lowering<'_, 't> {
     ) -> bool {
         let Some(unit) = callee.definition else { return false };
         let stack = || std::iter::successors(Some(&*call), |it| it.caller);
+        let is_bystander = || {
+            !std::ptr::eq(unit.document, call.procedure.document)
+                && own_means(self.world, unit, self.dma).is_empty()
+        };
         if stack().count() > MAX_CALL_DEPTH
             || stack().any(|it| it.procedure.unit().key() == unit.key())
-            || unit.node.size() > MAX_CALLEE_SIZE.min(self.allowance)
+            || unit.node.size() > MAX_CALLEE_SIZE.min(self.allowance.in_all)
+            || unit.node.size() > self.allowance.for_bystander && is_bystander()
         {
             return false;
         }
-        self.allowance -= unit.node.size();
+        self.allowance.in_all -= unit.node.size();
         let procedure = self.world.procedure(unit);
         let Some(arguments) = pair_arguments(&procedure, expr) else { return false };
         let start = self.steps.len();

@@ -220,8 +220,11 @@ impl<'t> Lowering<'_, 't> {
                 this.nested(|this| while_test.into_iter().for_each(|test| this.expression(call, test))),
             );
             call.targets.push((inner.target, Leap::Exit(this.frame.depth)));
+            let outer = call.indices.len();
+            call.indices.extend(counter.map(Counter::variable));
             let body = this.nested(|this| this.list(call, &inner.body[usize::from(while_test.is_some())..]));
             call.targets.pop();
+            call.indices.truncate(outer);
             (this.frame.clone(), body)
         });
         call.values.depth -= 1;

@@ -9,7 +9,7 @@ mod references;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-pub use calls::MAX_CALLEE_SIZE;
+pub use calls::{Allowance, MAX_CALLEE_SIZE};
 use fortdiff_poly::{Budget, Piecewise, Set};
 use fortdiff_tree::{Family, Kind, Node};
 use presence::Counts;
@@ -56,8 +56,7 @@ struct Lowering<'w, 't> {
     /// The value of the first `device` clause.
     device_number: Option<Piecewise>,
     calls: usize,
-    /// How many more tree nodes of callees may be lowered.
-    allowance: u32,
+    allowance: Allowance,
     budget: Budget,
 }
 
@@ -74,6 +73,8 @@ struct Activation<'a, 't> {
     views: Vec<Option<Rc<View>>>,
     /// The loops and blocks around the statement, with what leaving each one means.
     targets: Vec<(Target, Leap)>,
+    /// The indices of those loops. Their headers write them, so reading one tells nothing more.
+    indices: Vec<VarId>,
 }
 
 /// The plan that a compiler for one directive family would follow.
@@ -82,7 +83,7 @@ pub fn lower<'t>(
     procedure: &Procedure<'t>,
     dma: &DmaCalls,
     family: Family,
-    allowance: u32,
+    allowance: Allowance,
 ) -> Plan<'t> {
     let procedure = world.procedure(procedure.unit());
     let frame = Frame { parent: None, depth: 0, constraint: Set::universe(), kind: FrameKind::Procedure };
@@ -126,7 +127,17 @@ impl<'a, 't> Activation<'a, 't> {
         let mut values = Values::new(procedure, None);
         values.activation = number as u32;
         let (views, entry_values) = (vec![None; procedure.variables.len()], values.clone());
-        Self { procedure, caller, number, root_call, values, entry_values, views, targets: Vec::new() }
+        Self {
+            procedure,
+            caller,
+            number,
+            root_call,
+            values,
+            entry_values,
+            views,
+            targets: Vec::new(),
+            indices: Vec::new(),
+        }
     }
 
     fn site(&self, node: Node<'t>) -> Site<'t> {
@@ -284,6 +295,7 @@ impl<'t> Lowering<'_, 't> {
         }
         if variable.is(Attributes::CONSTANT | Attributes::PROCEDURE)
             || matches!(reference.usage, Usage::Inquiry | Usage::Mention)
+            || reference.usage == Usage::Read && call.indices.contains(&reference.variable)
         {
             return;
         }

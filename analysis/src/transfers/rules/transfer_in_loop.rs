@@ -45,9 +45,7 @@ pub fn check<'t>(
 
 /// Such as "in each iteration of the t loop: `steps` transfers of `8*n` bytes".
 fn cost(plan: &Plan, transfer: &Transfer, cycle: &Cycle) -> String {
-    let count = costs::iterations(plan, &transfer.frame, cycle.frame.depth - 1);
-    let cost = costs::phrase(count.as_deref(), costs::bytes(plan, transfer).as_deref());
-    format!("in each iteration of {}: {cost}", cycle.name)
+    format!("in each iteration of {}: {}", cycle.name, costs::phrase(plan, transfer, cycle.frame.depth - 1))
 }
 
 fn of_statement<'t>(

@@ -33,8 +33,7 @@ pub fn check<'t>(
         if placed.left.iter().any(|(cycle, _)| cycle.site.within.is_none()) {
             continue;
         }
-        let (name, count) = (plan.name(transfer), costs::iterations(plan, &transfer.frame, 0));
-        let cost = costs::phrase(count.as_deref(), costs::bytes(plan, transfer).as_deref());
+        let (name, cost) = (plan.name(transfer), costs::phrase(plan, transfer, 0));
         let message = format!(
             "`{name}` moves {} the device {}, but has not changed since it moved {} the device {}: {cost}, none needed",
             transfer.direction.preposition(),
