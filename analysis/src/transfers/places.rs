@@ -1,5 +1,6 @@
 //! Variables across calls, and the elements of them that a statement or a clause names.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
@@ -36,6 +37,8 @@ pub struct Datum<'t> {
     pub is_fixed_argument: bool,
     /// It holds an address on the device, so it has no two copies.
     pub is_device_address: bool,
+    /// Whether a declarative directive keeps it on the device, once that has been asked.
+    pub is_resident: OnceCell<bool>,
 }
 
 impl<'t> Datum<'t> {

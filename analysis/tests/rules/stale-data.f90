@@ -167,3 +167,43 @@ subroutine misspelt_end(n, a)
   !$accend kernels
   !$acc end data
 end subroutine
+
+module grid
+  integer :: is, ie
+  real(8) :: kept(9), sent(9), loose(9)
+  !$acc declare create(kept)
+  !$omp declare target(sent)
+contains
+  subroutine resident(x)
+    real(8) :: x(9)
+    kept = 1
+    sent = 1
+    loose = 1
+    !$acc kernels
+    x = kept + loose ! expect: error kept
+    !$acc end kernels
+    !$omp target
+    x = sent + loose ! expect: error sent
+    !$omp end target
+  end subroutine
+
+  subroutine logged(x)
+    real(8) :: x(:), w(ie), v(ie)
+    !$acc data create(w, v)
+    call prepare(w, v)
+    call pause_timer()
+    !$acc kernels
+    x(is:ie) = w(is:ie) + v(is:ie) ! expect: error w
+    !$acc end kernels
+    !$acc end data
+  end subroutine
+
+#define LOG_VALUE(x) call note(x); call flush_log()
+  subroutine prepare(w, v)
+    real(8) :: w(:), v(:)
+    call start_timer()
+    w(is:ie) = 0
+    v(is:ie) = 0
+    LOG_VALUE(v)
+  end subroutine
+end module

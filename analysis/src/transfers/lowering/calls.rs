@@ -2,34 +2,18 @@
 
 use std::rc::Rc;
 
-use fortdiff_poly::Piecewise;
-use fortdiff_tree::Node;
+use fortdiff_poly::{Affine, Piecewise};
+use fortdiff_tree::{Kind, Node};
 
+use super::callees::{MAX_CALL_DEPTH, is_outer};
 use super::references::{View, Window};
 use super::{Activation, Lowering, Processor};
-use crate::effects::Written;
+use crate::effects::{Role, Written};
 use crate::model::{Attributes, Callee, Expr, Procedure, Reach, Storage, Usage, VarId, dummy_positions};
 use crate::transfers::places::{DatumId, Index, Place, constant, may_alias};
 use crate::transfers::plan::{Arm, Form, Leap, Side, Site, Step, Transfer};
-use crate::transfers::relevance::own_means;
+
 use crate::transfers::{Direction, DmaCall};
-
-const MAX_CALL_DEPTH: usize = 4;
-/// Tree nodes. A larger callee is an unknown one.
-pub const MAX_CALLEE_SIZE: u32 = 6_000;
-
-/// The tree nodes of callees that a plan may take in.
-#[derive(Clone, Copy)]
-pub struct Allowance {
-    in_all: u32,
-    /// For one callee that is in another file and has no directive or DMA call.
-    for_bystander: u32,
-}
-
-impl Allowance {
-    pub const SURVEY: Self = Self { in_all: 30_000, for_bystander: MAX_CALLEE_SIZE };
-    pub const COMPARISON: Self = Self { in_all: 3_000, for_bystander: 0 };
-}
 
 /// The part of a host's array that a DMA buffer holds.
 #[derive(Clone, PartialEq)]
@@ -87,7 +71,29 @@ impl<'t> Lowering<'_, 't> {
         {
             self.expression(call, argument);
         }
-        self.unknown(Some(given).filter(|_| !expr.reach.contains(Reach::HIDDEN)));
+        if expr.reach.contains(Reach::HIDDEN) {
+            return self.hidden_text(call, expr.node);
+        } else if self.processor == Processor::Host && expr.reach.contains(Reach::WRITES) {
+            return self.unknown(Some(given));
+        }
+        // A pure procedure and a device's routine copy nothing, and touch what they are given.
+        expr.operands.iter().for_each(|argument| self.expression(call, argument));
+        self.steps.push(Step::Fence);
+    }
+
+    /// An include line, or a macro. A macro in sight names only its arguments and the exposed variables.
+    pub(super) fn hidden_text(&mut self, call: &mut Activation<'_, 't>, node: Node<'t>) {
+        let is_known = node.kind() == Kind::MacroStatement
+            && self.world.macros(call.procedure.document).expansion(node.value()).is_some();
+        let is_named =
+            |name: &[u8]| !is_known || node.subtree().any(|it| it.value().eq_ignore_ascii_case(name));
+        let procedure = call.procedure;
+        let named = (0..procedure.variables.len()).filter(|&id| {
+            is_named(procedure.variables[id].name) || procedure.variables[id].is(Attributes::EXPOSED)
+        });
+        let given =
+            (is_known || call.caller.is_some()).then(|| named.map(|id| self.view(call, id).datum).collect());
+        self.unknown(given);
     }
 
     /// Lowers the callee's body in the place of the call, if it can.
@@ -99,18 +105,14 @@ impl<'t> Lowering<'_, 't> {
     ) -> bool {
         let Some(unit) = callee.definition else { return false };
         let stack = || std::iter::successors(Some(&*call), |it| it.caller);
-        let is_bystander = || {
-            !std::ptr::eq(unit.document, call.procedure.document)
-                && own_means(self.world, unit, self.dma).is_empty()
-        };
         if stack().count() > MAX_CALL_DEPTH
             || stack().any(|it| it.procedure.unit().key() == unit.key())
-            || unit.node.size() > MAX_CALLEE_SIZE.min(self.allowance.in_all)
-            || unit.node.size() > self.allowance.for_bystander && is_bystander()
+            || unit.node.size() > self.allowance
+            || !self.callees.includes(unit)
         {
             return false;
         }
-        self.allowance.in_all -= unit.node.size();
+        self.allowance -= unit.node.size();
         let procedure = self.world.procedure(unit);
         let Some(arguments) = pair_arguments(&procedure, expr) else { return false };
         let start = self.steps.len();
@@ -198,16 +200,21 @@ impl<'t> Lowering<'_, 't> {
             }
         }
         for (id, variable) in procedure.variables.iter().enumerate() {
-            let is_outer = matches!(variable.storage, Storage::Global | Storage::Host | Storage::Unresolved);
-            if is_outer
-                && variable.is_scalar()
-                && let Some(same) =
-                    call.procedure.variables.iter().position(|it| it.origin == variable.origin)
+            let in_caller = || call.procedure.variables.iter().position(|it| it.origin == variable.origin);
+            let mut stored = |same: VarId| {
+                call.values.stored(same, 0, Vec::new(), call.procedure.variables[same].mention, symbols)
+            };
+            if self.callees.is_steady(variable) {
+                let value = self.steady_values.entry(variable.origin).or_insert_with(|| {
+                    Affine::var(symbols.made(Role::Initial, 0, procedure.name_of(id))).into()
+                });
+                inner.steady.push((id, value.clone()));
+            } else if let Some(same) = (is_outer(variable) && variable.is_scalar()).then(in_caller).flatten()
             {
-                let mention = call.procedure.variables[same].mention;
-                inner.values.set(id, call.values.stored(same, 0, Vec::new(), mention, symbols));
+                inner.values.set(id, stored(same));
             }
         }
+        inner.restore_steady();
         inner.entry_values = inner.values.clone();
     }
 
@@ -220,7 +227,10 @@ impl<'t> Lowering<'_, 't> {
                 Step::Copy(placed) => changed.push(placed.transfer.ends()[1].0.datum),
                 Step::Rebind(datum) => changed.push(*datum),
                 Step::Unknown(given) => {
-                    changed.extend(given.iter().flat_map(|it| it.iter()));
+                    // As the model does, trust an unknown call to leave a global size alone.
+                    let is_steady =
+                        |datum: &DatumId| self.callees.is_steady(self.plan.data[*datum].variable());
+                    changed.extend(given.iter().flat_map(|it| it.iter()).filter(|it| !is_steady(it)));
                     written.reach |= Reach::WRITES;
                 }
                 _ => {}
@@ -239,7 +249,7 @@ impl<'t> Lowering<'_, 't> {
             });
             written.variables.extend(is_changed.then_some((id, Usage::Write)));
         }
-        call.values.forget(&written, &mut self.plan.symbols);
+        self.forget(call, written);
     }
 
     /// Lowers a statement that is a DMA call.
@@ -252,7 +262,7 @@ impl<'t> Lowering<'_, 't> {
     ) -> bool {
         let Some((form, direction)) = self.dma.find(callee.name) else { return false };
         let is_plain = |it: &Expr| {
-            it.node.kind() != fortdiff_tree::Kind::KeywordArgument
+            it.node.kind() != Kind::KeywordArgument
                 && !it.any(&|part| {
                     matches!(part.form, crate::model::Form::Call(_))
                         || part.reach.contains(Reach::HIDDEN)
@@ -425,8 +435,7 @@ fn pair_arguments<'a, 't>(callee: &Procedure<'t>, call: &'a Expr<'t>) -> Option<
         callee.is_c()
             && !callee.variables[*dummy].is(Attributes::VALUE)
             && actual.any(&|it| {
-                matches!(it.form, crate::model::Form::Call(_))
-                    || it.node.kind() == fortdiff_tree::Kind::CConditional
+                matches!(it.form, crate::model::Form::Call(_)) || it.node.kind() == Kind::CConditional
             })
     };
     let named = |name: &[u8]| {

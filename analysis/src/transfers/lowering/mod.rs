@@ -1,5 +1,6 @@
 //! Reduces a procedure to a [`Plan`]. Each callee in sight is lowered in the place of its call.
 
+mod callees;
 mod calls;
 mod control;
 mod directives;
@@ -9,7 +10,8 @@ mod references;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-pub use calls::{Allowance, MAX_CALLEE_SIZE};
+pub use callees::{Allowance, MAX_CALLEE_SIZE};
+use callees::{Callees, set_references};
 use fortdiff_poly::{Budget, Piecewise, Set};
 use fortdiff_tree::{Family, Kind, Node};
 use presence::Counts;
@@ -56,7 +58,11 @@ struct Lowering<'w, 't> {
     /// The value of the first `device` clause.
     device_number: Option<Piecewise>,
     calls: usize,
-    allowance: Allowance,
+    callees: Callees,
+    /// How many more tree nodes of callees may be lowered.
+    allowance: u32,
+    /// By origin.
+    steady_values: FxHashMap<u64, Piecewise>,
     budget: Budget,
 }
 
@@ -75,6 +81,8 @@ struct Activation<'a, 't> {
     targets: Vec<(Target, Leap)>,
     /// The indices of those loops. Their headers write them, so reading one tells nothing more.
     indices: Vec<VarId>,
+    /// The global scalars that keep their values through every call.
+    steady: Vec<(VarId, Piecewise)>,
 }
 
 /// The plan that a compiler for one directive family would follow.
@@ -110,10 +118,19 @@ pub fn lower<'t>(
         mirrors,
         device_number: None,
         calls: 0,
-        allowance,
+        callees: Callees::of(world, &procedure, dma, allowance),
+        allowance: allowance.nodes,
+        steady_values: FxHashMap::default(),
         budget: Budget::new(SET_BUDGET),
     };
-    lowering.body(&mut Activation::new(&procedure, None, 0, None));
+    let mut call = Activation::new(&procedure, None, 0, None);
+    for (id, variable) in
+        procedure.variables.iter().enumerate().filter(|(_, it)| lowering.callees.is_steady(it))
+    {
+        let value = call.values.stored(id, 0, Vec::new(), variable.mention, &mut lowering.plan.symbols);
+        lowering.steady_values.insert(variable.origin, value);
+    }
+    lowering.body(&mut call);
     Plan { steps: lowering.steps, ..lowering.plan }
 }
 
@@ -137,7 +154,12 @@ impl<'a, 't> Activation<'a, 't> {
             views,
             targets: Vec::new(),
             indices: Vec::new(),
+            steady: Vec::new(),
         }
+    }
+
+    fn restore_steady(&mut self) {
+        self.steady.iter().for_each(|(id, value)| self.values.set(*id, value.clone()));
     }
 
     fn site(&self, node: Node<'t>) -> Site<'t> {
@@ -221,6 +243,9 @@ impl<'t> Lowering<'_, 't> {
         call.values.execute(statement, &mut self.plan.symbols);
         let mut written = Written::default();
         statement.each_expression(&mut |expr| written.add(expr));
+        if written.reach.contains(Reach::WRITES) {
+            call.restore_steady();
+        }
         let aliases = integer_aliases(call.procedure, &written);
         if !aliases.is_empty() {
             call.values
@@ -231,9 +256,12 @@ impl<'t> Lowering<'_, 't> {
     fn forget(&mut self, call: &mut Activation<'_, 't>, mut written: Written) {
         written.variables.extend(integer_aliases(call.procedure, &written));
         call.values.forget(&written, &mut self.plan.symbols);
+        if written.reach.contains(Reach::WRITES) {
+            call.restore_steady();
+        }
     }
 
-    /// What may have another value after a construct. A callee in sight may set any global variable.
+    /// What may have another value after a construct.
     fn written_by(&self, procedure: &Procedure<'t>, statement: &Statement<'t>) -> Written {
         let (mut written, mut has_callee) = (Written::default(), false);
         statement.walk(&mut |inner| match &inner.action {
@@ -254,18 +282,17 @@ impl<'t> Lowering<'_, 't> {
             Action::Declare(variable) => written.variables.push((*variable, Usage::Bind)),
             _ => inner.each_expression(&mut |expr| {
                 written.add(expr);
-                has_callee |=
-                    expr.any(&|it| matches!(it.form, Form::Call(callee) if callee.definition.is_some()));
+                expr.walk(&mut |part| {
+                    if matches!(part.form, Form::Call(callee) if callee.definition.is_some_and(|it| self.callees.includes(it))) {
+                        has_callee = true;
+                        written.variables.extend(set_references(part, procedure.is_c()).map(|id| (id, Usage::Write)));
+                    }
+                });
             }),
         });
-        if has_callee {
-            let all = procedure.variables.iter().enumerate();
-            let shared = all.filter(|(_, it)| it.is_reachable() && it.is_scalar()).filter(|(_, it)| {
-                !matches!(it.storage, crate::model::Storage::Dummy(_))
-                    || it.is(Attributes::TARGET | Attributes::EXPOSED | Attributes::POINTER)
-            });
-            written.variables.extend(shared.map(|(id, _)| (id, Usage::Write)));
-        }
+        let all = procedure.variables.iter().enumerate().filter(|_| has_callee);
+        let shared = all.filter(|(_, it)| it.is_reachable() && it.is_scalar() && self.callees.may_set(it));
+        written.variables.extend(shared.map(|(id, _)| (id, Usage::Write)));
         written.variables.sort_by_key(|&(variable, usage)| (variable, usage as u8));
         written.variables.dedup();
         written
@@ -281,7 +308,7 @@ impl<'t> Lowering<'_, 't> {
             || matches!(expr.node.kind(), Kind::Print | Kind::Transfer | Kind::FileOperation)
             || expr.node.kind() == Kind::Unary && !call.procedure.is_c();
         if expr.reach.contains(Reach::HIDDEN) {
-            return self.unknown(None);
+            return self.hidden_text(call, expr.node);
         } else if expr.reach.contains(Reach::WRITES) && !is_built_in {
             return self.unknown_call(call, expr);
         } else if expr.reach.contains(Reach::READS) && !is_built_in {

@@ -5,9 +5,11 @@
 
 use std::rc::Rc;
 
+use fortdiff_tree::{Family, Kind, Node};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
+use crate::model::Storage;
 use crate::transfers::Direction;
 use crate::transfers::places::{DatumId, Place};
 use crate::transfers::plan::{Form, Step, Transfer};
@@ -46,7 +48,36 @@ pub struct Mapping<'t> {
 
 impl<'t> Lowering<'_, 't> {
     pub(super) fn is_present(&self, datum: DatumId) -> bool {
-        self.presence.get(&datum).is_some_and(Presence::is_present)
+        self.presence.get(&datum).is_some_and(Presence::is_present) || self.is_resident(datum)
+    }
+
+    /// Whether its module keeps it on the device for the whole run (OpenACC 2.13).
+    fn is_resident(&self, datum: DatumId) -> bool {
+        let own = &self.plan.data[datum];
+        *own.is_resident.get_or_init(|| {
+            let variable = own.variable();
+            let home = variable
+                .declaration
+                .first()
+                .and_then(|it| it.statement().parent())
+                .filter(|_| variable.storage == Storage::Global && own.parent.is_none());
+            let keeps = |list: &Node| match (self.family, list.parent().map(Node::kind)) {
+                (Family::OpenAcc, Some(Kind::AccDeclare)) => {
+                    matches!(list.kind(), Kind::AccCreate | Kind::AccCopyin)
+                }
+                (Family::OpenMp, Some(Kind::OmpDeclareTarget)) => list.kind() != Kind::OmpLink,
+                _ => false,
+            };
+            let lists = home
+                .into_iter()
+                .flat_map(Node::body)
+                .filter(|it| it.kind().is_directive())
+                .flat_map(Node::head);
+            lists
+                .filter(keeps)
+                .flat_map(Node::children)
+                .any(|it| it.kind() == Kind::Name && it.value() == variable.name)
+        })
     }
 
     pub(super) fn assert_presence(&mut self, datum: DatumId) {
@@ -126,7 +157,7 @@ impl<'t> Lowering<'_, 't> {
         } else if mapping.transfer.condition.is_none() {
             presence.structured = presence.structured.saturating_sub(1);
         }
-        let is_last = !presence.is_present() || is_other;
+        let is_last = !self.is_present(datum) || is_other;
         if mapping.copies_out && (is_last || mapping.is_forced) {
             self.copy(mapping, Direction::Store, mapping.is_forced || is_counted);
         }

@@ -1,5 +1,6 @@
 //! Finds the datum and the elements behind a reference, through the arguments of calls.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Piecewise};
@@ -121,6 +122,7 @@ impl<'t> Lowering<'_, 't> {
             bounds,
             is_fixed_argument,
             is_device_address: false,
+            is_resident: OnceCell::new(),
         };
         self.plan.data.push(datum);
         self.plan.data.len() - 1
