@@ -207,3 +207,23 @@ contains
     LOG_VALUE(v)
   end subroutine
 end module
+
+#define EACH_COLUMN do j = 1, n
+#define END_COLUMNS end do
+subroutine loop_in_a_macro(n, a)
+  real(8) :: a(n), w(n)
+  !$acc data create(w)
+  !$acc parallel loop
+  EACH_COLUMN
+  w(1) = 0
+  END_COLUMNS
+  !$acc end parallel
+  !$acc kernels
+  a = w(1)
+  !$acc end kernels
+  w(2) = 0
+  !$acc kernels
+  a = w(2) ! expect: error w
+  !$acc end kernels
+  !$acc end data
+end subroutine

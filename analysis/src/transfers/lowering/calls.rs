@@ -9,7 +9,9 @@ use super::callees::{MAX_CALL_DEPTH, is_outer};
 use super::references::{View, Window};
 use super::{Activation, Lowering, Processor};
 use crate::effects::{Role, Written};
-use crate::model::{Attributes, Callee, Expr, Procedure, Reach, Storage, Usage, VarId, dummy_positions};
+use crate::model::{
+    Attributes, Callee, Expr, Procedure, Reach, Storage, Usage, VarId, Variable, dummy_positions,
+};
 use crate::transfers::places::{DatumId, Index, Place, constant, may_alias};
 use crate::transfers::plan::{Arm, Form, Leap, Side, Site, Step, Transfer};
 
@@ -85,15 +87,34 @@ impl<'t> Lowering<'_, 't> {
     pub(super) fn hidden_text(&mut self, call: &mut Activation<'_, 't>, node: Node<'t>) {
         let is_known = node.kind() == Kind::MacroStatement
             && self.world.macros(call.procedure.document).expansion(node.value()).is_some();
-        let is_named =
-            |name: &[u8]| !is_known || node.subtree().any(|it| it.value().eq_ignore_ascii_case(name));
-        let procedure = call.procedure;
-        let named = (0..procedure.variables.len()).filter(|&id| {
-            is_named(procedure.variables[id].name) || procedure.variables[id].is(Attributes::EXPOSED)
-        });
-        let given =
-            (is_known || call.caller.is_some()).then(|| named.map(|id| self.view(call, id).datum).collect());
+        if !is_known {
+            return self.lose_sight(call);
+        }
+        let is_named = |it: &Variable| {
+            it.is(Attributes::EXPOSED)
+                || node.subtree().any(|word| word.value().eq_ignore_ascii_case(it.name))
+        };
+        let given = self.data_of(call, is_named);
+        self.unknown(Some(given));
+    }
+
+    /// Anything may happen here to what the procedure can name.
+    pub(super) fn lose_sight(&mut self, call: &mut Activation<'_, 't>) {
+        let is_hosted = call.procedure.node.units().nth(1).is_some_and(|host| host.kind() != Kind::Module);
+        let given = (call.caller.is_some() && !is_hosted).then(|| self.data_of(call, |_| true));
         self.unknown(given);
+    }
+
+    fn data_of(
+        &mut self,
+        call: &mut Activation<'_, 't>,
+        is_chosen: impl Fn(&Variable) -> bool,
+    ) -> Vec<DatumId> {
+        let variables = &call.procedure.variables;
+        (0..variables.len())
+            .filter(|&id| is_chosen(&variables[id]))
+            .map(|id| self.view(call, id).datum)
+            .collect()
     }
 
     /// Lowers the callee's body in the place of the call, if it can.

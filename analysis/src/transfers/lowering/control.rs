@@ -163,7 +163,7 @@ impl<'t> Lowering<'_, 't> {
         }
     }
 
-    pub(super) fn jump(&mut self, call: &Activation<'_, 't>, node: Node<'t>, jump: Jump<'t>) {
+    pub(super) fn jump(&mut self, call: &mut Activation<'_, 't>, node: Node<'t>, jump: Jump<'t>) {
         let target =
             |wanted| call.targets.iter().rev().find(|(own, _)| *own == wanted).map(|(_, leap)| *leap);
         let returns = call.caller.map_or(Leap::Return, |caller| Leap::Skip(caller.values.depth));
@@ -180,7 +180,7 @@ impl<'t> Lowering<'_, 't> {
         };
         match leap {
             Some(leap) => self.steps.push(Step::Jump(leap, self.frame.clone())),
-            None => self.unknown(None),
+            None => self.lose_sight(call),
         }
     }
 

@@ -81,16 +81,16 @@ impl<'t> Lowering<'_, 't> {
             }
             _ if !is_own => self.host_construct(call, directive),
             _ if kind == Kind::AccHostData || shows_addresses || self.is_on_other_device(call, directive) => {
-                self.unknown(None);
+                self.lose_sight(call);
                 self.foreign_kernel(call, directive);
-                self.unknown(None);
+                self.lose_sight(call);
             }
             Kind::AccSet
             | Kind::AccInit
             | Kind::AccShutdown
             | Kind::OmpMetadirective
             | Kind::OmpBeginMetadirective => {
-                self.unknown(None);
+                self.lose_sight(call);
                 self.foreign_kernel(call, directive);
             }
             Kind::AccWait => self.wait(call, directive.clause(Kind::DirectiveArguments)),
@@ -124,9 +124,9 @@ impl<'t> Lowering<'_, 't> {
         let is_task = directive.node.kind() == Kind::OmpTask;
         let is_waiting = !is_task && self.family == Family::OpenMp;
         if is_task || steps.iter().any(|step| step.any(&|it| matches!(it, Step::Copy(_)))) {
-            self.unknown(None);
+            self.lose_sight(call);
             self.steps.extend(steps);
-            self.unknown(None);
+            self.lose_sight(call);
         } else {
             self.steps.extend(steps);
         }
@@ -259,7 +259,7 @@ impl<'t> Lowering<'_, 't> {
     ) -> Option<Transfer<'t>> {
         let Some(mut place) = self.place(call, item) else {
             // A macro, a common block or a shaped pointer may name any data.
-            self.unknown(None);
+            self.lose_sight(call);
             return None;
         };
         let variable = &call.procedure.variables[item.reference()?.variable];

@@ -13,7 +13,7 @@ use std::rc::Rc;
 pub use callees::{Allowance, MAX_CALLEE_SIZE};
 use callees::{Callees, set_references};
 use fortdiff_poly::{Budget, Piecewise, Set};
-use fortdiff_tree::{Family, Kind, Node};
+use fortdiff_tree::{Family, Governs, Kind, Node};
 use presence::Counts;
 use references::View;
 use rustc_hash::FxHashMap;
@@ -178,13 +178,18 @@ impl<'t> Lowering<'_, 't> {
     }
 
     fn list(&mut self, call: &mut Activation<'_, 't>, list: &[Statement<'t>]) {
-        for (at, statement) in list.iter().enumerate() {
-            let rest = &list[at + 1..];
-            if self.processor == Processor::Host && lacks_end(statement, rest) {
-                self.unknown(None);
-                return self.on_either_side(call, rest);
+        let mut rest = list;
+        while let [statement, later @ ..] = rest {
+            if self.processor == Processor::Host && has_lost_body(statement, later) {
+                let end =
+                    rest.iter().position(|it| it.node.kind() == Kind::DirectiveEnd).unwrap_or(rest.len());
+                self.lose_sight(call);
+                self.on_either_side(call, &rest[..end]);
+                rest = &rest[end..];
+            } else {
+                self.statement(call, statement);
+                rest = later;
             }
-            self.statement(call, statement);
         }
     }
 
@@ -212,7 +217,7 @@ impl<'t> Lowering<'_, 't> {
             Action::Block { head, target, body } => self.block(call, statement, head.as_ref(), *target, body),
             Action::Jump(jump) => self.jump(call, statement.node, *jump),
             Action::Label(_) | Action::Dispatch { .. } => {
-                self.unknown(None);
+                self.lose_sight(call);
                 let variables = (0..call.procedure.variables.len()).map(|id| (id, Usage::Write)).collect();
                 self.forget(call, Written { variables, reach: Reach::empty() });
             }
@@ -397,13 +402,17 @@ impl<'t> Lowering<'_, 't> {
     }
 }
 
-/// Whether it opens a device construct whose end was not found, so that what follows may run anywhere.
-fn lacks_end(statement: &Statement, rest: &[Statement]) -> bool {
+/// Whether it opens a compute construct whose loop or end was not found, so that what follows may run anywhere.
+fn has_lost_body(statement: &Statement, later: &[Statement]) -> bool {
     let is_open = |it: &Directive| {
-        it.node.child(Kind::Unclosed).is_some() && !it.is_borrowed && directives::is_compute(it)
+        let lacks_loop =
+            || it.node.kind().spec().governs == Governs::Loop && !statement.any(&|it| it.as_loop().is_some());
+        !it.is_borrowed
+            && directives::is_compute(it)
+            && (it.node.child(Kind::Unclosed).is_some() || lacks_loop())
     };
     statement.as_directive().is_some_and(is_open)
-        && rest.first().is_some_and(|next| next.node.id() != statement.node.id())
+        && later.first().is_some_and(|next| next.node.id() != statement.node.id())
 }
 
 /// The other integers that a write through a pointer or an overlay may change.
