@@ -28,6 +28,7 @@ bitflags::bitflags! {
         const SKIPS = 1 << 9;
         const HALTS = 1 << 10;
 
+        const ENDS_EARLY = Self::LEAVES.bits() | Self::ENDS_LOOP.bits() | Self::HALTS.bits();
         /// After these, the two copies may differ.
         const PARTS = Self::WRITES_SOURCE.bits() | Self::WRITES_TARGET.bits() | Self::BARRIER.bits();
     }
@@ -162,6 +163,7 @@ impl<'a, 't> Judge<'a, 't> {
         let is_spelled_alike = wide.spelling == own.spelling && !own.spelling.is_empty();
         wide.is_paired_with(own)
             && !wide.is_pinned
+            && !cover.is_past_exit
             && (wide.is_certain || wide.is_statement())
             && wide.queue == own.queue
             && wide.queue != Some(Queue::Unknown)

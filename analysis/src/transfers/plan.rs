@@ -283,6 +283,8 @@ pub struct Placed<'t> {
     pub left: Vec<(Rc<Cycle<'t>>, bool)>,
     /// The arm that it has entered.
     pub arm: Option<ArmEnd<'t>>,
+    /// It went before a loop that may end before its first run, under a test that cannot be written.
+    pub is_past_exit: bool,
 }
 
 impl<'t> Placed<'t> {
@@ -293,7 +295,9 @@ impl<'t> Placed<'t> {
 
     /// It runs under a test that cannot be repeated elsewhere.
     pub fn is_stuck(&self) -> bool {
-        self.arm.is_some() || self.guards().any(|it| matches!(it.entry, Entry::Tested { .. }))
+        self.arm.is_some()
+            || self.is_past_exit
+            || self.guards().any(|it| matches!(it.entry, Entry::Tested { .. }))
     }
 
     /// The data that decide what it copies, and whether it runs.

@@ -227,3 +227,33 @@ subroutine loop_in_a_macro(n, a)
   !$acc end kernels
   !$acc end data
 end subroutine
+
+subroutine kernel_conditions(n, a, b, c, flag)
+  real(8) :: a(n), b(n), c(n)
+  logical :: flag
+  !$acc kernels present(a, b, c) if(flag)
+  a = 1
+  b = 1
+  c = 1
+  !$acc end kernels
+  !$acc update self(b) if(flag)
+  !$acc update self(c) if(.true.)
+  print *, a ! expect: warning a
+  print *, b, c
+end subroutine
+
+subroutine callers_region(n, x, y)
+  real(8) :: x(n), y(n)
+  !$acc data copy(x, y)
+  call set_and_use(n, x, y) ! expect: error x
+  !$acc end data
+end subroutine
+
+subroutine set_and_use(n, a, b)
+  real(8) :: a(n), b(n), c(n)
+  a = 1
+  b = 1
+  !$acc kernels copyin(a) present(b) create(c)
+  c = a + b ! expect: error b
+  !$acc end kernels
+end subroutine

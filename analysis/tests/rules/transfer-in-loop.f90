@@ -88,6 +88,20 @@ contains
     if (t < 5) goto 10
   end subroutine
 
+  subroutine until_done(n, a, b)
+    integer, intent(in) :: n
+    real(8), intent(inout) :: a(n), b(n)
+    integer :: t
+    do
+      read *, t
+      if (t < 0) exit
+      !$acc update device(a) ! expect: warning a
+      !$acc kernels present(a, b)
+      b = b + a
+      !$acc end kernels
+    end do
+  end subroutine
+
   subroutine clauses(n, steps, a, b, c)
     integer, intent(in) :: n, steps
     real(8), intent(inout) :: a(n), b(n), c(n)

@@ -229,9 +229,7 @@ impl<'t> Currency<'_, 't> {
         if !used.is_sure || !self.watched.contains(&(datum, writer)) {
             return;
         }
-        let is_rival = |it: &&Pending| {
-            (it.write.place.datum, it.write.side) == (datum, writer) && !it.write.site.shares_call(used.site)
-        };
+        let is_rival = |it: &&Pending| (it.write.place.datum, it.write.side) == (datum, writer);
         let stale = self.pending.iter().rev().filter(is_rival).find_map(|pending| {
             let mut pending = pending.clone();
             // A queue keeps its own work in order.
@@ -273,7 +271,9 @@ impl<'t> Currency<'_, 't> {
     fn reduce(&self, pending: &mut Pending<'t>, renewal: &Renewal<'t>) -> bool {
         let (place, frame, site) = renewal.parts();
         let symbols = own_symbols(frame, &pending.write.frame);
-        if place.is_unbounded() && symbols.is_empty() || !place.is_exact {
+        if frame.lineage().any(|it| it.constraint.is_plainly_empty()) {
+            return true;
+        } else if place.is_unbounded() && symbols.is_empty() || !place.is_exact {
             return false;
         }
         pending.guards.extend((!symbols.is_empty()).then_some((site, symbols)));

@@ -22,6 +22,11 @@ pub struct Test {
 }
 
 impl Test {
+    fn of_truth(truth: bool) -> Self {
+        let [holds, fails] = [truth, !truth].map(|it| if it { Set::universe() } else { Set::empty() });
+        Self { holds, fails }
+    }
+
     fn of_symbol(symbol: fortdiff_poly::Var, truth: bool) -> Self {
         let (symbol, zero) = (Affine::var(symbol), Affine::constant(0));
         let [set, unset] =
@@ -36,6 +41,13 @@ impl<'t> Lowering<'_, 't> {
     }
 
     pub(super) fn test(&mut self, call: &Activation<'_, 't>, test: &Expr<'t>) -> Test {
+        let literal = test.ungrouped();
+        if let Some(truth) = literal.as_integer().map(|it| it != 0).or(literal
+            .is_syntax(Kind::Logical)
+            .then(|| literal.node.value().windows(4).any(|it| it == b"true")))
+        {
+            return Test::of_truth(truth);
+        }
         let condition = call.values.condition(test, &mut self.plan.symbols);
         let known = match condition.rest {
             Some((symbol, truth)) => Some(Test::of_symbol(symbol, truth)),
@@ -54,10 +66,10 @@ impl<'t> Lowering<'_, 't> {
         let own = if self.family == fortdiff_tree::Family::OpenAcc { "_OPENACC" } else { "_OPENMP" };
         // Only a build that obeys the directives has two memories.
         let name = self.plan.symbols.name(symbol);
-        match (name == own || name == format!("defined({own})"), truth) {
-            (true, true) => Test { holds: Set::universe(), fails: Set::empty() },
-            (true, false) => Test { holds: Set::empty(), fails: Set::universe() },
-            (false, _) => Test::of_symbol(symbol, truth),
+        if name == own || name == format!("defined({own})") {
+            Test::of_truth(truth)
+        } else {
+            Test::of_symbol(symbol, truth)
         }
     }
 
@@ -72,7 +84,7 @@ impl<'t> Lowering<'_, 't> {
         let (mut ways, mut remaining) = (Vec::new(), Set::universe());
         for arm in arms {
             let test = match (&arm.test, choice) {
-                (None, _) => Test { holds: Set::universe(), fails: Set::empty() },
+                (None, _) => Test::of_truth(true),
                 (Some(_), Choice::Build) => self.build_test(arm.node.value()),
                 (Some(test), Choice::If) if ways.len() < MAX_DISJUNCTS => self.test(call, test),
                 (Some(_), _) => self.chance(call, arm.node),

@@ -223,6 +223,7 @@ impl<'t> Lowering<'_, 't> {
             is_pinned |= test.any(&|it| matches!(it.form, crate::model::Form::Call(_)));
             self.test(call, test).holds
         });
+        let condition = condition.filter(|it| !it.is_plainly_universe());
         // cpp lines within the directive decide what it names.
         is_pinned |= directive.all_clauses().len() != directive.clauses.len();
         Setting { site: call.site(directive.node), form, queue, condition, operands, is_pinned }
@@ -404,7 +405,7 @@ impl<'t> Lowering<'_, 't> {
                 let test = self.test(call, test);
                 let ways = self.alternatives(vec![test.holds, test.fails], false, |this, at| match at {
                     0 => this.kernel(call, directive, &setting),
-                    _ => this.foreign_kernel(call, directive),
+                    _ => this.list(call, &directive.body),
                 });
                 self.steps
                     .push(Step::Branch(ways.into_iter().map(|steps| Arm { steps, end: None }).collect()));

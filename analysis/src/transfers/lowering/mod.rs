@@ -384,7 +384,7 @@ impl<'t> Lowering<'_, 't> {
     fn push_transfer(&mut self, transfer: Transfer<'t>) {
         let transfer = Rc::new(Transfer { is_pinned: transfer.is_pinned || self.is_threaded, ..transfer });
         self.plan.transfers.push(transfer.clone());
-        self.steps.push(Step::Copy(Placed { transfer, left: Vec::new(), arm: None }));
+        self.steps.push(Step::Copy(Placed { transfer, left: Vec::new(), arm: None, is_past_exit: false }));
     }
 
     fn rebind(&mut self, datum: DatumId) {

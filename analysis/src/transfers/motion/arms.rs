@@ -79,9 +79,9 @@ impl<'t> Motion<'_, 't> {
         depth: usize,
     ) -> Option<(usize, usize)> {
         let (branch, arms) = self.obstacle(placed, steps, (0..at).rev(), depth)?;
-        let is_served =
-            |arm: &Arm<'t>| self.after(&arm.steps, Vec::new()).iter().any(|it| self.judge.covers(it, placed));
-        (0..2).find(|&arm| has_room(placed, &arms[arm]) && is_served(&arms[1 - arm])).map(|arm| (branch, arm))
+        (0..2)
+            .find(|&arm| has_room(placed, &arms[arm]) && self.leaves_alike(&arms[1 - arm].steps, placed))
+            .map(|arm| (branch, arm))
     }
 
     /// The first of these steps that conflicts with it or copies the same array, if that is a two-way branch.

@@ -49,7 +49,11 @@ impl<'t> Motion<'_, 't> {
         while at < body.len() {
             match self.movable(&body[at]).filter(|placed| self.can_go_before(placed, cycle, body, at)) {
                 Some(placed) => {
-                    hoisted.push(leaving(placed, cycle, true));
+                    let is_past_exit = self
+                        .judge
+                        .all(placed, &body[..at], cycle.frame.depth)
+                        .intersects(Conflict::ENDS_EARLY);
+                    hoisted.push(Placed { is_past_exit, ..leaving(placed, cycle, true) });
                     body.remove(at);
                 }
                 None => at += 1,
@@ -80,18 +84,24 @@ impl<'t> Motion<'_, 't> {
 
     fn can_go_before(&self, placed: &Placed<'t>, cycle: &Cycle<'t>, body: &[Step<'t>], at: usize) -> bool {
         let (depth, rest) = (cycle.frame.depth, &body[at + 1..]);
+        let harmless = if self.freedom.may_pass_exits {
+            Conflict::SKIPS | Conflict::ENDS_EARLY
+        } else {
+            Conflict::SKIPS
+        };
         let is_undone =
             || rest.iter().any(|it| matches!(it, Step::Copy(other) if are_inverse(placed, other)));
         if placed.transfer.direction == Direction::Store && !is_undone()
             || !self.judge.all(placed, &cycle.header, depth).is_empty()
-            || !(self.judge.all(placed, &body[..at], depth) - Conflict::SKIPS).is_empty()
+            || !harmless.contains(self.judge.all(placed, &body[..at], depth))
         {
             return false;
         }
         let later = self.judge.all(placed, &body[at..], depth);
-        let is_restored = || self.after(rest, Vec::new()).iter().any(|it| self.judge.covers(it, placed));
+
         !later.intersects(Conflict::PARTS)
-            || !later.intersects(Conflict::BARRIER | Conflict::ENDS_ITERATION) && is_restored()
+            || !later.intersects(Conflict::BARRIER | Conflict::ENDS_ITERATION)
+                && self.leaves_alike(rest, placed)
     }
 
     fn can_go_after(&self, placed: &Placed<'t>, cycle: &Cycle<'t>, body: &[Step<'t>], at: usize) -> bool {

@@ -17,10 +17,12 @@ use super::plan::{Cycle, Placed, Plan, Step, Transfer};
 pub struct Freedom<'f> {
     pub may_move: &'f dyn Fn(&Transfer) -> bool,
     pub may_leave: &'f dyn Fn(&Cycle) -> bool,
+    pub may_pass_exits: bool,
 }
 
 impl Freedom<'_> {
-    pub const FULL: Freedom<'static> = Freedom { may_move: &|_| true, may_leave: &|_| true };
+    pub const FULL: Freedom<'static> =
+        Freedom { may_move: &|_| true, may_leave: &|_| true, may_pass_exits: true };
 }
 
 pub struct Removal<'t> {

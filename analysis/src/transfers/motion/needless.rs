@@ -17,7 +17,7 @@ pub(super) enum Reach {
 }
 
 /// The transfers whose elements nothing has written since.
-pub(super) type Alike<'t> = Vec<Placed<'t>>;
+type Alike<'t> = Vec<Placed<'t>>;
 
 impl<'t> Motion<'_, 't> {
     pub(super) fn remove_needless(&mut self, steps: &mut Vec<Step<'t>>, reach: Reach) {
@@ -60,9 +60,14 @@ impl<'t> Motion<'_, 't> {
     }
 
     /// Updates what is alike for a step, which stays as it is.
-    pub(super) fn follow(&self, step: &Step<'t>, alike: &mut Alike<'t>) {
+    fn follow(&self, step: &Step<'t>, alike: &mut Alike<'t>) {
         if let Step::Branch(arms) = step {
-            let outcomes = arms.iter().map(|arm| self.after(&arm.steps, alike.clone())).collect();
+            let outcome = |arm: &Arm<'t>| {
+                let mut own = alike.clone();
+                arm.steps.iter().for_each(|step| self.follow(step, &mut own));
+                own
+            };
+            let outcomes = arms.iter().map(outcome).collect();
             return self.join(step, outcomes, alike);
         }
         self.forget_parted(step, alike);
@@ -75,9 +80,14 @@ impl<'t> Motion<'_, 't> {
         }
     }
 
-    pub(super) fn after(&self, steps: &[Step<'t>], mut alike: Alike<'t>) -> Alike<'t> {
-        steps.iter().for_each(|step| self.follow(step, &mut alike));
-        alike
+    /// Whether the steps leave the elements of a transfer alike on both sides, whatever held before.
+    pub(super) fn leaves_alike(&self, steps: &[Step<'t>], placed: &Placed<'t>) -> bool {
+        let mut alike = Vec::new();
+        for step in steps {
+            self.follow(step, &mut alike);
+            alike.retain(|it| it.transfer.is_paired_with(&placed.transfer));
+        }
+        alike.iter().any(|it| self.judge.covers(it, placed))
     }
 
     /// A wait may end a kernel that was still writing when the transfer ran.

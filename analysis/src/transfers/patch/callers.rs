@@ -34,8 +34,14 @@ pub fn export_one<'t>(world: &World<'t>, all: &Planned<'t>, options: &Delay) -> 
         is_here && options.includes(it.direction) && is_editable(document, it)
     };
     for plan in all.iter().flat_map(|(_, plans)| plans) {
-        let placement =
-            delay(plan, &Freedom { may_move: &is_exportable, may_leave: &|it| is_open(&probe, it) });
+        let placement = delay(
+            plan,
+            &Freedom {
+                may_move: &is_exportable,
+                may_leave: &|it| is_open(&probe, it),
+                may_pass_exits: false,
+            },
+        );
         let saved = placement.moved().into_iter().chain(placement.removals.iter().map(|it| &it.placed));
         for placed in saved {
             let Some(callee) = placed.transfer.site.within else { continue };

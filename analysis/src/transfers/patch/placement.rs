@@ -35,7 +35,10 @@ pub fn move_statements(draft: &mut Draft, plan: &Plan, delay: &Delay) {
             && copies[&identity(it)] == 1
             && is_editable(draft.document, it)
     };
-    let placement = delay_fully(plan, &Freedom { may_move: &may_move, may_leave: &|it| is_open(draft, it) });
+    let placement = delay_fully(
+        plan,
+        &Freedom { may_move: &may_move, may_leave: &|it| is_open(draft, it), may_pass_exits: false },
+    );
     let moved = placement.moved();
     let mut writer = Writer { draft, whole: Vec::new() };
     writer.list(&placement.steps);
@@ -198,5 +201,7 @@ fn region_clause(draft: &Draft, plan: &Plan, region: &Region) -> Option<Line> {
         (false, false, _) => b"map(from: ",
     };
     let is_paired = region.transfers.iter().all(|it| it.form != Form::Lifetime);
-    (is_paired && !datum.variable().is(Attributes::OPTIONAL)).then(|| [opening, &item, b")"].concat())
+    let is_likely_resident = !first.is_certain && datum.is_shared() && !datum.procedure.is_c();
+    (is_paired && !is_likely_resident && !datum.variable().is(Attributes::OPTIONAL))
+        .then(|| [opening, &item, b")"].concat())
 }

@@ -1,10 +1,11 @@
 use fortdiff_diff::{Rule, Severity};
-use fortdiff_tree::Family;
+use fortdiff_tree::{Family, Kind};
 
 use super::place;
 use crate::framework::{Facts, Observation};
 use crate::transfers::currency::{Doubt, StaleRead, stale_reads};
 use crate::transfers::plan::{Plan, Side};
+use crate::transfers::plans;
 
 pub static RULE: Rule = Rule {
     name: "stale-data",
@@ -27,9 +28,32 @@ nothing is assumed of where an array is current when a procedure starts, or afte
 };
 
 pub fn check<'t>(facts: &Facts<'_, 't>, plan: &Plan<'t>, out: &mut Vec<Observation<'t>>) {
-    if facts.wants(&RULE) {
-        out.extend(stale_reads(plan).iter().map(|stale| observation(facts, plan, stale)));
+    let shares_memory = || {
+        plan.family == Family::OpenMp
+            && facts.document().tree.root().subtree().any(|it| it.kind() == Kind::OmpUnifiedSharedMemory)
+    };
+    let found = if facts.wants(&RULE) { stale_reads(plan) } else { Vec::new() };
+    if !found.is_empty() && !shares_memory() {
+        out.extend(
+            found.iter().filter(|it| !is_callees_own(facts, it)).map(|stale| observation(facts, plan, stale)),
+        );
     }
+}
+
+/// Whether a callee shows it whoever calls, so that its own analysis reports it.
+fn is_callees_own<'t>(facts: &Facts<'_, 't>, stale: &StaleRead<'t>) -> bool {
+    let (read, write) = (stale.read.site, stale.write.site);
+    let is_same = |own: &StaleRead| own.read.site.own_node().id() == read.own_node().id();
+    read.shares_call(write)
+        && [read, write].into_iter().filter_map(|it| it.within).any(|callee| {
+            let own = plans(
+                facts.world,
+                &facts.world.procedure(callee.unit),
+                &facts.settings.dma,
+                facts.is_compared(),
+            );
+            own.iter().flat_map(stale_reads).any(|it| is_same(&it))
+        })
 }
 
 fn observation<'t>(facts: &Facts<'_, 't>, plan: &Plan<'t>, stale: &StaleRead<'t>) -> Observation<'t> {
@@ -65,8 +89,10 @@ fn observation<'t>(facts: &Facts<'_, 't>, plan: &Plan<'t>, stale: &StaleRead<'t>
         (.., Side::Host) => format!("copy it with `target update from({name})` or a `map` clause"),
         (.., Side::Device) => format!("copy it with `target update to({name})` or a `map` clause"),
     };
-    let help =
-        format!("{mend} between lines {} and {}", facts.line(write.site.node), facts.line(read.site.node));
+    let help = match (facts.line(write.site.node), facts.line(read.site.node)) {
+        (first, last) if first < last => format!("{mend} between lines {first} and {last}"),
+        _ => format!("{mend} after the write and before the read"),
+    };
     // That a buffer stands for the array that it was filled from is an assumption.
     let severity = if doubt.is_none() && !is_dma { Severity::Error } else { Severity::Warning };
     let witness = example.as_ref().map(|example| format!("the {} gets an old {example}", who(read.side)));

@@ -64,6 +64,9 @@ fn of_statement<'t>(
         cost(plan, transfer, cycle)
     );
     let target = match goes_before {
+        true if placed.is_past_exit => {
+            format!("before line {}, for the runs in which the loop reaches it", facts.line(cycle.site.node))
+        }
         true => format!("before line {}", facts.line(cycle.site.node)),
         false => format!("after line {}", lines.last_line_of(cycle.site.node.span()) + 1),
     };
