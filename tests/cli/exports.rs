@@ -24,7 +24,7 @@ fn varied_history() -> Folder {
     for fixture in project("parser/tests/valid").read_dir().unwrap().map(Result::unwrap) {
         folder.write(fixture.file_name(), std::fs::read(fixture.path()).unwrap());
     }
-    for rule in ["race", "dependence-reversed"] {
+    for rule in ["race", "dependence-reversed", "transfer-in-loop"] {
         folder.write(format!("{rule}.f90"), read(&format!("analysis/tests/rules/{rule}.f90")));
     }
     let (fortran, c) = (read("tests/data/format-1/new.F90"), read("tests/data/format-1/new.c"));

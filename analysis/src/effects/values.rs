@@ -192,7 +192,7 @@ impl<'a, 't> Values<'a, 't> {
                     self.procedure.variables[id].is_scalar() && self.procedure.variables[id].parent.is_none()
                 });
                 let is_whole = target.reference().is_some_and(|it| it.usage == Usage::Write)
-                    && (target.reach.is_empty() || !self.is_proof());
+                    && (target.reach.is_empty() && !target.ty.narrows(value.ty) || !self.is_proof());
                 variable.filter(|_| is_whole).map(|variable| (variable, self.value(value, symbols)))
             }
             Action::Declare(variable) => {
@@ -244,7 +244,10 @@ impl<'a, 't> Values<'a, 't> {
             }
             Form::Operation(operator) => {
                 let is_integral = self.is_integer(expr.ty)
-                    && expr.operands.iter().all(|operand| self.is_integer(operand.ty));
+                    && expr.operands.iter().all(|operand| self.is_integer(operand.ty))
+                    && !(self.is_proof()
+                        && operator == Operator::Convert
+                        && expr.ty.narrows(expr.operands[0].ty));
                 let value =
                     is_integral.then(|| arithmetic(operator, &operands)).flatten().and_then(Result::ok);
                 let value = value.filter(|value| value.pieces().count() <= MAX_PIECES);

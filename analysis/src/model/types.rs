@@ -83,6 +83,11 @@ impl Type {
         self.is_integer() || self.is_floating() || matches!(self, Self::Wrapping(_))
     }
 
+    /// Whether an integer of type `from` may not fit this one.
+    pub fn narrows(self, from: Self) -> bool {
+        matches!((self, from), (Self::Integer(own), Self::Integer(other)) if own.is_narrower_than(other))
+    }
+
     /// Whether assignment copies a value of a fixed size, and does nothing else.
     pub fn is_plain(self) -> bool {
         self.is_numeric() || self == Self::Logical

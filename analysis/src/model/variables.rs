@@ -44,6 +44,8 @@ bitflags::bitflags! {
         const INTRINSIC = 1 << 23;
         /// A component that is a pointer itself, and not only through what holds it.
         const OWN_POINTER = 1 << 24;
+        /// A call may keep its address for a later one, as `MPI_Irecv` does for `MPI_Wait`.
+        const LENT = 1 << 25;
     }
 }
 
@@ -130,7 +132,7 @@ impl<'t> Variable<'t> {
         use Attributes as A;
         let is_input = matches!(self.storage, Storage::Dummy(_))
             && self.attributes & (A::IN | A::OUT | A::POINTER | A::TARGET | A::VOLATILE) == A::IN;
-        !self.is_temporary() && !self.is(A::CONSTANT) && !is_input
+        (!self.is_temporary() || self.is(A::LENT)) && !self.is(A::CONSTANT) && !is_input
     }
 }
 

@@ -7,8 +7,8 @@ use fortdiff_tree::{Document, Kind, Language, Node, Role};
 use rustc_hash::FxHashMap;
 
 use super::{
-    Action, Lowered, Macros, Procedure, Reach, Resolution, Scope, Statement, Unit, c, counters, directives,
-    fortran, gotos, tails,
+    Action, Attributes, Expr, Form, Lowered, Macros, Procedure, Reach, Resolution, Scope, Statement, Unit,
+    Variable, c, counters, directives, fortran, gotos, tails,
 };
 use crate::effects::Summary;
 
@@ -166,11 +166,27 @@ fn structured<'t>(unit: Unit<'t>, Lowered { variables, dummies, body }: Lowered<
     };
     let mut body = body;
     procedure.hides_text = body.iter().any(|statement| statement.any(&Statement::is_hidden));
+    mark_lent(&body, &mut procedure.variables);
     gotos::restructure(&mut body, &mut procedure);
     tails::simplify(&mut body);
     counters::recognize(&mut body, &procedure);
     finish(&mut body, &mut procedure);
     Procedure { body, ..procedure }
+}
+
+/// The standard wants TARGET or ASYNCHRONOUS on such arguments, but halo exchanges rarely have either.
+fn mark_lent(body: &[Statement], variables: &mut [Variable]) {
+    let mut note = |part: &Expr| {
+        let (Form::Call(callee), true) = (part.form, part.reach.contains(Reach::WRITES)) else { return };
+        let is_nonblocking = callee.name.starts_with(b"mpi_i");
+        for reference in part.operands.iter().filter_map(|it| it.argument().reference()) {
+            let variable = &mut variables[reference.variable];
+            if is_nonblocking || !variable.is_scalar() {
+                variable.attributes |= Attributes::LENT;
+            }
+        }
+    };
+    body.iter().for_each(|statement| statement.walk_expressions(&mut note));
 }
 
 fn finish<'t>(list: &mut Vec<Statement<'t>>, procedure: &mut Procedure<'t>) {

@@ -13,6 +13,8 @@ use crate::model::{Action, Attributes, Expr, Form, Procedure, Reach, Statement, 
 pub type Cell = u64;
 /// Files, the screen, and whatever else a call out of sight may touch.
 pub const WORLD: Cell = 0;
+/// How the names start of calls that any arithmetic depends on, or that depend on it.
+const MODE_CALLS: [&[u8]; 5] = [b"ieee_set_", b"ieee_get_", b"feset", b"fetest", b"feclear"];
 
 #[derive(Default)]
 pub struct Cells {
@@ -54,8 +56,10 @@ impl Cells {
         for (side, procedure) in likeness.procedures.into_iter().enumerate() {
             let (mut mentioned, mut written, mut reach, mut caller) =
                 (BTreeSet::new(), BTreeSet::new(), Reach::empty(), None);
+            let mut sets_mode = false;
             let mut note = |part: &Expr| {
                 reach |= part.reach;
+                sets_mode |= matches!(part.form, Form::Call(it) if MODE_CALLS.iter().any(|start| it.name.starts_with(start)));
                 let is_wider = part.reach.contains(Reach::HIDDEN)
                     || caller.is_none() && part.reach.intersects(Reach::READS | Reach::WRITES);
                 caller = is_wider.then(|| (procedure.line(part.node), what_reaches(part))).or(caller);
@@ -66,6 +70,9 @@ impl Cells {
             let (line, culprit) = caller.unwrap_or_default();
             if reach.contains(Reach::HIDDEN) {
                 return Err(format!("line {line} has a macro or other text that is out of sight"));
+            }
+            if sets_mode {
+                return Err("the changed code sets or tests the floating-point environment".to_owned());
             }
             let identities = &likeness.identities[side];
             written.iter().for_each(|&id| cells.join(identities[id], identities[id]));

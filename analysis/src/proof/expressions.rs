@@ -266,7 +266,11 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     fn converted(&mut self, term: TermId, from: Type, target: &Expr) -> TermId {
         let identity = target.reference().map_or(0, |it| self.identity(it.variable));
         match target.ty {
-            to if to.is_integer() && from.is_integer() || to == from && to.is_definite() => term,
+            to if to.is_integer() && from.is_integer() && !to.narrows(from)
+                || to == from && to.is_definite() =>
+            {
+                term
+            }
             to if to.is_definite() => {
                 self.apply(Function::Operator(Operator::Convert, vec![to, from]), vec![term])
             }

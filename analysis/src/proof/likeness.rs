@@ -51,7 +51,7 @@ fn identities(procedures: [&Procedure; 2]) -> [Rc<[u64]>; 2] {
         (
             it.ty,
             it.rank,
-            it.attributes - Attributes::IMPLICIT - Attributes::SCOPED,
+            it.attributes - (Attributes::IMPLICIT | Attributes::SCOPED | Attributes::LENT),
             if it.is_scalar() && it.ty.is_definite() { 0 } else { declaration_hash(it) },
         )
     };
@@ -188,7 +188,7 @@ impl<'a, 't> Likeness<'a, 't> {
         self.formats[side].get(label.value).copied().filter(|_| label.kind == Kind::LabelRef)
     }
 
-    fn expression_hash(&self, side: usize, expr: &Expr) -> u64 {
+    pub fn expression_hash(&self, side: usize, expr: &Expr) -> u64 {
         let mut hasher = FxHasher::default();
         match expr.form {
             Form::Integer(value) => value.hash(&mut hasher),

@@ -11,6 +11,7 @@ mod declarations;
 mod expressions;
 mod extraction;
 mod footprints;
+mod hazards;
 mod likeness;
 mod lists;
 mod matching;

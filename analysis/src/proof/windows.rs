@@ -9,6 +9,7 @@ use fortdiff_tree::{Kind, Node};
 use super::cells::{Cell, Cells};
 use super::extraction::extract;
 use super::footprints::Prospect;
+use super::hazards::are_guarded_alike;
 use super::likeness::Likeness;
 use super::matching::Matcher;
 use super::program::Program;
@@ -16,7 +17,7 @@ use super::{Proved, sums};
 use crate::control::PointId;
 use crate::effects::{Symbols, Values, Written};
 use crate::framework::Facts;
-use crate::model::{Action, Choice, Expr, Reach, Statement};
+use crate::model::{Action, Attributes, Choice, Expr, Reach, Statement};
 
 const CONTEXT_BUDGET: u64 = 50_000;
 /// Each extraction may find more variables whose elements it cannot tell apart.
@@ -169,6 +170,7 @@ impl<'a, 't> Window<'_, 'a, 't> {
         let whole = &own.variables[own.root(variable)];
         own.hides_text
             || !whole.is_temporary()
+            || whole.is(Attributes::LENT)
             || whole.ty.may_be_overloaded()
             || (self.next)(side).is_none_or(|point| self.facts[side].liveness().is_read_from(point, variable))
     }
@@ -216,6 +218,11 @@ impl<'a, 't> Window<'_, 'a, 't> {
         let _ = self.budget.spend(allowed - budget.left());
         let (result, rounding, refutation) =
             outcome.unwrap_or_else(|obstacle| (Err(Some(obstacle)), None, None));
+        if result.is_ok()
+            && let Err(obstacle) = are_guarded_alike(self.likeness, self.statements)
+        {
+            return (Err(Some(obstacle)), None, None);
+        }
         let is_rearranged = prospect >= Prospect::Rearranged && !needs_all;
         (result.map_err(|obstacle| obstacle.filter(|_| is_rearranged)), rounding, refutation)
     }

@@ -53,3 +53,10 @@ int f(volatile int *port) {
 +  int t = *port;
 +  return t + t;
 }
+=== a pointer is followed before its test: changed
+double f(const double *p) {
+-  double x = p ? *p : 0;
++  double t = *p;
++  double x = p ? t : 0;
+  return x;
+}

@@ -211,3 +211,93 @@ subroutine s(n, a)
 -  end do
 +  a = 0
 end
+=== a temporary too narrow for the value: changed
+subroutine s(n, m)
++  integer(1) :: t
+-  m = n
++  t = n
++  m = t
+end
+=== a conversion too narrow for the value: changed
+subroutine s(n, m)
+-  m = n
++  m = int(n, 1)
+end
+=== an optional argument is read outside its test: changed, because can fail
+subroutine s(x, y)
+  real, optional, intent(in) :: y
++  t = y
+  if (present(y)) then
+-    x = y
++    x = t
+  end if
+end
+=== such a read is mended: changed, because can fail
+subroutine s(x, y)
+  real, optional, intent(in) :: y
+-  t = y
+  if (present(y)) then
+-    x = t
++    x = y
+  end if
+end
+=== a temporary inside the test: equivalent
+subroutine s(x, y)
+  real, optional, intent(in) :: y
+  if (present(y)) then
+-    x = y
++    t = y
++    x = t
+  end if
+end
+=== a division moves above the test that stops: changed, because can fail
+subroutine s(m, n, k)
+  integer, intent(in) :: m, n
++  j = m/n
+  if (n == 0) stop
+-  j = m/n
+  k = j
+end
+=== a division whose value is not used: changed
+subroutine s(m, n, k)
++  j = m/n
+  k = m
+end
+=== such a division is removed: equivalent
+subroutine s(m, n, k)
+-  j = m/n
+  k = m
+end
+=== a buffer is read before the wait: changed
+subroutine s(x)
+  real :: buffer(4)
+  call mpi_irecv(buffer, 4, request)
++  t = buffer(1)
+  call mpi_wait(request)
+-  t = buffer(1)
+  x = t
+end
+=== a scalar is read before the wait: changed
+subroutine s(m)
+  call mpi_irecv(n, 1, request)
++  k = n
+  call mpi_wait(request)
+-  k = n
+  m = k
+end
+=== a registered array is no longer filled: changed
+subroutine s(x)
+  real :: field(4)
+  call register(field)
+-  field(1) = x
+  call exchange()
+end
+=== arithmetic moves across a new rounding mode: changed
+subroutine s(x, y)
+  use, intrinsic :: ieee_arithmetic
+  real, intent(in) :: y
++  t = y/3
+  call ieee_set_rounding_mode(ieee_up)
+-  t = y/3
+  x = t
+end

@@ -45,7 +45,7 @@ fn outputs(pairs: &[[String; 2]], build: &str) -> Vec<String> {
     let (mut source, mut calls) = (format!("{SUPPORT}{}", include_str!("driver.f90")), String::new());
     for (at, version) in pairs.iter().flatten().enumerate() {
         source += &version.replacen("kernel", &format!("kernel{at}"), 1);
-        calls += &format!("block\nuse kernel{at}\ncall drive(run)\nprint *, 'next'\nend block\n");
+        calls += &format!("block\nuse kernel{at}\nprint *, 'next'\ncall drive(run)\nend block\n");
     }
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("pairs.F90"), format!("{source}{calls}end\n")).unwrap();
@@ -59,7 +59,7 @@ fn outputs(pairs: &[[String; 2]], build: &str) -> Vec<String> {
     assert!(compiled.status.success(), "{}", String::from_utf8_lossy(&compiled.stderr));
     let run = Command::new(folder.path().join("pairs")).output().unwrap();
     assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
-    String::from_utf8(run.stdout).unwrap().split("next").take(2 * pairs.len()).map(str::to_owned).collect()
+    String::from_utf8(run.stdout).unwrap().split("next").skip(1).map(|it| it.trim().to_owned()).collect()
 }
 
 /// The lowest verdict that two outputs allow.

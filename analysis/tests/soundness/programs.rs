@@ -139,7 +139,7 @@ impl Generator<'_> {
             }
             6 => {
                 let mut operand = || widened(self.value(0));
-                Value::Call("max", vec![operand(), operand()])
+                Value::Call("dim", vec![operand(), operand()])
             }
             _ => {
                 let sign = pick(self.random, &["+", "+", "*", "-"]);

@@ -30,7 +30,7 @@ fn rearrange(random: &mut Rng, value: &mut Value) -> Option<()> {
     let binary =
         |sign, left: &Value, right: &Value| Value::Binary(sign, left.clone().into(), right.clone().into());
     match part(random, value) {
-        Value::Call("max", arguments) => arguments.reverse(),
+        Value::Call("dim", arguments) => arguments.reverse(),
         Value::Binary(_, left, right) if random.bool() => std::mem::swap(left, right),
         whole => {
             let Value::Binary(outer, left, third) = whole else { return None };

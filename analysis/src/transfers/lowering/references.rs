@@ -312,13 +312,22 @@ impl<'t> Lowering<'_, 't> {
 
     /// Whether each array in an expression has the subscripts of the datum that it stands for.
     pub(super) fn is_aligned(&mut self, call: &mut Activation<'_, 't>, expr: &Expr<'t>) -> bool {
-        let is_plain = |axis: &Axis| matches!(axis, Axis::Open { shift, all: Index::All, is_guessed } if *shift == constant(0) && (!is_guessed || expr.operands.is_empty()));
+        let is_plain = |axis: &Axis, part: &Expr| {
+            let Axis::Open { shift, all, is_guessed } = axis else { return false };
+            let is_open =
+                |it: &Expr| it.is_range() && it.operands[..2].iter().any(|it| it.is_syntax(Kind::Omitted));
+            // A shorter dummy matters only where its own bounds fill in the section.
+            let has_own_limits = !part.operands.is_empty() && !part.operands.iter().any(is_open);
+            *shift == constant(0)
+                && (*all == Index::All || has_own_limits)
+                && (!is_guessed || expr.operands.is_empty())
+        };
         let mut is_aligned = true;
         expr.walk(&mut |part| {
             let arrays = part.reference().filter(|it| !call.procedure.variables[it.variable].is_scalar());
             is_aligned &= arrays.is_none_or(|it| match &self.view(call, it.variable).window {
                 Window::Whole => true,
-                Window::Part(axes) => axes.iter().all(is_plain),
+                Window::Part(axes) => axes.iter().all(|axis| is_plain(axis, part)),
                 Window::Unknown => false,
             });
         });
