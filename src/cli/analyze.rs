@@ -100,7 +100,8 @@ pub fn run(engine: &Engine, options: &Options, common: &Common) -> Result<Status
 
 fn report(engine: &Engine, options: &Options, common: &Common) -> Result<(Outcome, Tally)> {
     let (format, color, width) = (common.format(), common.uses_color(), common.columns());
-    let extras = Extras { control_trees: options.control_tree, expansions: options.expand };
+    let findings_only = !matches!(format, Format::Text | Format::Json | Format::Dot);
+    let extras = Extras { control_trees: options.control_tree, expansions: options.expand, findings_only };
     let [opening, separator, closing]: [Vec<u8>; 3] = match format {
         Format::Json => [json::parse_opening(), b",".into(), json::CLOSING.into()],
         Format::Dot => [surveys::DOT_OPENING.into(), Vec::new(), surveys::DOT_CLOSING.into()],

@@ -1,5 +1,6 @@
 //! Runs the analyses on the files of a comparison, and settles their verdicts.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use fortdiff_analysis::{Delay, Extras, Surroundings, changed_procedures, delay_transfers, explain, survey};
@@ -46,9 +47,14 @@ impl Engine {
             let arrivals = code.arrivals.iter().map(|it| explain(&it.code, (it.old, it.new), around));
             Some((explain(code, (0, 0), around), arrivals.collect::<Vec<_>>()))
         };
-        let explained: Vec<_> = files.par_iter().with_max_len(1).map(explain_file).collect();
+        // A fault in an analysis must not cost the user the diff itself.
+        let contained = |file| catch_unwind(AssertUnwindSafe(|| explain_file(file)));
+        let explained: Vec<_> = files.par_iter().with_max_len(1).map(contained).collect();
         for (file, explained) in files.iter_mut().zip(explained) {
-            let (Content::Code(code), Some((own, arrivals))) = (&mut file.content, explained) else {
+            if explained.is_err() {
+                file.note = Some("not analysed because of a fault in fortdiff; please report it".to_owned());
+            }
+            let (Content::Code(code), Ok(Some((own, arrivals)))) = (&mut file.content, explained) else {
                 continue;
             };
             self.record(code, own);

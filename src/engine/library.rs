@@ -57,25 +57,29 @@ fn stem(path: &Path) -> Vec<u8> {
 /// The words that may name a module or a procedure of this source. Parsing confirms them.
 fn heading_names(source: &[u8]) -> Names {
     let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    let mut names = Vec::new();
-    for line in source.split(|&byte| byte == b'\n') {
-        let text = line.trim_ascii_start();
-        let is_heading =
-            text.first().is_some_and(|first| b"bcdefilmprstuv".contains(&first.to_ascii_lowercase()));
-        if !is_heading || text.get(..3).is_some_and(|start| start.eq_ignore_ascii_case(b"end")) {
-            continue;
+    let (text, mut names) = (source.to_ascii_lowercase(), Vec::new());
+    let line_around = |at: usize| {
+        let start = memchr::memrchr(b'\n', &text[..at]).map_or(0, |it| it + 1);
+        (&text[start..at], &text[at..memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |it| at + it)])
+    };
+    let may_be_heading =
+        |line: &[u8]| !line.starts_with(b"end") && line.first().is_none_or(u8::is_ascii_alphabetic);
+    for keyword in ["module", "subroutine", "function"] {
+        for (before, rest) in memchr::memmem::find_iter(&text, keyword).map(line_around) {
+            let mut words = rest.split(|byte| !is_word(byte)).filter(|word| !word.is_empty());
+            let is_keyword = words.next() == Some(keyword.as_bytes()) && !before.last().is_some_and(is_word);
+            if is_keyword && may_be_heading(before.trim_ascii_start()) {
+                names.extend(words.next().map(<[u8]>::to_vec));
+            }
         }
-        let mut words = text.split(|byte| !is_word(byte)).filter(|word| !word.is_empty()).take(8);
-        let is_keyword = |word: &[u8]| {
-            ["module", "subroutine", "function"].iter().any(|it| word.eq_ignore_ascii_case(it.as_bytes()))
-        };
-        let fortran = words.find(|word| is_keyword(word)).and_then(|_| words.next());
-        let parenthesis = || {
-            memchr::memchr(b'(', line)
-                .filter(|_| text.len() == line.len() && !line.trim_ascii_end().ends_with(b";"))
-        };
-        let c = || line[..parenthesis()?].trim_ascii_end().rsplit(|byte| !is_word(byte)).next();
-        names.extend(fortran.or_else(c).map(<[u8]>::to_ascii_lowercase));
+    }
+    // A C function's name stands before the first parenthesis of a line that is not indented.
+    let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', &text).map(|at| at + 1));
+    for (_, line) in starts.filter(|&at| text.get(at).is_some_and(is_word)).map(line_around) {
+        let parenthesis = memchr::memchr(b'(', line).filter(|_| !line.trim_ascii_end().ends_with(b";"));
+        let name =
+            parenthesis.and_then(|at| line[..at].trim_ascii_end().rsplit(|byte| !is_word(byte)).next());
+        names.extend(name.map(<[u8]>::to_vec));
     }
     names.into()
 }

@@ -250,7 +250,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             let mut open: Vec<usize> =
                 (0..subscripts.len()).filter(|&at| is_section(&subscripts[at])).collect();
             // An element stands for the rest of its row or column.
-            if open.is_empty() && inner.len() == 1 && !subscripts.is_empty() {
+            if open.is_empty() && inner.len() == 1 && offset < subscripts.len() {
                 open.push(if is_c { subscripts.len() - 1 } else { offset });
             }
             if inner.is_empty() || is_address && subscripts.is_empty() {

@@ -9,12 +9,14 @@ use crate::PLUGINS;
 use crate::control::control_tree;
 use crate::model::{Library, Unit, World, procedures};
 
-/// What a survey has only on request.
+/// What a survey has, beside its findings.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Extras {
     pub control_trees: bool,
     /// The nests that directives ask for.
     pub expansions: bool,
+    /// Leaves out the description of each loop and transfer, which costs most of the time.
+    pub findings_only: bool,
 }
 
 pub fn survey(
@@ -31,7 +33,9 @@ pub fn survey(
         let mut seen = Vec::new();
         for plugin in PLUGINS {
             plugin.inspect(&facts, &mut seen);
-            plugin.describe(&facts, extras, &mut survey);
+            if !extras.findings_only {
+                plugin.describe(&facts, extras, &mut survey);
+            }
         }
         for observation in seen.into_iter().filter(|it| facts.wants(it.rule)) {
             ledger.add(observation, document, &facts.unit, None);

@@ -73,6 +73,13 @@ impl<'t> Macros<'t> {
         Some(self.definitions.get(name)?.iter().flat_map(|&(node, _)| body(node)).map(Node::value).collect())
     }
 
+    /// Whether some build drops an argument of a macro.
+    pub fn may_discard(&self, name: &[u8], position: usize) -> bool {
+        self.definitions.get(name).into_iter().flatten().any(|&(node, _)| {
+            parameters(node).nth(position).is_some_and(|own| body(node).all(|token| token.value() != own))
+        })
+    }
+
     pub fn expansion(&self, name: &[u8]) -> Option<Expansion> {
         self.expansion_within(name, 8)
     }

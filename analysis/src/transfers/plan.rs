@@ -47,6 +47,8 @@ pub struct Site<'t> {
 pub struct Callee<'t> {
     pub unit: Unit<'t>,
     pub node: Node<'t>,
+    /// The procedure that the analysed one calls on the way there.
+    pub outermost: Unit<'t>,
 }
 
 impl<'t> Site<'t> {

@@ -293,3 +293,21 @@ program one_thread
   !$omp end task
   print *, x
 end program
+
+module scalar_component_for_an_array
+  type cell
+    real :: value
+  end type
+contains
+  subroutine fill(v)
+    real :: v(1)
+    v(1) = 0
+  end
+  subroutine s(cells)
+    type(cell) :: cells(9)
+    !$omp parallel do
+    do i = 1, 9
+      call fill(cells(i)%value)
+    end do
+  end
+end

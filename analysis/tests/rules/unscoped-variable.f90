@@ -28,3 +28,19 @@ subroutine s(n, a, b, c)
   end do
   !$acc end data
 end subroutine
+
+#define HALF(k, level) 0.5
+subroutine names_that_cpp_removes(n, a, level, work)
+  implicit none
+  integer :: n, level, i
+  real :: a(n), work(n)
+  !$omp parallel do default(none) shared(n, a)
+  do i = 1, n
+    a(i) = HALF(i, level)
+    call solve( &
+#ifdef _OPENACC
+      work, &
+#endif
+      a(i))
+  end do
+end

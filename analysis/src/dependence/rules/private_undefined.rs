@@ -131,10 +131,8 @@ pub fn check_afterwards<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>
         };
         for variable in directive.listed(&[Kind::OmpPrivate]) {
             let whole = &facts.procedure.variables[variable];
-            let Some(read) = first_use(rest, variable)
-                .flatten()
-                .filter(|_| whole.is_scalar() && whole.ty.is_plain() && whole.is_temporary())
-            else {
+            let is_local = whole.is_scalar() && whole.ty.is_plain() && whole.is_temporary();
+            let Some(read) = is_local.then(|| first_use(rest, variable)).flatten().flatten() else {
                 continue;
             };
             let is_set_inside = statement.any(&|it| matches!(&it.action, Action::Assign { target, .. } if target.variable() == Some(variable)));

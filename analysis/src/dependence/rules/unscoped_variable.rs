@@ -1,6 +1,6 @@
 use fortdiff_diff::{Rule, Severity};
 use fortdiff_poly::Budget;
-use fortdiff_tree::{Family, Kind};
+use fortdiff_tree::{Family, Kind, Node};
 use indexmap::IndexMap;
 
 use crate::dependence::carried::{Remedy, remedy};
@@ -44,6 +44,25 @@ const DATA_CLAUSES: [Kind; 13] = [
     Kind::AccDeviceptr,
     Kind::AccAttach,
 ];
+
+/// Whether cpp may take a name out of its statement, in a build that has the directive.
+fn may_vanish<'t>(construct: &Construct<'_, '_, 't>, name: Node<'t>) -> bool {
+    let macros = construct.facts.world.macros(construct.facts.document());
+    name.lineage().take_while(|it| !it.kind().is_statement()).any(|part| {
+        let is_discarded = |call: Node| {
+            let mut parts = call.children();
+            let (callee, position) = (parts.next(), parts.position(|it| it.id() == part.id()));
+            callee.zip(position).is_some_and(|(callee, at)| macros.may_discard(callee.value(), at))
+        };
+        construct.is(Family::OpenMp)
+            && part.kind() == Kind::InlineBranch
+            && part.value() == b"defined(_OPENACC)"
+            || part
+                .parent()
+                .filter(|it| matches!(it.kind(), Kind::Apply | Kind::Call))
+                .is_some_and(is_discarded)
+    })
+}
 
 pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
     let (trace, directive, is_acc) = (construct.trace, construct.directive, construct.is(Family::OpenAcc));
@@ -98,7 +117,12 @@ pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t
         };
         let is_declared_elsewhere =
             || is_acc && (whole.is_scalar() || whole.storage == Storage::Global || has_declare());
-        if !(is_exempt || scoped.contains(&variable) || is_copied() || is_declared_elsewhere()) {
+        if !(is_exempt
+            || scoped.contains(&variable)
+            || is_copied()
+            || is_declared_elsewhere()
+            || may_vanish(construct, access.node))
+        {
             unscoped.entry(variable).or_default().push(access);
         }
     }

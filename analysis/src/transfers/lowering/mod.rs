@@ -163,7 +163,10 @@ impl<'a, 't> Activation<'a, 't> {
     }
 
     fn site(&self, node: Node<'t>) -> Site<'t> {
-        let within = self.root_call.map(|_| Callee { unit: self.procedure.unit(), node });
+        let called =
+            std::iter::successors(Some(self), |it| it.caller).filter(|it| it.caller.is_some()).last();
+        let within =
+            called.map(|it| Callee { unit: self.procedure.unit(), node, outermost: it.procedure.unit() });
         Site { node: self.root_call.unwrap_or(node), within }
     }
 }

@@ -12,7 +12,9 @@ fn place(facts: &Facts, site: Site) -> String {
     let line = facts.line(site.node);
     match site.within {
         Some(callee) => {
-            format!("in `{}`, called at line {line}", String::from_utf8_lossy(callee.unit.node.unit_name()))
+            let name = String::from_utf8_lossy(callee.unit.node.unit_name());
+            let own_line = callee.unit.document.line_number(site.own_node().span());
+            format!("at line {own_line} of `{name}` (called at line {line})")
         }
         None => format!("at line {line}"),
     }

@@ -45,15 +45,17 @@ fn is_callees_own<'t>(facts: &Facts<'_, 't>, stale: &StaleRead<'t>) -> bool {
     let (read, write) = (stale.read.site, stale.write.site);
     let is_same = |own: &StaleRead| own.read.site.own_node().id() == read.own_node().id();
     read.shares_call(write)
-        && [read, write].into_iter().filter_map(|it| it.within).any(|callee| {
-            let own = plans(
-                facts.world,
-                &facts.world.procedure(callee.unit),
-                &facts.settings.dma,
-                facts.is_compared(),
-            );
-            own.iter().flat_map(stale_reads).any(|it| is_same(&it))
-        })
+        && [read, write].into_iter().filter_map(|it| it.within).flat_map(|it| [it.outermost, it.unit]).any(
+            |callee| {
+                let own = plans(
+                    facts.world,
+                    &facts.world.procedure(callee),
+                    &facts.settings.dma,
+                    facts.is_compared(),
+                );
+                own.iter().flat_map(stale_reads).any(|it| is_same(&it))
+            },
+        )
 }
 
 fn observation<'t>(facts: &Facts<'_, 't>, plan: &Plan<'t>, stale: &StaleRead<'t>) -> Observation<'t> {
