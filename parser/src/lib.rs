@@ -98,5 +98,7 @@ pub fn parse(source: Vec<u8>, options: Options) -> Result<Document, Error> {
     if reading.tree.size() > MAX_HEIGHT && reading.tree.height() > MAX_HEIGHT {
         return Err(Error::TooTall);
     }
-    Ok(Document::new(source, reading.tree, reading.form, reading.comments, reading.misplaced))
+    let mut document = Document::new(source, reading.tree, reading.form, reading.comments, reading.misplaced);
+    document.is_included = matches!(options.suffix, Suffix::Include | Suffix::FreeInclude);
+    Ok(document)
 }

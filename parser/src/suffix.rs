@@ -17,6 +17,8 @@ pub enum Suffix {
     C,
     /// `.h` and `.inc`, which both languages use.
     Include,
+    /// `.h90`.
+    FreeInclude,
     #[default]
     Unknown,
 }
@@ -24,7 +26,7 @@ pub enum Suffix {
 /// In any letter case, except that `.C` is C++.
 const KNOWN: [(&[&str], Suffix); 6] = [
     (&["f90", "f95", "f03", "f08", "f18", "f23", "cuf", "pf"], Suffix::Free { preprocessed: false }),
-    (&["h90"], Suffix::Free { preprocessed: true }),
+    (&["h90"], Suffix::FreeInclude),
     (&["f", "for", "ftn", "f77"], Suffix::Fixed { preprocessed: false }),
     (&["fpp"], Suffix::Fixed { preprocessed: true }),
     (&["c"], Suffix::C),
@@ -58,7 +60,7 @@ impl Suffix {
     /// The suffix's language, or the one that the content looks like.
     pub fn language(self, source: &[u8]) -> Language {
         match self {
-            Self::Free { .. } | Self::Fixed { .. } => Language::Fortran,
+            Self::Free { .. } | Self::FreeInclude | Self::Fixed { .. } => Language::Fortran,
             Self::C => Language::C,
             Self::Include | Self::Unknown => guess_language(source),
         }

@@ -137,6 +137,8 @@ pub struct Document {
     pub comments: Vec<Span>,
     /// The statements that did not parse or that no construct accounts for, in source order.
     pub unparsed: Vec<Span>,
+    /// Its suffix says that other files include it, so their declarations may reach its procedures.
+    pub is_included: bool,
     lines: OnceLock<Lines>,
 }
 
@@ -153,7 +155,7 @@ impl Document {
         unparsed.extend(tree.records.iter().filter(|node| node.kind == Kind::Unparsed).map(|node| node.span));
         unparsed.sort();
         unparsed.dedup();
-        Self { source, tree, form, comments, unparsed, lines: OnceLock::new() }
+        Self { source, tree, form, comments, unparsed, is_included: false, lines: OnceLock::new() }
     }
 
     pub fn lines(&self) -> &Lines {

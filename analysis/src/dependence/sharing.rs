@@ -165,7 +165,8 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
                         .iter()
                         .any(|it| procedure.name_of(variable).contains(it));
                 match macros.words_of(item.node.value()) {
-                    Some(words) => listed.extend(named(words)),
+                    // The name may be a macro only further down, or only before a parenthesis.
+                    Some(words) => listed.extend(named(words).into_iter().chain([procedure.root(variable)])),
                     None if is_like_macro && is_unused() => return None,
                     None => listed.push(procedure.root(variable)),
                 }

@@ -18,6 +18,14 @@ fn values(step: &Step) -> Vec<Piecewise> {
     step.touches.iter().flat_map(|touch| touch.subscripts.iter().flatten().cloned()).collect()
 }
 
+/// Whether two steps meet for all kinds of sizes. `a(k)` meets `a(m)` only if `k` equals `m`.
+fn is_general([old, new]: [&Step; 2], link: &Set, budget: &Budget) -> fortdiff_poly::Result<bool> {
+    let iterators = [&old.instances.iterators[..], &new.instances.iterators].concat();
+    let sizes = |set: &Set| set.project_out(&iterators, budget);
+    sizes(&old.instances.domain.intersect(&new.instances.domain, budget)?)?
+        .is_subset(&sizes(link)?.affine_hull(budget)?, budget)
+}
+
 impl<'p, 'a, 't> Pairing<'p, 'a, 't> {
     /// `None` unless every statement has a counterpart, for then the subscripts changed and not the loops.
     pub fn new(sides: &'p Refutation<'a, 't>) -> Option<Self> {
@@ -41,7 +49,9 @@ impl<'p, 'a, 't> Pairing<'p, 'a, 't> {
             }
         }
         let pairing = Self { sides, links };
-        let is_linked = |side: usize, step: &Step| pairing.links_of(side, step).next().is_some();
+        let is_linked = |side: usize, step: &Step| {
+            pairing.links_of(side, step).any(|(steps, it)| is_general(*steps, it, budget) == Ok(true))
+        };
         // A statement that is written twice alike cannot be told from its twin.
         let is_unique = |side: usize, step: &Step| {
             let images: Vec<Set> = pairing

@@ -300,10 +300,10 @@ pub fn are_declared_alike<'t>(
                 Mention::Elsewhere => false,
             }
     };
-    // An included file, a macro or a submodule may use any name.
+    // An included file, a file that includes this one, a macro or a submodule may use any name.
     let is_open = |unit: &Unit| {
         let is_separate = |it: Node| it.kind() == Kind::Prefix && it.value() == b"module";
-        matches!(unit.node.kind(), Kind::Submodule | Kind::BlockData)
+        matches!(unit.node.kind(), Kind::File | Kind::Submodule | Kind::BlockData)
             || unit.node.subtree().any(|it| hides_text(it) || is_separate(it) || it.kind() == Kind::Entry)
     };
     differing.is_empty()

@@ -56,6 +56,8 @@ pub struct Outlook {
     pub may_tell: bool,
     /// The statements that only one side has could make up for each other.
     pub is_balanced: bool,
+    /// Statements were only added, or only removed, so nobody expects a proof.
+    pub is_one_sided: bool,
     /// How many statements only one side has, and a few more if some moved.
     pub changed: usize,
 }
@@ -166,6 +168,8 @@ impl Footprints {
         Outlook {
             prospect: if is_restructured || is_tight { prospect } else { Prospect::Hopeless },
             is_balanced: prospect != Prospect::Hopeless,
+            is_one_sided: changed().any(|it| it.form != Construct::Loop)
+                && [1, -1].iter().any(|&sign| changed().all(|it| surplus[&it.hash].signum() == sign)),
             changed: if has_moves { size.min(2 * SMALL) } else { 0 } + old.len() + new.len(),
             may_tell: moves_loops && prospect >= Prospect::Rearranged
                 || !is_restructured && has_trait(Trait::Arithmetic),

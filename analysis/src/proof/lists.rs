@@ -293,7 +293,8 @@ impl<'a, 't> Prover<'_, 'a, 't> {
             .roundings
             .extend(rounding.zip(statements[1].first()).map(|(what, first)| (first.node, what)));
         piece.notes.refutations.extend(refutation);
-        piece.result = result.map_err(|obstacle| obstacle.or(piece.result.err().flatten()));
+        piece.result = result
+            .map_err(|obstacle| obstacle.or(piece.result.err().flatten()).filter(|_| !outlook.is_one_sided));
         piece
     }
 

@@ -146,3 +146,11 @@ do j = 1, m
     g(i, j) = 0
   end do
 end do
+=== another element is read in the same iterations: changed, no iterations-changed
+subroutine s(n, k, m, a, b)
+  real :: a(n), b(n)
+  do i = 1, n
+-    a(i) = b(k)
++    a(i) = b(m)
+  end do
+end

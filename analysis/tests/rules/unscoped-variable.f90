@@ -44,3 +44,13 @@ subroutine names_that_cpp_removes(n, a, level, work)
       a(i))
   end do
 end
+
+subroutine a_macro_of_the_same_name_follows(n)
+  integer :: n, i
+  real :: column(n)
+  !$omp parallel do default(none) shared(n) private(column)
+  do i = 1, n
+    column(:) = 0
+  end do
+end
+#define column(k) work(k, 1)

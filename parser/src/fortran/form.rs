@@ -10,7 +10,7 @@ const CARD_COLUMNS: usize = 72;
 pub(super) fn likeliest(source: &[u8], options: Options) -> Form {
     let is_free = match (options.form, options.suffix) {
         (Some(choice), _) => choice == FormChoice::Free,
-        (None, Suffix::Free { .. }) => true,
+        (None, Suffix::Free { .. } | Suffix::FreeInclude) => true,
         (None, suffix) => {
             let Evidence { free, fixed, .. } = Evidence::of(source);
             // Free form drops no column and takes no CALL for a comment, so it wins a doubtful case.
@@ -29,7 +29,7 @@ pub(super) fn alternatives(source: &[u8], options: Options, tried: Option<Form>)
     let evidence = Evidence::of(source);
     let (may_be_free, may_be_fixed) = match (options.form, options.suffix) {
         (Some(choice), _) => (false, choice == FormChoice::Fixed),
-        (None, Suffix::Free { .. }) => (false, evidence.fixed > evidence.free),
+        (None, Suffix::Free { .. } | Suffix::FreeInclude) => (false, evidence.fixed > evidence.free),
         (None, _) => (evidence.free > 0, evidence.fixed > 0 || evidence.free == 0),
     };
     let lengths = match options.fixed_line_length {

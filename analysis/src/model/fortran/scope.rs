@@ -24,7 +24,7 @@ pub struct Scope<'t> {
     pub result: Option<&'t [u8]>,
     pub saves_all: bool,
     pub is_private: bool,
-    /// An included file or a macro may declare more.
+    /// An included file, a macro or a host that is out of sight may declare more.
     pub is_incomplete: bool,
     /// The statements that say more than [`Symbol::declaration`] and `imports` hold.
     pub others: Vec<Node<'t>>,
@@ -121,10 +121,13 @@ impl<'t> Scope<'t> {
             result: None,
             saves_all: false,
             is_private: false,
-            is_incomplete: matches!(
-                unit.node.kind(),
-                Kind::SplitUnit | Kind::SeparateProcedure | Kind::Submodule
-            ),
+            is_incomplete: match unit.node.kind() {
+                Kind::SplitUnit | Kind::SeparateProcedure | Kind::Submodule => true,
+                Kind::Subroutine | Kind::Function => {
+                    unit.document.is_included && unit.node.units().nth(1).is_none()
+                }
+                _ => false,
+            },
             others: Vec::new(),
         };
         let mut reader = Reader { scope, library, include_depth: 0, has_executable: false };
