@@ -39,3 +39,14 @@ fn parentheses_that_matter_to_fused_multiply_adds_qualify_the_proof() {
     let whole = compare("f90", &old, &kernel("x = (a(1)*b(1) + a(2)*b(2))"));
     assert!(column(&whole["changes"], "kind").is_empty());
 }
+
+#[test]
+fn one_edit_to_more_nests_than_a_window_holds_is_proved() {
+    let nests = |range: &str| {
+        kernel(
+            &(1..=220).map(|at| format!("do i = {range}\na(i) = a(i)*b({at})\nend do\n")).collect::<String>(),
+        )
+    };
+    let folder = Folder::with(&[("old.f90", &nests("1, n")), ("new.f90", &nests("n, 1, -1"))]);
+    assert_eq!(folder.run("old.f90 new.f90 --max-verdict equivalent").status, 0);
+}

@@ -150,7 +150,7 @@ impl<'c, 'a, 't> LoopFacts<'c, 'a, 't> {
         Self { trace, frame, variables }
     }
 
-    pub fn stubborn(&self) -> impl Iterator<Item = &Carried<'c, 'a, 't>> {
+    fn stubborn(&self) -> impl Iterator<Item = &Carried<'c, 'a, 't>> {
         self.variables.iter().filter(|it| matches!(it.remedy, Remedy::None))
     }
 

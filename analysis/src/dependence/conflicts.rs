@@ -196,7 +196,7 @@ impl<'t> Meeting<'_, '_, 't> {
     }
 
     /// The sizes at which each loop around the accesses has at least this many iterations, if it can.
-    pub fn with_trips(&self, set: &Set, trips: i64, budget: &Budget) -> Result<Set> {
+    fn with_trips(&self, set: &Set, trips: i64, budget: &Budget) -> Result<Set> {
         let mut demands: Vec<Set> = Vec::new();
         for (access, is_second) in [(self.first, false), (self.second, true)] {
             for nest in self.trace.lineage(access.frame).filter_map(|id| self.trace.frames[id].nest.as_ref())

@@ -47,7 +47,7 @@ fn shares_work(directive: &Directive) -> bool {
 }
 
 /// Finds the barriers under a list. A call that is out of sight may hold one.
-pub fn find_barriers<'t>(region: &Construct<'_, '_, 't>, list: &[Statement<'t>], out: &mut Vec<usize>) {
+fn find_barriers<'t>(region: &Construct<'_, '_, 't>, list: &[Statement<'t>], out: &mut Vec<usize>) {
     for statement in list {
         match statement.as_directive().filter(|it| it.family() == region.directive.family()) {
             Some(directive) if directive.has("barrier") => out.push(2 * statement.id),

@@ -54,10 +54,6 @@ impl Usage {
     pub fn may_write(self) -> bool {
         matches!(self, Self::Write | Self::Update | Self::Unseen | Self::Bind)
     }
-
-    pub fn may_read(self) -> bool {
-        matches!(self, Self::Read | Self::Update | Self::Unseen)
-    }
 }
 
 bitflags::bitflags! {

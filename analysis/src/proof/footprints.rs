@@ -165,12 +165,17 @@ impl Footprints {
             || has_trait(Trait::SetsTemporary) && size <= SMALL;
         let moves_loops = changed().any(|it| it.form == Construct::Loop)
             || has_moves && all[0].iter().any(|it| it.form == Construct::Loop);
+        let moved_loops = old_kept
+            .iter()
+            .zip(&new_kept)
+            .filter(|(old, new)| old.form == Construct::Loop && old.hash != new.hash)
+            .count();
         Outlook {
             prospect: if is_restructured || is_tight { prospect } else { Prospect::Hopeless },
             is_balanced: prospect != Prospect::Hopeless,
             is_one_sided: changed().any(|it| it.form != Construct::Loop)
                 && [1, -1].iter().any(|&sign| changed().all(|it| surplus[&it.hash].signum() == sign)),
-            changed: if has_moves { size.min(2 * SMALL) } else { 0 } + old.len() + new.len(),
+            changed: if has_moves { size.min(2 * SMALL).max(moved_loops) } else { 0 } + old.len() + new.len(),
             may_tell: moves_loops && prospect >= Prospect::Rearranged
                 || !is_restructured && has_trait(Trait::Arithmetic),
         }

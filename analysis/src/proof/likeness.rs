@@ -259,7 +259,7 @@ impl<'a, 't> Likeness<'a, 't> {
         }
     }
 
-    pub fn are_same_values(&self, old: &Expr<'t>, new: &Expr<'t>) -> bool {
+    fn are_same_values(&self, old: &Expr<'t>, new: &Expr<'t>) -> bool {
         let is_same_form = match (old.form, new.form) {
             (Form::Integer(left), Form::Integer(right)) => left == right && old.ty == new.ty,
             (Form::Reference(left), Form::Reference(right)) => {

@@ -19,8 +19,9 @@ use crate::model::{Action, Statement};
 /// How many changed pieces on each side of one that fails are tried together with it.
 const REACH: usize = 3;
 
-/// The work that a window may take: a base, more for each changed statement, and a most.
-const WINDOW_BUDGET: [u64; 3] = [50_000, 8_000, 1_500_000];
+/// The work that a window may take: a base, and more for each changed statement.
+const WINDOW_BUDGET: [u64; 2] = [50_000, 8_000];
+const MAX_WINDOW_BUDGET: u64 = 1_500_000;
 /// In statements, those under others included.
 const MAX_WINDOW: usize = 400;
 /// For a procedure and its windows, where some other change already makes the verdict `changed`.
@@ -124,8 +125,8 @@ fn have_same_frame<'t>(facts: [&Facts<'_, 't>; 2]) -> bool {
 }
 
 fn allowance(outlook: &Outlook) -> u64 {
-    let [base, each, most] = WINDOW_BUDGET;
-    most.min(base + each * outlook.changed as u64)
+    let [base, each] = WINDOW_BUDGET;
+    base + each * outlook.changed as u64
 }
 
 fn size(statements: &[&Statement]) -> usize {
@@ -172,8 +173,22 @@ impl<'a, 't> Prover<'_, 'a, 't> {
         alike.retain(|&[old, new]| self.likeness.are_same(views[0][old], views[1][new]));
         let (mut pieces, mut from) = (Vec::new(), [0, 0]);
         let mut add = |ranges: [Range<usize>; 2], result| {
-            if ranges.iter().any(|it| !it.is_empty()) {
-                pieces.push(Piece { ranges, result, is_final: false, notes: Notes::default() });
+            let piece = |ranges| Piece {
+                ranges,
+                result: Proved::clone(&result),
+                is_final: false,
+                notes: Notes::default(),
+            };
+            let stretch = &views[0][ranges[0].clone()];
+            // One edit made to nest after nest is proved nest by nest.
+            if stretch.len() == ranges[1].len()
+                && size(stretch) > MAX_FINDINGS_WINDOW
+                && stretch.iter().all(|it| it.as_loop().is_some())
+            {
+                let [old, new] = ranges;
+                pieces.extend(old.zip(new).map(|(old, new)| piece([old..old + 1, new..new + 1])));
+            } else if ranges.iter().any(|it| !it.is_empty()) {
+                pieces.push(piece(ranges));
             }
         };
         for anchor in alike.into_iter().chain([ends]) {
@@ -278,7 +293,7 @@ impl<'a, 't> Prover<'_, 'a, 't> {
         let window = Window {
             facts: self.facts,
             likeness: &self.likeness,
-            allowance: allowance(&outlook),
+            allowance: allowance(&outlook).min(MAX_WINDOW_BUDGET),
             statements,
             around: &self.around,
             next: &next,

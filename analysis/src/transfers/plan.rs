@@ -354,7 +354,7 @@ impl<'t> Plan<'t> {
     }
 
     /// Whether data, and not just loop indices, decide which elements a place reaches in those loops.
-    pub fn depends_on_data(&self, place: &Place, frame: &Frame, depth: usize) -> bool {
+    fn depends_on_data(&self, place: &Place, frame: &Frame, depth: usize) -> bool {
         let subscripts: Vec<Var> =
             place.indices.iter().flat_map(|it| it.values()).flat_map(Piecewise::vars).collect();
         let loops =

@@ -61,7 +61,7 @@ impl<'a> Solver<'a> {
         Ok(())
     }
 
-    pub fn assume_all(&mut self, conjunction: &Conjunction) -> Result<()> {
+    fn assume_all(&mut self, conjunction: &Conjunction) -> Result<()> {
         conjunction.constraints().iter().try_for_each(|constraint| self.assume(constraint))
     }
 

@@ -26,7 +26,7 @@ pub fn line_length(document: &Document) -> usize {
     }
 }
 
-pub fn is_go_to(node: Node) -> bool {
+fn is_go_to(node: Node) -> bool {
     matches!(node.kind(), Kind::GoTo | Kind::CGoto | Kind::ComputedGoTo | Kind::ArithmeticIf)
 }
 
