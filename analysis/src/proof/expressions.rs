@@ -17,6 +17,30 @@ fn types(operands: &[Expr]) -> Vec<Type> {
     operands.iter().map(|operand| operand.ty).collect()
 }
 
+/// The value of a literal such as `2` or `2.0_wp`, which every kind of real holds exactly.
+fn whole_number(expr: &Expr) -> Option<i64> {
+    let value = match bare(expr).form {
+        Form::Integer(value) => value,
+        Form::Syntax(label) if label.kind == Kind::Real => {
+            let (whole, rest) = std::str::from_utf8(label.value).ok()?.split('_').next()?.split_once('.')?;
+            matches!(rest.trim_matches('0'), "" | "d" | "e").then(|| whole.parse().ok())??
+        }
+        _ => return None,
+    };
+    (0..=256).contains(&value).then_some(value)
+}
+
+/// The type that an operation converts its operands to, if that is a known kind of real.
+fn common_real(expr: &Expr) -> Option<Type> {
+    use Operator as O;
+    let ty = match (expr.operator()?, &expr.operands[..]) {
+        (O::Add | O::Subtract | O::Multiply | O::Divide, _) => expr.ty,
+        (O::Less | O::LessOrEqual | O::Equal, [left, right]) => left.ty.arithmetic(right.ty),
+        _ => return None,
+    };
+    (ty.is_real() && ty.is_definite() && expr.reach.is_empty()).then_some(ty)
+}
+
 /// One dimension of an array section: its first subscript, its last and its step.
 type Section = (Piecewise, Piecewise, i64);
 
@@ -207,7 +231,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         self.program.has_reals |= expr.ty.is_floating();
         let is_elemental = expr.rank != Some(0) && !self.elements.is_empty();
         let function = match expr.form {
-            Form::Integer(value) => return self.term(Term::Integer(Affine::constant(value).into())),
+            Form::Integer(value) => return self.constant(value),
             Form::Reference(it)
                 if effects.is_none()
                     && it.usage == Usage::Read
@@ -229,7 +253,11 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 return self.value(&expr.operands[0]);
             }
             Form::Operation(operator) => {
-                Function::Operator(operator, [vec![expr.ty], types(&expr.operands)].concat())
+                let own = expr
+                    .operands
+                    .iter()
+                    .map(|it| common_real(expr).filter(|_| whole_number(it).is_some()).unwrap_or(it.ty));
+                Function::Operator(operator, std::iter::once(expr.ty).chain(own).collect())
             }
             Form::Call(callee) => Function::Call(callee.origin, types(&expr.operands)),
             Form::Syntax(label) => match self.window.likeness.format(self.side, label) {
@@ -244,7 +272,10 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         let mut operands: Vec<TermId> = expr
             .operands
             .iter()
-            .map(|it| self.describe(if takes_values { bare(it) } else { it }, effects))
+            .map(|it| match common_real(expr).and_then(|_| whole_number(it)) {
+                Some(number) => self.constant(number),
+                None => self.describe(if takes_values { bare(it) } else { it }, effects),
+            })
             .collect();
         if let Some(reference) = expr.reference() {
             let is_reset = reference.usage == Usage::Write
@@ -364,8 +395,13 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         }
         let recent = (rank > 0).then(|| self.recent.clone());
         self.touches.clear();
-        let term = self.value(value);
-        let term = self.converted(term, value.ty, target);
+        let term = match whole_number(value).filter(|_| target.ty.is_real()) {
+            Some(number) => self.constant(number),
+            None => {
+                let term = self.value(value);
+                self.converted(term, value.ty, target)
+            }
+        };
         self.store(statement, target, term);
         let mut hasher = FxHasher::default();
         [target, value].into_iter().for_each(|part| self.shape(part, &mut hasher));

@@ -109,6 +109,10 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         self.program.terms.insert_full(term).0
     }
 
+    pub fn constant(&mut self, value: i64) -> TermId {
+        self.term(Term::Integer(Affine::constant(value).into()))
+    }
+
     pub fn apply(&mut self, function: Function<'t>, operands: Vec<TermId>) -> TermId {
         self.term(Term::Apply(function, operands))
     }
@@ -208,7 +212,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     /// What a sum's own value counts as, so that a step holds only what it adds.
     pub fn neutral(&mut self, cell: Cell) -> Option<TermId> {
         let value = i64::from(self.cells.sum_operator(cell)? == "*");
-        Some(self.term(Term::Integer(Affine::constant(value).into())))
+        Some(self.constant(value))
     }
 
     fn list(&mut self, list: &'a [Statement<'t>]) -> Extracted<()> {

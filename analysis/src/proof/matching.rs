@@ -52,6 +52,18 @@ fn class(ty: Type) -> Type {
     }
 }
 
+/// Whether another kind of argument gives another value, and not the same one to other digits.
+fn minds_kind(operator: Operator) -> bool {
+    const NUMERIC: [&str; 9] =
+        ["sum", "product", "maxval", "minval", "dot_product", "matmul", "norm2", "transpose", "size"];
+    const ON_DIGITS: [&str; 4] = ["spacing", "rrspacing", "nearest", "transfer"];
+    match operator {
+        Operator::Intrinsic(name) => !NUMERIC.iter().any(|it| it.as_bytes() == name),
+        Operator::Elemental(name) => ON_DIGITS.iter().any(|it| it.as_bytes() == name),
+        _ => false,
+    }
+}
+
 impl<'m, 'a, 't> Matcher<'m, 'a, 't> {
     pub fn new(
         likeness: &'m Likeness<'a, 't>,
@@ -159,7 +171,9 @@ impl<'m, 'a, 't> Matcher<'m, 'a, 't> {
             (Function::Opaque(old), Function::Opaque(new)) => {
                 self.likeness.are_same(self.programs[0].opaque[*old], self.programs[1].opaque[*new])
             }
-            (Function::Operator(old, own), Function::Operator(new, other)) if self.is_exact => {
+            (Function::Operator(old, own), Function::Operator(new, other))
+                if self.is_exact && !minds_kind(*old) =>
+            {
                 old == new && own.iter().map(|&it| class(it)).eq(other.iter().map(|&it| class(it)))
             }
             _ => old == new,

@@ -301,3 +301,37 @@ subroutine s(x, y)
 -  t = y/3
   x = t
 end
+=== the largest number of another kind: changed
+subroutine s(x)
+  real(8) :: x
+-  x = huge(1.0)
++  x = huge(1.0d0)
+end
+=== whole numbers get a kind: equivalent
+subroutine s(x, y)
+  real(8) :: x, y
+-  y = 0
+-  if (x > 0) y = 2*x + 1.0
++  y = 0.0_8
++  if (x > 0.d0) y = 2.0d0*x + 1.0d0
+end
+=== a whole number widens the product: rounding
+subroutine s(x, y)
+-  y = 3*x + y
++  y = 3.0d0*x + y
+end
+=== a whole number makes the quotient real: changed
+subroutine s(n, y)
+-  y = n/2
++  y = n/2.0
+end
+=== a zero gets a sign: rounding
+subroutine s(y)
+-  y = 0
++  y = -0.0
+end
+=== an exponent is no trailing zero: changed
+subroutine s(y)
+-  y = 1.0
++  y = 1.0e10
+end
