@@ -289,7 +289,12 @@ pub fn are_declared_alike<'t>(
             let mut all = own
                 .map(|it| it.storage == Storage::Local && (it.is_temporary() || it.constant.is_some()))
                 .peekable();
-            all.peek().is_some() && all.all(|holds| holds)
+            // The statements cannot account for a declaration that cpp chooses.
+            let facts = parts[side].names.get(name).map_or(&[][..], Vec::as_slice);
+            let may_be_implicit = facts.iter().any(|it| !it.setting.branches.is_empty())
+                && worlds[side].implicit_type(&scope, name).is_some();
+            let is_ambiguous = facts.iter().any(|it| it.setting.branches != facts[0].setting.branches);
+            all.peek().is_some() && all.all(|holds| holds) && !may_be_implicit && !is_ambiguous
         };
         !is_exported
             && parts[side].is_inert(name)

@@ -60,3 +60,36 @@ double f(const double *p) {
 +  double x = p ? t : 0;
   return x;
 }
+=== another condition chooses the type of a local: changed
+double f(double x) {
+-#ifdef WIDE
++#ifdef LONG
+  double t;
+#else
+  float t;
+#endif
+  t = x;
+  return t;
+}
+=== a temporary whose type the build chooses: changed
+double f(double x) {
++#ifndef WIDE
++  float t;
++#else
++  double t;
++#endif
+-  return x;
++  t = x;
++  return t;
+}
+=== a temporary whose typedef the build chooses: changed
+#ifndef WIDE
+typedef float real;
+#else
+typedef double real;
+#endif
+double f(double x) {
+-  return x;
++  real t = x;
++  return t;
+}

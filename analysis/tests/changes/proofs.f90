@@ -335,3 +335,96 @@ subroutine s(y)
 -  y = 1.0
 +  y = 1.0e10
 end
+=== another condition chooses the type of a local: changed
+subroutine s(x)
+  implicit none
+  real(8) :: x
+-#ifdef WIDE
++#ifdef LONG
+  real(8) :: t
+#else
+  real :: t
+#endif
+  t = x
+  x = t
+end
+=== a local may be left to its implicit type: changed
+subroutine s(x)
+  real(8) :: x
++#ifdef WIDE
+  real(8) :: t
++#endif
+  t = x
+  x = t
+end
+=== another condition chooses a constant: changed
+subroutine s(x)
+  implicit none
+  integer :: x
+-#ifdef FINE
++#ifdef COARSE
+  integer, parameter :: levels = 80
+#else
+  integer, parameter :: levels = 40
+#endif
+  x = levels
+end
+=== another condition saves a local: changed
+subroutine s(x)
+  implicit none
+  real :: x, t
+-#ifdef KEEP
++#ifdef HOLD
+  save :: t
+#endif
+  x = t
+  t = 1
+end
+=== another condition chooses the length of a local: changed
+subroutine s(x)
+  implicit none
+  real :: x
+-#ifdef FINE
++#ifdef COARSE
+  real :: t(80)
+#else
+  real :: t(40)
+#endif
+  t = x
+  x = sum(t)
+end
+=== a whole array for a loop over its size in one build: changed
+subroutine s(a)
+#ifdef FINE
+  real :: a(80)
+#else
+  real :: a(40)
+#endif
+-  do i = 1, 40
+-    a(i) = 0
+-  end do
++  a = 0
+end
+=== a whole array for a loop over one branch of its size: changed
+subroutine s(a)
+  real :: a(40 &
+#ifdef FINE
+    *2 &
+#endif
+  )
+-  do i = 1, 40
+-    a(i) = 0
+-  end do
++  a = 0
+end
+=== pointers in one build only: changed
+subroutine s(a, b)
+#ifdef DYNAMIC
+  real, pointer :: a(:), b(:)
+#else
+  real :: a(:), b(:)
+#endif
+-  a(1) = 1
+  b(1) = 2
++  a(1) = 1
+end
