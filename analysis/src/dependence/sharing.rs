@@ -5,21 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::effects::{Access, FrameId, Literal, Trace};
 use crate::framework::Facts;
-use crate::model::{Attributes, Directive, Form, Storage, Usage, VarId, items};
-
-/// The clauses that give each thread a copy.
-pub const PRIVATIZING: [Kind; 10] = [
-    Kind::OmpPrivate,
-    Kind::OmpFirstprivate,
-    Kind::OmpLastprivate,
-    Kind::OmpReduction,
-    Kind::OmpInReduction,
-    Kind::OmpLinear,
-    Kind::OmpInduction,
-    Kind::AccPrivate,
-    Kind::AccFirstprivate,
-    Kind::AccReduction,
-];
+use crate::model::{Attributes, Directive, Form, PRIVATIZING, Storage, Usage, VarId, items};
 
 /// A directive with its code, in the builds that have it.
 pub struct Construct<'c, 'a, 't> {

@@ -8,10 +8,10 @@ use fortdiff_tree::Kind;
 use super::carried::later;
 use super::exclusion::{Exclusion, is_switched_off};
 use super::search::{CONSTRUCT_BUDGET, Clash, Pairing, Terms, surest, written_groups};
-use super::sharing::{Construct, PRIVATIZING, is_do_index};
+use super::sharing::{Construct, is_do_index};
 use crate::effects::{Access, FrameId};
 use crate::model::{
-    Action, Attributes, Directive, Reach, Statement, Storage, Usage, VarId, items, modifiers,
+    Action, Attributes, Directive, PRIVATIZING, Reach, Statement, Storage, Usage, VarId, items, modifiers,
 };
 
 /// Each variable in a depend clause, and whether the task only reads it. `None` stands for any variable.

@@ -14,7 +14,7 @@ use super::exclusion::Exclusion;
 use super::search::{CONSTRUCT_BUDGET, Clash, Pairing, Terms, surest, written_groups};
 use super::sharing::Construct;
 use crate::effects::{Access, FrameId, Nest, twin};
-use crate::model::{Action, Directive, Form, Reach, Statement, Usage};
+use crate::model::{Action, Directive, Form, PRIVATIZING, Reach, Statement, Usage};
 
 /// Who makes an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -320,8 +320,7 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
     pub fn races(&self) -> Vec<(Clash<'_, 'a, 't>, Vec<&Access<'a, 't>>)> {
         let (trace, allowance) = (self.region.trace, Budget::new(CONSTRUCT_BUDGET));
         let mut shared: Vec<&Access> = self.region.shared();
-        let copies =
-            self.region.listed(self.region.directive, &super::sharing::PRIVATIZING).unwrap_or_default();
+        let copies = self.region.listed(self.region.directive, &PRIVATIZING).unwrap_or_default();
         shared.extend(self.merges.iter().filter(|it| !copies.contains(&it.variable)));
         let mut known: FxHashMap<Situation, Option<Rc<Terms>>> = FxHashMap::default();
         let mut pairings = |write, other| {

@@ -71,6 +71,34 @@ fn name(node: Node<'_>) -> &[u8] {
     if layout.is_empty() { node.value() } else { layout.as_bytes() }
 }
 
+/// The clauses that give each thread a copy.
+pub const PRIVATIZING: [Kind; 10] = [
+    Kind::OmpPrivate,
+    Kind::OmpFirstprivate,
+    Kind::OmpLastprivate,
+    Kind::OmpReduction,
+    Kind::OmpInReduction,
+    Kind::OmpLinear,
+    Kind::OmpInduction,
+    Kind::AccPrivate,
+    Kind::AccFirstprivate,
+    Kind::AccReduction,
+];
+
+impl Procedure<'_> {
+    /// The variables whose values a clause may read, as `if(ready)` does. Liveness knows nothing of them.
+    pub fn clause_values(&self) -> Vec<VarId> {
+        let mut values = Vec::new();
+        self.walk(&mut |statement| {
+            let clauses = statement.as_directive().into_iter().flat_map(|it| &it.clauses);
+            for clause in clauses.filter(|it| !PRIVATIZING.contains(&it.node.kind())) {
+                clause.walk(&mut |part| values.extend(part.reference().map(|it| it.variable)));
+            }
+        });
+        values
+    }
+}
+
 fn unfold<'a, 't>(list: &'a [Expr<'t>], out: &mut Vec<&'a Expr<'t>>) {
     for item in list {
         match item.form {

@@ -16,7 +16,7 @@ mod types;
 mod variables;
 mod world;
 
-pub use directives::{Directive, items, modifiers};
+pub use directives::{Directive, PRIVATIZING, items, modifiers};
 pub use expressions::{Callee, Expr, Form, Operator, Reach, Reference, Unit, Usage};
 pub use fortran::dummy_positions;
 pub use fortran::names::Resolution;

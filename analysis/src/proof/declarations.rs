@@ -30,6 +30,7 @@ pub struct Parts<'t> {
     rest: Vec<(Setting<'t>, Node<'t>)>,
     directives: Vec<(Setting<'t>, Node<'t>)>,
     executable: Vec<(Setting<'t>, Node<'t>)>,
+    contains: usize,
     epoch: usize,
 }
 
@@ -89,7 +90,7 @@ impl<'t> Parts<'t> {
                         &[&earlier_arms[..], &[Label { kind: Kind::CppConditional, value: b"" }]].concat(),
                     );
                 }
-                Kind::Contains => {}
+                Kind::Contains => self.contains += 1,
                 kind if kind.role() == Role::Unit => {
                     // C declares a function where it stands.
                     self.epoch += usize::from(kind == Kind::CFunction);
@@ -193,7 +194,7 @@ impl<'t> Parts<'t> {
     }
 
     pub fn has_same_statements(&self, other: &Self) -> bool {
-        are_same(&self.rest, &other.rest)
+        are_same(&self.rest, &other.rest) && (self.contains == other.contains || self.units.is_empty())
     }
 
     pub fn has_same_directives(&self, other: &Self) -> bool {

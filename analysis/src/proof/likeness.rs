@@ -19,6 +19,8 @@ pub struct Likeness<'a, 't> {
     pub identities: [Rc<[u64]>; 2],
     /// Whether directives count as if they were not there.
     pub ignores_directives: bool,
+    /// What the directives that count may read.
+    pub clause_values: [Vec<VarId>; 2],
     formats: [FxHashMap<&'t [u8], Node<'t>>; 2],
     /// The labels that have been taken for each other. They never part again.
     labels: RefCell<Vec<[&'t [u8]; 2]>>,
@@ -156,6 +158,8 @@ impl<'a, 't> Likeness<'a, 't> {
             procedures,
             identities: identities(procedures),
             ignores_directives,
+            clause_values: procedures
+                .map(|it| if ignores_directives { Vec::new() } else { it.clause_values() }),
             formats,
             labels,
             targets,

@@ -171,6 +171,7 @@ impl<'a, 't> Window<'_, 'a, 't> {
         own.hides_text
             || !whole.is_temporary()
             || whole.is(Attributes::LENT)
+            || self.likeness.clause_values[side].contains(&variable)
             || whole.ty.may_be_overloaded()
             || (self.next)(side).is_none_or(|point| self.facts[side].liveness().is_read_from(point, variable))
     }

@@ -93,3 +93,8 @@ double f(double x) {
 +  real t = x;
 +  return t;
 }
+=== a macro without arguments is a statement: changed
+void f(void) {
+  START_TIMER;
++  START_TIMER;
+}

@@ -428,3 +428,20 @@ subroutine s(a, b)
   b(1) = 2
 +  a(1) = 1
 end
+=== a value that only a clause reads: directives
+subroutine s(n, a)
+  real :: a(n)
+  logical :: is_large
+-  is_large = n > 100
++  is_large = .false.
+  !$omp parallel do if(is_large)
+  do i = 1, n
+    a(i) = 0
+  end do
+end
+=== CONTAINS is lost: changed
+module m
+-contains
+  subroutine s
+  end
+end

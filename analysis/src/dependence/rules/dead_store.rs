@@ -24,12 +24,7 @@ pub fn check<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
     if !facts.wants(&RULE) || procedure.hides_text {
         return;
     }
-    let mut in_clauses: Vec<VarId> = Vec::new();
-    procedure.walk(&mut |statement| {
-        let clauses = statement.as_directive().into_iter().flat_map(|it| &it.clauses);
-        let values = clauses.filter(|it| !crate::dependence::sharing::PRIVATIZING.contains(&it.node.kind()));
-        values.for_each(|clause| clause.walk(&mut |part| in_clauses.extend(part.variable())));
-    });
+    let in_clauses = procedure.clause_values();
     let stored = |statement: &Statement| {
         let Action::Assign { target, value } = &statement.action else { return None };
         let is_computed = !value.operands.is_empty()

@@ -1,10 +1,10 @@
 use fortdiff_diff::{Rule, Severity};
 use fortdiff_tree::{Family, Kind};
 
-use crate::dependence::sharing::{Construct, PRIVATIZING};
+use crate::dependence::sharing::Construct;
 use crate::effects::Access;
 use crate::framework::{Facts, Observation};
-use crate::model::{Action, Attributes, Directive, Statement, Usage, VarId};
+use crate::model::{Action, Attributes, Directive, PRIVATIZING, Statement, Usage, VarId};
 
 pub static RULE: Rule = Rule {
     name: "private-undefined",

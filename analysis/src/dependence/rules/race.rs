@@ -13,7 +13,7 @@ use crate::dependence::teams::{Team, Worker};
 use crate::dependence::{mends, tasks, wording};
 use crate::effects::{Access, FrameId};
 use crate::framework::{Facts, Observation};
-use crate::model::{Attributes, Directive, Storage};
+use crate::model::{Attributes, Directive, PRIVATIZING, Storage};
 
 pub static RULE: Rule = Rule {
     name: "race",
@@ -155,10 +155,8 @@ fn between_iterations<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Obser
         [Kind::AccWorker, Kind::AccVector].iter().any(|&it| construct.directive.clause(it).is_some())
             && construct.directive.clause(Kind::AccGang).is_none();
     // Each gang has its own copy, and a bare inner loop is often left to one lane.
-    let outer = construct
-        .outer_kin()
-        .filter(|_| !is_vector)
-        .map(|(_, it)| construct.listed(it, &crate::dependence::sharing::PRIVATIZING));
+    let outer =
+        construct.outer_kin().filter(|_| !is_vector).map(|(_, it)| construct.listed(it, &PRIVATIZING));
     let Some(copies) = outer.collect::<Option<Vec<_>>>().map(|lists| lists.concat()) else { return };
     let listed = construct.directive.listed(&[Kind::OmpShared]);
     let is_shared = |access: &&Access| {

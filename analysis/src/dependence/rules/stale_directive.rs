@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::false_assertion::listed_names;
 use crate::dependence::sharing::Construct;
 use crate::framework::Observation;
-use crate::model::{Statement, items};
+use crate::model::{PRIVATIZING, Statement, items};
 
 pub static RULE: Rule = Rule {
     name: "stale-directive",
@@ -68,7 +68,7 @@ pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t
     for clause in directive.all_clauses() {
         let (names, severity) = match clause.node.kind() {
             kind if HINTS.contains(&kind) => (listed_names(clause.node), Severity::Warning),
-            kind if crate::dependence::sharing::PRIVATIZING.contains(&kind) => {
+            kind if PRIVATIZING.contains(&kind) => {
                 let variables = items(clause)
                     .into_iter()
                     .filter_map(|it| it.variable())

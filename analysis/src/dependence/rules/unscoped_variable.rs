@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 use crate::dependence::carried::{Remedy, remedy};
 use crate::dependence::mends::add_to_clause;
 use crate::dependence::search::CONSTRUCT_BUDGET;
-use crate::dependence::sharing::{Construct, PRIVATIZING, is_do_index};
+use crate::dependence::sharing::{Construct, is_do_index};
 use crate::effects::Access;
 use crate::framework::Observation;
-use crate::model::{Attributes, Storage, VarId};
+use crate::model::{Attributes, PRIVATIZING, Storage, VarId};
 
 pub static RULE: Rule = Rule {
     name: "unscoped-variable",

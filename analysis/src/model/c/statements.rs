@@ -226,6 +226,8 @@ impl<'t> Lowering<'_, 't> {
                 let value = binary(node, sign, target.clone().used(Usage::Read), operand);
                 assignment(node, target, value)
             }
+            // Only a macro makes sense as a statement of one name.
+            (Kind::Name, ..) => Action::Evaluate(self.expression(node).reaching(Reach::all())),
             _ => Action::Evaluate(self.expression(node)),
         };
         let ends_program = node.kind() == Kind::Apply
