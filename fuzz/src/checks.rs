@@ -148,7 +148,7 @@ fn render_comparison(file: FileDiff) {
 }
 
 fn render_survey(document: &Document) {
-    let extras = Extras { control_trees: true, expansions: true };
+    let extras = Extras { control_trees: true, expansions: true, findings_only: false };
     let survey = survey(document, &NoLibrary, &Settings::default(), PHRASING, extras);
     terminal::survey("a", &survey, false, Some(60), false);
     assert!(str::from_utf8(&surveys::json("a", Ok((document, &survey)))).is_ok());
