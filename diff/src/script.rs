@@ -1,7 +1,7 @@
 //! Derives the edit script from a mapping.
 
 use fortdiff_tree::{Family, Kind, Node, NodeId, Role};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Mapping;
 use crate::matching::is_unordered;
@@ -190,10 +190,17 @@ impl Script<'_> {
         let pairs = old.subtree().filter(|node| node.kind().is_renumbered());
         let pairs = pairs.filter_map(|node| Some((node, new.tree().node(self.mapping.new_of(node.id())?))));
         let pairs: Vec<(Node, Node)> = pairs.filter(|(old, new)| old.kind() == new.kind()).collect();
+        if pairs.is_empty() {
+            return;
+        }
         let scope = |node: Node| node.units().next().map(Node::id);
         let defines = |node: Node| {
             node.kind() == Kind::Label || node.parent().is_some_and(|it| it.kind() == Kind::Format)
         };
+        let labels =
+            old.subtree().chain(new.subtree()).filter(|&it| it.kind().is_renumbered() && defines(it));
+        let defined: FxHashSet<_> =
+            labels.map(|it| (std::ptr::from_ref(it.tree()), scope(it), it.value())).collect();
         // A label that cpp branches define more than once follows its first definition.
         let mut ordinals = FxHashMap::default();
         let mut sources = FxHashMap::default();
@@ -202,8 +209,12 @@ impl Script<'_> {
             sources.entry((scope(new), new.value())).or_insert(old.value());
         }
         for &(old, new) in &pairs {
-            let keeps_target = ordinals.get(&(scope(old), old.value())) == Some(&new.value())
-                && sources.get(&(scope(new), new.value())) == Some(&old.value());
+            let targets = (ordinals.get(&(scope(old), old.value())), sources.get(&(scope(new), new.value())));
+            // In broken code, a label may stand outside the unit that refers to it.
+            let is_outside =
+                |node: Node| !defined.contains(&(std::ptr::from_ref(node.tree()), scope(node), node.value()));
+            let keeps_target = targets == (Some(&new.value()), Some(&old.value()))
+                || old.value() == new.value() && is_outside(old) && is_outside(new);
             if !keeps_target || old.value() != new.value() {
                 self.edits.push(Edit {
                     is_implied: keeps_target,
