@@ -156,7 +156,7 @@ impl<'a, 't> Values<'a, 't> {
                 continue;
             }
             let mut affected = vec![variable];
-            if self.is_proof() && !procedure.variables[variable].is_temporary() {
+            if self.is_proof() && (!procedure.variables[variable].is_temporary() || whole != variable) {
                 affected.extend(
                     (0..procedure.variables.len()).filter(|&other| procedure.may_overlap(variable, other)),
                 );

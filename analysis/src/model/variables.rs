@@ -163,8 +163,20 @@ impl<'t> Procedure<'t> {
             (Storage::Alias(of), _) => of.is_some_and(|of| self.may_overlap(of, right)),
             (_, Storage::Alias(of)) => of.is_some_and(|of| self.may_overlap(left, of)),
             _ if self.are_parts_of_one_object(left, right) => false,
+            // A component that no type declares may be the parent of an extended type, and so hold the other.
+            _ if self.root(left) == self.root(right)
+                && [left, right].into_iter().any(|id| self.has_undeclared_part(id)) =>
+            {
+                true
+            }
             _ => reaches(first, second) || reaches(second, first),
         }
+    }
+
+    fn has_undeclared_part(&self, variable: VarId) -> bool {
+        self.lineage(variable)
+            .map(|id| &self.variables[id])
+            .any(|it| it.parent.is_some() && it.is(Attributes::IMPLICIT))
     }
 
     fn are_parts_of_one_object(&self, left: VarId, right: VarId) -> bool {

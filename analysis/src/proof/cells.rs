@@ -87,9 +87,7 @@ impl Cells {
                 cells.join(WORLD, identities[id]);
                 cells.limit(|| format!("{culprit} at line {line} may touch any global variable or argument"));
             }
-            for &id in written.iter().filter(|&&id| {
-                !procedure.variables[id].is_temporary() || !procedure.variables[id].ty.is_plain()
-            }) {
+            for &id in &written {
                 for &other in
                     mentioned.iter().filter(|&&other| other != id && procedure.may_overlap(id, other))
                 {

@@ -253,10 +253,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 return self.value(&expr.operands[0]);
             }
             Form::Operation(operator) => {
-                let own = expr
-                    .operands
-                    .iter()
-                    .map(|it| common_real(expr).filter(|_| whole_number(it).is_some()).unwrap_or(it.ty));
+                let own = expr.operands.iter().map(|it| common_real(expr).unwrap_or(it.ty));
                 Function::Operator(operator, std::iter::once(expr.ty).chain(own).collect())
             }
             Form::Call(callee) => Function::Call(callee.origin, types(&expr.operands)),
@@ -272,8 +269,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         let mut operands: Vec<TermId> = expr
             .operands
             .iter()
-            .map(|it| match common_real(expr).and_then(|_| whole_number(it)) {
-                Some(number) => self.constant(number),
+            .map(|it| match common_real(expr) {
+                Some(ty) => self.widened(it, ty, effects),
                 None => self.describe(if takes_values { bare(it) } else { it }, effects),
             })
             .collect();
@@ -292,6 +289,19 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         }
         self.elements = elements.unwrap_or(std::mem::take(&mut self.elements));
         self.apply(function, operands)
+    }
+
+    /// An operand as the operation sees it, so that `real(n)*x` is `n*x`.
+    fn widened(&mut self, operand: &'a Expr<'t>, to: Type, effects: Option<&Written>) -> TermId {
+        if let Some(number) = whole_number(operand) {
+            return self.constant(number);
+        }
+        let term = self.describe(bare(operand), effects);
+        if operand.ty == to {
+            term
+        } else {
+            self.apply(Function::Operator(Operator::Convert, vec![to, operand.ty]), vec![term])
+        }
     }
 
     fn converted(&mut self, term: TermId, from: Type, target: &Expr) -> TermId {

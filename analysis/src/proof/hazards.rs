@@ -121,11 +121,11 @@ impl Collector<'_, '_, '_> {
         let procedure = self.likeness.procedures[self.side];
         let line = || procedure.line(expr.node);
         match (expr.form, &expr.operands[..]) {
-            (Form::Reference(it), _) if it.usage == Usage::Read => {
+            (Form::Reference(it), _) if matches!(it.usage, Usage::Read | Usage::Bind) => {
                 let risky = Attributes::OPTIONAL | Attributes::POINTER | Attributes::ALLOCATABLE;
                 for id in procedure.lineage(it.variable).filter(|&id| procedure.variables[id].is(risky)) {
                     let guards = self.guards.iter().copied().filter(|it| !it.is_on_index).collect();
-                    let what = format!("the read of `{}`", procedure.name_of(id));
+                    let what = format!("the use of `{}`", procedure.name_of(id));
                     let hazard = self.likeness.identities[self.side][id];
                     self.found.entry(hazard).or_default().push(Occurrence { guards, line: line(), what });
                 }

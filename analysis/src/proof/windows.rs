@@ -181,7 +181,10 @@ impl<'a, 't> Window<'_, 'a, 't> {
             let own = [0, 1].map(|side| self.likeness.identities[side].iter().position(|&it| it == identity));
             let is_lasting = (0..2).any(|side| {
                 let procedure = self.likeness.procedures[side];
-                own[side].is_some_and(|id| procedure.hides_text || !procedure.variables[id].is_temporary())
+                // The other version may never name a component, and still read it with its whole.
+                own[side]
+                    .map(|id| &procedure.variables[id])
+                    .is_some_and(|it| procedure.hides_text || !it.is_temporary() || it.parent.is_some())
             });
             let is_index = own[0].is_some_and(|id| {
                 self.statements[0].iter().any(|it| {

@@ -98,3 +98,67 @@ void f(void) {
   START_TIMER;
 +  START_TIMER;
 }
+=== a member is no longer set before its whole is returned: changed
+struct pair { double first, second; };
+struct pair f(double x) {
+  struct pair p;
+-  p.first = x;
+  p.second = x;
+  return p;
+}
+=== a member is set after its whole is copied: changed
+struct pair { double first, second; };
+double f(double x) {
+  struct pair p, q;
+-  p.first = x;
+  q = p;
++  p.first = x;
+  return q.first;
+}
+=== a member of a union is set after another is read: changed
+union bits { double real; long whole; };
+long f(double x) {
+  union bits u;
+  long n;
+-  u.real = x;
+  n = u.whole;
++  u.real = x;
+  return n;
+}
+=== an integer that only an array's length reads: changed
+void f(int n) {
+  int j = 1;
+-  j = n;
+  double w[j];
+  show(sizeof w);
+}
+=== an integer that only a designated initializer reads: changed
+struct pair { int first, second; };
+struct pair f(int n) {
+  int j = 1;
+-  j = n;
+  return (struct pair){ .first = j };
+}
+=== an integer that only a pointer reads: changed
+int f(int n) {
+  int j = 1, *p = &j;
+-  j = n;
+  return *p;
+}
+=== an element that only a pointer reads: changed
+int f(int n) {
+  int list[2], *p = list;
+-  list[0] = n;
+  return *p;
+}
+=== an integer that only assembly reads: changed
+void f(int n) {
+  int j = 1;
+-  j = n;
+  __asm__ volatile("out %0" : : "r"(j));
+}
+=== an integer that a cleanup function reads: changed
+void f(int n) {
+  __attribute__((cleanup(show))) int j = 1;
+-  j = n;
+}

@@ -445,3 +445,218 @@ module m
   subroutine s
   end
 end
+=== a conversion is written out: equivalent
+subroutine s(n, x)
+-  x = (n + 1)*x/n
++  x = real(n + 1)*x/real(n)
+end
+=== a narrower conversion than the operation's: rounding
+subroutine s(n, x)
+  real(8) :: x
+-  x = n*x
++  x = real(n)*x
+end
+=== an array that may not be allocated is freed: changed
+subroutine s(x)
+  real, allocatable :: a(:)
+  x = 0
++  deallocate (a)
+end
+=== a component is no longer set before its whole is used: changed
+subroutine s(x)
+  type pair
+    real :: first, second
+  end type
+  type(pair) :: p
+-  p%first = x
+  p%second = x
+  call show(p)
+end
+=== a component is set after its whole is copied: changed
+subroutine s(x)
+  type pair
+    real :: first, second
+  end type
+  type(pair) :: p, q
+-  p%first = x
+  q = p
++  p%first = x
+  x = q%first
+end
+=== a component is read after its whole is replaced: changed
+subroutine s(x, n)
+  type pair
+    integer :: first, second
+  end type
+  type(pair) :: p
+  call fill(p)
+-  k = p%first
+  p = pair(1, 2)
++  k = p%first
+  n = k
+end
+=== a component is set after its whole is printed: changed
+subroutine s(x)
+  type pair
+    real :: first, second
+  end type
+  type(pair) :: p
+-  p%first = x
+  print *, p
++  p%first = x
+end
+=== two components are set in another order: equivalent
+subroutine s(x)
+  type pair
+    real :: first, second
+  end type
+  type(pair) :: p
+-  p%first = x
+  p%second = 2*x
++  p%first = x
+  call show(p)
+end
+=== an inherited component is set after its parent is copied: changed
+subroutine s(x)
+  type base
+    real :: first
+  end type
+  type, extends(base) :: pair
+    real :: second
+  end type
+  type(pair) :: p
+-  p%first = x
+  y = p%base%first
++  p%first = x
+  x = y
+end
+=== a part of a complex number is no longer set: changed
+subroutine s(x)
+  complex :: z
+  z = 0
+-  z%im = x
+  x = abs(z)
+end
+=== a part of a complex number is set later: changed
+subroutine s(x)
+  complex :: z
+  z = 0
+-  z%im = x
+  y = abs(z)
++  z%im = x
+  x = y
+end
+=== an integer component is no longer set before a bound procedure runs: changed
+subroutine s()
+  type job
+    integer :: mode
+  end type
+  type(job) :: p
+-  p%mode = 2
+  call p%run()
+end
+=== an integer component is set after its parent is read: changed
+subroutine s(n, m)
+  type base
+    integer :: first
+  end type
+  type, extends(base) :: pair
+  end type
+  type(pair) :: p
+-  p%first = n
+  k = p%base%first
++  p%first = n
+  m = k
+end
+=== an integer is set after its other name is read: changed
+subroutine s(n, m)
+  associate (other => j)
+-    j = n
+    k = other
++    j = n
+  end associate
+  m = k
+end
+=== an integer that only its other name reads is no longer set: changed
+subroutine s(n, m)
+  associate (other => j)
+-    j = n
+    m = other
+  end associate
+end
+=== an integer array that only the other version's callee reads: changed
+subroutine s(n)
+  integer :: list(2)
+-  list(1) = n
+  call show(list)
+end
+=== an integer that only a namelist shows: changed
+subroutine s(n)
+  namelist /group/ j
+-  j = n
+  write (*, group)
+end
+=== an integer that only a contained procedure reads: changed
+subroutine s(n)
+  integer :: j
+-  j = n
+  call inner()
+contains
+  subroutine inner()
+    print *, j
+  end
+end
+=== an integer that only a statement function reads: changed
+subroutine s(n, m)
+  shifted(k) = k + j
+-  j = n
+  m = shifted(1)
+end
+=== an integer that only a block's bounds read: changed
+subroutine s(n)
+  integer :: j
+-  j = n
+  block
+    real :: w(j)
+    print *, size(w)
+  end block
+end
+=== an integer that only an overlaid one shows: changed
+subroutine s(n, m)
+  equivalence (j, k)
+-  j = n
+  m = k
+end
+=== an integer that only a format reads: changed
+subroutine s(n, x)
+  integer :: j
+-  j = n
+  write (*, 10) x
+10 format (<j>f8.2)
+end
+=== an integer that only an allocation's length reads: changed
+subroutine s(n, text)
+  character(:), allocatable :: text
+  integer :: j
+-  j = n
+  allocate (character(len=j) :: text)
+end
+=== an integer that only a launch reads: changed
+subroutine s(n, x)
+  integer :: j
+-  j = n
+  call kernel<<<j, 32>>>(x)
+end
+=== an integer that only an image selector reads: changed
+subroutine s(n, x)
+  real :: x[*]
+  integer :: j
+-  j = n
+  x = x[j]
+end
+=== an integer that only a conditional line reads: changed
+subroutine s(n, m)
+  integer :: j
+-  j = n
+  !$ m = j
+end

@@ -19,5 +19,6 @@
       do i = 1, n ! expect: warning
         a(i) = 0
       end do
+!$ACC ENTER DATA PCOPYIN(A) 1
 !!$omp parallel do
       end

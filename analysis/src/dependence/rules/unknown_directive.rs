@@ -57,7 +57,12 @@ fn misspelling(node: Node<'_>) -> Option<(&[u8], &'static str)> {
             node.head().map(Node::value).find_map(|token| {
                 depth += i32::from(token == b"(") - i32::from(token == b")");
                 nearest(token, words(family).chain(["end", "for"]))
-                    .filter(|_| depth == 0)
+                    // `pcopy` and its kin are older names.
+                    .filter(|known| {
+                        depth == 0
+                            && !(family == Family::OpenAcc
+                                && token.strip_prefix(b"p") == Some(known.as_bytes()))
+                    })
                     .map(|known| (token, known))
             })
         }

@@ -113,6 +113,12 @@ impl<'t> Lowering<'_, 't> {
             } else if node.kind() == Kind::Assignment {
                 let target = node.children().next().filter(|target| target.kind() == Kind::Apply);
                 self.assigned.extend(target.and_then(|target| target.children().next()).map(Node::value));
+            } else if node.kind() == Kind::Format {
+                // DEC's `<n>f8.2` reads a variable.
+                let texts = node.subtree().map(Node::value).filter(|text| text.contains(&b'<'));
+                self.contained_names.extend(
+                    texts.flat_map(|text| text.split(|it| !it.is_ascii_alphanumeric() && *it != b'_')),
+                );
             } else if node.kind() == Kind::Block {
                 // Bounds in a block's declarations read variables when the block begins.
                 let declarations =
