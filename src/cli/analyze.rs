@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, bail, ensure};
 use fortdiff_analysis::Extras;
-use fortdiff_diff::{Finding, Survey};
+use fortdiff_diff::Survey;
 use fortdiff_report::{Checked, Tally, json, surveys, terminal};
 use fortdiff_tree::Document;
 use fortdiff_xml::facts::{Exporter, Syntax};
@@ -108,7 +108,7 @@ fn report(engine: &Engine, options: &Options, common: &Common) -> Result<(Outcom
         _ => Default::default(),
     };
     // The formats for browsers and CI services need all files at once.
-    let kept: Mutex<Vec<(String, Arc<Document>, Vec<Finding>)>> = Mutex::default();
+    let kept = Mutex::new(Vec::new());
     let render = |path: &str, surveyed: Surveyed| match (format, surveyed) {
         (Format::Json, _) => surveys::json(path, surveyed.map(|(document, survey)| (&**document, survey))),
         (_, Err(_)) => Vec::new(),

@@ -240,7 +240,8 @@ impl<'c, 'a, 't> Carried<'c, 'a, 't> {
                     .push((Pairing { first: group[0], second: group[0], terms: terms.clone() }, None));
             };
             for pairing in both_ways(write, other, terms) {
-                let is_hopeless = !(write.is_certain && other.is_certain) && !self.doubts.is_empty();
+                let is_certain = write.is_certain && other.is_certain;
+                let is_hopeless = !is_certain && !self.doubts.is_empty();
                 match if is_hopeless { Conflict::None } else { pairing.meeting(trace).test(allowance) } {
                     Conflict::None => {}
                     Conflict::Found(proof) => self.found.push(Clash { pairing, proof }),

@@ -238,7 +238,9 @@ impl<'t> Meeting<'_, '_, 't> {
             guards.flat_map(|it| it.constraint.vars()).flat_map(computed_from).copied().collect();
         let mut operands = BTreeSet::new();
         while let Some(var) = pending.pop() {
-            pending.extend(operands.insert(var).then(|| computed_from(var)).unwrap_or_default());
+            if operands.insert(var) {
+                pending.extend(computed_from(var));
+            }
         }
         operands.into_iter().any(|var| pairs.mentions(var))
     }

@@ -158,7 +158,8 @@ fn cancel(old: &mut Vec<Observation>, new: &mut Vec<Observation>, code: &CodeDif
                 })
             })
     };
-    let tests: [&dyn Fn(&Observation, &Observation) -> bool; 4] = [
+    type Sameness<'f> = &'f dyn Fn(&Observation, &Observation) -> bool;
+    let tests: [Sameness; 4] = [
         &|old, new| has_one_name(old, new) && are_paired(old.anchor, new.anchor),
         &|old, new| has_one_name(old, new) && are_paired(old.place.statement(), new.place.statement()),
         &is_renamed,

@@ -169,8 +169,8 @@ fn between_iterations<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Obser
             trace.lineage(construct.frame).any(|id| id > 0 && trace.frames[id].declared.contains(&variable));
         let is_shared = match () {
             _ if construct.is(Family::OpenAcc) => {
-                !access.subscripts.is_empty()
-                    && !(is_declared_outside && construct.outer_kin().next().is_some())
+                let is_local_to_outer = is_declared_outside && construct.outer_kin().next().is_some();
+                !access.subscripts.is_empty() && !is_local_to_outer
             }
             _ if construct.directive.has("taskloop") => {
                 is_static

@@ -29,9 +29,9 @@ pub fn check<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
     }
 }
 
-fn visit<'a, 't>(
+fn visit<'t>(
     facts: &Facts<'_, 't>,
-    statement: &'a Statement<'t>,
+    statement: &Statement<'t>,
     indices: &mut Vec<VarId>,
     out: &mut Vec<Observation<'t>>,
 ) {

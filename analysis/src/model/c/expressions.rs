@@ -36,16 +36,16 @@ pub(super) fn integer(text: &[u8]) -> Option<(i64, Type)> {
 /// `left sign right`, for a sign that changes neither.
 pub(super) fn binary<'t>(node: Node<'t>, sign: &'t [u8], left: Expr<'t>, right: Expr<'t>) -> Expr<'t> {
     let (is_numeric, ty) = (left.ty.is_numeric() && right.ty.is_numeric(), left.ty.arithmetic(right.ty));
-    let is_comparable = |side: &Expr| side.ty.is_numeric() || side.ty == Type::Unknown;
+    let are_comparable = [left.ty, right.ty].iter().all(|ty| ty.is_numeric() || *ty == Type::Unknown);
     let operator = match sign {
         b"&&" | b"||" => {
             let operator = if sign == b"&&" { Operator::And } else { Operator::Or };
             return Expr::operation(node, Type::Logical, operator, vec![truth(left), truth(right)]);
         }
-        b"<" | b"<=" | b">" | b">=" | b"==" | b"!=" if is_comparable(&left) && is_comparable(&right) => {
+        b"<" | b"<=" | b">" | b">=" | b"==" | b"!=" if are_comparable => {
             return Expr::comparison(node, sign, left, right);
         }
-        _ if !is_numeric && !(is_comparable(&left) && is_comparable(&right)) => Operator::Elemental(sign),
+        _ if !is_numeric && !are_comparable => Operator::Elemental(sign),
         b"+" => Operator::Add,
         b"-" => Operator::Subtract,
         b"*" => Operator::Multiply,
