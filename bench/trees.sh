@@ -19,7 +19,9 @@ cd "$work"
 # Each tool exits with 1 when the trees differ.
 hyperfine --shell=none --ignore-failure --warmup 2 --runs 20 \
   -n "git diff" "git diff --no-index --no-ext-diff old new" \
+  -n "fortdiff --no-analysis" "'$fortdiff' --no-analysis old new" \
   -n fortdiff "'$fortdiff' old new" 2>/dev/null
 once() { command time -q -f "$1: %e s, %M KiB" "${@:2}" >/dev/null || true; }
+once "fortdiff --no-analysis" "$fortdiff" --no-analysis old new
 once fortdiff "$fortdiff" old new
 if command -v difft >/dev/null; then once difftastic difft old new; fi
