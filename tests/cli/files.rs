@@ -114,6 +114,23 @@ fn truncated_code_is_still_compared() {
     assert_eq!(folder.run("parse --summary b.f90").status, 1);
 }
 
+/// Work that is quadratic in these lengths would take a debug build many minutes.
+#[test]
+fn long_lists_sums_and_chains_are_explained() {
+    let unit = |body: String| format!("subroutine s(a, x, n)\nreal :: a(n), x\n{body}end\n");
+    let list = |step| (0..10_000).step_by(step).map(|k| format!("a({k}) = x + {k}\n")).collect();
+    let sum = |first| format!("x = {first}{}+ 1\n", " + x &\n".repeat(2_000));
+    let chain = |shift| {
+        let arms: String =
+            (1..2_000).map(|k| format!("else if (n == {k}) then\nx = {}\n", k + shift)).collect();
+        format!("if (n == 0) then\n{arms}end if\n")
+    };
+    for (old, new) in [(list(1), list(2)), (sum(1), sum(2)), (chain(0), chain(1))] {
+        let folder = Folder::with(&[("a.f90", &unit(old)), ("b.f90", &unit(new))]);
+        assert_eq!(folder.run("--max-verdict rounding --stat a.f90 b.f90").status, 1);
+    }
+}
+
 #[test]
 fn a_closed_pipe_is_no_error() {
     let lines = |sign| (0..20_000).map(|k| format!("a({k}) = x {sign} 1\n")).collect::<String>();

@@ -134,6 +134,10 @@ fn size(statements: &[&Statement]) -> usize {
 }
 
 impl<'a, 't> Prover<'_, 'a, 't> {
+    fn max_window(&self) -> usize {
+        if self.seeks_verdict { MAX_WINDOW } else { MAX_FINDINGS_WINDOW }
+    }
+
     fn list(&mut self, lists: [&'a [Statement<'t>]; 2], notes: &mut Notes<'a, 't>) -> Proved {
         let views = lists.map(|list| self.likeness.view(list));
         let ends = [0, 1].map(|side| lists[side].last().map(|last| last.id));
@@ -141,9 +145,12 @@ impl<'a, 't> Prover<'_, 'a, 't> {
         for piece in pieces.iter_mut().filter(|it| it.result.is_err()) {
             *piece = self.prove(&views, ends, piece.ranges.clone(), true);
         }
+        let is_alike = |piece: &&Piece| piece.result == Ok(Verdict::Cosmetic);
+        let margins =
+            [pieces.iter().take_while(is_alike).count(), pieces.iter().rev().take_while(is_alike).count()];
         let mut at = 0;
         while let Some(failed) = (at..pieces.len()).find(|&it| pieces[it].result.is_err()) {
-            at = self.widen(&views, ends, &mut pieces, failed) + 1;
+            at = self.widen(&views, ends, &mut pieces, margins, failed) + 1;
         }
         let mut result = Ok(Verdict::Cosmetic);
         for piece in pieces {
@@ -209,26 +216,29 @@ impl<'a, 't> Prover<'_, 'a, 't> {
     }
 
     /// Tries a piece that failed together with its neighbours, and gives the place of what then holds it.
+    /// `margins` counts the unchanged pieces at each end.
     fn widen(
         &mut self,
         views: &[Vec<&'a Statement<'t>>; 2],
         ends: [Option<usize>; 2],
         pieces: &mut Vec<Piece<'a, 't>>,
+        margins: [usize; 2],
         failed: usize,
     ) -> usize {
         let is_changed = |at: &usize| pieces[*at].result != Ok(Verdict::Cosmetic);
-        let (first, last) = ((0..=failed).find(is_changed), (failed..pieces.len()).rev().find(is_changed));
-        let starts: Vec<usize> = (0..=failed).rev().filter(is_changed).take(REACH).chain(first).collect();
-        let stops: Vec<usize> =
-            (failed..pieces.len()).filter(is_changed).take(REACH + 1).chain(last).collect();
+        let (first, last) = (margins[0].min(failed), failed.max(pieces.len().saturating_sub(margins[1] + 1)));
+        let starts: Vec<usize> =
+            (first..=failed).rev().filter(is_changed).take(REACH).chain([first]).collect();
+        let stops: Vec<usize> = (failed..=last).filter(is_changed).take(REACH + 1).chain([last]).collect();
         let mut spans: Vec<(usize, usize)> =
             starts.iter().flat_map(|&start| stops.iter().map(move |&stop| (start, stop))).collect();
         // An unchanged statement near by may set or use a temporary.
-        spans.push((
-            first.unwrap_or(0).saturating_sub(REACH),
-            (last.unwrap_or(0) + REACH).min(pieces.len() - 1),
-        ));
-        spans.retain(|&(start, stop)| start < stop && !pieces[start..=stop].iter().any(|it| it.is_final));
+        spans.push((first.saturating_sub(REACH), (last + REACH).min(pieces.len() - 1)));
+        // Each piece holds a statement of at least one side.
+        let lengths = 1..2 * self.max_window();
+        spans.retain(|&(start, stop)| {
+            lengths.contains(&(stop - start)) && !pieces[start..=stop].iter().any(|it| it.is_final)
+        });
         spans.sort_by_key(|&(start, stop)| (stop - start, start));
         spans.dedup();
         let mut refuted = None;
@@ -274,10 +284,7 @@ impl<'a, 't> Prover<'_, 'a, 't> {
                 return piece;
             }
         }
-        if statements
-            .iter()
-            .any(|it| size(it) > if self.seeks_verdict { MAX_WINDOW } else { MAX_FINDINGS_WINDOW })
-        {
+        if statements.iter().any(|it| size(it) > self.max_window()) {
             return piece;
         }
         let outlook = self.footprints.outlook(statements);
@@ -322,12 +329,14 @@ impl<'a, 't> Prover<'_, 'a, 't> {
         }
         let depth = self.likeness.enter(pair);
         let mut result = Ok(Verdict::Cosmetic);
+        let level = self.around.len();
+        self.around.push(Enclosure::new(pair));
         for (arm, (old, new)) in pair[0].bodies().zip(pair[1].bodies()).enumerate() {
-            self.around.push(Enclosure { statements: pair, arm });
+            self.around[level].arm = arm;
             let inner = self.list([old, new], notes);
-            self.around.pop();
             result = result.and_then(|own| Ok(own.max(inner?)));
         }
+        self.around.pop();
         self.likeness.leave(depth);
         let is_final =
             result.is_err() && is_retouch([&[pair[0]], &[pair[1]]]) && self.likeness.ignores_directives;

@@ -1,5 +1,6 @@
 //! Proves that two stretches of statements leave the same values wherever they are still needed.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use fortdiff_diff::Verdict;
@@ -17,9 +18,11 @@ use super::{Proved, sums};
 use crate::control::PointId;
 use crate::effects::{Symbols, Values, Written};
 use crate::framework::Facts;
-use crate::model::{Action, Attributes, Choice, Expr, Reach, Statement};
+use crate::model::{Action, Attributes, Choice, Expr, Procedure, Reach, Statement, VarId};
 
 const CONTEXT_BUDGET: u64 = 50_000;
+/// Of the tests that failed before a branch was taken, only the last few are assumed false.
+const MAX_EARLIER_TESTS: usize = 16;
 /// Each extraction may find more variables whose elements it cannot tell apart.
 const MAX_EXTRACTIONS: usize = 5;
 
@@ -27,6 +30,37 @@ const MAX_EXTRACTIONS: usize = 5;
 pub struct Enclosure<'a, 't> {
     pub statements: [&'a Statement<'t>; 2],
     pub arm: usize,
+    is_steady: OnceCell<bool>,
+}
+
+impl<'a, 't> Enclosure<'a, 't> {
+    pub fn new(statements: [&'a Statement<'t>; 2]) -> Self {
+        Self { statements, arm: 0, is_steady: OnceCell::new() }
+    }
+
+    /// Whether its tests and bounds read only what nothing under it changes.
+    fn is_steady(&self, likeness: &Likeness) -> bool {
+        let holds_in = |(statement, own): (&Statement, &Procedure)| {
+            let mut written = Written::default();
+            for inner in statement.bodies().flatten() {
+                inner.walk(&mut |it| it.each_expression(&mut |expr| written.add(expr)));
+            }
+            let targets: BTreeSet<VarId> = written.variables.iter().map(|it| it.0).collect();
+            let (mut read, mut reach) = (BTreeSet::new(), Reach::empty());
+            statement.each_expression(&mut |expr| {
+                expr.walk(&mut |part| {
+                    reach |= part.reach | written.reach & Reach::HIDDEN;
+                    read.extend(part.reference().map(|it| it.variable));
+                })
+            });
+            let may_change = |id: VarId| {
+                targets.iter().any(|&target| own.may_overlap(target, id))
+                    || written.reach.contains(Reach::WRITES) && own.variables[id].is_reachable()
+            };
+            !own.has_labels && reach.is_empty() && !read.into_iter().any(may_change)
+        };
+        *self.is_steady.get_or_init(|| self.statements.into_iter().zip(likeness.procedures).all(holds_in))
+    }
 }
 
 /// Two sides that could not be proved alike, and that hold the same statements in other loops or another order.
@@ -80,36 +114,12 @@ impl<'a, 't> Window<'_, 'a, 't> {
         let (procedure, budget) = (self.likeness.procedures[0], &Budget::new(CONTEXT_BUDGET));
         let (values, mut context) =
             (Values::new(procedure, Some(self.likeness.identities[0].clone())), Set::universe());
-        for Enclosure { statements, arm } in self.around {
-            let written = statements.map(|it| {
-                let mut written = Written::default();
-                it.bodies().flatten().for_each(|inner| {
-                    inner.walk(&mut |it| it.each_expression(&mut |expr| written.add(expr)))
-                });
-                written
-            });
-            let is_steady = |side: usize, expr: &Expr| {
-                let (own, written) = (self.likeness.procedures[side], &written[side]);
-                let may_change = |id| {
-                    written.variables.iter().any(|it| own.may_overlap(it.0, id))
-                        || written.reach.contains(Reach::WRITES) && own.variables[id].is_reachable()
-                };
-                !written.reach.contains(Reach::HIDDEN)
-                    && !expr.any(&|part| {
-                        !part.reach.is_empty() || part.reference().is_some_and(|it| may_change(it.variable))
-                    })
-            };
-            let mut holds = !self.likeness.procedures.iter().any(|it| it.has_labels);
-            (0..2).for_each(|side| {
-                statements[side].each_expression(&mut |expr| holds &= is_steady(side, expr))
-            });
+        for Enclosure { statements, arm, .. } in self.around.iter().filter(|it| it.is_steady(self.likeness)) {
             let mut facts = Vec::new();
             match &statements[0].action {
-                _ if !holds => {}
                 Action::Branch { choice: Choice::If, arms } => {
-                    for (at, test) in
-                        arms[..=*arm].iter().enumerate().filter_map(|(at, it)| Some((at, it.test.as_ref()?)))
-                    {
+                    let nearest = arm.saturating_sub(MAX_EARLIER_TESTS)..=*arm;
+                    for (at, test) in nearest.filter_map(|at| Some((at, arms[at].test.as_ref()?))) {
                         let set = values.affine_condition(test, symbols);
                         facts.extend(set.and_then(|set| {
                             if at == *arm { Some(set) } else { set.complement(budget).ok() }

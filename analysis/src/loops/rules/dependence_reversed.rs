@@ -125,7 +125,14 @@ pub fn check<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut E
             (0..link.0[0].touches.len().min(link.0[1].touches.len())).map(move |touch| (link, touch))
         })
         .collect();
-    for (&first, &second) in ends.iter().flat_map(|first| ends.iter().map(move |second| (first, second))) {
+    let writes: Vec<End> = ends.iter().copied().filter(|it| it.1 == 0).collect();
+    let sums: Vec<&Step> =
+        writes.iter().map(|(link, _)| link.0[0]).filter(|it| is_accumulation(it)).collect();
+    let is_sum = |step: &Step| sums.iter().any(|&it| std::ptr::addr_eq(it, step));
+    let conflicts = ends.iter().flat_map(|&first| {
+        if first.1 == 0 { &ends } else { &writes }.iter().map(move |&second| (first, second))
+    });
+    for (first, second) in conflicts.take_while(|_| budget.left() > 0) {
         let (steps, touches): ([&Step; 2], [&Touch; 2]) =
             ([first.0.0[0], second.0.0[0]], [first, second].map(|(link, touch)| &link.0[0].touches[touch]));
         let variable = &procedure.variables[touches[0].variable];
@@ -140,10 +147,9 @@ pub fn check<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut E
                 .iter()
                 .flatten()
                 .all(|it| it.vars().into_iter().all(|var| pairing.is_size(var)))
-            || steps.iter().all(|it| is_accumulation(it) && it.touches[0].identity == touches[0].identity);
+            || steps.iter().all(|it| it.touches[0].identity == touches[0].identity && is_sum(it));
         let is_known = touches.iter().all(|it| it.subscripts.iter().all(Option::is_some));
         if touches[0].identity != touches[1].identity
-            || first.1.min(second.1) > 0
             || is_harmless
             || !is_known
             || reported.contains(&touches[0].identity)
