@@ -72,9 +72,8 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
     }
 
     pub fn is_built(&self, frame: FrameId) -> bool {
-        self.trace
-            .up_to(frame, self.frame)
-            .all(|id| self.trace.frames[id].literals.iter().all(|&it| self.allows(it)))
+        let is_allowed = |id: FrameId| self.trace.frames[id].literals.iter().all(|&it| self.allows(it));
+        self.builds.is_empty() || self.trace.up_to(frame, self.frame).all(is_allowed)
     }
 
     /// A frame's directive, if it is of the same family and of the same build.

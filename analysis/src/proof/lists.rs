@@ -52,6 +52,12 @@ struct Piece<'a, 't> {
     notes: Notes<'a, 't>,
 }
 
+impl Piece<'_, '_> {
+    fn new(ranges: [Range<usize>; 2], result: Proved) -> Self {
+        Self { ranges, result, is_final: false, notes: Notes::default() }
+    }
+}
+
 struct Prover<'p, 'a, 't> {
     facts: [&'p Facts<'a, 't>; 2],
     likeness: Likeness<'a, 't>,
@@ -133,6 +139,14 @@ fn size(statements: &[&Statement]) -> usize {
     statements.iter().map(|it| it.last_id() + 1 - it.id).sum()
 }
 
+/// The last piece takes all the statements. The others stay, empty, because removing them shifts a long list.
+fn merge<'a, 't>(pieces: &mut [Piece<'a, 't>], whole: Piece<'a, 't>) {
+    let Some((last, others)) = pieces.split_last_mut() else { return };
+    let starts = whole.ranges.each_ref().map(|it| it.start);
+    others.fill_with(|| Piece::new(starts.map(|at| at..at), Ok(Verdict::Cosmetic)));
+    *last = whole;
+}
+
 impl<'a, 't> Prover<'_, 'a, 't> {
     fn max_window(&self) -> usize {
         if self.seeks_verdict { MAX_WINDOW } else { MAX_FINDINGS_WINDOW }
@@ -180,12 +194,7 @@ impl<'a, 't> Prover<'_, 'a, 't> {
         alike.retain(|&[old, new]| self.likeness.are_same(views[0][old], views[1][new]));
         let (mut pieces, mut from) = (Vec::new(), [0, 0]);
         let mut add = |ranges: [Range<usize>; 2], result| {
-            let piece = |ranges| Piece {
-                ranges,
-                result: Proved::clone(&result),
-                is_final: false,
-                notes: Notes::default(),
-            };
+            let piece = |ranges| Piece::new(ranges, Proved::clone(&result));
             let stretch = &views[0][ranges[0].clone()];
             // One edit made to nest after nest is proved nest by nest.
             if stretch.len() == ranges[1].len()
@@ -221,7 +230,7 @@ impl<'a, 't> Prover<'_, 'a, 't> {
         &mut self,
         views: &[Vec<&'a Statement<'t>>; 2],
         ends: [Option<usize>; 2],
-        pieces: &mut Vec<Piece<'a, 't>>,
+        pieces: &mut [Piece<'a, 't>],
         margins: [usize; 2],
         failed: usize,
     ) -> usize {
@@ -234,7 +243,7 @@ impl<'a, 't> Prover<'_, 'a, 't> {
             starts.iter().flat_map(|&start| stops.iter().map(move |&stop| (start, stop))).collect();
         // An unchanged statement near by may set or use a temporary.
         spans.push((first.saturating_sub(REACH), (last + REACH).min(pieces.len() - 1)));
-        // Each piece holds a statement of at least one side.
+        // A span has at least as many statements as pieces.
         let lengths = 1..2 * self.max_window();
         spans.retain(|&(start, stop)| {
             lengths.contains(&(stop - start)) && !pieces[start..=stop].iter().any(|it| it.is_final)
@@ -246,8 +255,8 @@ impl<'a, 't> Prover<'_, 'a, 't> {
             let ranges = [0, 1].map(|side| pieces[start].ranges[side].start..pieces[stop].ranges[side].end);
             let wider = self.prove(views, ends, ranges, false);
             if wider.result.is_ok() {
-                pieces.splice(start..=stop, [wider]);
-                return start;
+                merge(&mut pieces[start..=stop], wider);
+                return stop;
             }
             // Statements that only moved between pieces are no lost iterations of one of them.
             if !wider.notes.refutations.is_empty()
@@ -261,8 +270,8 @@ impl<'a, 't> Prover<'_, 'a, 't> {
             }
         }
         let Some((start, stop, wider)) = refuted else { return failed };
-        pieces.splice(start..=stop, [Piece { is_final: true, ..wider }]);
-        start
+        merge(&mut pieces[start..=stop], Piece { is_final: true, ..wider });
+        stop
     }
 
     fn prove(
@@ -273,8 +282,7 @@ impl<'a, 't> Prover<'_, 'a, 't> {
         may_descend: bool,
     ) -> Piece<'a, 't> {
         let statements = [0, 1].map(|side| &views[side][ranges[side].clone()]);
-        let mut piece =
-            Piece { ranges: ranges.clone(), result: Err(None), is_final: false, notes: Notes::default() };
+        let mut piece = Piece::new(ranges.clone(), Err(None));
         if let ([&[old], &[new]], true) = (statements, may_descend)
             && old.bodies().next().is_some()
             && self.likeness.have_same_head(old, new)
