@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use fortdiff_diff::{self as diff, Content, FileDiff};
 use fortdiff_report::json;
+use fortdiff_results::{Content, FileDiff};
 
 use crate::engine::{self, Engine};
 use crate::inputs::{Entry, Origin, Version};
@@ -70,12 +70,12 @@ pub fn compare(old: Source, new: Source) -> Result<Comparison, Error> {
         let report =
             [json::opening(files, None), json::file(&file, engine.phrasing()), json::CLOSING.into()].concat();
         let verdict = match FileDiff::overall(files) {
-            diff::Verdict::Identical => Verdict::Identical,
-            diff::Verdict::Cosmetic => Verdict::Cosmetic,
-            diff::Verdict::Equivalent => Verdict::Equivalent,
-            diff::Verdict::Directives => Verdict::Directives,
-            diff::Verdict::Rounding => Verdict::Rounding,
-            diff::Verdict::Changed => Verdict::Changed,
+            fortdiff_results::Verdict::Identical => Verdict::Identical,
+            fortdiff_results::Verdict::Cosmetic => Verdict::Cosmetic,
+            fortdiff_results::Verdict::Equivalent => Verdict::Equivalent,
+            fortdiff_results::Verdict::Directives => Verdict::Directives,
+            fortdiff_results::Verdict::Rounding => Verdict::Rounding,
+            fortdiff_results::Verdict::Changed => Verdict::Changed,
         };
         Ok(Comparison { verdict, json: String::from_utf8_lossy(&report).into_owned() })
     })

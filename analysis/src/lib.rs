@@ -4,18 +4,14 @@
 //! nothing. This crate reads no file: other files reach it through a [`Library`]. It is internal to
 //! fortdiff and has no stable interface.
 
-pub mod control;
+mod control_tree;
 mod dependence;
-pub mod effects;
 mod framework;
 mod loops;
-pub mod model;
 mod pictures;
-mod proof;
 mod transfers;
 
 pub use framework::{Extras, Settings, Surroundings, changed_procedures, explain, rules, survey};
-pub use model::{Library, NoLibrary, Wanted, defines};
 pub use transfers::{Delay, Direction, DmaCall, DmaCalls, delay_transfers};
 
 /// Every plugin, in the order in which its rules are listed.

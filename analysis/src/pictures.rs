@@ -1,9 +1,8 @@
 //! A small corner of an iteration space, around the iterations of a witness.
 
-use fortdiff_diff::Picture;
 use fortdiff_poly::{Point, Set, Var};
-
-use crate::effects::{original, twin};
+use fortdiff_results::Picture;
+use fortdiff_semantics::effects::{primed, unprimed};
 
 /// How many iterations are drawn on each side of the witness.
 const MARGIN: i64 = 6;
@@ -21,7 +20,7 @@ pub fn points(axes: &[Var], set: &Set, witness: &Point) -> Vec<[i64; 2]> {
         None => 0..=0,
     };
     let grid = span(1).flat_map(|y| span(0).map(move |x| [x, y]));
-    grid.filter(|&place| set.contains(&at(axes, place, original).collect()) == Ok(true)).collect()
+    grid.filter(|&place| set.contains(&at(axes, place, unprimed).collect()) == Ok(true)).collect()
 }
 
 /// `pairs` is over the axes and their twins. The picture has no names yet.
@@ -32,7 +31,7 @@ pub fn dependences(axes: &[Var], domain: &Set, pairs: &Set, witness: &Point) -> 
     let links = points.iter().flat_map(|&from| points.iter().map(move |&to| [from, to]));
     let holds = |&[from, to]: &[[i64; 2]; 2]| {
         from != to
-            && pairs.contains(&at(axes, from, original).chain(at(axes, to, twin)).collect()) == Ok(true)
+            && pairs.contains(&at(axes, from, unprimed).chain(at(axes, to, primed)).collect()) == Ok(true)
     };
     let arrows: Vec<_> = links.filter(holds).take(MAX_ARROWS).collect();
     (!arrows.is_empty()).then(|| Picture { points, arrows, ..Picture::default() })

@@ -9,7 +9,8 @@ mod support;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use fortdiff_analysis::{Extras, NoLibrary, Settings, rules, survey};
+use fortdiff_analysis::{Extras, Settings, rules, survey};
+use fortdiff_semantics::ir::NoLibrary;
 use support::{PHRASING, compare, parsed};
 
 fn files(folder: &str) -> Vec<PathBuf> {

@@ -5,30 +5,22 @@
 
 mod changes;
 mod comments;
-mod comparison;
-mod findings;
 mod mapping;
 mod matching;
 mod patch;
 mod script;
 pub mod sequence;
 mod similarity;
-mod survey;
-mod verdict;
 
 pub use changes::{
     Call, Change, ChangeKind, Phrasing, SignatureChange, calls, counted, listed, named_changes, unit_word,
 };
 pub use comments::{CommentEdit, comment_edits};
-pub use comparison::{Arrival, CodeDiff, Commit, Content, Departure, EditView, FileDiff, Place, UnitDiff};
-pub use findings::{Explanation, Finding, Mend, Picture, Proof, Rule, Severity, State};
 use fortdiff_tree::Node;
 pub use mapping::Mapping;
 pub use patch::{OwnedLabel, Patch, PatchError, Placed, Site, Step};
 pub use script::{Edit, Op};
 pub use similarity::{Fingerprint, pair_similar};
-pub use survey::{Dependence, LoopSummary, Parallelism, Region, Survey, TransferSummary};
-pub use verdict::{Looks, Verdict, looks};
 
 /// How one subtree became another.
 #[derive(Debug)]

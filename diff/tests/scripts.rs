@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fortdiff_diff::{Diff, Op, Patch, Verdict};
+use fortdiff_diff::{Diff, Op, Patch};
 use fortdiff_parser::{Options, Suffix, parse};
 use fortdiff_tree::Tree;
 use proptest::prelude::*;
@@ -100,13 +100,10 @@ proptest! {
     }
 }
 
-fn compare(old: &str, new: &str) -> (Vec<Op>, Verdict) {
+fn compare(old: &str, new: &str) -> Vec<Op> {
     let unit = |body| tree(&format!("subroutine s\n{body}\nend\n"));
     let (old, new) = (unit(old), unit(new));
-    (
-        Diff::new(old.root(), new.root()).listed().map(|edit| edit.op).collect(),
-        Verdict::of_edited(old.root(), new.root()),
-    )
+    Diff::new(old.root(), new.root()).listed().map(|edit| edit.op).collect()
 }
 
 #[test]
@@ -117,52 +114,38 @@ fn a_directive_on_a_loop_or_around_a_block_is_one_insertion() {
         format!("!$acc kernels\n{body}\n!$acc end kernels"),
         format!("#ifdef GPU\n!$acc loop\n#endif\n{body}"),
     ] {
-        assert_eq!(compare(body, &new), (vec![Op::Insert], Verdict::Directives), "{new}");
+        assert_eq!(compare(body, &new), [Op::Insert], "{new}");
     }
-}
-
-#[test]
-fn a_statement_that_leaves_a_directive_changes_directives_only() {
-    let (_, verdict) = compare(
-        "!$omp single\nx = 1\ny = 2\n!$omp end single",
-        "!$omp single\nx = 1\n!$omp end single\ny = 2",
-    );
-    assert_eq!(verdict, Verdict::Directives);
-}
-
-#[test]
-fn code_behind_the_openmp_sentinel_is_code() {
-    assert_eq!(compare("n = 1", "n = 1\n!$ n = 4").1, Verdict::Changed);
 }
 
 #[test]
 fn a_new_label_does_not_disturb_the_later_ones() {
     let tail = "if (x > 0) go to 20\nx = 1\n20 return";
-    assert_eq!(compare(tail, &format!("10 y = y / 2\nif (y > 1) go to 10\n{tail}")).0, [Op::Insert; 3]);
+    assert_eq!(compare(tail, &format!("10 y = y / 2\nif (y > 1) go to 10\n{tail}")), [Op::Insert; 3]);
 }
 
 #[test]
 fn a_jump_to_another_label_is_an_update() {
     let source = |first, second| format!("if (a) go to {first}\nif (b) go to {second}\n10 x = 1\n20 y = 2");
-    assert_eq!(compare(&source(10, 20), &source(20, 10)).0, [Op::Update; 2]);
+    assert_eq!(compare(&source(10, 20), &source(20, 10)), [Op::Update; 2]);
 }
 
 #[test]
 fn an_interchange_swaps_the_controls_and_leaves_the_body() {
     let nest = |outer, inner| format!("do {outer}\ndo {inner}\na(i, j) = b(i, j) + 1\nend do\nend do");
-    assert_eq!(compare(&nest("j = 1, m", "i = 1, n"), &nest("i = 1, n", "j = 1, m")).0, [Op::Move; 2]);
+    assert_eq!(compare(&nest("j = 1, m", "i = 1, n"), &nest("i = 1, n", "j = 1, m")), [Op::Move; 2]);
 }
 
 #[test]
 fn statements_that_come_to_equal_their_neighbours_are_still_updates() {
     let arms = |first, second| format!("if (c) then\nk = j {first} 1\nelse\nk = j {second} 1\nend if");
-    assert_eq!(compare(&arms('+', '-'), &arms('-', '+')).0, [Op::Update; 2]);
+    assert_eq!(compare(&arms('+', '-'), &arms('-', '+')), [Op::Update; 2]);
 }
 
 #[test]
 fn a_term_added_inside_a_chain_leaves_the_later_terms_alone() {
     let test = |extra| format!("if (d .and. (f(k) == 1 .or. {extra} f(k) == 3 .or. f(k) == 4)) return");
-    assert_eq!(compare(&test(""), &test("f(k) == 2 .or.")).0, [Op::Insert, Op::Move]);
+    assert_eq!(compare(&test(""), &test("f(k) == 2 .or.")), [Op::Insert, Op::Move]);
 }
 
 #[test]

@@ -3,10 +3,12 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use fortdiff_analysis::{Extras, NoLibrary, Settings, Surroundings, changed_procedures, explain, survey};
-use fortdiff_diff::{CodeDiff, Content, FileDiff, Phrasing, Verdict};
+use fortdiff_analysis::{Extras, Settings, Surroundings, changed_procedures, explain, survey};
+use fortdiff_diff::Phrasing;
 use fortdiff_parser::{MAX_HEIGHT, Options, Style, Suffix, parse, print, print_head};
 use fortdiff_report::{Annotation, html, json, markdown, sarif, surveys, terminal};
+use fortdiff_results::{CodeDiff, Content, FileDiff, Verdict};
+use fortdiff_semantics::ir::NoLibrary;
 use fortdiff_tree::{Document, Tree};
 use fortdiff_xml::facts::{Exporter, Syntax};
 use fortdiff_xml::{reader, scripts, tree_digest, trees};

@@ -1,6 +1,6 @@
 //! Findings as CI services take them: one flat list, each with a path and a lasting identity.
 
-use fortdiff_diff::{FileDiff, Finding, State};
+use fortdiff_results::{FileDiff, Finding, State};
 use fortdiff_tree::Document;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustc_hash::FxHashMap;

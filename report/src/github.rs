@@ -1,6 +1,6 @@
 //! Findings as the workflow commands of GitHub Actions.
 
-use fortdiff_diff::Severity;
+use fortdiff_results::Severity;
 
 use crate::Annotation;
 use crate::terminal::printable;

@@ -1,6 +1,6 @@
 //! Findings as a GitLab Code Quality report.
 
-use fortdiff_diff::Severity;
+use fortdiff_results::Severity;
 use serde_json::{Value, json};
 
 use crate::Annotation;

@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use fortdiff_diff::{
-    Change, CodeDiff, CommentEdit, Commit, EditView, FileDiff, Finding, Phrasing, Place, UnitDiff,
-};
+use fortdiff_diff::{Change, CommentEdit, Phrasing};
+use fortdiff_results::{CodeDiff, Commit, EditView, FileDiff, Finding, Place, UnitDiff};
 use fortdiff_tree::{Document, Node, Span};
 use serde::ser::{SerializeMap, SerializeStruct};
 use serde::{Serialize, Serializer};
@@ -166,7 +165,7 @@ pub(crate) fn finding(finding: &Finding) -> FindingFields<'_> {
         witness: finding.witness.as_deref(),
         listing: finding.listing.as_deref(),
         help: finding.help.as_deref(),
-        mend: finding.mend.as_ref().map(|mend| MendFields { line: mend.line, text: &mend.text }),
+        mend: finding.fix.as_ref().map(|mend| MendFields { line: mend.line, text: &mend.text }),
         fingerprint: format!("{:016x}", finding.fingerprint),
         path: None,
     }

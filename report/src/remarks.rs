@@ -1,6 +1,7 @@
 //! What every report for people says beside a verdict.
 
-use fortdiff_diff::{CodeDiff, Content, FileDiff, Looks, Op, Verdict, counted, looks};
+use fortdiff_diff::{Op, counted};
+use fortdiff_results::{CodeDiff, Content, FileDiff, Looks, Verdict, looks};
 use fortdiff_tree::{Kind, physical_lines};
 
 pub(crate) fn title(diff: &FileDiff) -> String {

@@ -1,6 +1,7 @@
 //! Findings as a SARIF 2.1.0 log, within the limits of GitHub's code scanning.
 
-use fortdiff_diff::{Rule, counted};
+use fortdiff_diff::counted;
+use fortdiff_results::Rule;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
@@ -81,7 +82,7 @@ fn result(annotation: &Annotation, rule_index: usize) -> Value {
     if finding.state.is_some() {
         result["baselineState"] = json!("new");
     }
-    if let Some(mend) = &finding.mend {
+    if let Some(mend) = &finding.fix {
         let replacement =
             json!({"deletedRegion": {"startLine": mend.line}, "insertedContent": {"text": mend.text}});
         result["fixes"] = json!([{

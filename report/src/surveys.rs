@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use fortdiff_diff::{Dependence, LoopSummary, Region, Survey, TransferSummary};
+use fortdiff_results::{Dependence, LoopSummary, Region, Survey, TransferSummary};
 use fortdiff_tree::Document;
 use serde_json::{Value, json};
 

@@ -1,6 +1,7 @@
 //! Counts of findings, as every report words them.
 
-use fortdiff_diff::{FileDiff, Finding, Severity, State, counted};
+use fortdiff_diff::counted;
+use fortdiff_results::{FileDiff, Finding, Severity, State};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {

@@ -1,7 +1,8 @@
 //! Decides what a request still lacks, and posts it.
 
-use fortdiff_diff::{FileDiff, Phrasing, counted};
+use fortdiff_diff::{Phrasing, counted};
 use fortdiff_report::{Annotation, markdown};
+use fortdiff_results::FileDiff;
 
 use crate::service::{Comment, Inline};
 use crate::{Error, PatchedFile, Platform, Result, Service};
@@ -74,7 +75,7 @@ impl<'a> Review<'a> {
     /// A suggestion replaces the line that it is on, so the line of the mend is the better place.
     fn place(&self, alarm: &Annotation, patches: &'a [PatchedFile]) -> Option<Inline<'a>> {
         let file = patches.iter().find(|file| file.new_path == alarm.path)?;
-        let mended = alarm.finding.mend.as_ref().map(|mend| mend.line).filter(|&it| file.lines.shows(it));
+        let mended = alarm.finding.fix.as_ref().map(|mend| mend.line).filter(|&it| file.lines.shows(it));
         let line = mended.or(Some(alarm.finding.line).filter(|&it| file.lines.shows(it)))?;
         let suggestion = mended.map(|_| match self.platform {
             Platform::Github => "suggestion",

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, bail, ensure};
 use fortdiff_analysis::Extras;
-use fortdiff_diff::Survey;
 use fortdiff_report::{Checked, Tally, json, surveys, terminal};
+use fortdiff_results::Survey;
 use fortdiff_tree::Document;
 use fortdiff_xml::facts::{Exporter, Syntax};
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
-use fortdiff_diff::Verdict;
+use fortdiff_results::Verdict;
 
 use crate::config::{FormName, LINE_LENGTHS, LanguageName};
 use crate::inputs::external;

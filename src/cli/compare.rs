@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use fortdiff_diff::FileDiff;
+use fortdiff_results::FileDiff;
 
 use super::Status;
 use super::arguments::{Common, Revisions, Selection};

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use fortdiff_analysis::rules;
-use fortdiff_diff::Rule;
+use fortdiff_results::Rule;
 
 use super::Status;
 use super::arguments::{Common, Format};

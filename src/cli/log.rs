@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
-use fortdiff_diff::Commit;
+use fortdiff_results::Commit;
 use rayon::prelude::*;
 
 use super::Status;

@@ -1,7 +1,8 @@
 //! The formats for browsers and CI services, which render all files at once.
 
-use fortdiff_diff::{FileDiff, Phrasing};
+use fortdiff_diff::Phrasing;
 use fortdiff_report::{Annotation, Checked, github, gitlab, html, markdown, sarif};
+use fortdiff_results::FileDiff;
 
 use super::arguments::{Common, Format};
 

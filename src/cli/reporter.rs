@@ -1,8 +1,9 @@
 //! Renders comparisons in the format that the user chose.
 
 use anyhow::{Result, bail};
-use fortdiff_diff::{Commit, FileDiff, Phrasing, Verdict};
+use fortdiff_diff::Phrasing;
 use fortdiff_report::{Tally, json, markdown, terminal};
+use fortdiff_results::{Commit, FileDiff, Verdict};
 use fortdiff_xml::facts::Exporter;
 use fortdiff_xml::scripts;
 use rayon::prelude::*;

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use fortdiff_diff::FileDiff;
 use fortdiff_report::github::{annotations, inert};
 use fortdiff_report::{Annotation, markdown};
+use fortdiff_results::FileDiff;
 use fortdiff_review::{DiffLines, Error, Flags, Limits, PatchedFile, Platform, Review, Service, Target};
 
 use super::arguments::Common;

@@ -4,7 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use fortdiff_analysis::{Delay, Extras, Surroundings, changed_procedures, delay_transfers, explain, survey};
-use fortdiff_diff::{Change, CodeDiff, Content, Explanation, FileDiff, Finding, Survey};
+use fortdiff_diff::Change;
+use fortdiff_results::{CodeDiff, Content, Explanation, FileDiff, Finding, Survey};
 use fortdiff_tree::Document;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -118,7 +119,7 @@ impl Engine {
 /// Keeps of each finding only its rule, severity, state and place.
 fn anonymize(findings: &mut [Finding]) {
     for (number, finding) in (0..).zip(findings) {
-        (finding.variable, finding.witness, finding.listing, finding.help, finding.mend, finding.picture) =
+        (finding.variable, finding.witness, finding.listing, finding.help, finding.fix, finding.picture) =
             Default::default();
         (finding.message, finding.fingerprint) = (finding.rule.summary.to_owned(), number);
     }

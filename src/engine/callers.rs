@@ -1,8 +1,9 @@
 //! Adds to each new argument list the calls that followed it, and those that did not.
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use fortdiff_diff::{CodeDiff, Content, FileDiff, Mapping, calls, counted, listed};
+use fortdiff_diff::{Mapping, calls, counted, listed};
 use fortdiff_parser::Suffix;
+use fortdiff_results::{CodeDiff, Content, FileDiff};
 use fortdiff_tree::{Document, Kind, Node, Role};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};

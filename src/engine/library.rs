@@ -5,8 +5,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use fortdiff_analysis::{Library, Wanted, defines};
 use fortdiff_parser::Suffix;
+use fortdiff_semantics::ir::{Library, Wanted, defines};
 use fortdiff_tree::Document;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;

@@ -11,16 +11,16 @@ mod pairs;
 mod relocation;
 mod renames;
 
-use fortdiff_diff::{Content, FileDiff, Phrasing, Verdict};
+pub use bystanders::Bystanders;
+use fortdiff_diff::Phrasing;
 use fortdiff_parser::{STACK_BYTES, Style, print_head};
+use fortdiff_results::{Content, FileDiff, Verdict};
+pub use library::Shelf;
+pub use loading::Loaded;
 use rayon::prelude::*;
 
 use crate::config::Config;
 use crate::inputs::{Entry, Version};
-
-pub use bystanders::Bystanders;
-pub use library::Shelf;
-pub use loading::Loaded;
 
 pub fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
     rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).stack_size(STACK_BYTES).build()

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use fortdiff_diff::{CodeDiff, Content, FileDiff, Verdict};
 use fortdiff_parser::{FormChoice, Options, Suffix, parse};
+use fortdiff_results::{CodeDiff, Content, FileDiff, Verdict};
 use fortdiff_tree::{Document, Form, Language};
 
 use super::{Engine, Loaded};

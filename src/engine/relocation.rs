@@ -3,9 +3,8 @@
 use std::hash::BuildHasher;
 
 use fortdiff_diff::sequence::pairs_in_turn;
-use fortdiff_diff::{
-    Arrival, CodeDiff, Content, Departure, FileDiff, Fingerprint, Op, pair_similar, unit_word,
-};
+use fortdiff_diff::{Fingerprint, Op, pair_similar, unit_word};
+use fortdiff_results::{Arrival, CodeDiff, Content, Departure, FileDiff};
 use fortdiff_tree::{Kind, Node, NodeId};
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;

@@ -3,8 +3,8 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use fortdiff_diff::{Content, Picture};
 use fortdiff_report::html;
+use fortdiff_results::{Content, Picture};
 use serde_json::{Value, json};
 
 use crate::findings::{PHRASING, explained};

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use fortdiff_diff::{
-    CodeDiff, Content, FileDiff, Finding, Mend, Phrasing, Proof, Rule, Severity, State, Verdict,
-};
+use fortdiff_diff::Phrasing;
 use fortdiff_parser::{Options, Style, parse, print_head};
 use fortdiff_report::{json, terminal};
+use fortdiff_results::{CodeDiff, Content, FileDiff, Finding, Fix, Proof, Rule, Severity, State, Verdict};
 use fortdiff_tree::{Document, Language};
 use fortdiff_xml::facts::{Exporter, Syntax};
 use fortdiff_xml::{schemas, scripts};
@@ -58,7 +57,7 @@ pub fn explained() -> FileDiff {
         witness: None,
         listing: None,
         help: None,
-        mend: None,
+        fix: None,
         picture: None,
         fingerprint: 1,
     };
@@ -67,7 +66,7 @@ pub fn explained() -> FileDiff {
             witness: Some("j=1 reads what j=2 wrote".into()),
             listing: Some("if (n < 2) then\n  t = '\x1b[2J'\nend if\n".into()),
             help: Some("add `t` to private".into()),
-            mend: Some(Mend { line: 2, text: "\t!$omp parallel &\n!$omp private(t)".into() }),
+            fix: Some(Fix { line: 2, text: "\t!$omp parallel &\n!$omp private(t)".into() }),
             ..bare.clone()
         },
         Finding {

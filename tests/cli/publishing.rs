@@ -1,7 +1,7 @@
 //! The formats for CI services: Markdown, SARIF, annotations and Code Quality.
 
-use fortdiff_diff::{Content, FileDiff, Mend};
 use fortdiff_report::{Annotation, github, gitlab, markdown, sarif};
+use fortdiff_results::{Content, FileDiff, Fix};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::Value;
 
@@ -47,7 +47,7 @@ fn quoting(text: &str) -> [FileDiff; 1] {
         finding.message = format!("`{text}` is {text}");
         (finding.witness, finding.listing, finding.help) =
             (Some(text.into()), Some(text.into()), Some(text.into()));
-        finding.mend = Some(Mend { line: 2, text: text.into() });
+        finding.fix = Some(Fix { line: 2, text: text.into() });
     }
     code.explanation.proofs[0].obstacle = Some(text.into());
     [FileDiff { new_path: Some(text.into()), ..file }]

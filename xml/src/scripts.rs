@@ -1,8 +1,7 @@
 //! Comparisons as XML: verdicts, named changes, and each file's complete edit script.
 
-use fortdiff_diff::{
-    CodeDiff, Commit, Edit, FileDiff, Finding, OwnedLabel, Patch, Phrasing, Placed, Site, Step,
-};
+use fortdiff_diff::{Edit, OwnedLabel, Patch, Phrasing, Placed, Site, Step};
+use fortdiff_results::{CodeDiff, Commit, FileDiff, Finding};
 use fortdiff_tree::{Document, Label, NodeId};
 
 use crate::markup::{Element, Markup};
@@ -71,8 +70,8 @@ fn finding(finding: &Finding) -> Element<'static> {
         .optional("witness", finding.witness.as_ref())
         .lines("listing", finding.listing.as_deref())
         .optional("help", finding.help.as_ref())
-        .optional("mend-line", finding.mend.as_ref().map(|mend| mend.line.to_string()))
-        .lines("mend", finding.mend.as_ref().map(|mend| mend.text.as_str()))
+        .optional("mend-line", finding.fix.as_ref().map(|mend| mend.line.to_string()))
+        .lines("mend", finding.fix.as_ref().map(|mend| mend.text.as_str()))
         .text("fingerprint", &format!("{:016x}", finding.fingerprint))
 }
 

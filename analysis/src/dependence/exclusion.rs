@@ -1,10 +1,10 @@
 //! What keeps two accesses from running at once: atomics, critical and ordered regions, and locks.
 
+use fortdiff_semantics::effects::Access;
+use fortdiff_semantics::ir::{Action, Directive, Expr, Form, Statement, items};
 use fortdiff_tree::Kind;
 
 use super::sharing::Construct;
-use crate::effects::Access;
-use crate::model::{Action, Directive, Expr, Form, Statement, items};
 
 /// A call that sets or unsets a lock.
 struct LockCall<'a, 't> {

@@ -1,22 +1,17 @@
 //! The dependence plugin: which accesses can meet, and what that means for directives and loops.
 
-mod carried;
-mod conflicts;
-mod coverage;
 mod exclusion;
-mod mends;
+mod fixes;
 mod queries;
 mod rules;
-mod search;
 mod sharing;
 mod summaries;
 mod tasks;
 mod teams;
 mod wording;
 
-pub use coverage::accumulator;
-use fortdiff_diff::{Rule, Survey};
-pub use queries::{independent_but_for, reversed_dependences};
+use fortdiff_results::{Rule, Survey};
+pub use queries::reversed_dependences;
 pub use rules::false_assertion::listed_names;
 use rules::{
     carried_dependence, dead_store, false_assertion, private_undefined, race, stale_directive,

@@ -1,11 +1,11 @@
 //! Which accesses under a directive reach storage that its threads share.
 
+use fortdiff_semantics::effects::{Access, FrameId, Literal, Trace};
+use fortdiff_semantics::ir::{Attributes, Directive, Form, PRIVATIZING, Storage, Usage, VarId, items};
 use fortdiff_tree::{Family, Kind, Node};
 use rustc_hash::FxHashSet;
 
-use crate::effects::{Access, FrameId, Literal, Trace};
 use crate::framework::Facts;
-use crate::model::{Attributes, Directive, Form, PRIVATIZING, Storage, Usage, VarId, items};
 
 /// A directive with its code, in the builds that have it.
 pub struct Construct<'c, 'a, 't> {
@@ -46,12 +46,6 @@ pub fn constructs<'c, 'a, 't>(facts: &'c Facts<'a, 't>) -> Vec<Construct<'c, 'a,
         Some(Construct { facts, trace, frame, directive, builds })
     };
     (0..trace.frames.len()).filter_map(construct).collect()
-}
-
-/// Whether it is the index in a DO statement or in an implied DO.
-pub fn is_do_index(access: &Access) -> bool {
-    access.usage == Usage::Write
-        && access.node.parent().is_some_and(|it| matches!(it.kind(), Kind::LoopControl | Kind::IndexRange))
 }
 
 impl<'c, 'a, 't> Construct<'c, 'a, 't> {
@@ -111,12 +105,12 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
     /// The variables in clauses of these kinds, or in macros that may stand for such clauses.
     /// `None` if a macro that is out of sight may list any.
     pub fn listed(&self, directive: &Directive<'t>, kinds: &[Kind]) -> Option<Vec<VarId>> {
-        let (procedure, macros) = (self.trace.procedure, self.facts.world.macros(self.facts.document()));
+        let (procedure, macros) = (self.trace.procedure, self.facts.program.macros(self.facts.document()));
         let named = |words: Vec<&[u8]>| -> Vec<VarId> {
             let is_named = |id: &VarId| {
                 words.iter().any(|word| word.eq_ignore_ascii_case(procedure.variables[*id].name))
             };
-            (0..procedure.variables.len()).filter(is_named).collect()
+            procedure.variables.keys().filter(is_named).collect()
         };
         let mut listed = Vec::new();
         for clause in directive.all_clauses() {
@@ -138,7 +132,9 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
                         return None;
                     }
                     listed.extend(
-                        (0..procedure.variables.len())
+                        procedure
+                            .variables
+                            .keys()
                             .filter(|&id| procedure.variables[id].is(Attributes::COMMON)),
                     );
                     continue;
@@ -187,7 +183,7 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
         let rebound: FxHashSet<VarId> =
             all.iter().filter(|it| it.usage == Usage::Bind).map(|it| trace.root(it.variable)).collect();
         let indices: FxHashSet<VarId> =
-            all.iter().filter(|it| is_do_index(it)).map(|it| it.variable).collect();
+            all.iter().filter(|it| it.is_do_index()).map(|it| it.variable).collect();
         let mut is_copied = vec![false; all.len()];
         for frame in trace.within(self.frame) {
             let copies = self.copies(frame);

@@ -1,12 +1,12 @@
 //! Describes each loop of one version.
 
-use fortdiff_diff::{Dependence, LoopSummary, Parallelism};
 use fortdiff_poly::{Affine, Budget, Set};
+use fortdiff_results::{Dependence, LoopSummary, Parallelism};
+use fortdiff_semantics::dependence::carried::{LoopFacts, Remedy};
+use fortdiff_semantics::dependence::search::Pairing;
+use fortdiff_semantics::effects::{FrameId, Trace, primed};
 
-use super::carried::{LoopFacts, Remedy};
-use super::search::Pairing;
 use super::wording;
-use crate::effects::{FrameId, Trace, twin};
 use crate::framework::Facts;
 
 const VECTOR_BUDGET: u64 = 20_000;
@@ -22,7 +22,7 @@ pub fn loops(facts: &Facts) -> Vec<LoopSummary> {
 fn summary(facts: &Facts, frame: FrameId) -> Option<LoopSummary> {
     let trace = facts.trace();
     let (own, node) = (LoopFacts::new(trace, frame, true), trace.frames[frame].statement?.node);
-    let (mut parallelism, mut obstacle) = own.parallelism();
+    let (mut parallelism, mut obstacle) = wording::parallelism(&own);
     if let (Parallelism::Parallel, Some((written, other))) = (parallelism, own.overlap()) {
         let (written, other) = (trace.name_of(written), trace.name_of(other));
         (parallelism, obstacle) =
@@ -73,7 +73,7 @@ fn dependence(trace: &Trace, pairing: &Pairing, pairs: Option<&Set>, is_certain:
             return Some("0".to_owned());
         }
         let distance =
-            Affine::var(twin(iterator)).minus(&Affine::var(iterator)).ok()?.times(step.signum()).ok()?;
+            Affine::var(primed(iterator)).minus(&Affine::var(iterator)).ok()?.times(step.signum()).ok()?;
         let range = pairs.and_then(|pairs| pairs.range_of(&distance, &budget).ok()?);
         Some(
             match range.unwrap_or((terms.apart.contains(&iterator).then_some(1), None)) {

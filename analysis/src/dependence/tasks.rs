@@ -3,16 +3,19 @@
 use std::rc::Rc;
 
 use fortdiff_poly::{Budget, Set};
+use fortdiff_semantics::dependence::carried::later;
+use fortdiff_semantics::dependence::search::{
+    CONSTRUCT_BUDGET, Clash, Pairing, Terms, surest, written_groups,
+};
+use fortdiff_semantics::effects::{Access, FrameId};
+use fortdiff_semantics::ir::{
+    Action, Attributes, Directive, PRIVATIZING, SideEffects, Statement, Storage, Usage, VarId, items,
+    modifiers,
+};
 use fortdiff_tree::Kind;
 
-use super::carried::later;
 use super::exclusion::{Exclusion, is_switched_off};
-use super::search::{CONSTRUCT_BUDGET, Clash, Pairing, Terms, surest, written_groups};
-use super::sharing::{Construct, is_do_index};
-use crate::effects::{Access, FrameId};
-use crate::model::{
-    Action, Attributes, Directive, PRIVATIZING, Reach, Statement, Storage, Usage, VarId, items, modifiers,
-};
+use super::sharing::Construct;
 
 /// Each variable in a depend clause, and whether the task only reads it. `None` stands for any variable.
 fn dependences(directive: &Directive) -> Vec<(Option<VarId>, bool)> {
@@ -123,7 +126,7 @@ impl<'c, 'a, 't> Task<'_, 'c, 'a, 't> {
                     out.extend(statement.id..=statement.last_id())
                 }
                 // A callee may wait for the tasks of its caller.
-                _ if matches!(&statement.action, Action::Evaluate(call) if call.reach.contains(Reach::WRITES)) =>
+                _ if matches!(&statement.action, Action::Evaluate(call) if call.side_effects.contains(SideEffects::WRITES)) =>
                 {
                     return false;
                 }
@@ -217,7 +220,7 @@ pub fn races<'c, 'a, 't>(
             && (statement.id..=statement.last_id()).contains(&access.statement.id)
     };
     let indices: Vec<VarId> =
-        trace.accesses_in(task.frame).iter().filter(|it| is_do_index(it)).map(|it| it.variable).collect();
+        trace.accesses_in(task.frame).iter().filter(|it| it.is_do_index()).map(|it| it.variable).collect();
     let candidates = trace
         .accesses
         .iter()
@@ -238,7 +241,9 @@ pub fn races<'c, 'a, 't>(
         };
         match (&next_pass, is_own(second)) {
             (_, false) => vec![Pairing { first, second, terms: same_pass.clone() }],
-            (Some((frame, terms)), true) if owner < *frame => super::carried::both_ways(first, second, terms),
+            (Some((frame, terms)), true) if owner < *frame => {
+                fortdiff_semantics::dependence::carried::both_ways(first, second, terms)
+            }
             _ => Vec::new(),
         }
     };

@@ -6,15 +6,17 @@
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
+use fortdiff_semantics::dependence::conflicts::differing;
+use fortdiff_semantics::dependence::search::{
+    CONSTRUCT_BUDGET, Clash, Pairing, Terms, surest, written_groups,
+};
+use fortdiff_semantics::effects::{Access, FrameId, Nest, primed};
+use fortdiff_semantics::ir::{Action, Directive, Form, PRIVATIZING, SideEffects, Statement, Usage};
 use fortdiff_tree::Kind;
 use rustc_hash::FxHashMap;
 
-use super::conflicts::differing;
 use super::exclusion::Exclusion;
-use super::search::{CONSTRUCT_BUDGET, Clash, Pairing, Terms, surest, written_groups};
 use super::sharing::Construct;
-use crate::effects::{Access, FrameId, Nest, twin};
-use crate::model::{Action, Directive, Form, PRIVATIZING, Reach, Statement, Usage};
 
 /// Who makes an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,14 +62,15 @@ fn find_barriers<'t>(region: &Construct<'_, '_, 't>, list: &[Statement<'t>], out
                 out.extend(waits.then(|| 2 * statement.last_id() + 1));
             }
             _ => {
-                let may_wait = |call: &crate::model::Expr<'t>| match call.form {
-                    Form::Call(callee) if call.reach.contains(Reach::WRITES) => callee
+                let may_wait = |call: &fortdiff_semantics::ir::Expr<'t>| match call.form {
+                    Form::Call(callee) if call.side_effects.contains(SideEffects::WRITES) => callee
                         .definition
-                        .and_then(|unit| region.facts.world.summary(unit, 0))
+                        .and_then(|unit| region.facts.program.summary(unit, 0))
                         .is_none_or(|it| it.may_synchronize),
                     _ => {
-                        call.reach.contains(Reach::WRITES)
-                            && (call.node.kind() == Kind::Call || call.reach.contains(Reach::HIDDEN))
+                        call.side_effects.contains(SideEffects::WRITES)
+                            && (call.node.kind() == Kind::Call
+                                || call.side_effects.contains(SideEffects::HIDDEN))
                     }
                 };
                 let is_barrier = matches!(&statement.action, Action::Evaluate(call) if may_wait(call))
@@ -198,7 +201,7 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
         let (own, other) = (self.nests(first), self.nests(second));
         let as_second = |var| {
             (trace.symbols.level(var) >= trace.frames[self.region.frame].depth)
-                .then(|| Affine::var(twin(var)))
+                .then(|| Affine::var(primed(var)))
         };
         let mut apart = Set::empty();
         for (&(left, first_nest), &(right, second_nest)) in own.iter().zip(&other) {
@@ -230,7 +233,7 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
         let (trace, budget) = (self.region.trace, &Budget::new(CONSTRUCT_BUDGET));
         let (mut order, mut apart) = (differing(&[self.thread])?, Vec::new());
         let mut require = |set: Set| order.intersect(&set, budget).map(|narrower| order = narrower);
-        for (worker, thread) in [(first, self.thread), (second, twin(self.thread))] {
+        for (worker, thread) in [(first, self.thread), (second, primed(self.thread))] {
             if *worker == Worker::Master {
                 require(Set::equal(&Affine::var(thread), &Affine::constant(0))?)?;
             }
@@ -245,7 +248,7 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
         }
         for &id in first_loops.iter().chain(second_loops.iter().filter(|id| !first_loops.contains(id))) {
             let (Some(var), nest) = (trace.frames[id].iterator, &trace.frames[id].nest) else { continue };
-            let (own, other) = (Affine::var(var), Affine::var(twin(var)));
+            let (own, other) = (Affine::var(var), Affine::var(primed(var)));
             let is_common = first_loops.contains(&id)
                 && second_loops.contains(&id)
                 && next_pass.is_none_or(|outer| id <= outer);

@@ -1,13 +1,14 @@
 //! Sentences and pictures that show a conflict.
 
-use fortdiff_diff::{Picture, Severity};
 use fortdiff_poly::{Affine, Budget, Point, Set, Var};
+use fortdiff_results::{Parallelism, Picture, Severity};
+use fortdiff_semantics::dependence::carried::{LoopFacts, Obstacle};
+use fortdiff_semantics::dependence::search::{Clash, Pairing};
+use fortdiff_semantics::effects::{Access, Role, Trace, is_primed, primed, unprimed};
+use fortdiff_semantics::ir::Usage;
 use fortdiff_tree::Node;
 
-use super::search::{Clash, Pairing};
-use crate::effects::{Access, Role, Trace, is_twin, original, twin};
 use crate::framework::Observation;
-use crate::model::Usage;
 
 const PICTURE_BUDGET: u64 = 100_000;
 const MAX_QUOTE: usize = 60;
@@ -59,7 +60,7 @@ fn instance(trace: &Trace, clash: &Clash, point: &Point, is_second: bool) -> Opt
     let Pairing { first, second, terms } = &clash.pairing;
     let access = if is_second { second } else { first };
     let value = |var: Var| {
-        point.get(&if is_second && trace.symbols.level(var) > terms.shared_depth { twin(var) } else { var })
+        point.get(&if is_second && trace.symbols.level(var) > terms.shared_depth { primed(var) } else { var })
     };
     let matters = |var: &Var| {
         terms.apart.contains(var)
@@ -105,7 +106,7 @@ fn sizes(trace: &Trace, point: &Point, pairing: &Pairing) -> String {
 
 /// A finding about a conflict. `link` joins the two accesses in its witness.
 pub fn observation<'t>(
-    rule: &'static fortdiff_diff::Rule,
+    rule: &'static fortdiff_results::Rule,
     trace: &Trace<'_, 't>,
     anchor: Node<'t>,
     clash: &Clash<'_, '_, 't>,
@@ -157,12 +158,12 @@ fn picture(trace: &Trace, Clash { pairing, proof }: &Clash, point: &Point, sizes
     }
     let flatten = |set: &Set| {
         let is_hidden = |var: &Var| {
-            !axes.contains(&original(*var))
-                && (is_twin(*var) || trace.symbols.level(*var) > pairing.terms.shared_depth)
+            !axes.contains(&unprimed(*var))
+                && (is_primed(*var) || trace.symbols.level(*var) > pairing.terms.shared_depth)
         };
         let fixed = set
             .substitute(&|var| {
-                (!is_hidden(&var) && !axes.contains(&original(var)))
+                (!is_hidden(&var) && !axes.contains(&unprimed(var)))
                     .then(|| Affine::constant(point.get(&var).copied().unwrap_or(0)))
             })
             .ok()?;
@@ -173,4 +174,28 @@ fn picture(trace: &Trace, Clash { pairing, proof }: &Clash, point: &Point, sizes
     let mut picture = crate::pictures::dependences(&axes, &domain, &pairs, point)?;
     picture.arrows.iter_mut().for_each(|arrow| arrow.sort_unstable());
     Some(Picture { axes: axes.iter().map(|&var| trace.symbols.name(var)).collect(), sizes, ..picture })
+}
+
+/// Whether a loop is parallel if no two names are one storage, and otherwise why not.
+pub fn parallelism(facts: &LoopFacts) -> (Parallelism, Option<String>) {
+    let trace = facts.trace;
+    let line = |node| trace.procedure.line(node);
+    let (parallelism, reason) = match facts.obstacle() {
+        None => return (Parallelism::Parallel, None),
+        Some(Obstacle::UnknownTripCount) => {
+            (Parallelism::Sequential, "its number of iterations is not known at its start".to_owned())
+        }
+        Some(Obstacle::Recurrence(clash)) => (Parallelism::Sequential, dependence(trace, &clash.pairing)),
+        Some(Obstacle::EarlyExit(exit)) => {
+            (Parallelism::Sequential, format!("line {} can leave it early", line(exit)))
+        }
+        Some(Obstacle::UnknownEffects(node)) => {
+            (Parallelism::Unknown, format!("line {} has effects that are not in sight", line(node)))
+        }
+        Some(Obstacle::PossibleDependence(variable)) => (
+            Parallelism::Unknown,
+            format!("iterations may touch the same element of `{}`", trace.name_of(variable)),
+        ),
+    };
+    (parallelism, Some(reason))
 }

@@ -1,14 +1,15 @@
 //! Analyses both versions of the procedures that a change can have affected, and keeps what differs.
 
-use fortdiff_diff::{Change, CodeDiff, Explanation, Phrasing, Proof, Severity, State};
+use fortdiff_diff::{Change, Phrasing};
+use fortdiff_proof::is_identical;
+use fortdiff_results::{CodeDiff, Explanation, Proof, Severity, State};
+use fortdiff_semantics::ir::{Library, Program, Unit, procedures};
 use fortdiff_tree::{Node, NodeId};
 
 use super::focus::{Focus, Names, changed_names};
 use super::observations::Ledger;
 use super::{Facts, Observation, Settings};
 use crate::PLUGINS;
-use crate::model::{Library, Unit, World, procedures};
-use crate::proof::is_identical;
 use crate::transfers::{calls_mover, movers};
 
 /// What a comparison of one file knows of the others.
@@ -33,7 +34,7 @@ pub struct Pair<'a, 't> {
 pub struct Files<'a, 't> {
     pub code: &'t CodeDiff,
     pub roots: [Node<'t>; 2],
-    pub worlds: &'a [World<'t>; 2],
+    pub programs: &'a [Program<'t>; 2],
 }
 
 #[derive(Default)]
@@ -47,7 +48,7 @@ pub struct Evidence<'t> {
 struct Comparison<'t> {
     code: &'t CodeDiff,
     around: Surroundings<'t>,
-    worlds: [World<'t>; 2],
+    programs: [Program<'t>; 2],
     /// The file's procedures that move data, in either version.
     movers: Names<'t>,
     ledger: Ledger,
@@ -62,9 +63,9 @@ pub fn explain<'t>(
     around: Surroundings<'t>,
 ) -> (Explanation, Vec<Change>) {
     let (ledger, changes, proofs) = Default::default();
-    let worlds = [World::new(around.old), World::new(around.new)];
+    let programs = [Program::new(around.old), Program::new(around.new)];
     let movers = [&code.old, &code.new].into_iter().flat_map(|it| movers(it, &around.settings.dma)).collect();
-    let mut comparison = Comparison { code, around, worlds, movers, ledger, changes, proofs };
+    let mut comparison = Comparison { code, around, programs, movers, ledger, changes, proofs };
     let (root, names) = (code.new.tree.node(roots.1), changed_names(code));
     let has_arrived =
         |node: &Node| code.arrivals.iter().any(|it| code.new.tree.node(it.new).contains(node.id()));
@@ -82,8 +83,8 @@ pub fn explain<'t>(
         let names: Names = names.iter().filter(|(unit, _)| holds_here(unit)).map(|&(_, name)| name).collect();
         comparison.procedure(old, new, &names);
     }
-    let Comparison { worlds, ledger, changes, proofs, .. } = comparison;
-    let files = Files { code, roots: [code.old.tree.node(roots.0), root], worlds: &worlds };
+    let Comparison { programs, ledger, changes, proofs, .. } = comparison;
+    let files = Files { code, roots: [code.old.tree.node(roots.0), root], programs: &programs };
     let mut evidence = Evidence { findings: Vec::new(), changes, proofs };
     PLUGINS.iter().for_each(|plugin| plugin.conclude(&files, &mut evidence));
     (Explanation { findings: ledger.close(), proofs: evidence.proofs }, evidence.changes)
@@ -101,13 +102,13 @@ impl<'t> Comparison<'t> {
             return;
         }
         let unit = phrasing.unit_path(&code.new, new);
-        let procedure = self.worlds[1].procedure(Unit { document: &code.new, node: new });
-        let after = Facts::new(&self.worlds[1], &procedure, settings, unit.clone(), Some(&new_focus));
+        let procedure = self.programs[1].procedure(Unit { document: &code.new, node: new });
+        let after = Facts::new(&self.programs[1], &procedure, settings, unit.clone(), Some(&new_focus));
         let (mut introduced, mut fixed, mut evidence) = (inspect(&after), Vec::new(), Evidence::default());
-        let earlier = old.map(|node| self.worlds[0].procedure(Unit { document: &code.old, node }));
+        let earlier = old.map(|node| self.programs[0].procedure(Unit { document: &code.old, node }));
         let before = earlier
             .as_ref()
-            .map(|it| Facts::new(&self.worlds[0], it, settings, unit.clone(), Some(&old_focus)));
+            .map(|it| Facts::new(&self.programs[0], it, settings, unit.clone(), Some(&old_focus)));
         if let Some(before) = &before {
             let is_one_way =
                 |name| PLUGINS.iter().flat_map(|it| it.one_way_rules()).any(|rule| rule.name == name);

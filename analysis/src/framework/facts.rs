@@ -2,18 +2,18 @@
 
 use std::cell::{OnceCell, RefCell};
 
-use fortdiff_diff::Rule;
+use fortdiff_results::Rule;
+use fortdiff_semantics::Body;
+use fortdiff_semantics::effects::{Options, Trace, trace};
+use fortdiff_semantics::ir::{Procedure, Program, Statement};
 use fortdiff_tree::{Document, Kind, Node};
 
 use super::Settings;
 use super::focus::Focus;
-use crate::control::{Graph, Liveness, MaybeSet};
-use crate::effects::{Options, Trace, trace};
-use crate::model::{Procedure, Statement, World};
 use crate::transfers::{Plan, plans};
 
 pub struct Facts<'a, 't> {
-    pub world: &'a World<'t>,
+    pub program: &'a Program<'t>,
     pub procedure: &'a Procedure<'t>,
     pub settings: &'a Settings,
     /// Such as `m::step`.
@@ -21,23 +21,22 @@ pub struct Facts<'a, 't> {
     pub(super) wanted: RefCell<Vec<&'static Rule>>,
     focus: Option<&'a Focus<'a, 't>>,
     trace: OnceCell<Trace<'a, 't>>,
-    graph: OnceCell<Graph<'t>>,
-    liveness: OnceCell<Liveness<'a, 't>>,
-    maybe_set: OnceCell<MaybeSet>,
+    pub body: Body<'a, 't>,
     plans: OnceCell<Vec<Plan<'t>>>,
 }
 
 impl<'a, 't> Facts<'a, 't> {
     pub(super) fn new(
-        world: &'a World<'t>,
+        program: &'a Program<'t>,
         procedure: &'a Procedure<'t>,
         settings: &'a Settings,
         unit: String,
         focus: Option<&'a Focus<'a, 't>>,
     ) -> Self {
-        let (trace, graph, liveness, maybe_set, plans) = Default::default();
+        let (trace, plans) = Default::default();
+        let body = Body::new(program, procedure);
         let wanted = RefCell::new(settings.enabled_rules());
-        Self { world, procedure, settings, unit, wanted, focus, trace, graph, liveness, maybe_set, plans }
+        Self { program, procedure, settings, unit, wanted, focus, trace, body, plans }
     }
 
     pub fn document(&self) -> &'t Document {
@@ -85,24 +84,12 @@ impl<'a, 't> Facts<'a, 't> {
             };
             let options =
                 Options { records: &|it| is_recorded[it.id], follows_calls: &follows_calls, call_depth: 0 };
-            trace(self.world, self.procedure, &options)
+            trace(self.program, self.procedure, &options)
         })
-    }
-
-    pub fn graph(&self) -> &Graph<'t> {
-        self.graph.get_or_init(|| Graph::new(self.procedure))
-    }
-
-    pub fn liveness(&self) -> &Liveness<'a, 't> {
-        self.liveness.get_or_init(|| Liveness::new(self.graph(), self.procedure))
     }
 
     /// How it moves data, under each directive family that it uses.
     pub fn plans(&self) -> &[Plan<'t>] {
-        self.plans.get_or_init(|| plans(self.world, self.procedure, &self.settings.dma, self.is_compared()))
-    }
-
-    pub fn maybe_set(&self) -> &MaybeSet {
-        self.maybe_set.get_or_init(|| MaybeSet::new(self.graph(), self.procedure))
+        self.plans.get_or_init(|| plans(self.program, self.procedure, &self.settings.dma, self.is_compared()))
     }
 }

@@ -1,10 +1,9 @@
 //! Which procedures and constructs a change can have affected. The answer is the same from both sides.
 
-use fortdiff_diff::CodeDiff;
+use fortdiff_results::CodeDiff;
+use fortdiff_semantics::ir::{Statement, declared_name, is_cpp_frame};
 use fortdiff_tree::{Family, Kind, Node, Role};
 use rustc_hash::FxHashSet;
-
-use crate::model::{Statement, declared_name, is_cpp_frame};
 
 pub(super) type Names<'t> = FxHashSet<&'t [u8]>;
 

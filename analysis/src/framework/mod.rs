@@ -9,7 +9,7 @@ mod survey;
 pub use comparison::{Evidence, Files, Pair, Surroundings, explain};
 pub use facts::Facts;
 pub use focus::changed_procedures;
-use fortdiff_diff::{Rule, Survey};
+use fortdiff_results::{Rule, Survey};
 pub use observations::Observation;
 pub use survey::{Extras, survey};
 

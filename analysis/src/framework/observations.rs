@@ -1,6 +1,6 @@
 //! What a rule reports, and how that becomes a finding.
 
-use fortdiff_diff::{Finding, Mend, Picture, Rule, Severity, State};
+use fortdiff_results::{Finding, Fix, Picture, Rule, Severity, State};
 use fortdiff_tree::{Document, Node};
 use rustc_hash::FxHashMap;
 
@@ -19,13 +19,13 @@ pub struct Observation<'t> {
     pub witness: Option<String>,
     pub listing: Option<String>,
     pub help: Option<String>,
-    pub mend: Option<Mend>,
+    pub fix: Option<Fix>,
     pub picture: Option<Picture>,
 }
 
 impl<'t> Observation<'t> {
     pub fn new(rule: &'static Rule, severity: Severity, anchor: Node<'t>, message: String) -> Self {
-        let (variable, aspect, witness, listing, help, mend, picture) = Default::default();
+        let (variable, aspect, witness, listing, help, fix, picture) = Default::default();
         Self {
             rule,
             severity,
@@ -37,7 +37,7 @@ impl<'t> Observation<'t> {
             witness,
             listing,
             help,
-            mend,
+            fix,
             picture,
         }
     }
@@ -126,7 +126,7 @@ impl Ledger {
             witness: seen.witness,
             listing: seen.listing,
             help: seen.help,
-            mend: seen.mend.filter(|_| state != Some(State::Fixed)),
+            fix: seen.fix.filter(|_| state != Some(State::Fixed)),
             picture: seen.picture,
             fingerprint: plain.wrapping_add(*repeat),
         });

@@ -1,13 +1,14 @@
 //! Analyses one version of a file.
 
-use fortdiff_diff::{Phrasing, Survey};
+use fortdiff_diff::Phrasing;
+use fortdiff_results::Survey;
+use fortdiff_semantics::ir::{Library, Program, Unit, procedures};
 use fortdiff_tree::Document;
 
 use super::observations::Ledger;
 use super::{Facts, Settings};
 use crate::PLUGINS;
-use crate::control::control_tree;
-use crate::model::{Library, Unit, World, procedures};
+use crate::control_tree::control_tree;
 
 /// What a survey has, beside its findings.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,10 +27,10 @@ pub fn survey(
     phrasing: Phrasing,
     extras: Extras,
 ) -> Survey {
-    let (world, mut survey, mut ledger) = (World::new(library), Survey::default(), Ledger::default());
+    let (program, mut survey, mut ledger) = (Program::new(library), Survey::default(), Ledger::default());
     for node in procedures(document.tree.root()) {
-        let procedure = world.procedure(Unit { document, node });
-        let facts = Facts::new(&world, &procedure, settings, phrasing.unit_path(document, node), None);
+        let procedure = program.procedure(Unit { document, node });
+        let facts = Facts::new(&program, &procedure, settings, phrasing.unit_path(document, node), None);
         let mut seen = Vec::new();
         for plugin in PLUGINS {
             plugin.inspect(&facts, &mut seen);

@@ -1,10 +1,10 @@
 //! Parentheses around a product change no operation, but keep a compiler from fusing it with an addition.
 
 use fortdiff_diff::{Change, ChangeKind};
+use fortdiff_semantics::ir::{Expr, Operator, Procedure};
 use fortdiff_tree::Node;
 
 use crate::framework::Pair;
-use crate::model::{Expr, Operator, Procedure};
 
 /// The parentheses that stand between a real product and a sum.
 fn shields<'t>(procedure: &Procedure<'t>) -> Vec<Node<'t>> {

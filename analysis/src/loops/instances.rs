@@ -1,9 +1,8 @@
 //! Pairs the instances of statements that two sides share, by the elements that they touch.
 
 use fortdiff_poly::{Affine, Budget, Piecewise, Point, Set, Var};
-
-use crate::effects::Role;
-use crate::proof::{Refutation, Step, same_instances};
+use fortdiff_proof::{Refutation, Step, same_instances};
+use fortdiff_semantics::effects::Role;
 
 pub const BUDGET: u64 = 600_000;
 const MAX_STEPS: usize = 80;

@@ -5,11 +5,11 @@ mod instances;
 mod rules;
 mod transformations;
 
-use fortdiff_diff::{Proof, Rule, Survey, Verdict};
+use fortdiff_proof::{conclude, prove_procedure};
+use fortdiff_results::{Proof, Rule, Survey, Verdict};
 use rules::{dependence_reversed, iterations_changed, precision_loss, rounding, stride};
 
 use crate::framework::{Evidence, Extras, Facts, Files, Observation, Pair, Plugin};
-use crate::proof::{conclude, prove_procedure};
 
 pub struct Loops;
 
@@ -42,7 +42,7 @@ impl Plugin for Loops {
                 obstacle: None,
             });
         }
-        let mut outcome = prove_procedure([pair.old, pair.new]);
+        let mut outcome = prove_procedure([&pair.old.body, &pair.new.body]);
         let count = out.findings.len();
         for pairing in outcome.refutations.iter().filter_map(instances::Pairing::new) {
             iterations_changed::check(pair, &pairing, out);
@@ -64,7 +64,7 @@ impl Plugin for Loops {
     }
 
     fn conclude<'t>(&self, files: &Files<'_, 't>, out: &mut Evidence<'t>) {
-        out.proofs = conclude(files.code, files.roots, files.worlds, std::mem::take(&mut out.proofs));
+        out.proofs = conclude(files.code, files.roots, files.programs, std::mem::take(&mut out.proofs));
     }
 
     fn describe(&self, facts: &Facts, extras: Extras, out: &mut Survey) {

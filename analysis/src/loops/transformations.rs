@@ -2,12 +2,12 @@
 
 use fortdiff_poly::codegen::{self, Syntax};
 use fortdiff_poly::{Affine, Budget, Set, Var};
+use fortdiff_semantics::effects::{FrameId, Trace};
+use fortdiff_semantics::ir::{Directive, Expr, Procedure, Statement, items, sole_loop};
 use fortdiff_tree::{Kind, Node, NodeId};
 
 use crate::dependence::listed_names;
-use crate::effects::{FrameId, Trace};
 use crate::framework::Facts;
-use crate::model::{Directive, Expr, Procedure, Statement, items, sole_loop};
 
 const BUDGET: u64 = 400_000;
 const MAX_COPIES: i64 = 32;

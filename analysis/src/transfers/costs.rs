@@ -2,10 +2,10 @@
 
 use fortdiff_poly::codegen::{Syntax, expression};
 use fortdiff_poly::{Budget, Piecewise, Set};
+use fortdiff_semantics::effects::Role;
 
 use super::places::{Index, constant};
 use super::plan::{Frame, FrameKind, Plan, Transfer};
-use crate::effects::Role;
 
 const BUDGET: u64 = 50_000;
 

@@ -17,15 +17,15 @@ mod rules;
 mod traffic;
 
 pub use dma::{Direction, DmaCall, DmaCalls};
-use fortdiff_diff::{Rule, Survey};
+use fortdiff_results::{Rule, Survey};
+use fortdiff_semantics::ir::{Procedure, Program};
 use lowering::Allowance;
 pub use patch::{Delay, delay_transfers};
 pub use plan::Plan;
-pub use relevance::{Means, calls_mover, movers};
+pub use relevance::{calls_mover, movers};
 use rules::{stale_data, transfer_in_loop, transfer_redundant};
 
 use crate::framework::{Evidence, Extras, Facts, Observation, Pair, Plugin};
-use crate::model::{Procedure, World};
 
 pub struct Transfers;
 
@@ -33,14 +33,14 @@ static RULES: [&Rule; 3] = [&transfer_in_loop::RULE, &transfer_redundant::RULE, 
 
 /// One plan for each directive family by which a procedure may move data.
 pub fn plans<'t>(
-    world: &World<'t>,
+    program: &Program<'t>,
     procedure: &Procedure<'t>,
     dma: &DmaCalls,
     is_compared: bool,
 ) -> Vec<Plan<'t>> {
     let allowance = if is_compared { Allowance::COMPARISON } else { Allowance::SURVEY };
-    let families = relevance::families(world, procedure, dma);
-    families.into_iter().map(|family| lowering::lower(world, procedure, dma, family, allowance)).collect()
+    let families = relevance::families(program, procedure, dma);
+    families.into_iter().map(|family| lowering::lower(program, procedure, dma, family, allowance)).collect()
 }
 
 impl Plugin for Transfers {

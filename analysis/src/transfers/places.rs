@@ -4,9 +4,8 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
-
-use crate::effects::Values;
-use crate::model::{Attributes, Precision, Procedure, Storage, Type, VarId, Variable};
+use fortdiff_semantics::effects::Values;
+use fortdiff_semantics::ir::{Attributes, Precision, Procedure, Storage, Type, VarId, Variable};
 
 /// The first subscript of an element in a set. No symbol has so high a number.
 const ELEMENT: u32 = 1 << 26;

@@ -4,12 +4,12 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use fortdiff_poly::{Budget, Piecewise, Result, Set, Var};
+use fortdiff_semantics::effects::{Role, Symbols};
+use fortdiff_semantics::ir::Unit;
 use fortdiff_tree::{Family, Node};
 
 use super::Direction;
 use super::places::{Datum, DatumId, Place, is_element};
-use crate::effects::{Role, Symbols};
-use crate::model::Unit;
 
 pub struct Plan<'t> {
     pub family: Family,

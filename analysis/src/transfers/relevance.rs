@@ -1,10 +1,10 @@
 //! Tells from the syntax alone which procedures are worth a plan.
 
+use fortdiff_semantics::ir::{Form, Procedure, Program, Unit, procedures};
 use fortdiff_tree::{Document, Family, Kind, Node};
 use rustc_hash::FxHashSet;
 
 use super::DmaCalls;
-use crate::model::{Form, Procedure, Unit, World, procedures};
 
 /// How many calls deep a procedure of the same file is searched.
 const MAX_DEPTH: usize = 3;
@@ -38,8 +38,9 @@ fn means_of(node: Node, dma: &DmaCalls) -> Means {
     }
 }
 
-pub fn own_means(world: &World, unit: Unit, dma: &DmaCalls) -> Means {
-    *world.transfer_means.borrow_mut().entry(unit.key()).or_insert_with(|| means_in(unit.node, dma))
+pub fn own_means(program: &Program, unit: Unit, dma: &DmaCalls) -> Means {
+    let _ = program;
+    means_in(unit.node, dma)
 }
 
 fn means_in(unit: Node, dma: &DmaCalls) -> Means {
@@ -59,10 +60,10 @@ pub fn calls_mover(unit: Node, movers: &FxHashSet<&[u8]>) -> bool {
 }
 
 /// The directive families that a procedure or its callees use. DMA calls are in the plan of either.
-pub fn families<'t>(world: &World<'t>, procedure: &Procedure<'t>, dma: &DmaCalls) -> Vec<Family> {
-    let mut means = own_means(world, procedure.unit(), dma);
+pub fn families<'t>(program: &Program<'t>, procedure: &Procedure<'t>, dma: &DmaCalls) -> Vec<Family> {
+    let mut means = own_means(program, procedure.unit(), dma);
     if means.is_empty() {
-        means = means_of_callees(world, procedure, dma, MAX_DEPTH, &mut FxHashSet::default());
+        means = means_of_callees(program, procedure, dma, MAX_DEPTH, &mut FxHashSet::default());
     }
     let has_openmp = means.contains(Means::OPENMP);
     let has_openacc = means.contains(Means::OPENACC) || means.contains(Means::DMA) && !has_openmp;
@@ -73,7 +74,7 @@ pub fn families<'t>(world: &World<'t>, procedure: &Procedure<'t>, dma: &DmaCalls
 }
 
 fn means_of_callees<'t>(
-    world: &World<'t>,
+    program: &Program<'t>,
     procedure: &Procedure<'t>,
     dma: &DmaCalls,
     depth: usize,
@@ -88,13 +89,13 @@ fn means_of_callees<'t>(
         });
     }
     callees.retain(|unit| unit.node.size() <= super::lowering::MAX_CALLEE_SIZE);
-    let mut means = callees.iter().fold(Means::empty(), |all, unit| all | own_means(world, *unit, dma));
+    let mut means = callees.iter().fold(Means::empty(), |all, unit| all | own_means(program, *unit, dma));
     let file = Unit { document: procedure.document, node: procedure.document.tree.root() };
-    let goes_deeper = depth > 1 && !callees.is_empty() && !own_means(world, file, dma).is_empty();
+    let goes_deeper = depth > 1 && !callees.is_empty() && !own_means(program, file, dma).is_empty();
     for &unit in callees.iter().filter(|unit| goes_deeper && std::ptr::eq(unit.document, procedure.document))
     {
         if means.is_empty() && unit.node.subtree().any(|it| it.kind() == Kind::Call || procedure.is_c()) {
-            means = means_of_callees(world, &world.procedure(unit), dma, depth - 1, seen);
+            means = means_of_callees(program, &program.procedure(unit), dma, depth - 1, seen);
         }
     }
     means

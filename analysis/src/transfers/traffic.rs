@@ -1,6 +1,7 @@
 //! Lists what a procedure moves, and how a change alters that.
 
-use fortdiff_diff::{Change, ChangeKind, TransferSummary, Verdict};
+use fortdiff_diff::{Change, ChangeKind};
+use fortdiff_results::{TransferSummary, Verdict};
 use indexmap::IndexMap;
 
 use super::plan::{Form, FrameKind, Plan, Transfer};

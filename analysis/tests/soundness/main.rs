@@ -11,7 +11,7 @@ use std::path::Path;
 use std::process::Command;
 
 use fastrand::Rng;
-use fortdiff_diff::Verdict;
+use fortdiff_results::Verdict;
 use programs::{pick, program, text};
 use rewrites::{rewrite, substituted};
 

@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use fortdiff_analysis::{NoLibrary, Settings, Surroundings, changed_procedures, explain};
-use fortdiff_diff::{CodeDiff, Phrasing};
+use fortdiff_analysis::{Settings, Surroundings, changed_procedures, explain};
+use fortdiff_diff::Phrasing;
 use fortdiff_parser::{Options, Style, Suffix, parse, print_head};
+use fortdiff_results::CodeDiff;
+use fortdiff_semantics::ir::NoLibrary;
 use fortdiff_tree::Document;
 
 pub const PHRASING: Phrasing =

@@ -13,9 +13,9 @@ mod statements;
 mod units;
 
 use fortdiff_tree::Node;
+pub(crate) use pieces::is_unordered;
 
 use crate::Mapping;
-pub(crate) use pieces::is_unordered;
 
 pub(crate) fn map(old: Node, new: Node) -> Mapping {
     let mut mapping = Mapping::new(old, new);

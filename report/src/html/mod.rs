@@ -4,7 +4,8 @@ mod colours;
 mod picture;
 mod source;
 
-use fortdiff_diff::{CodeDiff, Content, FileDiff, Phrasing, Verdict, counted};
+use fortdiff_diff::{Phrasing, counted};
+use fortdiff_results::{CodeDiff, Content, FileDiff, Verdict};
 use fortdiff_tree::{Document, Lines, NodeId};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use source::{Source, note_id};

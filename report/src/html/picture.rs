@@ -1,6 +1,6 @@
 //! A corner of an iteration space, as SVG.
 
-use fortdiff_diff::Picture;
+use fortdiff_results::Picture;
 use maud::{Markup, html};
 
 /// The distance between neighbouring iterations, and the room for an axis.

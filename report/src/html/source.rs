@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fortdiff_diff::{Finding, State};
+use fortdiff_results::{Finding, State};
 use fortdiff_tree::Document;
 use maud::{Markup, html};
 use serde::Serialize;
@@ -50,7 +50,7 @@ pub(super) fn finding(finding: &Finding) -> Markup {
                     @if let Some(witness) = &finding.witness { p.quiet { (sentence(witness)) } }
                     @if let Some(listing) = &finding.listing { (listing_of(listing)) }
                     @if let Some(help) = &finding.help { p { span.quiet { "Help: " } (sentence(help)) } }
-                    @if let Some(mend) = &finding.mend {
+                    @if let Some(mend) = &finding.fix {
                         p.quiet { "Line " (mend.line) " would read:" }
                         (listing_of(&mend.text))
                     }

@@ -2,7 +2,8 @@
 
 mod text;
 
-use fortdiff_diff::{ChangeKind, Commit, FileDiff, Finding, Phrasing, Severity, State, Verdict, counted};
+use fortdiff_diff::{ChangeKind, Phrasing, counted};
+use fortdiff_results::{Commit, FileDiff, Finding, Severity, State, Verdict};
 use text::{block, cell, code, sentence};
 
 use crate::annotation::url_path;
@@ -126,7 +127,7 @@ fn file_entry(file: &FileDiff, options: &Options) -> String {
     remarks.extend(file.failure().map(str::to_owned));
     if let Some(code) = file.code() {
         remarks.extend(warnings(code));
-        let is_proved = |unit: &fortdiff_diff::UnitDiff| unit.verdict == Verdict::Equivalent;
+        let is_proved = |unit: &fortdiff_results::UnitDiff| unit.verdict == Verdict::Equivalent;
         let proved = code.units().into_iter().filter(is_proved);
         let proved: Vec<String> =
             proved.map(|unit| format!("`{}`", unit.path(code, options.phrasing))).collect();
@@ -210,7 +211,7 @@ fn label(finding: &Finding) -> String {
 
 /// The lines that follow a finding's message. `suggestion` marks a block that replaces the commented line.
 fn details(finding: &Finding, suggestion: Option<&str>) -> Vec<String> {
-    let mend = finding.mend.as_ref().and_then(|mend| match suggestion {
+    let mend = finding.fix.as_ref().and_then(|mend| match suggestion {
         Some(info) => block(info, &mend.text),
         None => Some(format!("- Line {} would read:\n{}", mend.line, block("", &mend.text)?)),
     });
@@ -225,7 +226,7 @@ fn details(finding: &Finding, suggestion: Option<&str>) -> Vec<String> {
 
 /// A comment on the line of a finding or, given the service's word for a `suggestion`, of its mend.
 pub fn comment(finding: &Finding, suggestion: Option<&str>) -> String {
-    let is_elsewhere = suggestion.and(finding.mend.as_ref()).is_some_and(|mend| mend.line != finding.line);
+    let is_elsewhere = suggestion.and(finding.fix.as_ref()).is_some_and(|mend| mend.line != finding.line);
     let place = if is_elsewhere { format!(" at line {}", finding.line) } else { String::new() };
     format!(
         "{}{place}: {}\n\n{}",

@@ -1,14 +1,14 @@
 //! The text report on one file, one commit, or all files together.
 
 use anstyle::Style;
-use fortdiff_diff::{CodeDiff, Commit, Content, FileDiff, Finding, Verdict, counted, unit_word};
+use fortdiff_diff::{counted, unit_word};
+use fortdiff_results::{CodeDiff, Commit, Content, FileDiff, Finding, Verdict};
 use fortdiff_tree::Lines;
 use unicode_width::UnicodeWidthStr;
 
-use super::Options;
 use super::canvas::{BOLD, Canvas, NAMED, PLAIN, QUIET, WARNING, verdict_style};
-use super::findings;
 use super::hunks::Painter;
+use super::{Options, findings};
 use crate::Tally;
 use crate::remarks::{remarks, title, verdict_counts, warnings};
 use crate::view::{Hunk, Row, View, ViewOptions};

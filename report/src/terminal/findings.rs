@@ -1,7 +1,7 @@
 //! One finding as text.
 
 use anstyle::Style;
-use fortdiff_diff::{Finding, Severity, State};
+use fortdiff_results::{Finding, Severity, State};
 use unicode_width::UnicodeWidthStr;
 
 use super::Options;

@@ -1,6 +1,7 @@
 //! What `analyze` prints for a person.
 
-use fortdiff_diff::{Dependence, LoopSummary, Parallelism, Region, Survey, TransferSummary, counted};
+use fortdiff_diff::counted;
+use fortdiff_results::{Dependence, LoopSummary, Parallelism, Region, Survey, TransferSummary};
 
 use super::canvas::{ADDED, BOLD, Canvas, NAMED, PLAIN, QUIET, WARNING};
 use super::findings::{flow, paint};

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use fortdiff_diff::{CodeDiff, Finding, Phrasing, State, UnitDiff, unit_word};
+use fortdiff_diff::{Phrasing, unit_word};
+use fortdiff_results::{CodeDiff, Finding, State, UnitDiff};
 use fortdiff_tree::{Document, Kind, Node, NodeId, Role};
 use rustc_hash::FxHashMap;
 

@@ -1,6 +1,7 @@
 //! The bytes and lines that the edits touch.
 
-use fortdiff_diff::{CodeDiff, Op};
+use fortdiff_diff::Op;
+use fortdiff_results::CodeDiff;
 use fortdiff_tree::{Document, Kind, Lines, Node, NodeId, Role, Span};
 use rustc_hash::FxHashMap;
 

@@ -7,7 +7,8 @@ mod rows;
 mod single;
 mod text;
 
-use fortdiff_diff::{CodeDiff, Finding, Phrasing, Verdict};
+use fortdiff_diff::Phrasing;
+use fortdiff_results::{CodeDiff, Finding, Verdict};
 use fortdiff_tree::{Lines, NodeId};
 pub use marks::{Mark, Marks};
 

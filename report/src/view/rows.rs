@@ -3,8 +3,9 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
+use fortdiff_diff::Op;
 use fortdiff_diff::sequence::{Pair, align, gaps, in_order};
-use fortdiff_diff::{CodeDiff, Op};
+use fortdiff_results::CodeDiff;
 use fortdiff_tree::{Document, Kind, Node, NodeId, Role, Span};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 

@@ -6,7 +6,7 @@ use std::iter::Peekable;
 use std::process::{Child, ChildStdout, Stdio};
 
 use anyhow::{Context, Result, bail};
-use fortdiff_diff::Commit;
+use fortdiff_results::Commit;
 
 use super::{NOT_INSTALLED, RAW, Repository, complaint, git, operands};
 use crate::inputs::Entry;

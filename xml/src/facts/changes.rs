@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fortdiff_diff::{CodeDiff, Commit, FileDiff, State};
+use fortdiff_results::{CodeDiff, Commit, FileDiff, State};
 use fortdiff_tree::{Node, NodeId, Tree};
 
 use super::program::{Version, class_of, governed_loop};

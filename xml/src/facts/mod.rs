@@ -9,7 +9,8 @@ mod vocabulary;
 
 use std::io::Write;
 
-use fortdiff_diff::{Commit, FileDiff, Phrasing, Survey};
+use fortdiff_diff::Phrasing;
+use fortdiff_results::{Commit, FileDiff, Survey};
 use fortdiff_tree::Document;
 use oxrdf::vocab::{rdf, xsd};
 use oxrdf::{LiteralRef, NamedNodeRef, TermRef, TripleRef};

@@ -1,6 +1,6 @@
 //! Facts that the analyses give about one version: findings, parallel loops, dependences and transfers.
 
-use fortdiff_diff::{Finding, Survey};
+use fortdiff_results::{Finding, Survey};
 
 use super::program::Version;
 use super::vocabulary::{DEPENDENCE, FINDING, LOOP_ANALYSIS, Property, TRANSFER};

@@ -1,11 +1,11 @@
-use fortdiff_diff::{Parallelism, Rule, Severity, State};
+use fortdiff_results::{Parallelism, Rule, Severity, State};
+use fortdiff_semantics::dependence::carried::LoopFacts;
+use fortdiff_semantics::dependence::search::Clash;
+use fortdiff_semantics::effects::Access;
+use fortdiff_semantics::ir::{Statement, Usage};
 
-use crate::dependence::carried::LoopFacts;
-use crate::dependence::search::Clash;
 use crate::dependence::wording;
-use crate::effects::Access;
 use crate::framework::{Evidence, Facts, Observation, Pair};
-use crate::model::{Statement, Usage};
 
 pub static RULE: Rule = Rule {
     name: "carried-dependence",
@@ -74,7 +74,7 @@ pub fn check<'t>(Pair { old, new, code }: &Pair<'_, 't>, out: &mut Evidence<'t>)
         }
         let (was, is) =
             (LoopFacts::new(old.trace(), old_frame, false), LoopFacts::new(new.trace(), new_frame, false));
-        let (state, held, node, verb) = match (was.parallelism().0, is.parallelism().0) {
+        let (state, held, node, verb) = match (wording::parallelism(&was).0, wording::parallelism(&is).0) {
             (Parallelism::Parallel, Parallelism::Sequential) => {
                 (State::Introduced, &is, after.node, "is no longer parallel: it has")
             }

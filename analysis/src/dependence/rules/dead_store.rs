@@ -1,7 +1,7 @@
-use fortdiff_diff::{Rule, Severity};
+use fortdiff_results::{Rule, Severity};
+use fortdiff_semantics::ir::{Action, Attributes, Statement, Storage, VarId};
 
 use crate::framework::{Facts, Observation};
-use crate::model::{Action, Attributes, Statement, Storage, VarId};
 
 pub static RULE: Rule = Rule {
     name: "dead-store",
@@ -29,7 +29,7 @@ pub fn check<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
         let Action::Assign { target, value } = &statement.action else { return None };
         let is_computed = !value.operands.is_empty()
             && value.any(&|it| it.reference().is_some())
-            && !value.any(&|it| matches!(it.form, crate::model::Form::Call(_)));
+            && !value.any(&|it| matches!(it.form, fortdiff_semantics::ir::Form::Call(_)));
         target.variable().filter(|&id| {
             let own = &procedure.variables[id];
             is_computed
@@ -43,7 +43,7 @@ pub fn check<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
     let mut reported: Vec<VarId> = Vec::new();
     procedure.walk(&mut |statement| {
         let dead = stored(statement)
-            .filter(|&id| !reported.contains(&id) && !facts.liveness().is_live_after(statement, id));
+            .filter(|&id| !reported.contains(&id) && !facts.body.liveness().is_live_after(statement, id));
         reported.extend(dead);
         out.extend(dead.map(|id| procedure.name_of(id)).map(|name| {
             let message = format!("nothing reads the value that this gives `{name}`");

@@ -1,9 +1,9 @@
-use fortdiff_diff::{Rule, Severity};
 use fortdiff_poly::Budget;
+use fortdiff_results::{Rule, Severity};
+use fortdiff_semantics::dependence::carried::{Remedy, both_ways, later, remedy};
+use fortdiff_semantics::dependence::search::{CONSTRUCT_BUDGET, Pairing, surest, written_groups};
 use fortdiff_tree::{Kind, Node};
 
-use crate::dependence::carried::{Remedy, both_ways, later, remedy};
-use crate::dependence::search::{CONSTRUCT_BUDGET, Pairing, surest, written_groups};
 use crate::dependence::sharing::Construct;
 use crate::dependence::wording;
 use crate::framework::Observation;

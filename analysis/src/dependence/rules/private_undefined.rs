@@ -1,10 +1,10 @@
-use fortdiff_diff::{Rule, Severity};
+use fortdiff_results::{Rule, Severity};
+use fortdiff_semantics::effects::Access;
+use fortdiff_semantics::ir::{Action, Attributes, Directive, PRIVATIZING, Statement, Usage, VarId};
 use fortdiff_tree::{Family, Kind};
 
 use crate::dependence::sharing::Construct;
-use crate::effects::Access;
 use crate::framework::{Facts, Observation};
-use crate::model::{Action, Attributes, Directive, PRIVATIZING, Statement, Usage, VarId};
 
 pub static RULE: Rule = Rule {
     name: "private-undefined",
@@ -95,11 +95,12 @@ pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t
     }
     for variable in directive.listed(&[Kind::OmpReduction, Kind::AccReduction]) {
         let whole = trace.variable(variable);
-        let is_needed = || facts.liveness().is_read_from(facts.graph().ends[statement.id].1, variable);
+        let is_needed =
+            || facts.body.liveness().is_read_from(facts.body.graph().ends[statement.id].1, variable);
         if whole.is_temporary()
             && whole.ty.is_plain()
             && !facts.procedure.hides_text
-            && !facts.maybe_set().before(statement, variable)
+            && !facts.body.maybe_set().before(statement, variable)
             && is_needed()
             && super::use_before_set::starts_undefined(facts, variable)
         {
@@ -140,7 +141,7 @@ pub fn check_afterwards<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>
                 continue;
             }
             let (name, line) = (facts.procedure.name_of(variable), facts.line(directive.node));
-            let (severity, outcome) = match facts.maybe_set().before(statement, variable) {
+            let (severity, outcome) = match facts.body.maybe_set().before(statement, variable) {
                 true => (
                     Severity::Warning,
                     "the value from before the construct, which is wrong if the last iteration's is meant",

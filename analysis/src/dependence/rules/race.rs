@@ -1,19 +1,21 @@
 use std::rc::Rc;
 
-use fortdiff_diff::{Rule, Severity};
 use fortdiff_poly::Budget;
+use fortdiff_results::{Rule, Severity};
+use fortdiff_semantics::dependence::carried::{Remedy, both_ways, later, remedy};
+use fortdiff_semantics::dependence::conflicts::differing;
+use fortdiff_semantics::dependence::search::{
+    CONSTRUCT_BUDGET, Clash, Pairing, Terms, is_flag, surest, written_groups,
+};
+use fortdiff_semantics::effects::{Access, FrameId};
+use fortdiff_semantics::ir::{Attributes, Directive, PRIVATIZING, Storage, VarId};
 use fortdiff_tree::{Family, Kind};
 
-use crate::dependence::carried::{Remedy, both_ways, later, remedy};
-use crate::dependence::conflicts::differing;
 use crate::dependence::exclusion::Exclusion;
-use crate::dependence::search::{CONSTRUCT_BUDGET, Clash, Pairing, Terms, is_flag, surest, written_groups};
-use crate::dependence::sharing::{Construct, is_do_index};
+use crate::dependence::sharing::Construct;
 use crate::dependence::teams::{Team, Worker};
-use crate::dependence::{mends, tasks, wording};
-use crate::effects::{Access, FrameId};
+use crate::dependence::{fixes, tasks, wording};
 use crate::framework::{Facts, Observation};
-use crate::model::{Attributes, Directive, PRIVATIZING, Storage};
 
 pub static RULE: Rule = Rule {
     name: "race",
@@ -254,7 +256,7 @@ fn recurrences<'t>(
     facts: &Facts<'_, 't>,
     frame: FrameId,
     anchor: fortdiff_tree::Node<'t>,
-    copies: &[usize],
+    copies: &[VarId],
 ) -> Vec<Observation<'t>> {
     let (trace, allowance) = (facts.trace(), Budget::new(CONSTRUCT_BUDGET));
     let Some(terms) = later(trace, frame, None) else { return Vec::new() };
@@ -266,7 +268,7 @@ fn recurrences<'t>(
         let is_own = copies.contains(&variable)
             || trace.within(frame).any(|id| trace.frames[id].declared.contains(&variable));
         if is_own
-            || is_do_index(group[0])
+            || group[0].is_do_index()
             || whole.storage == Storage::Unresolved
             || matches!(whole.storage, Storage::Alias(_))
             || mentioned.iter().any(|it| **it == *whole.name)
@@ -374,7 +376,7 @@ fn describe<'t>(
     let is_result = opening == "private("
         && !trace.variable(root).is_temporary()
         && !trace.variable(root).is(Attributes::POINTER | Attributes::EXPOSED);
-    let mend =
-        mends::add_to_clause(trace.procedure.document, directive, &opening, &whole).filter(|_| !is_result);
-    Observation { mend, ..seen }.helped(format!("add `{whole}` to {opening}...) at line {line}"))
+    let fix =
+        fixes::add_to_clause(trace.procedure.document, directive, &opening, &whole).filter(|_| !is_result);
+    Observation { fix, ..seen }.helped(format!("add `{whole}` to {opening}...) at line {line}"))
 }

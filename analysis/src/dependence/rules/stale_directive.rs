@@ -1,11 +1,11 @@
-use fortdiff_diff::{Rule, Severity};
+use fortdiff_results::{Rule, Severity};
+use fortdiff_semantics::ir::{PRIVATIZING, Statement, items};
 use fortdiff_tree::{Kind, Node};
 use rustc_hash::FxHashSet;
 
 use super::false_assertion::listed_names;
 use crate::dependence::sharing::Construct;
 use crate::framework::Observation;
-use crate::model::{PRIVATIZING, Statement, items};
 
 pub static RULE: Rule = Rule {
     name: "stale-directive",

@@ -1,4 +1,4 @@
-use fortdiff_diff::{Rule, Severity};
+use fortdiff_results::{Rule, Severity};
 use fortdiff_tree::{Family, Form, Kind, Node, Role};
 
 use crate::framework::{Facts, Observation};

@@ -1,15 +1,15 @@
-use fortdiff_diff::{Rule, Severity};
 use fortdiff_poly::Budget;
+use fortdiff_results::{Rule, Severity};
+use fortdiff_semantics::dependence::carried::{Remedy, remedy};
+use fortdiff_semantics::dependence::search::CONSTRUCT_BUDGET;
+use fortdiff_semantics::effects::Access;
+use fortdiff_semantics::ir::{Attributes, PRIVATIZING, Storage, VarId};
 use fortdiff_tree::{Family, Kind, Node};
 use indexmap::IndexMap;
 
-use crate::dependence::carried::{Remedy, remedy};
-use crate::dependence::mends::add_to_clause;
-use crate::dependence::search::CONSTRUCT_BUDGET;
-use crate::dependence::sharing::{Construct, is_do_index};
-use crate::effects::Access;
+use crate::dependence::fixes::add_to_clause;
+use crate::dependence::sharing::Construct;
 use crate::framework::Observation;
-use crate::model::{Attributes, PRIVATIZING, Storage, VarId};
 
 pub static RULE: Rule = Rule {
     name: "unscoped-variable",
@@ -47,7 +47,7 @@ const DATA_CLAUSES: [Kind; 13] = [
 
 /// Whether cpp may take a name out of its statement, in a build that has the directive.
 fn may_vanish<'t>(construct: &Construct<'_, '_, 't>, name: Node<'t>) -> bool {
-    let macros = construct.facts.world.macros(construct.facts.document());
+    let macros = construct.facts.program.macros(construct.facts.document());
     name.lineage().take_while(|it| !it.kind().is_statement()).any(|part| {
         let is_discarded = |call: Node| {
             let mut parts = call.children();
@@ -75,7 +75,7 @@ pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t
     let lists: Option<Vec<_>> =
         around.map(|it| construct.listed(it, &[&PRIVATIZING[..], &DATA_CLAUSES].concat())).collect();
     let Some(mut scoped) = lists.map(|lists| lists.concat()) else { return };
-    scoped.extend(construct.accesses().filter(|it| is_do_index(it)).map(|it| it.variable));
+    scoped.extend(construct.accesses().filter(|it| it.is_do_index()).map(|it| it.variable));
     for frame in trace.within(construct.frame) {
         scoped.extend(&trace.frames[frame].declared);
         scoped.extend(
@@ -156,10 +156,10 @@ pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t
             None if is_acc => format!("name `{name}` in a data clause"),
             None => format!("add `{name}` to private(...) or to shared(...)"),
         };
-        let mend =
+        let fix =
             opening.and_then(|opening| add_to_clause(trace.procedure.document, directive, &opening, &name));
         let seen =
             Observation::new(&RULE, Severity::Error, directive.node, message).on(name).at(group[0].node);
-        out.push(Observation { mend, ..seen }.about(construct.aspect()).helped(help));
+        out.push(Observation { fix, ..seen }.about(construct.aspect()).helped(help));
     }
 }

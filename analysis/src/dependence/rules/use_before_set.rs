@@ -1,8 +1,8 @@
-use fortdiff_diff::{Rule, Severity};
+use fortdiff_results::{Rule, Severity};
+use fortdiff_semantics::ir::{Attributes, Expr, Storage, Usage, VarId};
 use fortdiff_tree::{Kind, Node};
 
 use crate::framework::{Facts, Observation};
-use crate::model::{Attributes, Expr, Storage, Usage, VarId};
 
 pub static RULE: Rule = Rule {
     name: "use-before-set",
@@ -32,8 +32,8 @@ pub fn starts_undefined(facts: &Facts, variable: VarId) -> bool {
 
 /// A read of the whole variable or of an element, whose value is needed.
 fn reads<'t>(expr: &Expr<'t>, out: &mut Vec<(VarId, Node<'t>)>) {
-    let is_argument = matches!(expr.form, crate::model::Form::Call(_))
-        || expr.operator() == Some(crate::model::Operator::Intrinsic(b"transfer"));
+    let is_argument = matches!(expr.form, fortdiff_semantics::ir::Form::Call(_))
+        || expr.operator() == Some(fortdiff_semantics::ir::Operator::Intrinsic(b"transfer"));
     out.extend(expr.reference().filter(|it| it.usage == Usage::Read).map(|it| (it.variable, expr.node)));
     // A callee may ignore an argument, and an implied DO sets its index before its items read it.
     if expr.node.kind() != Kind::ImpliedDo
@@ -55,12 +55,12 @@ pub fn check<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
         statement.each_expression(&mut |expr| reads(expr, &mut found));
         found.retain(|&(variable, _)| starts_undefined(facts, variable) && !reported.contains(&variable));
         for (variable, node) in
-            found.into_iter().filter(|&(variable, _)| !facts.maybe_set().before(statement, variable))
+            found.into_iter().filter(|&(variable, _)| !facts.body.maybe_set().before(statement, variable))
         {
             let mut is_set_here = false;
             let is_assignment = matches!(
                 statement.action,
-                crate::model::Action::Assign { .. } | crate::model::Action::Loop(_)
+                fortdiff_semantics::ir::Action::Assign { .. } | fortdiff_semantics::ir::Action::Loop(_)
             );
             statement.each_expression(&mut |expr| {
                 let sets = |part: &Expr| {

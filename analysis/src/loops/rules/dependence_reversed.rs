@@ -1,14 +1,15 @@
-use fortdiff_diff::{Picture, Rule, Severity, State};
 use fortdiff_poly::{Affine, Budget, Point, Result, Set, Var};
+use fortdiff_proof::{Step, Touch};
+use fortdiff_results::{Picture, Rule, Severity, State};
+use fortdiff_semantics::dependence::accumulator;
+use fortdiff_semantics::effects::{primed, unprimed};
+use fortdiff_semantics::ir::Action;
 use fortdiff_tree::Kind;
 
-use crate::dependence::{accumulator, reversed_dependences};
-use crate::effects::{original, twin};
+use crate::dependence::reversed_dependences;
 use crate::framework::{Evidence, Facts, Observation, Pair};
 use crate::loops::instances::{BUDGET, Pairing};
 use crate::loops::transformations::transformations;
-use crate::model::Action;
-use crate::proof::{Step, Touch};
 
 pub static RULE: Rule = Rule {
     name: "dependence-reversed",
@@ -53,7 +54,7 @@ pub fn check_directives<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>
         let order = |first: usize, second: usize| {
             let own = asked.times(trace, first, &|_| None)?;
             let other = asked.times(trace, second, &|var| {
-                (trace.symbols.level(var) >= depth).then(|| Affine::var(twin(var)))
+                (trace.symbols.level(var) >= depth).then(|| Affine::var(primed(var)))
             })?;
             Set::lex_less(&own[0], &other[0])
                 .ok()?
@@ -88,7 +89,7 @@ fn reversed(
     budget: &Budget,
 ) -> Result<Set> {
     let is_index = |var: Var| other_steps.iter().any(|it| it.instances.iterators.contains(&var));
-    let rename = |var| is_index(var).then(|| Affine::var(twin(var)));
+    let rename = |var| is_index(var).then(|| Affine::var(primed(var)));
     let mut pairs = link.intersect(&other_link.substitute(&rename)?, budget)?;
     for (own, other) in steps[0].touches[touch]
         .subscripts
@@ -193,7 +194,7 @@ pub fn check<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut E
 /// Such as "the write of `g(1, 2)` at line 5 (i=1, j=2)".
 fn deed(pair: &Pair, pairing: &Pairing, ((steps, _), touch): End, point: &Point, is_second: bool) -> String {
     let value = |var: Var| {
-        point.get(&if is_second && !pairing.is_size(var) { twin(var) } else { var }).copied().unwrap_or(0)
+        point.get(&if is_second && !pairing.is_size(var) { primed(var) } else { var }).copied().unwrap_or(0)
     };
     let (own, symbols) = (&steps[0].touches[touch], &pairing.sides.symbols);
     let at: Point =
@@ -240,7 +241,7 @@ fn picture(
             .ok()?;
         sized
             .project_out(
-                &sized.vars().into_iter().filter(|&var| !axes.contains(&original(var))).collect::<Vec<_>>(),
+                &sized.vars().into_iter().filter(|&var| !axes.contains(&unprimed(var))).collect::<Vec<_>>(),
                 budget,
             )
             .ok()

@@ -1,12 +1,12 @@
-use fortdiff_diff::{Picture, Rule, Severity, State};
 use fortdiff_poly::codegen::{self, Syntax};
 use fortdiff_poly::{Affine, Budget, Set, Var};
+use fortdiff_proof::Step;
+use fortdiff_results::{Picture, Rule, Severity, State};
+use fortdiff_semantics::ir::Procedure;
 
 use crate::framework::{Evidence, Observation, Pair};
 use crate::loops::instances::{BUDGET, Pairing};
 use crate::loops::transformations::instance_text;
-use crate::model::Procedure;
-use crate::proof::Step;
 
 pub static RULE: Rule = Rule {
     name: "iterations-changed",

@@ -1,9 +1,9 @@
-use fortdiff_diff::{Rule, Severity, State};
+use fortdiff_results::{Rule, Severity, State};
+use fortdiff_semantics::ir::{Expr, Form, Operator, Precision, Procedure, Storage, Type};
 use fortdiff_tree::{Kind, Node};
 use rustc_hash::FxHashMap;
 
 use crate::framework::{Evidence, Observation, Pair};
-use crate::model::{Expr, Form, Operator, Precision, Procedure, Storage, Type};
 
 pub static RULE: Rule = Rule {
     name: "precision-loss",
@@ -85,7 +85,7 @@ pub fn check<'t>(Pair { old, new, code }: &Pair<'_, 't>, out: &mut Evidence<'t>)
         .map(|it| (it.name, it.ty))
         .collect();
     for (id, after) in
-        new.procedure.variables.iter().enumerate().filter(|(_, it)| it.parent.is_none() && is_own(it.storage))
+        new.procedure.variables.iter_enumerated().filter(|(_, it)| it.parent.is_none() && is_own(it.storage))
     {
         let is_default = after.ty.precision() == Some(Precision::Default);
         if declared.get(after.name).is_some_and(|&ty| is_narrower(after.ty, ty)) {

@@ -1,9 +1,9 @@
-use fortdiff_diff::{Rule, Severity, State};
+use fortdiff_proof::Outcome;
+use fortdiff_results::{Rule, Severity, State};
+use fortdiff_semantics::ir::{items, modifiers};
 use fortdiff_tree::Kind;
 
 use crate::framework::{Evidence, Facts, Observation};
-use crate::model::{items, modifiers};
-use crate::proof::Outcome;
 
 pub static RULE: Rule = Rule {
     name: "rounding",

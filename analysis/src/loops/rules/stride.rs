@@ -1,7 +1,7 @@
-use fortdiff_diff::{Rule, Severity};
+use fortdiff_results::{Rule, Severity};
+use fortdiff_semantics::ir::{Action, Expr, Statement, VarId};
 
 use crate::framework::{Facts, Observation};
-use crate::model::{Action, Expr, Statement, VarId};
 
 pub static RULE: Rule = Rule {
     name: "stride",

@@ -8,13 +8,13 @@ mod verdict;
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
+use fortdiff_semantics::effects::{Role, primed};
 use rustc_hash::FxHashSet;
 pub use verdict::{Doubt, StaleRead};
 
 use super::Direction;
 use super::places::{DatumId, Place, hangs_on, may_alias};
 use super::plan::{Count, Cycle, Frame, FrameKind, Plan, Queue, Side, Site, Step, Transfer, Use};
-use crate::effects::{Role, twin};
 
 const BUDGET: u64 = 3_000_000;
 /// For each datum. The oldest is forgotten first.
@@ -373,7 +373,7 @@ impl<'t> Currency<'_, 't> {
         let Some(&Count { iterator, ascends, .. }) = count else {
             return self.plan.over_iterations(&missing, depth, &self.budget).map(Some);
         };
-        let (now, then) = (Affine::var(iterator), Affine::var(twin(iterator)));
+        let (now, then) = (Affine::var(iterator), Affine::var(primed(iterator)));
         let order = if ascends { Set::lt(&then, &now) } else { Set::lt(&now, &then) }?;
         let earlier = missing
             .substitute(&|var| (var == iterator).then(|| then.clone()))?

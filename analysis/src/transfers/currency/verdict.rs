@@ -6,9 +6,9 @@
 use std::rc::Rc;
 
 use fortdiff_poly::{Point, Result, Set, Var};
+use fortdiff_semantics::effects::Role;
 
 use super::{Currency, Pending, is_condition, own_symbols};
-use crate::effects::Role;
 use crate::transfers::places::{Place, element, is_element};
 use crate::transfers::plan::{Site, Use};
 

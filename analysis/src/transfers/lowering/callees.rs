@@ -2,9 +2,11 @@
 
 use std::collections::VecDeque;
 
+use fortdiff_semantics::ir::{
+    Attributes, Expr, Form, Procedure, Program, Storage, Type, Unit, Usage, VarId, Variable,
+};
 use rustc_hash::FxHashSet;
 
-use crate::model::{Attributes, Expr, Form, Procedure, Storage, Type, Unit, Usage, Variable, World};
 use crate::transfers::DmaCalls;
 use crate::transfers::relevance::own_means;
 
@@ -38,18 +40,18 @@ pub fn is_outer(variable: &Variable) -> bool {
 }
 
 impl Callees {
-    pub fn of<'t>(world: &World<'t>, root: &Procedure<'t>, dma: &DmaCalls, allowance: Allowance) -> Self {
+    pub fn of<'t>(program: &Program<'t>, root: &Procedure<'t>, dma: &DmaCalls, allowance: Allowance) -> Self {
         let (mut callees, mut left) = (Self::default(), allowance.nodes);
         let mut queue = VecDeque::from([(root.unit(), 0)]);
         while let Some((unit, depth)) = queue.pop_front() {
-            let procedure = world.procedure(unit);
+            let procedure = program.procedure(unit);
             let is_worthwhile = |call: &Expr, callee: Unit| {
                 let takes_array = call.operands.iter().any(|it| {
                     it.argument().rank != Some(0) && it.ty != Type::Character || it.ty == Type::Address
                 });
                 std::ptr::eq(callee.document, unit.document)
                     || allowance.follows_bystanders && takes_array
-                    || !own_means(world, callee, dma).is_empty()
+                    || !own_means(program, callee, dma).is_empty()
             };
             let mut visit = |expr: &Expr<'t>| {
                 let set = if depth == 0 { &mut callees.set_by_root } else { &mut callees.set_by_callees };
@@ -93,7 +95,7 @@ impl Callees {
 }
 
 /// The variables that an expression itself sets, or hands to a callee in sight that may set them.
-pub fn set_references<'a>(expr: &'a Expr, is_c: bool) -> impl Iterator<Item = usize> + 'a {
+pub fn set_references<'a>(expr: &'a Expr, is_c: bool) -> impl Iterator<Item = VarId> + 'a {
     let is_in_sight = matches!(expr.form, Form::Call(callee) if callee.definition.is_some());
     let given = expr.operands.iter().filter(move |_| is_in_sight).filter_map(|it| it.argument().reference());
     let own = expr.reference().filter(|it| it.usage.may_write() && (is_c || it.usage != Usage::Unseen));

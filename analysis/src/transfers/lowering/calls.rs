@@ -3,18 +3,17 @@
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Piecewise};
+use fortdiff_semantics::effects::{Role, Written};
+use fortdiff_semantics::ir::{
+    Attributes, Callee, Expr, Procedure, SideEffects, Storage, Usage, VarId, Variable, dummy_positions,
+};
 use fortdiff_tree::{Kind, Node};
 
 use super::callees::{MAX_CALL_DEPTH, is_outer};
 use super::references::{View, Window};
 use super::{Activation, Lowering, Processor};
-use crate::effects::{Role, Written};
-use crate::model::{
-    Attributes, Callee, Expr, Procedure, Reach, Storage, Usage, VarId, Variable, dummy_positions,
-};
 use crate::transfers::places::{DatumId, Index, Place, constant, may_alias};
 use crate::transfers::plan::{Arm, Form, Leap, Side, Site, Step, Transfer};
-
 use crate::transfers::{Direction, DmaCall};
 
 /// The part of a host's array that a DMA buffer holds.
@@ -38,8 +37,8 @@ impl<'t> Lowering<'_, 't> {
             return self.unknown_call(call, expr);
         }
         if callee.definition.is_none()
-            && !expr.reach.contains(Reach::WRITES)
-            && expr.reach.contains(Reach::VISIBLE)
+            && !expr.side_effects.contains(SideEffects::WRITES)
+            && expr.side_effects.contains(SideEffects::VISIBLE)
         {
             // An intrinsic subroutine or C's output, which may read what a pointer leads to.
             for argument in &expr.operands {
@@ -73,9 +72,9 @@ impl<'t> Lowering<'_, 't> {
         {
             self.expression(call, argument);
         }
-        if expr.reach.contains(Reach::HIDDEN) {
+        if expr.side_effects.contains(SideEffects::HIDDEN) {
             return self.hidden_text(call, expr.node);
-        } else if self.processor == Processor::Host && expr.reach.contains(Reach::WRITES) {
+        } else if self.processor == Processor::Host && expr.side_effects.contains(SideEffects::WRITES) {
             return self.unknown(Some(given));
         }
         // A pure procedure and a device's routine copy nothing, and touch what they are given.
@@ -86,7 +85,7 @@ impl<'t> Lowering<'_, 't> {
     /// An include line, or a macro. A macro in sight names only its arguments and the exposed variables.
     pub(super) fn hidden_text(&mut self, call: &mut Activation<'_, 't>, node: Node<'t>) {
         let is_known = node.kind() == Kind::MacroStatement
-            && self.world.macros(call.procedure.document).expansion(node.value()).is_some();
+            && self.program.macros(call.procedure.document).expansion(node.value()).is_some();
         if !is_known {
             return self.lose_sight(call);
         }
@@ -111,10 +110,7 @@ impl<'t> Lowering<'_, 't> {
         is_chosen: impl Fn(&Variable) -> bool,
     ) -> Vec<DatumId> {
         let variables = &call.procedure.variables;
-        (0..variables.len())
-            .filter(|&id| is_chosen(&variables[id]))
-            .map(|id| self.view(call, id).datum)
-            .collect()
+        variables.keys().filter(|&id| is_chosen(&variables[id])).map(|id| self.view(call, id).datum).collect()
     }
 
     /// Lowers the callee's body in the place of the call, if it can.
@@ -134,7 +130,7 @@ impl<'t> Lowering<'_, 't> {
             return false;
         }
         self.allowance -= unit.node.size();
-        let procedure = self.world.procedure(unit);
+        let procedure = self.program.procedure(unit);
         let Some(arguments) = pair_arguments(&procedure, expr) else { return false };
         let start = self.steps.len();
         let given: Vec<_> =
@@ -198,7 +194,7 @@ impl<'t> Lowering<'_, 't> {
         for operand in &address.operands {
             let is_base = address.reference().is_none()
                 && operand.reference().is_some_and(|it| it.usage != Usage::Read)
-                || operand.ty == crate::model::Type::Address;
+                || operand.ty == fortdiff_semantics::ir::Type::Address;
             if is_base { self.read_subscripts(call, operand) } else { self.expression(call, operand) }
         }
     }
@@ -212,16 +208,16 @@ impl<'t> Lowering<'_, 't> {
     ) {
         let (procedure, symbols) = (inner.procedure, &mut self.plan.symbols);
         inner.values.depth = call.values.depth;
-        let variables = (0..procedure.variables.len()).map(|id| (id, Usage::Write)).collect();
-        inner.values.forget(&Written { variables, reach: Reach::empty() }, symbols);
+        let variables = procedure.variables.keys().map(|id| (id, Usage::Write)).collect();
+        inner.values.forget(&Written { variables, side_effects: SideEffects::empty() }, symbols);
         for &(dummy, actual) in arguments.iter().filter(|(dummy, _)| procedure.variables[*dummy].is_scalar())
         {
             if procedure.variables[dummy].ty.is_floating() == actual.ty.is_floating() {
                 inner.values.set(dummy, call.values.value(actual, symbols));
             }
         }
-        for (id, variable) in procedure.variables.iter().enumerate() {
-            let in_caller = || call.procedure.variables.iter().position(|it| it.origin == variable.origin);
+        for (id, variable) in procedure.variables.iter_enumerated() {
+            let in_caller = || call.procedure.variables.position(|it| it.origin == variable.origin);
             let mut stored = |same: VarId| {
                 call.values.stored(same, 0, Vec::new(), call.procedure.variables[same].mention, symbols)
             };
@@ -252,7 +248,7 @@ impl<'t> Lowering<'_, 't> {
                     let is_steady =
                         |datum: &DatumId| self.callees.is_steady(self.plan.data[*datum].variable());
                     changed.extend(given.iter().flat_map(|it| it.iter()).filter(|it| !is_steady(it)));
-                    written.reach |= Reach::WRITES;
+                    written.side_effects |= SideEffects::WRITES;
                 }
                 _ => {}
             });
@@ -261,7 +257,7 @@ impl<'t> Lowering<'_, 't> {
         changed.dedup();
         let data = &self.plan.data;
         changed.retain(|&datum| data[datum].call <= call.number || !data[datum].is_automatic());
-        for (id, variable) in call.procedure.variables.iter().enumerate() {
+        for (id, variable) in call.procedure.variables.iter_enumerated() {
             let is_changed = changed.iter().any(|&datum| match &call.views[id] {
                 Some(view) => {
                     view.datum == datum || variable.is_scalar() && may_alias(data, view.datum, datum)
@@ -285,8 +281,8 @@ impl<'t> Lowering<'_, 't> {
         let is_plain = |it: &Expr| {
             it.node.kind() != Kind::KeywordArgument
                 && !it.any(&|part| {
-                    matches!(part.form, crate::model::Form::Call(_))
-                        || part.reach.contains(Reach::HIDDEN)
+                    matches!(part.form, fortdiff_semantics::ir::Form::Call(_))
+                        || part.side_effects.contains(SideEffects::HIDDEN)
                         || part
                             .reference()
                             .is_some_and(|it| matches!(it.usage, Usage::Write | Usage::Update | Usage::Bind))
@@ -456,7 +452,8 @@ fn pair_arguments<'a, 't>(callee: &Procedure<'t>, call: &'a Expr<'t>) -> Option<
         callee.is_c()
             && !callee.variables[*dummy].is(Attributes::VALUE)
             && actual.any(&|it| {
-                matches!(it.form, crate::model::Form::Call(_)) || it.node.kind() == Kind::CConditional
+                matches!(it.form, fortdiff_semantics::ir::Form::Call(_))
+                    || it.node.kind() == Kind::CConditional
             })
     };
     let named = |name: &[u8]| {

@@ -3,11 +3,13 @@
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Piecewise, Set};
+use fortdiff_semantics::effects::{Role, Values, Written};
+use fortdiff_semantics::ir::{
+    self, Action, Choice, Counter, Expr, Jump, Loop, Statement, Storage, Target, VarId,
+};
 use fortdiff_tree::{Kind, Node};
 
 use super::{Activation, Lowering};
-use crate::effects::{Role, Values, Written};
-use crate::model::{self, Action, Choice, Counter, Expr, Jump, Loop, Statement, Storage, Target, VarId};
 use crate::transfers::patch::source;
 use crate::transfers::places::constant;
 use crate::transfers::plan::{Arm, ArmEnd, Count, Cycle, Entry, Frame, FrameKind, Leap, Side, Step};
@@ -78,7 +80,7 @@ impl<'t> Lowering<'_, 't> {
         call: &mut Activation<'_, 't>,
         statement: &Statement<'t>,
         choice: &Choice<'t>,
-        arms: &[model::Arm<'t>],
+        arms: &[ir::Arm<'t>],
     ) {
         statement.each_expression(&mut |expr| self.expression(call, expr));
         let (mut ways, mut remaining) = (Vec::new(), Set::universe());
@@ -215,7 +217,10 @@ impl<'t> Lowering<'_, 't> {
         let entry = self.entry(call, statement, counter.zip(limits.as_ref()), while_test, &is_steady);
 
         call.values.depth += 1;
-        self.forget(call, Written { variables: written.variables.clone(), reach: written.reach });
+        self.forget(
+            call,
+            Written { variables: written.variables.clone(), side_effects: written.side_effects },
+        );
         let (mut constraint, mut trips, mut count) = (Set::universe(), None, None);
         if let Some(counter) = counter {
             let iterator = call.values.fresh(Role::Iterator, counter.index.node, &mut self.plan.symbols);
@@ -263,7 +268,7 @@ impl<'t> Lowering<'_, 't> {
                 && variable.storage == Storage::Local
                 && statement.node.contains(variable.mention.id())
         };
-        let inner_views = (0..call.views.len()).filter(is_inner).filter_map(|id| call.views[id].as_ref());
+        let inner_views = call.views.keys().filter(is_inner).filter_map(|id| call.views[id].as_ref());
         header.extend(inner_views.map(|view| Step::Rebind(view.datum)).collect::<Vec<_>>());
         // The iterations of DO CONCURRENT have no order that a transfer could follow.
         header.extend(inner.concurrent.as_ref().map(|_| Step::Fence));
@@ -364,17 +369,13 @@ fn while_test<'a, 't>(statement: &Statement<'t>, inner: &'a Loop<'t>) -> Option<
     let first =
         inner.body.first().filter(|it| inner.counter.is_none() && it.node.id() == statement.node.id())?;
     let Action::Branch { arms, .. } = &first.action else { return None };
-    let [model::Arm { test, body, .. }] = &arms[..] else { return None };
+    let [ir::Arm { test, body, .. }] = &arms[..] else { return None };
     let exits = matches!(&body[..], [only] if only.as_jump() == Some(Jump::Exit(inner.target)));
     test.as_ref().filter(|_| exits && statement.node.kind() != Kind::CDoWhile)
 }
 
 /// The end of the source's arm that holds these statements. The model may have swapped the arms.
-fn arm_end<'t>(
-    procedure: &model::Procedure<'t>,
-    node: Node<'t>,
-    body: &[Statement<'t>],
-) -> Option<ArmEnd<'t>> {
+fn arm_end<'t>(procedure: &ir::Procedure<'t>, node: Node<'t>, body: &[Statement<'t>]) -> Option<ArmEnd<'t>> {
     let mut arms = node.body();
     let is_two_way = arms.next().is_some() && arms.all(|it| it.kind() == Kind::Else);
     if node.kind() != Kind::If || !is_two_way || node.subtree().any(source::is_jump) {

@@ -1,11 +1,11 @@
 //! Lowers OpenACC and OpenMP directives. Sections are those of OpenACC 3.4 and OpenMP 5.2.
 
 use fortdiff_poly::{Piecewise, Set};
+use fortdiff_semantics::ir::{Attributes, Directive, Expr, Statement, is_cpp_frame, items, modifiers};
 use fortdiff_tree::{Family, Kind, Node};
 
 use super::presence::Mapping;
 use super::{Activation, Lowering, Processor};
-use crate::model::{Attributes, Directive, Expr, Statement, is_cpp_frame, items, modifiers};
 use crate::transfers::Direction;
 use crate::transfers::places::{DatumId, Place};
 use crate::transfers::plan::{Arm, Form, FrameKind, Queue, Side, Site, Step, Transfer};
@@ -53,7 +53,7 @@ pub(super) fn is_compute(directive: &Directive) -> bool {
 
 /// Whether a condition only asks if the data is on the device, as `if_present` does.
 fn asks_presence(test: &Expr) -> bool {
-    matches!(test.ungrouped().form, crate::model::Form::Call(callee) if callee.name.ends_with(b"_is_present"))
+    matches!(test.ungrouped().form, fortdiff_semantics::ir::Form::Call(callee) if callee.name.ends_with(b"_is_present"))
 }
 
 impl<'t> Lowering<'_, 't> {
@@ -220,7 +220,7 @@ impl<'t> Lowering<'_, 't> {
         let test = Self::if_clause(directive).filter(|test| !asks_presence(test));
         let condition = test.map(|test| {
             self.mentions(call, test, &mut operands);
-            is_pinned |= test.any(&|it| matches!(it.form, crate::model::Form::Call(_)));
+            is_pinned |= test.any(&|it| matches!(it.form, fortdiff_semantics::ir::Form::Call(_)));
             self.test(call, test).holds
         });
         let condition = condition.filter(|it| !it.is_plainly_universe());
@@ -358,7 +358,7 @@ impl<'t> Lowering<'_, 't> {
                 let names =
                     clause.children().filter_map(|item| item.subtree().find(|it| it.kind() == Kind::Name));
                 for name in names {
-                    let mut variables = call.procedure.variables.iter();
+                    let variables = &call.procedure.variables;
                     let Some(id) = variables.position(|it| it.name == name.value() && it.parent.is_none())
                     else {
                         continue;
@@ -398,7 +398,7 @@ impl<'t> Lowering<'_, 't> {
         let setting = Setting { condition: None, ..self.setting(call, directive, Form::Clause) };
         match Self::if_clause(directive) {
             _ if directive.clause(Kind::AccSelf).is_some() => self.foreign_kernel(call, directive),
-            Some(test) if test.any(&|it| matches!(it.form, crate::model::Form::Call(_))) => {
+            Some(test) if test.any(&|it| matches!(it.form, fortdiff_semantics::ir::Form::Call(_))) => {
                 self.foreign_kernel(call, directive)
             }
             Some(test) => {

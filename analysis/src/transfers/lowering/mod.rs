@@ -13,6 +13,11 @@ use std::rc::Rc;
 pub use callees::{Allowance, MAX_CALLEE_SIZE};
 use callees::{Callees, set_references};
 use fortdiff_poly::{Budget, Piecewise, Set};
+use fortdiff_semantics::effects::{Symbols, Values, Written};
+use fortdiff_semantics::ir::{
+    Action, Attributes, Directive, Expr, Form, PerVariable, Procedure, Program, SideEffects, Statement,
+    Target, Type, Usage, VarId,
+};
 use fortdiff_tree::{Family, Governs, Kind, Node};
 use presence::Counts;
 use references::View;
@@ -21,10 +26,6 @@ use rustc_hash::FxHashMap;
 use super::DmaCalls;
 use super::places::{DatumId, Place};
 use super::plan::{Callee, Frame, FrameKind, Leap, Placed, Plan, Queue, Side, Site, Step, Transfer, Use};
-use crate::effects::{Symbols, Values, Written};
-use crate::model::{
-    Action, Attributes, Directive, Expr, Form, Procedure, Reach, Statement, Target, Type, Usage, VarId, World,
-};
 
 const SET_BUDGET: u64 = 2_000_000;
 
@@ -38,7 +39,7 @@ enum Processor {
 }
 
 struct Lowering<'w, 't> {
-    world: &'w World<'t>,
+    program: &'w Program<'t>,
     dma: &'w DmaCalls,
     family: Family,
     plan: Plan<'t>,
@@ -76,7 +77,7 @@ struct Activation<'a, 't> {
     values: Values<'a, 't>,
     /// Array bounds are fixed on entry.
     entry_values: Values<'a, 't>,
-    views: Vec<Option<Rc<View>>>,
+    views: PerVariable<Option<Rc<View>>>,
     /// The loops and blocks around the statement, with what leaving each one means.
     targets: Vec<(Target, Leap)>,
     /// The indices of those loops. Their headers write them, so reading one tells nothing more.
@@ -87,17 +88,17 @@ struct Activation<'a, 't> {
 
 /// The plan that a compiler for one directive family would follow.
 pub fn lower<'t>(
-    world: &World<'t>,
+    program: &Program<'t>,
     procedure: &Procedure<'t>,
     dma: &DmaCalls,
     family: Family,
     allowance: Allowance,
 ) -> Plan<'t> {
-    let procedure = world.procedure(procedure.unit());
+    let procedure = program.procedure(procedure.unit());
     let frame = Frame { parent: None, depth: 0, constraint: Set::universe(), kind: FrameKind::Procedure };
     let (steps, private, mapped_scalars, by_identity, presence, mirrors) = Default::default();
     let mut lowering = Lowering {
-        world,
+        program,
         dma,
         family,
         plan: Plan {
@@ -118,14 +119,14 @@ pub fn lower<'t>(
         mirrors,
         device_number: None,
         calls: 0,
-        callees: Callees::of(world, &procedure, dma, allowance),
+        callees: Callees::of(program, &procedure, dma, allowance),
         allowance: allowance.nodes,
         steady_values: FxHashMap::default(),
         budget: Budget::new(SET_BUDGET),
     };
     let mut call = Activation::new(&procedure, None, 0, None);
     for (id, variable) in
-        procedure.variables.iter().enumerate().filter(|(_, it)| lowering.callees.is_steady(it))
+        procedure.variables.iter_enumerated().filter(|(_, it)| lowering.callees.is_steady(it))
     {
         let value = call.values.stored(id, 0, Vec::new(), variable.mention, &mut lowering.plan.symbols);
         lowering.steady_values.insert(variable.origin, value);
@@ -143,7 +144,7 @@ impl<'a, 't> Activation<'a, 't> {
     ) -> Self {
         let mut values = Values::new(procedure, None);
         values.activation = number as u32;
-        let (views, entry_values) = (vec![None; procedure.variables.len()], values.clone());
+        let (views, entry_values) = (vec![None; procedure.variables.len()].into(), values.clone());
         Self {
             procedure,
             caller,
@@ -221,8 +222,8 @@ impl<'t> Lowering<'_, 't> {
             Action::Jump(jump) => self.jump(call, statement.node, *jump),
             Action::Label(_) | Action::Dispatch { .. } => {
                 self.lose_sight(call);
-                let variables = (0..call.procedure.variables.len()).map(|id| (id, Usage::Write)).collect();
-                self.forget(call, Written { variables, reach: Reach::empty() });
+                let variables = call.procedure.variables.keys().map(|id| (id, Usage::Write)).collect();
+                self.forget(call, Written { variables, side_effects: SideEffects::empty() });
             }
             Action::Declare(variable) => {
                 // A callee's own buffer is followed as if it were global, and the finding says so.
@@ -251,20 +252,22 @@ impl<'t> Lowering<'_, 't> {
         call.values.execute(statement, &mut self.plan.symbols);
         let mut written = Written::default();
         statement.each_expression(&mut |expr| written.add(expr));
-        if written.reach.contains(Reach::WRITES) {
+        if written.side_effects.contains(SideEffects::WRITES) {
             call.restore_steady();
         }
         let aliases = integer_aliases(call.procedure, &written);
         if !aliases.is_empty() {
-            call.values
-                .forget(&Written { variables: aliases, reach: Reach::empty() }, &mut self.plan.symbols);
+            call.values.forget(
+                &Written { variables: aliases, side_effects: SideEffects::empty() },
+                &mut self.plan.symbols,
+            );
         }
     }
 
     fn forget(&mut self, call: &mut Activation<'_, 't>, mut written: Written) {
         written.variables.extend(integer_aliases(call.procedure, &written));
         call.values.forget(&written, &mut self.plan.symbols);
-        if written.reach.contains(Reach::WRITES) {
+        if written.side_effects.contains(SideEffects::WRITES) {
             call.restore_steady();
         }
     }
@@ -298,7 +301,7 @@ impl<'t> Lowering<'_, 't> {
                 });
             }),
         });
-        let all = procedure.variables.iter().enumerate().filter(|_| has_callee);
+        let all = procedure.variables.iter_enumerated().filter(|_| has_callee);
         let shared = all.filter(|(_, it)| it.is_reachable() && it.is_scalar() && self.callees.may_set(it));
         written.variables.extend(shared.map(|(id, _)| (id, Usage::Write)));
         written.variables.sort_by_key(|&(variable, usage)| (variable, usage as u8));
@@ -315,11 +318,11 @@ impl<'t> Lowering<'_, 't> {
             || matches!(expr.node.kind(), Kind::Binary | Kind::Allocate | Kind::Deallocate)
             || matches!(expr.node.kind(), Kind::Print | Kind::Transfer | Kind::FileOperation)
             || expr.node.kind() == Kind::Unary && !call.procedure.is_c();
-        if expr.reach.contains(Reach::HIDDEN) {
+        if expr.side_effects.contains(SideEffects::HIDDEN) {
             return self.hidden_text(call, expr.node);
-        } else if expr.reach.contains(Reach::WRITES) && !is_built_in {
+        } else if expr.side_effects.contains(SideEffects::WRITES) && !is_built_in {
             return self.unknown_call(call, expr);
-        } else if expr.reach.contains(Reach::READS) && !is_built_in {
+        } else if expr.side_effects.contains(SideEffects::READS) && !is_built_in {
             self.steps.push(Step::Fence);
         }
         expr.operands.iter().for_each(|operand| self.expression(call, operand));
@@ -424,12 +427,12 @@ fn integer_aliases(procedure: &Procedure, written: &Written) -> Vec<(VarId, Usag
     let is_loose = |id: VarId| {
         let variable = &procedure.variables[id];
         (variable.is(A::POINTER | A::TARGET | A::OVERLAID)
-            || matches!(variable.storage, crate::model::Storage::Alias(_)))
+            || matches!(variable.storage, fortdiff_semantics::ir::Storage::Alias(_)))
             && variable.ty.may_share_storage(Type::INTEGER)
     };
     let loose = written.variables.iter().filter(|&&(id, usage)| usage != Usage::Bind && is_loose(id));
     let aliases = loose.flat_map(|&(id, _)| {
-        (0..procedure.variables.len()).filter(move |&other| other != id && procedure.may_overlap(id, other))
+        procedure.variables.keys().filter(move |&other| other != id && procedure.may_overlap(id, other))
     });
     aliases.map(|id| (id, Usage::Write)).collect()
 }

@@ -5,11 +5,11 @@
 
 use std::rc::Rc;
 
+use fortdiff_semantics::ir::Storage;
 use fortdiff_tree::{Family, Kind, Node};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use crate::model::Storage;
 use crate::transfers::Direction;
 use crate::transfers::places::{DatumId, Place};
 use crate::transfers::plan::{Form, Step, Transfer};

@@ -4,10 +4,10 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Piecewise};
+use fortdiff_semantics::ir::{Attributes, Expr, Form, Operator, Procedure, Storage, Type, Usage, VarId};
 use fortdiff_tree::Kind;
 
 use super::{Activation, Lowering};
-use crate::model::{Attributes, Expr, Form, Operator, Procedure, Storage, Type, Usage, VarId};
 use crate::transfers::places::{Datum, DatumId, Index, Place, constant};
 
 /// What a variable's name stands for in one call.
@@ -53,13 +53,15 @@ impl<'t> Lowering<'_, 't> {
                 && it.procedure.node.contains(call.procedure.node.id())
         });
         let in_host = host.and_then(|host| {
-            let same = host.procedure.variables.iter().position(|it| it.origin == variable.origin)?;
+            let same = host.procedure.variables.position(|it| it.origin == variable.origin)?;
             host.views[same].clone()
         });
         let is_static = matches!(variable.storage, Storage::Global | Storage::Host | Storage::Unresolved)
             || variable.is(Attributes::SAVED | Attributes::COMMON);
         let identity = match (&parent, host) {
-            (Some(parent), _) => (usize::MAX - 1 - parent.datum, crate::model::digest(variable.name)),
+            (Some(parent), _) => {
+                (usize::MAX - 1 - parent.datum, fortdiff_semantics::ir::digest(variable.name))
+            }
             (_, Some(host)) if !variable.is(Attributes::SAVED | Attributes::COMMON) => {
                 (host.number, variable.origin)
             }

@@ -77,9 +77,9 @@ pub fn delay<'t>(plan: &Plan<'t>, freedom: &Freedom) -> Placement<'t> {
     }
     let mut steps = plan.steps.clone();
     // What comes before a loop waits until the second sweep, so that a transfer is first seen to leave the loop.
-    motion.remove_needless(&mut steps, needless::Reach::Iteration);
+    motion.remove_needless(&mut steps, needless::SideEffects::Iteration);
     motion.leave_loops(&mut steps);
-    motion.remove_needless(&mut steps, needless::Reach::Procedure);
+    motion.remove_needless(&mut steps, needless::SideEffects::Procedure);
     Placement { steps, removals: motion.removals }
 }
 

@@ -10,7 +10,7 @@ use crate::transfers::plan::{Arm, Leap, Placed, Step};
 const MAX_REMEMBERED: usize = 96;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reach {
+pub(super) enum SideEffects {
     /// A loop's body starts with nothing known.
     Iteration,
     Procedure,
@@ -20,11 +20,11 @@ pub(super) enum Reach {
 type Alike<'t> = Vec<Placed<'t>>;
 
 impl<'t> Motion<'_, 't> {
-    pub(super) fn remove_needless(&mut self, steps: &mut Vec<Step<'t>>, reach: Reach) {
-        self.sweep(steps, &mut Vec::new(), reach);
+    pub(super) fn remove_needless(&mut self, steps: &mut Vec<Step<'t>>, side_effects: SideEffects) {
+        self.sweep(steps, &mut Vec::new(), side_effects);
     }
 
-    fn sweep(&mut self, steps: &mut Vec<Step<'t>>, alike: &mut Alike<'t>, reach: Reach) {
+    fn sweep(&mut self, steps: &mut Vec<Step<'t>>, alike: &mut Alike<'t>, side_effects: SideEffects) {
         steps.retain_mut(|step| {
             match step {
                 Step::Copy(placed) if self.is_free(&placed.transfer) => {
@@ -37,7 +37,7 @@ impl<'t> Motion<'_, 't> {
                 Step::Branch(arms) => {
                     let outcome = |arm: &mut Arm<'t>| {
                         let mut own = alike.clone();
-                        self.sweep(&mut arm.steps, &mut own, reach);
+                        self.sweep(&mut arm.steps, &mut own, side_effects);
                         own
                     };
                     let outcomes = arms.iter_mut().map(outcome).collect();
@@ -46,9 +46,10 @@ impl<'t> Motion<'_, 't> {
                 }
                 Step::Loop(..) => {
                     self.forget_parted(step, alike);
-                    let mut inner = if reach == Reach::Procedure { alike.clone() } else { Vec::new() };
+                    let mut inner =
+                        if side_effects == SideEffects::Procedure { alike.clone() } else { Vec::new() };
                     if let Step::Loop(_, body) = step {
-                        self.sweep(body, &mut inner, reach);
+                        self.sweep(body, &mut inner, side_effects);
                     }
                     return true;
                 }

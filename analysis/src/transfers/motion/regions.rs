@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use crate::model::Storage;
+use fortdiff_semantics::ir::Storage;
+
 use crate::transfers::Direction;
 use crate::transfers::conflicts::Judge;
 use crate::transfers::places::{DatumId, hangs_on};

@@ -2,6 +2,9 @@
 //!
 //! This step alone saves nothing and changes no result. The next round takes the transfer further.
 
+use fortdiff_semantics::ir::{
+    Action, Attributes, Expr, Form, Procedure, Program, Storage, Type, Unit, VarId, Variable, dummy_positions,
+};
 use fortdiff_tree::{Kind, Node};
 
 use super::Delay;
@@ -9,9 +12,6 @@ use super::draft::{Draft, Line};
 use super::placement::is_open;
 use super::source::{inline_text, is_unbraced, line_length, own_lines};
 use super::spelling::{is_editable, with_items, withdraw};
-use crate::model::{
-    Action, Attributes, Expr, Form, Procedure, Storage, Type, Unit, VarId, Variable, World, dummy_positions,
-};
 use crate::transfers::conflicts::{Conflict, Judge};
 use crate::transfers::motion::{Freedom, delay};
 use crate::transfers::plan::{Placed, Plan, Step, Transfer};
@@ -26,7 +26,7 @@ struct CallSite<'a, 't> {
 }
 
 /// The file with one transfer moved to its callers, if there is one that gains by it.
-pub fn export_one<'t>(world: &World<'t>, all: &Planned<'t>, options: &Delay) -> Option<Vec<u8>> {
+pub fn export_one<'t>(program: &Program<'t>, all: &Planned<'t>, options: &Delay) -> Option<Vec<u8>> {
     let document = all.first()?.0.document;
     let probe = Draft::new(document);
     let is_exportable = |it: &Transfer| {
@@ -46,7 +46,7 @@ pub fn export_one<'t>(world: &World<'t>, all: &Planned<'t>, options: &Delay) -> 
         for placed in saved {
             let Some(callee) = placed.transfer.site.within else { continue };
             let goes_before = placed.left.first().is_none_or(|(_, goes_before)| *goes_before);
-            let text = export(world, all, (callee.unit, plan.family), &placed.transfer, goes_before);
+            let text = export(program, all, (callee.unit, plan.family), &placed.transfer, goes_before);
             if text.is_some() && !(options.is_named_elsewhere)(callee.unit.node) {
                 return text;
             }
@@ -63,7 +63,7 @@ fn is_same(left: &Transfer, right: &Transfer) -> bool {
 }
 
 fn export<'t>(
-    world: &World<'t>,
+    program: &Program<'t>,
     all: &Planned<'t>,
     (unit, family): (Unit<'t>, fortdiff_tree::Family),
     transfer: &Transfer<'t>,
@@ -82,7 +82,7 @@ fn export<'t>(
         .filter(|it| is_same(it, transfer));
     if !reaches_edge(own, at, goes_before)
         || needs_alignment && !instances.all(|it| it.is_aligned)
-        || world.macros(unit.document).mentions(unit.node.unit_name())
+        || program.macros(unit.document).mentions(unit.node.unit_name())
     {
         return None;
     }
@@ -192,7 +192,9 @@ fn substituted<'t>(
     for name in names {
         let written = callee.document.text(name.span());
         let at = find_word(rest, written, line.is_empty() && transfer.buffer.is_none())?;
-        let mut namesakes = (0..callee.variables.len())
+        let mut namesakes = callee
+            .variables
+            .keys()
             .filter(|&id| callee.variables[id].name == name.value() && callee.variables[id].parent.is_none());
         let replacement = match (namesakes.next().filter(|_| !is_part(&name)), namesakes.next()) {
             (Some(id), None) => spelled_in_caller(callee, id, site, goes_before)?.unwrap_or(written.to_vec()),

@@ -9,10 +9,10 @@ pub mod source;
 mod spelling;
 
 use draft::Draft;
+use fortdiff_semantics::ir::{Library, Program, Unit, procedures};
 use fortdiff_tree::{Document, Node};
 
 use super::{Direction, DmaCalls, Plan, plans};
-use crate::model::{Library, Unit, World, procedures};
 
 const MAX_ROUNDS: usize = 64;
 
@@ -34,17 +34,17 @@ impl Delay<'_> {
 
 /// The file's text with fewer transfers, if any can be saved.
 pub fn delay_transfers(
-    original: &Document,
+    unprimed: &Document,
     library: &dyn Library,
     dma: &DmaCalls,
     delay: &Delay,
 ) -> Option<Vec<u8>> {
     let (mut latest, mut best) = (None::<Document>, None);
     for _ in 0..MAX_ROUNDS {
-        let Some((text, saves)) = round(latest.as_ref().unwrap_or(original), library, dma, delay) else {
+        let Some((text, saves)) = round(latest.as_ref().unwrap_or(unprimed), library, dma, delay) else {
             break;
         };
-        let Some(next) = (delay.parse)(text).filter(|it| it.unparsed.len() <= original.unparsed.len()) else {
+        let Some(next) = (delay.parse)(text).filter(|it| it.unparsed.len() <= unprimed.unparsed.len()) else {
             break;
         };
         if saves {
@@ -62,10 +62,10 @@ fn round(
     dma: &DmaCalls,
     delay: &Delay,
 ) -> Option<(Vec<u8>, bool)> {
-    let world = World::new(library);
+    let program = Program::new(library);
     let planned = |node| {
-        let procedure = world.procedure(Unit { document, node });
-        let plans = plans(&world, &procedure, dma, false);
+        let procedure = program.procedure(Unit { document, node });
+        let plans = plans(&program, &procedure, dma, false);
         (procedure, plans)
     };
     let all: Vec<_> = procedures(document.tree.root()).into_iter().map(planned).collect();
@@ -79,7 +79,7 @@ fn round(
             draft.finish()
         })
     };
-    let exported = || delay.enters_callers.then(|| callers::export_one(&world, &all, delay)).flatten();
+    let exported = || delay.enters_callers.then(|| callers::export_one(&program, &all, delay)).flatten();
     let saving = edited(placement::move_statements).or_else(|| edited(placement::add_regions));
     saving.map(|text| (text, true)).or_else(|| Some((exported()?, false)))
 }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use fortdiff_semantics::ir::Attributes;
 use fortdiff_tree::{Family, Node};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
@@ -10,7 +11,6 @@ use super::Delay;
 use super::draft::{Draft, Line};
 use super::source::{inline_text, is_c, is_fixed, is_unbraced, line_length, loop_anchor, own_lines};
 use super::spelling::{is_editable, items, sentinel, with_items, withdraw};
-use crate::model::Attributes;
 use crate::transfers::Direction;
 use crate::transfers::motion::regions::{Region, regions};
 use crate::transfers::motion::{Freedom, delay_fully};

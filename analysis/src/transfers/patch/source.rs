@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
+use fortdiff_semantics::ir::{Counter, Expr, Operator, Procedure, is_cpp_frame};
 use fortdiff_tree::{Document, Form, Governs, Kind, Language, Node};
-
-use crate::model::{Counter, Expr, Operator, Procedure, is_cpp_frame};
 
 const FREE_LINE_LENGTH: usize = 132;
 /// Leaves room for the IF around it, in fixed form too.

@@ -1,4 +1,4 @@
-use fortdiff_diff::{Rule, Severity};
+use fortdiff_results::{Rule, Severity};
 use fortdiff_tree::{Family, Kind};
 
 use super::place;
@@ -48,8 +48,8 @@ fn is_callees_own<'t>(facts: &Facts<'_, 't>, stale: &StaleRead<'t>) -> bool {
         && [read, write].into_iter().filter_map(|it| it.within).flat_map(|it| [it.outermost, it.unit]).any(
             |callee| {
                 let own = plans(
-                    facts.world,
-                    &facts.world.procedure(callee),
+                    facts.program,
+                    &facts.program.procedure(callee),
                     &facts.settings.dma,
                     facts.is_compared(),
                 );
@@ -80,7 +80,7 @@ fn observation<'t>(facts: &Facts<'_, 't>, plan: &Plan<'t>, stale: &StaleRead<'t>
         who(write.side),
         place(facts, write.site),
     );
-    let mend = match (doubt, plan.family, read.side) {
+    let fix = match (doubt, plan.family, read.side) {
         (Some(Doubt::Unfinished(_)), ..) => "wait for that work".to_owned(),
         (.., Side::Host) if is_dma => "store the buffer".to_owned(),
         _ if is_dma => "load the buffer".to_owned(),
@@ -92,8 +92,8 @@ fn observation<'t>(facts: &Facts<'_, 't>, plan: &Plan<'t>, stale: &StaleRead<'t>
         (.., Side::Device) => format!("copy it with `target update to({name})` or a `map` clause"),
     };
     let help = match (facts.line(write.site.node), facts.line(read.site.node)) {
-        (first, last) if first < last => format!("{mend} between lines {first} and {last}"),
-        _ => format!("{mend} after the write and before the read"),
+        (first, last) if first < last => format!("{fix} between lines {first} and {last}"),
+        _ => format!("{fix} after the write and before the read"),
     };
     // That a buffer stands for the array that it was filled from is an assumption.
     let severity = if doubt.is_none() && !is_dma { Severity::Error } else { Severity::Warning };

@@ -1,9 +1,9 @@
-use fortdiff_diff::{Rule, Severity};
+use fortdiff_results::{Rule, Severity};
+use fortdiff_semantics::ir::Storage;
 use fortdiff_tree::Family;
 
 use super::place;
 use crate::framework::{Facts, Observation};
-use crate::model::Storage;
 use crate::transfers::costs;
 use crate::transfers::motion::Placement;
 use crate::transfers::motion::regions::{Region, regions};

@@ -1,4 +1,4 @@
-use fortdiff_diff::{Rule, Severity};
+use fortdiff_results::{Rule, Severity};
 
 use super::place;
 use crate::framework::{Facts, Observation};

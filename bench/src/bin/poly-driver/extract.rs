@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use fortdiff_analysis::effects::{self, FrameId, Role, Trace};
-use fortdiff_analysis::model::{NoLibrary, Unit, Usage, World, procedures};
 use fortdiff_parser::{Options, Suffix, parse};
 use fortdiff_poly::{Affine, Budget, Var};
+use fortdiff_semantics::effects::{self, FrameId, Role, Trace};
+use fortdiff_semantics::ir::{NoLibrary, Program, Unit, Usage, procedures};
 use serde::Deserialize;
 
 use crate::BUDGET;
@@ -23,12 +23,12 @@ pub enum Region {
 /// `None` stands for a problem with an access that is not affine or names several elements.
 pub fn problems(path: &Path, region: Region) -> Result<Vec<Option<Problem>>> {
     let document = parse(std::fs::read(path)?, Options { suffix: Suffix::of(path), ..Options::default() })?;
-    let world = World::new(&NoLibrary);
+    let program = Program::new(&NoLibrary);
     let options = effects::Options { records: &|_| true, follows_calls: &|_| false, call_depth: 0 };
     let mut problems = Vec::new();
     for node in procedures(document.tree.root()) {
-        let procedure = world.procedure(Unit { document: &document, node });
-        let trace = effects::trace(&world, &procedure, &options);
+        let procedure = program.procedure(Unit { document: &document, node });
+        let trace = effects::trace(&program, &procedure, &options);
         let is_region = |&frame: &FrameId| match region {
             Region::Procedure => frame == 0,
             Region::OutermostLoop => trace.loops(frame) == [frame],

@@ -11,10 +11,9 @@ use fortdiff_parser::STACK_BYTES;
 use fortdiff_poly::codegen::{C_PRELUDE, Statement, Syntax, generate};
 use fortdiff_poly::flow::{Flow, analyze};
 use fortdiff_poly::{Affine, Budget, Set, Unknown, Var};
+use problem::{Access, Problem, Text, texts, values};
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use problem::{Access, Problem, Text, texts, values};
 
 const BUDGET: u64 = 5_000_000;
 

@@ -2,9 +2,9 @@
 
 use std::hint::black_box;
 
-use fortdiff_analysis::effects::twin;
 use fortdiff_poly::flow::{Access, analyze};
 use fortdiff_poly::{Affine, Budget, Result, Set};
+use fortdiff_semantics::effects::primed;
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
@@ -55,7 +55,7 @@ fn carrying_loops(first: &Access, second: &Access, workload: Workload, budget: &
     if shared == 0 {
         return Ok(0);
     }
-    let rename = |var| second.iterators.contains(&var).then(|| Affine::var(twin(var)));
+    let rename = |var| second.iterators.contains(&var).then(|| Affine::var(primed(var)));
     let subscripts = second.subscripts.iter().map(|it| it.substitute(&rename)).collect::<Result<Vec<_>>>()?;
     let mut tied = first
         .domain

@@ -1,0 +1,313 @@
+//! The result of comparing files, as every report and export reads it.
+
+use std::sync::Arc;
+
+use fortdiff_diff::{
+    Change, ChangeKind, CommentEdit, Diff, Edit, Op, Phrasing, comment_edits, named_changes,
+};
+use fortdiff_tree::{Document, Language, Node, NodeId, Role, Span, Value};
+use indexmap::IndexMap;
+
+use crate::{Explanation, Finding, State, Verdict};
+
+/// One file in two versions. A side that does not exist has no path.
+#[derive(Debug)]
+pub struct FileDiff {
+    pub old_path: Option<String>,
+    pub new_path: Option<String>,
+    pub verdict: Verdict,
+    pub content: Content,
+    /// A change beside the content, such as a new file mode.
+    pub note: Option<String>,
+}
+
+#[derive(Debug)]
+pub enum Content {
+    /// The same bytes, which were not parsed.
+    Same(Option<Language>),
+    Code(Box<CodeDiff>),
+    Text {
+        old: Arc<[u8]>,
+        new: Arc<[u8]>,
+    },
+    /// Something without lines that differs: a binary file, a link, a submodule.
+    Opaque(&'static str),
+    /// It could not be compared, for this reason.
+    Failed(String),
+}
+
+/// The commit that some files were compared for.
+#[derive(Clone, Debug, Default)]
+pub struct Commit {
+    pub id: String,
+    pub parents: Vec<String>,
+    pub author: String,
+    /// ISO 8601.
+    pub date: String,
+    pub subject: String,
+}
+
+/// Two parsed versions. A side that does not exist is an empty document.
+#[derive(Debug)]
+pub struct CodeDiff {
+    pub old: Arc<Document>,
+    pub new: Arc<Document>,
+    pub diff: Diff,
+    pub comments: Vec<CommentEdit>,
+    pub changes: Vec<Change>,
+    /// Empty until the analyses have run.
+    pub explanation: Explanation,
+    pub arrivals: Vec<Arrival>,
+    pub departures: Vec<Departure>,
+}
+
+/// A procedure that came from another file. This file's own script shows it as inserted.
+#[derive(Debug)]
+pub struct Arrival {
+    pub from: String,
+    pub old: NodeId,
+    pub new: NodeId,
+    /// Compares just that procedure.
+    pub code: CodeDiff,
+}
+
+/// A procedure that went to another file. This file's own script shows it as deleted.
+#[derive(Debug)]
+pub struct Departure {
+    pub to: String,
+    pub old: NodeId,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Place<'a> {
+    pub document: &'a Document,
+    pub node: Node<'a>,
+    pub span: Span,
+    /// Set when the node is in another file.
+    pub path: Option<&'a str>,
+}
+
+/// An edit as a reader is told it, with a move between files as one move.
+#[derive(Clone, Copy, Debug)]
+pub struct EditView<'a> {
+    pub op: Op,
+    pub nodes: u32,
+    pub old: Option<Place<'a>>,
+    pub new: Option<Place<'a>>,
+}
+
+/// A program unit that has edits of its own.
+#[derive(Clone, Copy, Debug)]
+pub struct UnitDiff<'a> {
+    pub old: Option<Node<'a>>,
+    pub new: Option<Node<'a>>,
+    pub verdict: Verdict,
+    pub edits: usize,
+    /// What stopped the proof.
+    pub obstacle: Option<&'a str>,
+}
+
+impl FileDiff {
+    pub fn code(&self) -> Option<&CodeDiff> {
+        if let Content::Code(code) = &self.content { Some(code) } else { None }
+    }
+
+    /// Why it could not be compared.
+    pub fn failure(&self) -> Option<&str> {
+        if let Content::Failed(reason) = &self.content { Some(reason) } else { None }
+    }
+
+    pub fn language_name(&self) -> &'static str {
+        match &self.content {
+            Content::Same(Some(language)) => language.name(),
+            Content::Code(code) => code.new.tree.language.name(),
+            Content::Text { .. } => "text",
+            _ => "other",
+        }
+    }
+
+    /// The new path, or the old one of a deleted file.
+    pub fn path(&self) -> &str {
+        self.new_path.as_deref().or(self.old_path.as_deref()).unwrap_or_default()
+    }
+
+    /// The highest verdict among some files.
+    pub fn overall<'a>(files: impl IntoIterator<Item = &'a Self>) -> Verdict {
+        files.into_iter().map(|file| file.verdict).max().unwrap_or(Verdict::Identical)
+    }
+}
+
+impl CodeDiff {
+    /// Compares the subtrees at `roots`, which are 0 for whole files.
+    pub fn new(old: Arc<Document>, new: Arc<Document>, roots: (NodeId, NodeId), phrasing: Phrasing) -> Self {
+        let (old_root, new_root) = (old.tree.node(roots.0), new.tree.node(roots.1));
+        let mut diff = Diff::new(old_root, new_root);
+        imply_respellings(&old, &new, &mut diff);
+        let comments = comment_edits((&old, old_root.span()), (&new, new_root.span()));
+        let changes = named_changes(&old, &new, &diff, phrasing);
+        let (explanation, arrivals, departures) = Default::default();
+        Self { old, new, diff, comments, changes, explanation, arrivals, departures }
+    }
+
+    /// The verdict on two files whose bytes may or may not be equal.
+    pub fn verdict(&self) -> Verdict {
+        if !self.diff.edits.is_empty() {
+            self.verdict_on(self.old.tree.root(), self.new.tree.root())
+        } else if self.old.source == self.new.source && self.old.form == self.new.form {
+            Verdict::Identical
+        } else {
+            Verdict::Cosmetic
+        }
+    }
+
+    /// The verdict on two subtrees that differ.
+    fn verdict_on(&self, old: Node, new: Node) -> Verdict {
+        let proof = self.explanation.proof(old.id(), new.id());
+        proof.map_or_else(|| Verdict::of_edited(old, new), |proof| proof.verdict)
+    }
+
+    pub fn edits(&self) -> Vec<EditView<'_>> {
+        let mut views = Vec::new();
+        for edit in self.diff.listed() {
+            let place = |document, id| {
+                let mut place = Place::of(document, id, None);
+                place.span = edit.run(place.node).fold(place.span, |span, sibling| span.hull(sibling.span()));
+                place
+            };
+            let (old, new) =
+                (edit.old.map(|id| place(&self.old, id)), edit.new.map(|id| place(&self.new, id)));
+            let elsewhere = match (edit.op, old, new) {
+                (Op::Delete, Some(old), _) => nodes_within(old.node, self.departures.iter().map(|it| it.old)),
+                (Op::Insert, _, Some(new)) => nodes_within(new.node, self.arrivals.iter().map(|it| it.new)),
+                _ => 0,
+            };
+            if elsewhere < edit.nodes {
+                views.push(EditView { op: edit.op, nodes: edit.nodes - elsewhere, old, new });
+            }
+        }
+        for Arrival { from, old, new, code } in &self.arrivals {
+            let (old, new) = (Place::of(&code.old, *old, Some(from)), Place::of(&code.new, *new, None));
+            views.push(EditView { op: Op::Move, nodes: new.node.size(), old: Some(old), new: Some(new) });
+            let inner = code.edits().into_iter();
+            views.extend(
+                inner.map(|edit| EditView {
+                    old: edit.old.map(|old| Place { path: Some(from), ..old }),
+                    ..edit
+                }),
+            );
+        }
+        views
+    }
+
+    /// Each named change with its place, which is in the new version if it can be.
+    pub fn all_changes(&self) -> Vec<(&Change, Place<'_>)> {
+        let own = self.changes.iter().map(|change| match change.new {
+            Some(id) => (change, Place::of(&self.new, id, None)),
+            None => (change, Place::of(&self.old, change.old.unwrap_or(0), None)),
+        });
+        let arrived = self.arrivals.iter().flat_map(|arrival| {
+            let inner = arrival.code.all_changes().into_iter();
+            inner.map(|(change, place)| {
+                (change, Place { path: change.new.is_none().then_some(&arrival.from), ..place })
+            })
+        });
+        own.chain(arrived).collect()
+    }
+
+    /// Each finding with its statement, those of the procedures that came from other files included.
+    pub fn all_findings(&self) -> Vec<(&Finding, Place<'_>)> {
+        let arrived = self.arrivals.iter().map(|arrival| (&arrival.code, Some(arrival.from.as_str())));
+        let findings = [(self, None)].into_iter().chain(arrived).flat_map(|(code, origin)| {
+            code.explanation.findings.iter().map(move |finding| match finding.state {
+                Some(State::Fixed) => (finding, Place::of(&code.old, finding.node, origin)),
+                _ => (finding, Place::of(&code.new, finding.node, None)),
+            })
+        });
+        findings.collect()
+    }
+
+    /// What stopped the proof for two subtrees that are `changed`.
+    pub fn obstacle(&self, old: NodeId, new: NodeId) -> Option<&str> {
+        let proof = self.explanation.proof(old, new).filter(|proof| proof.verdict == Verdict::Changed);
+        proof?.obstacle.as_deref()
+    }
+
+    /// Replaces "added" or "removed" in the named changes by where the procedure came from or went.
+    pub fn name_relocation(&mut self, old: Option<NodeId>, new: Option<NodeId>, summary: String) {
+        let is_superseded = |change: &Change| {
+            change.kind == ChangeKind::Declaration && (change.old, change.new) == (old, new)
+        };
+        let change = Change { kind: ChangeKind::Move, old, new, summary, signature: None };
+        match self.changes.iter().position(is_superseded) {
+            Some(index) => self.changes[index] = change,
+            None => self.changes.push(change),
+        }
+    }
+
+    /// The units with edits of their own, in the order of the script.
+    pub fn units(&self) -> Vec<UnitDiff<'_>> {
+        let (old_tree, new_tree, mapping) = (&self.old.tree, &self.new.tree, &self.diff.mapping);
+        let mut counts: IndexMap<(Option<NodeId>, Option<NodeId>), usize> = IndexMap::new();
+        for edit in self.diff.listed() {
+            // A unit that moved is an edit of its host.
+            let unit = |node: Node| {
+                let is_moved_unit = edit.op == Op::Move && node.kind().role() == Role::Unit;
+                node.units().nth(usize::from(is_moved_unit)).map(Node::id)
+            };
+            let old =
+                edit.old.and_then(|id| unit(old_tree.node(id))).map(|id| (Some(id), mapping.new_of(id)));
+            let new =
+                edit.new.and_then(|id| unit(new_tree.node(id))).map(|id| (mapping.old_of(id), Some(id)));
+            for key in new.into_iter().chain(old.filter(|&old| Some(old) != new)) {
+                *counts.entry(key).or_default() += 1;
+            }
+        }
+        let unit = |((old, new), edits): ((Option<NodeId>, Option<NodeId>), usize)| {
+            let (old, new) = (old.map(|id| old_tree.node(id)), new.map(|id| new_tree.node(id)));
+            let verdict = old.zip(new).map_or(Verdict::Changed, |(old, new)| self.verdict_on(old, new));
+            let obstacle = old.zip(new).and_then(|(old, new)| self.obstacle(old.id(), new.id()));
+            UnitDiff { old, new, verdict, edits, obstacle }
+        };
+        counts.into_iter().map(unit).collect()
+    }
+}
+
+impl UnitDiff<'_> {
+    /// Such as `m::step`, as the unit is called now if it is still there.
+    pub fn path(self, code: &CodeDiff, phrasing: Phrasing) -> String {
+        let unit = self.new.map(|new| (&code.new, new)).or(self.old.map(|old| (&code.old, old)));
+        unit.map(|(document, unit)| phrasing.unit_path(document, unit)).unwrap_or_default()
+    }
+}
+
+impl<'a> Place<'a> {
+    fn of(document: &'a Document, id: NodeId, path: Option<&'a str>) -> Self {
+        let node = document.tree.node(id);
+        Self { document, node, span: node.span(), path }
+    }
+}
+
+/// A name keeps its letter case in the tree only while a cpp line mentions it, so an edit to that
+/// line relabels names that nobody touched.
+fn imply_respellings(old: &Document, new: &Document, diff: &mut Diff) {
+    fn written<'a>(document: &'a Document, node: Node) -> Vec<&'a [u8]> {
+        let words = document.text(node.span()).split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+        words.filter(|word| word.eq_ignore_ascii_case(node.value())).collect()
+    }
+    let is_respelling = |edit: &Edit| {
+        let (Op::Update, Some(old_id), Some(new_id)) = (edit.op, edit.old, edit.new) else { return false };
+        let (before, after) = (old.tree.node(old_id), new.tree.node(new_id));
+        matches!(before.kind().spec().value, Value::Name(_))
+            && before.kind() == after.kind()
+            && before.value().eq_ignore_ascii_case(after.value())
+            && written(old, before).first().is_some_and(|first| written(new, after).first() == Some(first))
+    };
+    if diff.listed().any(|edit| !is_respelling(edit)) {
+        diff.edits.iter_mut().for_each(|edit| edit.is_implied |= is_respelling(edit));
+    }
+}
+
+/// The size of those subtrees that lie in this one.
+fn nodes_within(root: Node, subtrees: impl Iterator<Item = NodeId>) -> u32 {
+    subtrees.filter(|&id| root.contains(id)).map(|id| root.tree().node(id).size()).sum()
+}

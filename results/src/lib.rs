@@ -1,0 +1,14 @@
+//! Verdicts, findings and comparisons, as plain data for the outputs to read.
+//!
+//! This crate knows no analysis and no output format, and does no input or output. It is internal to
+//! fortdiff and has no stable interface.
+
+mod comparison;
+mod findings;
+mod survey;
+mod verdict;
+
+pub use comparison::{Arrival, CodeDiff, Commit, Content, Departure, EditView, FileDiff, Place, UnitDiff};
+pub use findings::{Explanation, Finding, Fix, Picture, Proof, Rule, Severity, State};
+pub use survey::{Dependence, LoopSummary, Parallelism, Region, Survey, TransferSummary};
+pub use verdict::{Looks, Verdict, looks};

@@ -1,0 +1,14 @@
+//! What each statement must or may read and write, as affine regions where possible.
+
+mod calls;
+mod summary;
+mod symbols;
+mod trace;
+mod tracer;
+mod values;
+
+pub use summary::Summary;
+pub use symbols::{Role, Symbols, is_primed, primed, unprimed};
+pub use trace::{Access, Frame, FrameId, Literal, Nest, Trace};
+pub use tracer::{Options, trace};
+pub use values::{Condition, Values, Written};

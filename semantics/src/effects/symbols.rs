@@ -1,0 +1,178 @@
+//! The variables of the integer sets: loop iterators, and symbols for values that are not affine.
+
+use fortdiff_poly::{Affine, Piecewise, Var};
+use fortdiff_tree::{Document, Label, Span};
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Operator, Type};
+
+/// Added to a variable's number to name it in a second instance of a statement.
+const PRIME_BIT: u32 = 1 << 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Iterator,
+    /// Ranges over the elements of an array section.
+    Element,
+    /// Depends only on the values that variables had at the start.
+    Initial,
+    Opaque,
+}
+
+/// Equal keys are equal values.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Key<'t> {
+    Stored {
+        variable: u64,
+        version: u32,
+        layout: u64,
+        subscripts: Vec<Piecewise>,
+    },
+    Bound {
+        variable: u64,
+        version: u32,
+        dimension: usize,
+        is_upper: bool,
+    },
+    Operation(Operator<'t>, Type, Vec<Piecewise>),
+    Syntax(Label<'t>, Type, Vec<Piecewise>),
+    /// A cpp condition.
+    Build(&'t [u8]),
+}
+
+#[derive(Clone, Debug)]
+struct Symbol<'t> {
+    role: Role,
+    level: usize,
+    name: Name<'t>,
+    /// If it is a function of other symbols and of stored values.
+    makeup: Option<Makeup>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Makeup {
+    /// The variable that it reads, or whose bound it is.
+    pub variable: Option<u64>,
+    /// The level of the last write to that variable.
+    pub since: usize,
+    pub operands: Vec<Var>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Name<'t> {
+    Source(&'t Document, Span),
+    Made(String),
+}
+
+#[derive(Debug, Default)]
+pub struct Symbols<'t> {
+    all: Vec<Symbol<'t>>,
+    keyed: FxHashMap<Key<'t>, Var>,
+    versions: u32,
+}
+
+pub fn primed(var: Var) -> Var {
+    Var(var.0 | PRIME_BIT)
+}
+
+pub fn unprimed(var: Var) -> Var {
+    Var(var.0 & !PRIME_BIT)
+}
+
+pub fn is_primed(var: Var) -> bool {
+    var.0 & PRIME_BIT != 0
+}
+
+impl<'t> Symbols<'t> {
+    fn get(&self, var: Var) -> &Symbol<'t> {
+        &self.all[(var.0 & !PRIME_BIT) as usize]
+    }
+
+    pub fn role(&self, var: Var) -> Role {
+        self.get(var).role
+    }
+
+    /// The depth of the innermost loop in which it may vary; 0 for a constant of the whole procedure.
+    pub fn level(&self, var: Var) -> usize {
+        self.get(var).level
+    }
+
+    pub fn makeup(&self, var: Var) -> Option<&Makeup> {
+        self.get(var).makeup.as_ref()
+    }
+
+    /// The source text that it stands for.
+    pub fn name(&self, var: Var) -> String {
+        match &self.get(var).name {
+            Name::Source(document, span) => {
+                String::from_utf8_lossy(document.text(*span)).split_whitespace().collect()
+            }
+            Name::Made(name) => name.clone(),
+        }
+    }
+
+    pub(super) fn add(&mut self, role: Role, level: usize, name: Name<'t>) -> Var {
+        self.all.push(Symbol { role, level, name, makeup: None });
+        Var(self.all.len() as u32 - 1)
+    }
+
+    pub fn made(&mut self, role: Role, level: usize, name: impl Into<String>) -> Var {
+        self.add(role, level, Name::Made(name.into()))
+    }
+
+    pub fn element(&mut self) -> Var {
+        self.made(Role::Element, usize::MAX, "")
+    }
+
+    /// `since` is the level of the last write to what the key names, if there was one.
+    pub(super) fn keyed(
+        &mut self,
+        key: Key<'t>,
+        since: Option<usize>,
+        name: impl FnOnce() -> Name<'t>,
+    ) -> Piecewise {
+        if let Some(&var) = self.keyed.get(&key) {
+            return Affine::var(var).into();
+        }
+        let (variable, operands) = match &key {
+            Key::Stored { variable, subscripts, .. } => (Some(*variable), &subscripts[..]),
+            Key::Bound { variable, .. } => (Some(*variable), &[][..]),
+            Key::Operation(_, _, operands) | Key::Syntax(_, _, operands) => (None, &operands[..]),
+            Key::Build(_) => (None, &[][..]),
+        };
+        let operands: Vec<Var> = operands.iter().flat_map(Piecewise::vars).collect();
+        let level = operands.iter().map(|&var| self.level(var)).chain(since).max().unwrap_or(0);
+        let is_initial = since.is_none() && operands.iter().all(|&var| self.role(var) == Role::Initial);
+        let var = self.add(if is_initial { Role::Initial } else { Role::Opaque }, level, name());
+        self.all[var.0 as usize].makeup = Some(Makeup { variable, since: since.unwrap_or(0), operands });
+        self.keyed.insert(key, var);
+        Affine::var(var).into()
+    }
+
+    /// The symbol for a cpp condition, and the truth that the condition as written asks of it.
+    pub fn build_condition(&mut self, condition: &'t [u8]) -> (Var, bool) {
+        let is_one_term = |text: &[u8]| !text.iter().any(|byte| b"&|=<>".contains(byte));
+        let negated = condition.strip_prefix(b"!").filter(|rest| is_one_term(rest) && *rest != b"$");
+        let text = match negated.unwrap_or(condition) {
+            b"!$" => b"defined(_OPENMP)",
+            text => text,
+        };
+        let value =
+            self.keyed(Key::Build(text), None, || Name::Made(String::from_utf8_lossy(text).into_owned()));
+        (value.as_affine().and_then(Affine::as_var).unwrap_or(Var(0)), negated.is_none())
+    }
+
+    pub fn known_build_condition(&self, condition: &'t [u8]) -> Option<Var> {
+        self.keyed.get(&Key::Build(condition)).copied()
+    }
+
+    /// The symbol for the value that a scalar had at the start, if it was ever read.
+    pub(super) fn initial_value(&self, variable: u64) -> Option<Var> {
+        self.keyed.get(&Key::Stored { variable, version: 0, layout: 0, subscripts: Vec::new() }).copied()
+    }
+
+    pub(super) fn next_version(&mut self) -> u32 {
+        self.versions += 1;
+        self.versions
+    }
+}

@@ -1,0 +1,139 @@
+//! Lowers a Fortran procedure to the model.
+
+mod calls;
+mod expressions;
+mod intrinsics;
+pub mod names;
+pub mod scope;
+mod statements;
+
+use std::rc::Rc;
+
+pub use calls::dummy_positions;
+use fortdiff_tree::{Kind, Node, Role};
+use names::Found;
+use rustc_hash::{FxHashMap, FxHashSet};
+use scope::Scope;
+
+use super::{Attributes, Lowered, Macros, Program, SideEffects, Statement, Target, Unit, VarId, Variable};
+use crate::ir::PerVariable;
+
+struct Lowering<'w, 't> {
+    program: &'w Program<'t>,
+    unit: Unit<'t>,
+    macros: Rc<Macros<'t>>,
+    own_scope: Rc<Scope<'t>>,
+    /// The innermost BLOCK, or the procedure.
+    scope: Rc<Scope<'t>>,
+    variables: PerVariable<Variable<'t>>,
+    /// Each variable's declaration, if it is in sight.
+    symbols: PerVariable<Option<Found<'t>>>,
+    by_name: FxHashMap<(u32, &'t [u8]), VarId>,
+    by_identity: FxHashMap<((usize, u32), u64), VarId>,
+    members: FxHashMap<(VarId, &'t [u8]), VarId>,
+    /// The names that ASSOCIATE and index lists have bound, the innermost last.
+    bindings: Vec<(&'t [u8], VarId)>,
+    /// The constructs around the statement, with their names and whether they are loops.
+    open: Vec<(Target, &'t [u8], bool)>,
+    /// The indices of the DO loops around the statement, which no callee may set.
+    indices: Vec<VarId>,
+    /// Names that stand with subscripts on the left of an assignment: arrays, or statement functions.
+    assigned: FxHashSet<&'t [u8]>,
+    /// The names in contained procedures and in specification expressions.
+    contained_names: FxHashSet<&'t [u8]>,
+    /// Set within a subscript or bound, with the rank that is allowed there.
+    expected_integer: Option<Option<usize>>,
+    /// Within WHERE or FORALL, an assignment sets only some elements.
+    is_masked: bool,
+}
+
+pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Lowered<'t> {
+    let scope = program.scope(unit);
+    let mut lowering = Lowering {
+        program,
+        unit,
+        macros: program.macros(unit.document),
+        own_scope: scope.clone(),
+        scope: scope.clone(),
+        variables: PerVariable::new(),
+        symbols: PerVariable::new(),
+        by_name: FxHashMap::default(),
+        by_identity: FxHashMap::default(),
+        members: FxHashMap::default(),
+        bindings: Vec::new(),
+        open: Vec::new(),
+        indices: Vec::new(),
+        assigned: FxHashSet::default(),
+        contained_names: FxHashSet::default(),
+        expected_integer: None,
+        is_masked: false,
+    };
+    lowering.survey(unit.node);
+    let dummies = scope
+        .dummies
+        .iter()
+        .map(|&name| (name.kind() == Kind::Name).then(|| lowering.variable(name)))
+        .collect();
+    let body = lowering.list(unit.node);
+    forget_changing_bounds(&mut lowering.variables, &body);
+    Lowered { variables: lowering.variables, dummies, body }
+}
+
+/// A bound has the value that its arguments had on entry, so it is of use only if they keep theirs.
+fn forget_changing_bounds(variables: &mut PerVariable<Variable>, body: &[Statement]) {
+    let (mut may_change, mut is_hidden) = (PerVariable::from(vec![false; variables.len()]), false);
+    for statement in body {
+        statement.walk_expressions(&mut |part| {
+            is_hidden |= part.side_effects.contains(SideEffects::HIDDEN);
+            part.reference().into_iter().for_each(|it| may_change[it.variable] |= it.usage.may_write());
+        });
+    }
+    for (may_change, variable) in may_change.iter_mut().zip(&*variables) {
+        let is_fixed = variable.is(Attributes::CONSTANT) || variable.attributes == Attributes::IN;
+        *may_change = !is_fixed && (*may_change || is_hidden || variable.is(Attributes::EXPOSED));
+    }
+    let limits =
+        variables.iter_mut().flat_map(|it| &mut it.bounds).flat_map(|it| [&mut it.lower, &mut it.upper]);
+    for limit in limits {
+        limit.take_if(|it| it.any(&|part| part.reference().is_some_and(|it| may_change[it.variable])));
+    }
+}
+
+impl<'t> Lowering<'_, 't> {
+    fn survey(&mut self, parent: Node<'t>) {
+        for node in parent.body() {
+            if node.kind().role() == Role::Unit {
+                let scope = self.program.scope(Unit { node, ..self.unit });
+                let names = node
+                    .subtree()
+                    .filter(|it| matches!(it.kind(), Kind::Name | Kind::Token | Kind::Entity))
+                    .map(Node::value);
+                let is_own =
+                    |name: &[u8]| scope.symbols.get(name).is_some_and(|symbol| !symbol.is_only_access());
+                self.contained_names.extend(names.filter(|name| !is_own(name)));
+            } else if node.kind() == Kind::Assignment {
+                let target = node.children().next().filter(|target| target.kind() == Kind::Apply);
+                self.assigned.extend(target.and_then(|target| target.children().next()).map(Node::value));
+            } else if node.kind() == Kind::Format {
+                // DEC's `<n>f8.2` reads a variable.
+                let texts = node.subtree().map(Node::value).filter(|text| text.contains(&b'<'));
+                self.contained_names.extend(
+                    texts.flat_map(|text| text.split(|it| !it.is_ascii_alphanumeric() && *it != b'_')),
+                );
+            } else if node.kind() == Kind::Block {
+                // Bounds in a block's declarations read variables when the block begins.
+                let declarations =
+                    node.body().filter(|&it| scope::is_specification(it) || scope::is_cpp_frame(it));
+                self.contained_names.extend(
+                    declarations
+                        .flat_map(Node::subtree)
+                        .filter(|it| it.kind() == Kind::Name)
+                        .map(Node::value),
+                );
+                self.survey(node);
+            } else if !scope::is_specification(node) {
+                self.survey(node);
+            }
+        }
+    }
+}

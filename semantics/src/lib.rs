@@ -1,0 +1,12 @@
+//! The project index: names, types, constants, the IR, control flow, effects and dependences.
+//!
+//! This crate knows no plugin, no finding and no edit script, and reads no file itself. It is internal to
+//! fortdiff and has no stable interface.
+
+mod body;
+pub mod control;
+pub mod dependence;
+pub mod effects;
+pub mod ir;
+
+pub use body::Body;
