@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use fortdiff_poly::{Budget, Result};
 
-use super::places::{DatumId, Place, hangs_on, may_alias};
-use super::plan::{Frame, Leap, Placed, Plan, Queue, Side, Step, Transfer};
+use super::places::{ObjectId, Place, is_part_of, may_alias};
+use super::plan::{Frame, JumpKind, Placed, Plan, Queue, Side, Step, Transfer};
 
 const BUDGET: u64 = 5_000_000;
 
@@ -34,12 +34,12 @@ bitflags::bitflags! {
     }
 }
 
-pub struct Judge<'a, 't> {
+pub struct Conflicts<'a, 't> {
     pub plan: &'a Plan<'t>,
     pub budget: Budget,
 }
 
-impl<'a, 't> Judge<'a, 't> {
+impl<'a, 't> Conflicts<'a, 't> {
     pub fn new(plan: &'a Plan<'t>) -> Self {
         Self { plan, budget: Budget::new(BUDGET) }
     }
@@ -70,26 +70,32 @@ impl<'a, 't> Judge<'a, 't> {
         let when = |holds: bool, conflict| if holds { conflict } else { Conflict::empty() };
         match step {
             _ if self.budget.spend(1).is_err() => Conflict::BARRIER,
-            Step::Use(used) if used.is_mirror => Conflict::empty(),
-            Step::Use(used) => self.access(placed, (&used.place, used.side), used.is_write, &used.frame),
+            Step::Access(access) if access.is_through_buffer => Conflict::empty(),
+            Step::Access(access) => {
+                self.access(placed, (&access.place, access.side), access.is_write, &access.frame)
+            }
             Step::Copy(other) => self.copy(placed, other),
-            Step::Remap(datum) => when(
-                transfer.buffer.is_none() && self.may_alias(*datum, transfer.host.datum),
+            Step::Remap(object) => when(
+                transfer.buffer.is_none() && self.may_alias(*object, transfer.host.object),
                 Conflict::BARRIER,
             ),
-            Step::Rebind(datum) => {
+            Step::Rebind(object) => {
                 let mut named =
-                    transfer.ends().map(|(place, _)| place.datum).into_iter().chain(placed.operands());
-                when(named.any(|own| hangs_on(&self.plan.data, own, *datum)), Conflict::BARRIER)
+                    transfer.ends().map(|(place, _)| place.object).into_iter().chain(placed.operands());
+                when(named.any(|own| is_part_of(&self.plan.objects, own, *object)), Conflict::BARRIER)
             }
             Step::Wait(_) => Conflict::WAITS,
-            Step::Fence | Step::Unknown(_) => Conflict::BARRIER,
-            Step::Jump(leap, _) => match *leap {
-                Leap::Halt => Conflict::HALTS,
-                Leap::Exit(own) | Leap::Next(own) | Leap::Skip(own) if own > depth => Conflict::empty(),
-                Leap::Exit(own) if own == depth => Conflict::ENDS_LOOP,
-                Leap::Next(own) if own == depth => Conflict::ENDS_ITERATION,
-                Leap::Skip(own) if own == depth => Conflict::SKIPS,
+            Step::MotionBarrier | Step::Havoc(_) => Conflict::BARRIER,
+            Step::Jump(jump_kind, _) => match *jump_kind {
+                JumpKind::Halt => Conflict::HALTS,
+                JumpKind::ExitLoop(own) | JumpKind::NextIteration(own) | JumpKind::ExitBlock(own)
+                    if own > depth =>
+                {
+                    Conflict::empty()
+                }
+                JumpKind::ExitLoop(own) if own == depth => Conflict::ENDS_LOOP,
+                JumpKind::NextIteration(own) if own == depth => Conflict::ENDS_ITERATION,
+                JumpKind::ExitBlock(own) if own == depth => Conflict::SKIPS,
                 _ => Conflict::LEAVES,
             },
             Step::Branch(_) | Step::Loop(..) => Conflict::empty(),
@@ -110,7 +116,7 @@ impl<'a, 't> Judge<'a, 't> {
             conflict.set(Conflict::INVERSE, own.direction != theirs.direction);
         }
         let (written, side) = own.ends()[1];
-        let decides = side == Side::Host && other.operands().any(|it| self.may_alias(it, written.datum));
+        let decides = side == Side::Host && other.operands().any(|it| self.may_alias(it, written.object));
         conflict | if decides { Conflict::READS_TARGET } else { Conflict::empty() }
     }
 
@@ -121,17 +127,17 @@ impl<'a, 't> Judge<'a, 't> {
         is_write: bool,
         frame: &Frame,
     ) -> Conflict {
-        if is_write && side == Side::Host && placed.operands().any(|it| self.may_alias(it, place.datum)) {
+        if is_write && side == Side::Host && placed.operands().any(|it| self.may_alias(it, place.object)) {
             return Conflict::BARRIER;
         }
         let [source, target] = placed.transfer.ends();
         // A DMA buffer is taken to be other memory than the array that it is filled from.
-        let meets = |(end, own_side): (&Place, Side), (other_end, _): (&Place, Side)| match end.datum
-            == place.datum
+        let meets = |(end, own_side): (&Place, Side), (other_end, _): (&Place, Side)| match end.object
+            == place.object
         {
             _ if own_side != side => false,
             true => self.overlap(end, place, frame).unwrap_or(true),
-            false => place.datum != other_end.datum && self.may_alias(end.datum, place.datum),
+            false => place.object != other_end.object && self.may_alias(end.object, place.object),
         };
         let mut conflict = Conflict::empty();
         conflict.set(Conflict::WRITES_SOURCE, is_write && meets(source, target));
@@ -142,8 +148,8 @@ impl<'a, 't> Judge<'a, 't> {
         conflict
     }
 
-    pub fn may_alias(&self, left: DatumId, right: DatumId) -> bool {
-        may_alias(&self.plan.data, left, right)
+    pub fn may_alias(&self, left: ObjectId, right: ObjectId) -> bool {
+        may_alias(&self.plan.objects, left, right)
     }
 
     /// In any iteration of the loops around the second place.
@@ -169,6 +175,6 @@ impl<'a, 't> Judge<'a, 't> {
             && wide.queue != Some(Queue::Unknown)
             && (wide.condition.is_none() || wide.condition == own.condition)
             && cover.guards().all(|guard| placed.guards().any(|it| Rc::ptr_eq(it, guard)))
-            && (is_spelled_alike || wide.host.includes(&own.host, &self.plan.data, &self.budget))
+            && (is_spelled_alike || wide.host.includes(&own.host, &self.plan.objects, &self.budget))
     }
 }

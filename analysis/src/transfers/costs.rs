@@ -20,7 +20,7 @@ impl Product {
             self.number = self.number.checked_mul(number.max(0))?;
             return Some(());
         }
-        let is_c = plan.data.first().is_some_and(|it| it.procedure.is_c());
+        let is_c = plan.objects.first().is_some_and(|it| it.procedure.is_c());
         let name = |var| {
             let text = plan.symbols.name(var);
             if text.contains(['+', '-', '/']) { format!("({text})") } else { text }
@@ -55,20 +55,20 @@ pub fn iterations(plan: &Plan, frame: &Frame, skipped: usize) -> Option<String> 
 
 /// The elements that one run moves.
 fn elements(plan: &Plan, transfer: &Transfer) -> Option<Product> {
-    let (datum, budget) = (&plan.data[transfer.host.datum], &Budget::new(BUDGET));
+    let (object, budget) = (&plan.objects[transfer.host.object], &Budget::new(BUDGET));
     let inquiry =
-        |dimension: &str| (!datum.procedure.is_c()).then(|| format!("size({}{dimension})", datum.name()));
+        |dimension: &str| (!object.procedure.is_c()).then(|| format!("size({}{dimension})", object.name()));
     let mut product = Product { number: 1, factors: Vec::new() };
     if !transfer.host.is_exact {
         return None;
     } else if is_unsized_whole(plan, transfer) {
         return Some(Product { number: 1, factors: vec![inquiry("")?] });
     }
-    for at in 0..datum.rank().max(transfer.host.indices.len()) {
+    for at in 0..object.rank().max(transfer.host.indices.len()) {
         let (first, last) = match transfer.host.indices.get(at).unwrap_or(&Index::All) {
             Index::At(_) => continue,
             Index::Span(first, last) => (first, last),
-            Index::All if let Some([Some(first), Some(last)]) = datum.bounds.get(at) => (first, last),
+            Index::All if let Some([Some(first), Some(last)]) = object.bounds.get(at) => (first, last),
             Index::All => {
                 product.factors.push(inquiry(&format!(", {}", at + 1))?);
                 continue;
@@ -80,20 +80,20 @@ fn elements(plan: &Plan, transfer: &Transfer) -> Option<Product> {
 }
 
 fn is_unsized_whole(plan: &Plan, transfer: &Transfer) -> bool {
-    let datum = &plan.data[transfer.host.datum];
+    let object = &plan.objects[transfer.host.object];
     transfer.host.is_whole()
-        && (0..datum.rank()).any(|at| !matches!(datum.bounds.get(at), Some([Some(_), Some(_)])))
+        && (0..object.rank()).any(|at| !matches!(object.bounds.get(at), Some([Some(_), Some(_)])))
 }
 
 /// What one run moves.
 pub fn bytes(plan: &Plan, transfer: &Transfer) -> Option<String> {
-    let (datum, mut product) = (&plan.data[transfer.host.datum], elements(plan, transfer)?);
-    match datum.element_bytes() {
+    let (object, mut product) = (&plan.objects[transfer.host.object], elements(plan, transfer)?);
+    match object.element_bytes() {
         Some(bytes) => product.number = product.number.checked_mul(bytes)?,
-        None if datum.procedure.is_c() => {
-            product.factors.push(format!("sizeof({}{})", "*".repeat(datum.rank()), datum.name()))
+        None if object.procedure.is_c() => {
+            product.factors.push(format!("sizeof({}{})", "*".repeat(object.rank()), object.name()))
         }
-        None => product.factors.push(format!("storage_size({})/8", datum.name())),
+        None => product.factors.push(format!("storage_size({})/8", object.name())),
     }
     Some(product.text())
 }
@@ -101,7 +101,7 @@ pub fn bytes(plan: &Plan, transfer: &Transfer) -> Option<String> {
 /// Such as "`steps` transfers of `8*n` bytes", within all but the `skipped` outermost loops.
 pub fn phrase(plan: &Plan, transfer: &Transfer, skipped: usize) -> String {
     let quoted = |text: String| if text.parse::<u64>().is_ok() { text } else { format!("`{text}`") };
-    let size = match plan.data[transfer.host.datum].element_bytes() {
+    let size = match plan.objects[transfer.host.object].element_bytes() {
         _ if is_unsized_whole(plan, transfer) => Some(" of the whole array".to_owned()),
         Some(_) => bytes(plan, transfer).map(|it| format!(" of {} bytes", quoted(it))),
         None => elements(plan, transfer).map(Product::text).map(|it| match it.as_str() {

@@ -1,11 +1,11 @@
 //! The transfers plugin: what moves between host and device, what need not, and what is missing.
 //!
-//! `lowering` reduces a procedure and its callees to a [`Plan`]. `motion` rewrites that plan, and `currency`
+//! `lowering` reduces a procedure and its callees to a [`Plan`]. `motion` rewrites that plan, and `coherence`
 //! follows which side holds the newest value. The rules and `patch` only read what those two found.
 
+mod coherence;
 mod conflicts;
 mod costs;
-mod currency;
 mod dma;
 mod lowering;
 mod motion;

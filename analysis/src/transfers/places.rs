@@ -18,18 +18,18 @@ pub fn is_element(var: Var) -> bool {
     var.0 >= ELEMENT
 }
 
-/// An index of [`Plan::data`](super::plan::Plan::data).
-pub type DatumId = usize;
+/// An index of [`Plan::objects`](super::plan::Plan::objects).
+pub type ObjectId = usize;
 
 /// A variable, whichever procedure names it.
-pub struct Datum<'t> {
+pub struct Object<'t> {
     pub procedure: Rc<Procedure<'t>>,
     pub id: VarId,
     /// The call in which it was first named; 0 for the analysed procedure.
     pub call: usize,
-    pub parent: Option<DatumId>,
+    pub parent: Option<ObjectId>,
     /// What an associate name stands for.
-    pub alias_of: Option<DatumId>,
+    pub alias_of: Option<ObjectId>,
     /// The first and the last subscript of each dimension, where they are declared.
     pub bounds: Vec<[Option<Piecewise>; 2]>,
     /// A C parameter that always points where its caller said.
@@ -40,7 +40,7 @@ pub struct Datum<'t> {
     pub is_resident: OnceCell<bool>,
 }
 
-impl<'t> Datum<'t> {
+impl<'t> Object<'t> {
     pub fn variable(&self) -> &Variable<'t> {
         &self.procedure.variables[self.id]
     }
@@ -93,19 +93,19 @@ impl<'t> Datum<'t> {
     }
 }
 
-/// Whether a datum is another, or is reached through it.
-pub fn hangs_on(data: &[Datum], part: DatumId, whole: DatumId) -> bool {
+/// Whether an object is another, or is reached through it.
+pub fn is_part_of(data: &[Object], part: ObjectId, whole: ObjectId) -> bool {
     std::iter::successors(Some(part), |&id| data[id].parent).any(|id| id == whole)
 }
 
 /// Whether a write to one of two different data may change the other.
-pub fn may_alias(data: &[Datum], left: DatumId, right: DatumId) -> bool {
+pub fn may_alias(data: &[Object], left: ObjectId, right: ObjectId) -> bool {
     use Attributes as A;
     let (first, second) = (&data[left], &data[right]);
-    if hangs_on(data, left, right) || hangs_on(data, right, left) {
+    if is_part_of(data, left, right) || is_part_of(data, right, left) {
         return true;
     }
-    let predates = |pointer: &Datum, target: &Datum| {
+    let predates = |pointer: &Object, target: &Object| {
         pointer.is_fixed_argument && pointer.call <= target.call && target.is_automatic()
     };
     match (first.alias_of, second.alias_of) {
@@ -158,7 +158,7 @@ impl Index {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
-    pub datum: DatumId,
+    pub object: ObjectId,
     /// A dimension that is left out is taken whole.
     pub indices: Vec<Index>,
     /// Otherwise it is some of these elements.
@@ -166,12 +166,12 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn whole(datum: DatumId) -> Self {
-        Self { datum, indices: Vec::new(), is_exact: true }
+    pub fn whole(object: ObjectId) -> Self {
+        Self { object, indices: Vec::new(), is_exact: true }
     }
 
-    pub fn somewhere_in(datum: DatumId) -> Self {
-        Self { is_exact: false, ..Self::whole(datum) }
+    pub fn somewhere_in(object: ObjectId) -> Self {
+        Self { is_exact: false, ..Self::whole(object) }
     }
 
     /// Whether it may be any element.
@@ -197,9 +197,9 @@ impl Place {
     }
 
     /// Its elements within the declared bounds.
-    pub fn bounded(&self, data: &[Datum], budget: &Budget) -> Result<Set> {
+    pub fn bounded(&self, data: &[Object], budget: &Budget) -> Result<Set> {
         let mut set = self.elements(budget)?;
-        for (dimension, [first, last]) in data[self.datum].bounds.iter().enumerate() {
+        for (dimension, [first, last]) in data[self.object].bounds.iter().enumerate() {
             let subscript = Piecewise::from(Affine::var(element(dimension)));
             let pairs = first
                 .iter()
@@ -213,9 +213,9 @@ impl Place {
     }
 
     /// Whether it is proved to hold all of another place.
-    pub fn includes(&self, other: &Self, data: &[Datum], budget: &Budget) -> bool {
+    pub fn includes(&self, other: &Self, data: &[Object], budget: &Budget) -> bool {
         let is_subset = || other.bounded(data, budget)?.is_subset(&self.elements(budget)?, budget);
-        self.datum == other.datum
+        self.object == other.object
             && self.is_exact
             && (self.is_unbounded() || self.indices == other.indices || is_subset().unwrap_or(false))
     }

@@ -9,12 +9,12 @@ use fortdiff_semantics::ir::Unit;
 use fortdiff_tree::{Family, Node};
 
 use super::Direction;
-use super::places::{Datum, DatumId, Place, is_element};
+use super::places::{Object, ObjectId, Place, is_element};
 
 pub struct Plan<'t> {
     pub family: Family,
     pub steps: Vec<Step<'t>>,
-    pub data: Vec<Datum<'t>>,
+    pub objects: Vec<Object<'t>>,
     pub symbols: Symbols<'t>,
     /// In the order of the source.
     pub transfers: Vec<Rc<Transfer<'t>>>,
@@ -117,32 +117,32 @@ impl Frame {
 
 #[derive(Clone)]
 pub enum Step<'t> {
-    Use(Rc<Use<'t>>),
+    Access(Rc<Access<'t>>),
     Copy(Placed<'t>),
-    /// The datum's copy on the device may begin or end here.
-    Remap(DatumId),
+    /// The object's copy on the device may begin or end here.
+    Remap(ObjectId),
     /// The name now stands for other storage.
-    Rebind(DatumId),
+    Rebind(ObjectId),
     /// For one queue, or for all.
     Wait(Option<Queue>),
     /// Nothing moves across it, though what is current stays so.
-    Fence,
-    /// Code out of sight, which may copy these data and all shared ones; `None` for any datum.
-    Unknown(Option<Rc<[DatumId]>>),
-    Jump(Leap, Rc<Frame>),
+    MotionBarrier,
+    /// Code out of sight, which may copy these data and all shared ones; `None` for any object.
+    Havoc(Option<Rc<[ObjectId]>>),
+    Jump(JumpKind, Rc<Frame>),
     /// Exactly one arm runs.
     Branch(Vec<Arm<'t>>),
-    Loop(Rc<Cycle<'t>>, Vec<Step<'t>>),
+    Loop(Rc<LoopHead<'t>>, Vec<Step<'t>>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Leap {
+pub enum JumpKind {
     /// From the loop of this depth.
-    Exit(usize),
+    ExitLoop(usize),
     /// To the next iteration of the loop of this depth.
-    Next(usize),
+    NextIteration(usize),
     /// To the end of a block or a callee, within this many loops.
-    Skip(usize),
+    ExitBlock(usize),
     Return,
     Halt,
 }
@@ -162,7 +162,7 @@ pub enum ArmEnd<'t> {
 }
 
 /// A loop, apart from its body.
-pub struct Cycle<'t> {
+pub struct LoopHead<'t> {
     pub site: Site<'t>,
     pub frame: Rc<Frame>,
     /// Such as "the t loop".
@@ -186,7 +186,7 @@ pub enum Entry {
     /// By its limits, which mention these data and hold the same after the loop.
     Counted {
         condition: Option<Vec<u8>>,
-        operands: Vec<DatumId>,
+        operands: Vec<ObjectId>,
     },
     /// By a test that only holds before the loop.
     Tested {
@@ -195,15 +195,15 @@ pub enum Entry {
 }
 
 #[derive(Clone)]
-pub struct Use<'t> {
+pub struct Access<'t> {
     pub site: Site<'t>,
     pub place: Place,
     pub side: Side,
     pub is_write: bool,
     /// Otherwise it may be on the other side, or may not happen, and raises no alarm.
-    pub is_sure: bool,
+    pub is_definite: bool,
     /// It restates a use of a DMA buffer in terms of the host's array.
-    pub is_mirror: bool,
+    pub is_through_buffer: bool,
     pub queue: Option<Queue>,
     pub frame: Rc<Frame>,
     /// The frame in which it is one step, for all the iterations of the loops between the two.
@@ -218,7 +218,7 @@ pub struct Extent {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum TransferKind {
     /// `update` or `target update`.
     Update,
     Dma,
@@ -236,14 +236,14 @@ pub struct Transfer<'t> {
     /// The list item that names it.
     pub item: Option<Node<'t>>,
     pub direction: Direction,
-    pub form: Form,
+    pub form: TransferKind,
     pub host: Place,
     /// A DMA call's buffer, and how it lines up with the host's array.
     pub buffer: Option<(Place, Vec<Piecewise>)>,
     /// Equal for two transfers that name the same elements, even where those are not known.
     pub spelling: Vec<Piecewise>,
     /// The variables in its subscripts and clauses.
-    pub operands: Vec<DatumId>,
+    pub operands: Vec<ObjectId>,
     /// Its `if` clause.
     pub condition: Option<Set>,
     /// Otherwise it moves nothing if a caller has put the data on the device, or has not.
@@ -258,14 +258,14 @@ pub struct Transfer<'t> {
 
 impl Transfer<'_> {
     pub fn is_statement(&self) -> bool {
-        matches!(self.form, Form::Update | Form::Dma)
+        matches!(self.form, TransferKind::Update | TransferKind::Dma)
     }
 
     /// Whether both join the same element of one memory to the same element of the other.
     pub fn is_paired_with(&self, other: &Self) -> bool {
         let pairing =
-            |it: &'_ Self| it.buffer.as_ref().map(|(place, alignment)| (place.datum, alignment.clone()));
-        self.host.datum == other.host.datum && pairing(self) == pairing(other)
+            |it: &'_ Self| it.buffer.as_ref().map(|(place, alignment)| (place.object, alignment.clone()));
+        self.host.object == other.host.object && pairing(self) == pairing(other)
     }
 
     /// The memory that it reads, then the memory that it writes.
@@ -282,7 +282,7 @@ impl Transfer<'_> {
 pub struct Placed<'t> {
     pub transfer: Rc<Transfer<'t>>,
     /// The loops that it has left, the innermost first, and whether it went before each.
-    pub left: Vec<(Rc<Cycle<'t>>, bool)>,
+    pub left: Vec<(Rc<LoopHead<'t>>, bool)>,
     /// The arm that it has entered.
     pub arm: Option<ArmEnd<'t>>,
     /// It went before a loop that may end before its first run, under a test that cannot be written.
@@ -291,8 +291,8 @@ pub struct Placed<'t> {
 
 impl<'t> Placed<'t> {
     /// The loops that it has left and that must have an iteration for it to run.
-    pub fn guards(&self) -> impl DoubleEndedIterator<Item = &Rc<Cycle<'t>>> {
-        self.left.iter().map(|(cycle, _)| cycle).filter(|it| !matches!(it.entry, Entry::Always))
+    pub fn guards(&self) -> impl DoubleEndedIterator<Item = &Rc<LoopHead<'t>>> {
+        self.left.iter().map(|(head, _)| head).filter(|it| !matches!(it.entry, Entry::Always))
     }
 
     /// It runs under a test that cannot be repeated elsewhere.
@@ -303,7 +303,7 @@ impl<'t> Placed<'t> {
     }
 
     /// The data that decide what it copies, and whether it runs.
-    pub fn operands(&self) -> impl Iterator<Item = DatumId> {
+    pub fn operands(&self) -> impl Iterator<Item = ObjectId> {
         let limits = self.guards().flat_map(|it| match &it.entry {
             Entry::Counted { operands, .. } => &operands[..],
             _ => &[],
@@ -322,7 +322,7 @@ impl<'t> Step<'t> {
         visit(self);
         match self {
             Self::Branch(arms) => arms.iter().flat_map(|arm| &arm.steps).for_each(|it| it.walk(visit)),
-            Self::Loop(cycle, body) => cycle.header.iter().chain(body).for_each(|it| it.walk(visit)),
+            Self::Loop(head, body) => head.header.iter().chain(body).for_each(|it| it.walk(visit)),
             _ => {}
         }
     }
@@ -331,7 +331,7 @@ impl<'t> Step<'t> {
         test(self)
             || match self {
                 Self::Branch(arms) => arms.iter().flat_map(|arm| &arm.steps).any(|it| it.any(test)),
-                Self::Loop(cycle, body) => cycle.header.iter().chain(body).any(|it| it.any(test)),
+                Self::Loop(head, body) => head.header.iter().chain(body).any(|it| it.any(test)),
                 _ => false,
             }
     }
@@ -339,7 +339,7 @@ impl<'t> Step<'t> {
 
 impl<'t> Plan<'t> {
     pub fn name(&self, transfer: &Transfer) -> String {
-        self.data[transfer.host.datum].name()
+        self.objects[transfer.host.object].name()
     }
 
     /// Whether a symbol may change within the loops that lie deeper than `depth`.
@@ -368,16 +368,16 @@ impl<'t> Plan<'t> {
     }
 
     /// The elements that a use reaches in one run of its scope.
-    pub fn extent<'a>(&self, used: &'a Use<'t>, budget: &Budget) -> Option<&'a Extent> {
+    pub fn extent<'a>(&self, access: &'a Access<'t>, budget: &Budget) -> Option<&'a Extent> {
         let compute = || -> Result<Extent> {
-            let inner = used.frame.constraints(|frame| !used.scope.is_within(frame), budget)?;
-            let elements = used.place.bounded(&self.data, budget)?.intersect(&inner, budget)?;
+            let inner = access.frame.constraints(|frame| !access.scope.is_within(frame), budget)?;
+            let elements = access.place.bounded(&self.objects, budget)?.intersect(&inner, budget)?;
             Ok(Extent {
-                elements: self.over_iterations(&elements, used.scope.depth, budget)?,
-                is_exact: used.place.is_exact
-                    && !self.depends_on_data(&used.place, &used.frame, used.scope.depth),
+                elements: self.over_iterations(&elements, access.scope.depth, budget)?,
+                is_exact: access.place.is_exact
+                    && !self.depends_on_data(&access.place, &access.frame, access.scope.depth),
             })
         };
-        used.extent.get_or_init(|| compute().ok()).as_ref()
+        access.extent.get_or_init(|| compute().ok()).as_ref()
     }
 }

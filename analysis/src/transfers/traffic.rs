@@ -4,7 +4,7 @@ use fortdiff_diff::{Change, ChangeKind};
 use fortdiff_results::{TransferSummary, Verdict};
 use indexmap::IndexMap;
 
-use super::plan::{Form, FrameKind, Plan, Transfer};
+use super::plan::{FrameKind, Plan, Transfer, TransferKind};
 use super::{Direction, costs};
 use crate::framework::{Evidence, Facts, Pair};
 
@@ -12,9 +12,9 @@ use crate::framework::{Evidence, Facts, Pair};
 fn listed<'a, 't>(facts: &'a Facts<'_, 't>) -> impl Iterator<Item = (&'a Plan<'t>, &'a Transfer<'t>)> {
     facts.plans().iter().enumerate().flat_map(|(number, plan)| {
         let is_listed = move |it: &&Transfer| {
-            let is_written = it.site.within.is_none() && it.form != Form::Implicit;
-            let is_named_here = it.site.within.is_none() || plan.data[it.host.datum].call == 0;
-            (is_written || it.is_certain) && is_named_here && (number == 0 || it.form != Form::Dma)
+            let is_written = it.site.within.is_none() && it.form != TransferKind::Implicit;
+            let is_named_here = it.site.within.is_none() || plan.objects[it.host.object].call == 0;
+            (is_written || it.is_certain) && is_named_here && (number == 0 || it.form != TransferKind::Dma)
         };
         plan.transfers.iter().map(|it| &**it).filter(is_listed).map(move |it| (plan, it))
     })
@@ -53,8 +53,8 @@ fn flows(facts: &Facts) -> IndexMap<(Direction, String), Flow> {
     let mut flows = IndexMap::new();
     for (plan, transfer) in listed(facts) {
         let is_conditional = transfer.frame.lineage().any(|it| matches!(it.kind, FrameKind::Condition));
-        let is_sure = !is_conditional && (transfer.is_certain || transfer.is_statement());
-        let cost = format!("{}{}", if is_sure { "" } else { "up to " }, costs::phrase(plan, transfer, 0));
+        let is_definite = !is_conditional && (transfer.is_certain || transfer.is_statement());
+        let cost = format!("{}{}", if is_definite { "" } else { "up to " }, costs::phrase(plan, transfer, 0));
         let name = plan.name(transfer);
         let key = if facts.procedure.is_c() { name.clone() } else { name.to_lowercase() };
         let flow = flows.entry((transfer.direction, key)).or_insert(Flow { name, costs: IndexMap::new() });

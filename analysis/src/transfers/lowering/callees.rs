@@ -19,12 +19,12 @@ pub struct Allowance {
     /// The tree nodes of all callees, counted at each call.
     pub nodes: u32,
     /// Whether to follow a callee that is in another file and has no directive or DMA call.
-    follows_bystanders: bool,
+    inlines_host_code: bool,
 }
 
 impl Allowance {
-    pub const SURVEY: Self = Self { nodes: 60_000, follows_bystanders: true };
-    pub const COMPARISON: Self = Self { nodes: 3_000, follows_bystanders: false };
+    pub const SURVEY: Self = Self { nodes: 60_000, inlines_host_code: true };
+    pub const COMPARISON: Self = Self { nodes: 3_000, inlines_host_code: false };
 }
 
 #[derive(Default)]
@@ -50,7 +50,7 @@ impl Callees {
                     it.argument().rank != Some(0) && it.ty != Type::Character || it.ty == Type::Address
                 });
                 std::ptr::eq(callee.document, unit.document)
-                    || allowance.follows_bystanders && takes_array
+                    || allowance.inlines_host_code && takes_array
                     || !own_means(program, callee, dma).is_empty()
             };
             let mut visit = |expr: &Expr<'t>| {
@@ -84,7 +84,7 @@ impl Callees {
     }
 
     /// Whether it is a global scalar, such as a grid size, that nothing in sight sets.
-    pub fn is_steady(&self, variable: &Variable) -> bool {
+    pub fn is_invariant(&self, variable: &Variable) -> bool {
         is_outer(variable)
             && variable.is_scalar()
             && variable.parent.is_none()

@@ -12,13 +12,13 @@ use fortdiff_tree::{Kind, Node};
 use super::callees::{MAX_CALL_DEPTH, is_outer};
 use super::references::{View, Window};
 use super::{Activation, Lowering, Processor};
-use crate::transfers::places::{DatumId, Index, Place, constant, may_alias};
-use crate::transfers::plan::{Arm, Form, Leap, Side, Site, Step, Transfer};
+use crate::transfers::places::{Index, ObjectId, Place, constant, may_alias};
+use crate::transfers::plan::{Arm, JumpKind, Side, Site, Step, Transfer, TransferKind};
 use crate::transfers::{Direction, DmaCall};
 
 /// The part of a host's array that a DMA buffer holds.
 #[derive(Clone, PartialEq)]
-pub struct Mirror {
+pub struct BufferMapping {
     pub window: Place,
     /// From the buffer's subscript to the array's.
     pub shift: Piecewise,
@@ -44,14 +44,19 @@ impl<'t> Lowering<'_, 't> {
             for argument in &expr.operands {
                 self.expression(call, argument);
                 if let Some(place) = self.address(call, argument).filter(|_| call.procedure.is_c()) {
-                    self.touch(call.site(argument.node), Place::somewhere_in(place.datum), false, false);
+                    self.record_access(
+                        call.site(argument.node),
+                        Place::somewhere_in(place.object),
+                        false,
+                        false,
+                    );
                 }
             }
             return;
         }
         // C may skip an operand, and Fortran a function, so nothing in one is sure to run.
         let mut is_followed = false;
-        let steps = self.nested(|this| is_followed = this.follow(call, expr, callee));
+        let steps = self.nested(|this| is_followed = this.inline(call, expr, callee));
         match is_followed {
             true => self.optional(steps),
             false => self.unknown_call(call, expr),
@@ -75,11 +80,11 @@ impl<'t> Lowering<'_, 't> {
         if expr.side_effects.contains(SideEffects::HIDDEN) {
             return self.hidden_text(call, expr.node);
         } else if self.processor == Processor::Host && expr.side_effects.contains(SideEffects::WRITES) {
-            return self.unknown(Some(given));
+            return self.havoc(Some(given));
         }
         // A pure procedure and a device's routine copy nothing, and touch what they are given.
         expr.operands.iter().for_each(|argument| self.expression(call, argument));
-        self.steps.push(Step::Fence);
+        self.steps.push(Step::MotionBarrier);
     }
 
     /// An include line, or a macro. A macro in sight names only its arguments and the exposed variables.
@@ -87,34 +92,38 @@ impl<'t> Lowering<'_, 't> {
         let is_known = node.kind() == Kind::MacroStatement
             && self.program.macros(call.procedure.document).expansion(node.value()).is_some();
         if !is_known {
-            return self.lose_sight(call);
+            return self.havoc_all(call);
         }
         let is_named = |it: &Variable| {
             it.is(Attributes::EXPOSED)
                 || node.subtree().any(|word| word.value().eq_ignore_ascii_case(it.name))
         };
         let given = self.data_of(call, is_named);
-        self.unknown(Some(given));
+        self.havoc(Some(given));
     }
 
     /// Anything may happen here to what the procedure can name.
-    pub(super) fn lose_sight(&mut self, call: &mut Activation<'_, 't>) {
+    pub(super) fn havoc_all(&mut self, call: &mut Activation<'_, 't>) {
         let is_hosted = call.procedure.node.units().nth(1).is_some_and(|host| host.kind() != Kind::Module);
         let given = (call.caller.is_some() && !is_hosted).then(|| self.data_of(call, |_| true));
-        self.unknown(given);
+        self.havoc(given);
     }
 
     fn data_of(
         &mut self,
         call: &mut Activation<'_, 't>,
         is_chosen: impl Fn(&Variable) -> bool,
-    ) -> Vec<DatumId> {
+    ) -> Vec<ObjectId> {
         let variables = &call.procedure.variables;
-        variables.keys().filter(|&id| is_chosen(&variables[id])).map(|id| self.view(call, id).datum).collect()
+        variables
+            .keys()
+            .filter(|&id| is_chosen(&variables[id]))
+            .map(|id| self.view(call, id).object)
+            .collect()
     }
 
     /// Lowers the callee's body in the place of the call, if it can.
-    pub(super) fn follow(
+    pub(super) fn inline(
         &mut self,
         call: &mut Activation<'_, 't>,
         expr: &Expr<'t>,
@@ -143,10 +152,10 @@ impl<'t> Lowering<'_, 't> {
         for ((dummy, _), (place, operands)) in arguments.into_iter().zip(given) {
             let view = match place {
                 Some(place) => {
-                    View { datum: place.datum, window: self.window(&inner, dummy, &place), operands }
+                    View { object: place.object, window: self.window(&inner, dummy, &place), operands }
                 }
                 None => {
-                    View { datum: self.add_datum(&mut inner, dummy, None), window: Window::Whole, operands }
+                    View { object: self.add_object(&mut inner, dummy, None), window: Window::Whole, operands }
                 }
             };
             inner.views[dummy] = Some(Rc::new(view));
@@ -158,10 +167,9 @@ impl<'t> Lowering<'_, 't> {
         let steps = self.nested(|this| this.body(&mut inner));
         self.mapped_scalars = scalars;
         let depth = self.frame.depth;
-        match steps
-            .iter()
-            .any(|step| step.any(&|it| matches!(it, Step::Jump(Leap::Skip(own), _) if *own == depth)))
-        {
+        match steps.iter().any(|step| {
+            step.any(&|it| matches!(it, Step::Jump(JumpKind::ExitBlock(own), _) if *own == depth))
+        }) {
             true => self.optional(steps),
             false => self.steps.extend(steps),
         }
@@ -176,7 +184,7 @@ impl<'t> Lowering<'_, 't> {
         callee: &Procedure<'t>,
         dummy: VarId,
         actual: &Expr<'t>,
-    ) -> (Option<Place>, Vec<DatumId>) {
+    ) -> (Option<Place>, Vec<ObjectId>) {
         let mut operands = Vec::new();
         let is_value = callee.variables[dummy].is(Attributes::VALUE);
         let place = if is_value { None } else { self.address(call, actual) };
@@ -221,17 +229,17 @@ impl<'t> Lowering<'_, 't> {
             let mut stored = |same: VarId| {
                 call.values.stored(same, 0, Vec::new(), call.procedure.variables[same].mention, symbols)
             };
-            if self.callees.is_steady(variable) {
-                let value = self.steady_values.entry(variable.origin).or_insert_with(|| {
+            if self.callees.is_invariant(variable) {
+                let value = self.invariant_values.entry(variable.origin).or_insert_with(|| {
                     Affine::var(symbols.made(Role::Initial, 0, procedure.name_of(id))).into()
                 });
-                inner.steady.push((id, value.clone()));
+                inner.invariants.push((id, value.clone()));
             } else if let Some(same) = (is_outer(variable) && variable.is_scalar()).then(in_caller).flatten()
             {
                 inner.values.set(id, stored(same));
             }
         }
-        inner.restore_steady();
+        inner.restore_invariants();
         inner.entry_values = inner.values.clone();
     }
 
@@ -240,14 +248,14 @@ impl<'t> Lowering<'_, 't> {
         let (mut changed, mut written) = (Vec::new(), Written::default());
         for step in &self.steps[start..] {
             step.walk(&mut |it| match it {
-                Step::Use(used) if used.is_write => changed.push(used.place.datum),
-                Step::Copy(placed) => changed.push(placed.transfer.ends()[1].0.datum),
-                Step::Rebind(datum) => changed.push(*datum),
-                Step::Unknown(given) => {
+                Step::Access(access) if access.is_write => changed.push(access.place.object),
+                Step::Copy(placed) => changed.push(placed.transfer.ends()[1].0.object),
+                Step::Rebind(object) => changed.push(*object),
+                Step::Havoc(given) => {
                     // As the model does, trust an unknown call to leave a global size alone.
-                    let is_steady =
-                        |datum: &DatumId| self.callees.is_steady(self.plan.data[*datum].variable());
-                    changed.extend(given.iter().flat_map(|it| it.iter()).filter(|it| !is_steady(it)));
+                    let is_invariant =
+                        |object: &ObjectId| self.callees.is_invariant(self.plan.objects[*object].variable());
+                    changed.extend(given.iter().flat_map(|it| it.iter()).filter(|it| !is_invariant(it)));
                     written.side_effects |= SideEffects::WRITES;
                 }
                 _ => {}
@@ -255,14 +263,14 @@ impl<'t> Lowering<'_, 't> {
         }
         changed.sort_unstable();
         changed.dedup();
-        let data = &self.plan.data;
-        changed.retain(|&datum| data[datum].call <= call.number || !data[datum].is_automatic());
+        let data = &self.plan.objects;
+        changed.retain(|&object| data[object].call <= call.number || !data[object].is_automatic());
         for (id, variable) in call.procedure.variables.iter_enumerated() {
-            let is_changed = changed.iter().any(|&datum| match &call.views[id] {
+            let is_changed = changed.iter().any(|&object| match &call.views[id] {
                 Some(view) => {
-                    view.datum == datum || variable.is_scalar() && may_alias(data, view.datum, datum)
+                    view.object == object || variable.is_scalar() && may_alias(data, view.object, object)
                 }
-                None => data[datum].variable().origin == variable.origin,
+                None => data[object].variable().origin == variable.origin,
             });
             written.variables.extend(is_changed.then_some((id, Usage::Write)));
         }
@@ -341,8 +349,8 @@ impl<'t> Lowering<'_, 't> {
         let (site, is_c) = (call.site(statement), call.procedure.is_c());
         let local = self.stretch(&local_start, count.as_ref(), form, is_c);
         let (Some(direction), Some(host_start)) = (direction, host_start) else {
-            self.touch(site, local.clone(), false, true);
-            self.touch(site, local, true, true);
+            self.record_access(site, local.clone(), false, true);
+            self.record_access(site, local, true, true);
             return Some(());
         };
         let host = self.stretch(&host_start, count.as_ref(), form, is_c);
@@ -350,10 +358,10 @@ impl<'t> Lowering<'_, 't> {
             ([Index::Span(near, _)], [Index::Span(far, _)]) => far.minus(near, &self.budget).ok(),
             _ => None,
         };
-        self.pair_buffer(local.datum, &host, alignment.clone().filter(|_| local.is_exact && host.is_exact));
-        let [near, far] = [&local, &host].map(|it| &self.plan.data[it.datum]);
-        is_pinned |= near.element_bytes() != far.element_bytes() || local.datum == host.datum;
-        let target = if direction == Direction::Load { local.datum } else { host.datum };
+        self.pair_buffer(local.object, &host, alignment.clone().filter(|_| local.is_exact && host.is_exact));
+        let [near, far] = [&local, &host].map(|it| &self.plan.objects[it.object]);
+        is_pinned |= near.element_bytes() != far.element_bytes() || local.object == host.object;
+        let target = if direction == Direction::Load { local.object } else { host.object };
         let start = self.steps.len();
         let is_aligned = expr.operands.iter().all(|it| self.is_aligned(call, it));
         self.push_transfer(Transfer {
@@ -361,7 +369,7 @@ impl<'t> Lowering<'_, 't> {
             site,
             item: None,
             direction,
-            form: Form::Dma,
+            form: TransferKind::Dma,
             buffer: Some((
                 local,
                 [alignment.map_or_else(|| spelling.clone(), |shift| vec![shift]), settings].concat(),
@@ -375,7 +383,7 @@ impl<'t> Lowering<'_, 't> {
             queue: None,
             frame: self.frame.clone(),
         });
-        if !self.plan.data[target].variable().ty.is_floating() {
+        if !self.plan.objects[target].variable().ty.is_floating() {
             self.forget_results(call, start);
         }
         Some(())
@@ -383,14 +391,14 @@ impl<'t> Lowering<'_, 't> {
 
     /// The elements that follow an address.
     fn stretch(&self, start: &Place, count: Option<&Piecewise>, form: &DmaCall, is_c: bool) -> Place {
-        let (datum, budget) = (&self.plan.data[start.datum], &self.budget);
+        let (object, budget) = (&self.plan.objects[start.object], &self.budget);
         let exact = || {
             let count = match form.counts_bytes {
-                true => count?.trunc_div(datum.element_bytes()?, budget).ok()?,
+                true => count?.trunc_div(object.element_bytes()?, budget).ok()?,
                 false => count?.clone(),
             };
             let at = if is_c { start.indices.len().checked_sub(1)? } else { 0 };
-            let bounds = datum.bounds.get(at).cloned().unwrap_or_default();
+            let bounds = object.bounds.get(at).cloned().unwrap_or_default();
             let first = start.indices.get(at)?.values().next().cloned().or(bounds[0].clone())?;
             let last = first.plus(&count, budget).ok()?.minus(&constant(1), budget).ok()?;
             let is_one_row =
@@ -401,37 +409,53 @@ impl<'t> Lowering<'_, 't> {
             indices[at] = Index::Span(first, last.clone());
             (start.indices.len() == 1 || is_one_row && fits()?).then_some(Place { indices, ..start.clone() })
         };
-        start.is_exact.then(exact).flatten().unwrap_or(Place::somewhere_in(start.datum))
+        start.is_exact.then(exact).flatten().unwrap_or(Place::somewhere_in(start.object))
     }
 
-    fn pair_buffer(&mut self, buffer: DatumId, host: &Place, shift: Option<Piecewise>) {
-        let earlier = self.mirrors.remove(&buffer);
-        let is_same = |it: &Mirror| it.window.datum == host.datum && Some(&it.shift) == shift.as_ref();
+    fn pair_buffer(&mut self, buffer: ObjectId, host: &Place, shift: Option<Piecewise>) {
+        let earlier = self.buffers.remove(&buffer);
+        let is_same =
+            |it: &BufferMapping| it.window.object == host.object && Some(&it.shift) == shift.as_ref();
         let mut transfers = self.plan.transfers.iter();
         let is_sole = !transfers.any(|it| {
             it.buffer.as_ref().is_some_and(|(place, alignment)| {
-                place.datum == buffer && (it.host.datum != host.datum || alignment.first() != shift.as_ref())
+                place.object == buffer
+                    && (it.host.object != host.object || alignment.first() != shift.as_ref())
             })
         });
         // What the buffer held may have been meant for this other array, so it is missed nowhere.
         if let Some(earlier) = earlier.filter(|it| !is_same(it)) {
             let site = self.plan.transfers.last().map(|it| it.site);
             site.into_iter().for_each(|site| {
-                self.push_use(site, Place::whole(earlier.window.datum), (Side::Device, None), true, false);
+                self.push_access(
+                    site,
+                    Place::whole(earlier.window.object),
+                    (Side::Device, None),
+                    true,
+                    false,
+                );
             });
         }
-        self.mirrors.extend(shift.map(|shift| (buffer, Mirror { window: host.clone(), shift, is_sole })));
+        self.buffers
+            .extend(shift.map(|shift| (buffer, BufferMapping { window: host.clone(), shift, is_sole })));
     }
 
     /// Restates a use of a DMA buffer as one of the host's array on the device.
-    pub(super) fn mirror(&mut self, site: Site<'t>, place: &Place, is_write: bool, is_sure: bool) {
-        let Some(mirror) = self.mirrors.get(&place.datum) else { return };
-        let shifted = place.indices.first().and_then(|index| index.shifted(&mirror.shift, &self.budget).ok());
+    pub(super) fn access_through_buffer(
+        &mut self,
+        site: Site<'t>,
+        place: &Place,
+        is_write: bool,
+        is_definite: bool,
+    ) {
+        let Some(mapping) = self.buffers.get(&place.object) else { return };
+        let shifted =
+            place.indices.first().and_then(|index| index.shifted(&mapping.shift, &self.budget).ok());
         let indices = shifted.into_iter().filter(|it| *it != Index::All).collect::<Vec<_>>();
-        let own = Place { datum: mirror.window.datum, indices, is_exact: place.is_exact };
-        let is_within = || mirror.window.includes(&own, &self.plan.data, &self.budget);
-        let is_sure = is_sure && !own.is_unbounded() && (mirror.is_sole || is_within());
-        self.push_use(site, own, (Side::Device, None), is_write, is_sure);
+        let own = Place { object: mapping.window.object, indices, is_exact: place.is_exact };
+        let is_within = || mapping.window.includes(&own, &self.plan.objects, &self.budget);
+        let is_definite = is_definite && !own.is_unbounded() && (mapping.is_sole || is_within());
+        self.push_access(site, own, (Side::Device, None), is_write, is_definite);
     }
 }
 

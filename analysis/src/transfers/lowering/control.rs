@@ -12,7 +12,7 @@ use fortdiff_tree::{Kind, Node};
 use super::{Activation, Lowering};
 use crate::transfers::patch::source;
 use crate::transfers::places::constant;
-use crate::transfers::plan::{Arm, ArmEnd, Count, Cycle, Entry, Frame, FrameKind, Leap, Side, Step};
+use crate::transfers::plan::{Arm, ArmEnd, Count, Entry, Frame, FrameKind, JumpKind, LoopHead, Side, Step};
 
 /// A condition of more parts than this is taken as one about which nothing is known.
 const MAX_DISJUNCTS: usize = 4;
@@ -38,7 +38,7 @@ impl Test {
 }
 
 impl<'t> Lowering<'_, 't> {
-    fn chance(&mut self, call: &Activation<'_, 't>, node: Node<'t>) -> Test {
+    fn unknown_test(&mut self, call: &Activation<'_, 't>, node: Node<'t>) -> Test {
         Test::of_symbol(call.values.fresh(Role::Opaque, node, &mut self.plan.symbols), true)
     }
 
@@ -60,7 +60,7 @@ impl<'t> Lowering<'_, 't> {
                     .map(|fails| Test { holds: condition.holds_within, fails })
             }
         };
-        known.unwrap_or_else(|| self.chance(call, test.node))
+        known.unwrap_or_else(|| self.unknown_test(call, test.node))
     }
 
     fn build_test(&mut self, condition: &'t [u8]) -> Test {
@@ -89,7 +89,7 @@ impl<'t> Lowering<'_, 't> {
                 (None, _) => Test::of_truth(true),
                 (Some(_), Choice::Build) => self.build_test(arm.node.value()),
                 (Some(test), Choice::If) if ways.len() < MAX_DISJUNCTS => self.test(call, test),
-                (Some(_), _) => self.chance(call, arm.node),
+                (Some(_), _) => self.unknown_test(call, arm.node),
             };
             let narrowed = |set: &Set| remaining.intersect(set, &self.budget).unwrap_or_else(|_| set.clone());
             ways.push((narrowed(&test.holds), &arm.body[..]));
@@ -102,7 +102,7 @@ impl<'t> Lowering<'_, 't> {
         // A patch must be right in every build, so a dropped arm still stops what would pass it.
         if is_build && ways.iter().any(|(constraint, body)| constraint.is_plainly_empty() && !body.is_empty())
         {
-            self.steps.push(Step::Fence);
+            self.steps.push(Step::MotionBarrier);
         }
         ways.retain(|(constraint, _)| !is_build || !constraint.is_plainly_empty());
         let (values, mut results) = (call.values.clone(), Vec::new());
@@ -137,19 +137,19 @@ impl<'t> Lowering<'_, 't> {
         is_build: bool,
         mut lower: impl FnMut(&mut Self, usize),
     ) -> Vec<Vec<Step<'t>>> {
-        let (presence, mirrors) = (self.presence.clone(), self.mirrors.clone());
-        let (mut lists, mut outcomes, mut kept) = (Vec::new(), Vec::new(), mirrors.clone());
+        let (presence, buffers) = (self.presence.clone(), self.buffers.clone());
+        let (mut lists, mut outcomes, mut kept) = (Vec::new(), Vec::new(), buffers.clone());
         for (at, constraint) in constraints.into_iter().enumerate() {
             let kind = if is_build { FrameKind::Build } else { FrameKind::Condition };
             lists.push(self.within(kind, constraint, |this| this.nested(|this| lower(this, at))));
             outcomes.push(std::mem::replace(&mut self.presence, presence.clone()));
-            let own = std::mem::replace(&mut self.mirrors, mirrors.clone());
+            let own = std::mem::replace(&mut self.buffers, buffers.clone());
             kept.retain(|buffer, it| {
                 own.get(buffer)
-                    .is_some_and(|own| (own.window.datum, &own.shift) == (it.window.datum, &it.shift))
+                    .is_some_and(|own| (own.window.object, &own.shift) == (it.window.object, &it.shift))
             });
         }
-        self.mirrors = kept;
+        self.buffers = kept;
         self.join_presence(outcomes);
         lists
     }
@@ -166,7 +166,7 @@ impl<'t> Lowering<'_, 't> {
             self.expression(call, head);
             call.values.execute(statement, &mut self.plan.symbols);
         }
-        call.targets.push((target, Leap::Skip(self.frame.depth)));
+        call.targets.push((target, JumpKind::ExitBlock(self.frame.depth)));
         let steps = self.nested(|this| this.list(call, body));
         call.targets.pop();
         if body.iter().any(|inner| inner.any(&|it| it.as_jump() == Some(Jump::Exit(target)))) {
@@ -178,23 +178,28 @@ impl<'t> Lowering<'_, 't> {
     }
 
     pub(super) fn jump(&mut self, call: &mut Activation<'_, 't>, node: Node<'t>, jump: Jump<'t>) {
-        let target =
-            |wanted| call.targets.iter().rev().find(|(own, _)| *own == wanted).map(|(_, leap)| *leap);
-        let returns = call.caller.map_or(Leap::Return, |caller| Leap::Skip(caller.values.depth));
-        let leap = match jump {
+        let target = |wanted| {
+            call.targets.iter().rev().find(|(own, _)| *own == wanted).map(|(_, jump_kind)| *jump_kind)
+        };
+        let returns = call.caller.map_or(JumpKind::Return, |caller| JumpKind::ExitBlock(caller.values.depth));
+        let jump_kind = match jump {
             // The model writes a RETURN from the last loop as an EXIT, which a patch must not rely on.
             _ if matches!(node.kind(), Kind::Return | Kind::CReturn) => Some(returns),
             Jump::Exit(own) => target(own),
-            Jump::Cycle(own) => {
-                target(own).map(|leap| if let Leap::Exit(depth) = leap { Leap::Next(depth) } else { leap })
-            }
+            Jump::Cycle(own) => target(own).map(|jump_kind| {
+                if let JumpKind::ExitLoop(depth) = jump_kind {
+                    JumpKind::NextIteration(depth)
+                } else {
+                    jump_kind
+                }
+            }),
             Jump::Return => Some(returns),
-            Jump::Halt => Some(Leap::Halt),
+            Jump::Halt => Some(JumpKind::Halt),
             Jump::GoTo(_) => None,
         };
-        match leap {
-            Some(leap) => self.steps.push(Step::Jump(leap, self.frame.clone())),
-            None => self.lose_sight(call),
+        match jump_kind {
+            Some(jump_kind) => self.steps.push(Step::Jump(jump_kind, self.frame.clone())),
+            None => self.havoc_all(call),
         }
     }
 
@@ -205,16 +210,16 @@ impl<'t> Lowering<'_, 't> {
         inner: &Loop<'t>,
     ) {
         let written = self.written_by(call.procedure, statement);
-        let is_steady =
+        let is_invariant =
             |expr: &Expr| expr.is_pure() && !written.variables.iter().any(|&(id, _)| expr.mentions(id));
         let counter = inner.counter.as_ref();
         let limits = counter
-            .filter(|it| !it.retests || is_steady(&it.last) && is_steady(&it.step))
+            .filter(|it| !it.retests || is_invariant(&it.last) && is_invariant(&it.step))
             .and_then(|it| call.values.limits(it, &mut self.plan.symbols));
         let mut header =
             self.nested(|this| statement.each_expression(&mut |expr| this.expression(call, expr)));
         let while_test = while_test(statement, inner);
-        let entry = self.entry(call, statement, counter.zip(limits.as_ref()), while_test, &is_steady);
+        let entry = self.entry(call, statement, counter.zip(limits.as_ref()), while_test, &is_invariant);
 
         call.values.depth += 1;
         self.forget(
@@ -236,7 +241,7 @@ impl<'t> Lowering<'_, 't> {
             header.extend(
                 this.nested(|this| while_test.into_iter().for_each(|test| this.expression(call, test))),
             );
-            call.targets.push((inner.target, Leap::Exit(this.frame.depth)));
+            call.targets.push((inner.target, JumpKind::ExitLoop(this.frame.depth)));
             let outer = call.indices.len();
             call.indices.extend(counter.map(Counter::variable));
             let body = this.nested(|this| this.list(call, &inner.body[usize::from(while_test.is_some())..]));
@@ -248,7 +253,7 @@ impl<'t> Lowering<'_, 't> {
         self.forget(call, written);
         self.settle_presence(before, transfers, &mut body);
         let (plan, depth) = (&self.plan, self.frame.depth);
-        self.mirrors.retain(|_, it| {
+        self.buffers.retain(|_, it| {
             let values = it.window.indices.iter().flat_map(|index| index.values()).chain([&it.shift]);
             !values.flat_map(Piecewise::vars).any(|var| plan.varies(var, depth))
         });
@@ -269,11 +274,11 @@ impl<'t> Lowering<'_, 't> {
                 && statement.node.contains(variable.mention.id())
         };
         let inner_views = call.views.keys().filter(is_inner).filter_map(|id| call.views[id].as_ref());
-        header.extend(inner_views.map(|view| Step::Rebind(view.datum)).collect::<Vec<_>>());
+        header.extend(inner_views.map(|view| Step::Rebind(view.object)).collect::<Vec<_>>());
         // The iterations of DO CONCURRENT have no order that a transfer could follow.
-        header.extend(inner.concurrent.as_ref().map(|_| Step::Fence));
+        header.extend(inner.concurrent.as_ref().map(|_| Step::MotionBarrier));
         self.steps.push(Step::Loop(
-            Rc::new(Cycle { site: call.site(statement.node), frame, name, header, entry, count }),
+            Rc::new(LoopHead { site: call.site(statement.node), frame, name, header, entry, count }),
             body,
         ));
     }
@@ -289,7 +294,7 @@ impl<'t> Lowering<'_, 't> {
         statement: &Statement<'t>,
         counted: Option<(&Counter<'t>, &(Piecewise, Piecewise, i64))>,
         while_test: Option<&Expr<'t>>,
-        is_steady: &dyn Fn(&Expr) -> bool,
+        is_invariant: &dyn Fn(&Expr) -> bool,
     ) -> Entry {
         let (procedure, node) = (call.procedure, statement.node);
         let is_written_as_loop = matches!(node.kind(), Kind::Do | Kind::CFor | Kind::CWhile);
@@ -301,7 +306,7 @@ impl<'t> Lowering<'_, 't> {
                 };
                 if trips.map(can_be_empty) == Some(Ok(false)) {
                     return Entry::Always;
-                } else if !is_steady(&counter.first) || !is_steady(&counter.last) {
+                } else if !is_invariant(&counter.first) || !is_invariant(&counter.last) {
                     return Entry::Tested { condition: None };
                 }
                 let mut operands = Vec::new();
@@ -323,19 +328,21 @@ impl<'t> Lowering<'_, 't> {
     pub(super) fn flatten(&mut self, steps: Vec<Step<'t>>) {
         for step in steps {
             match step {
-                Step::Use(mut used) => {
-                    Rc::make_mut(&mut used).scope = self.frame.clone();
-                    self.steps.push(Step::Use(used));
+                Step::Access(mut access) => {
+                    Rc::make_mut(&mut access).scope = self.frame.clone();
+                    self.steps.push(Step::Access(access));
                 }
                 Step::Branch(arms) => arms.into_iter().for_each(|arm| self.flatten(arm.steps)),
-                Step::Loop(cycle, body) => {
-                    [cycle.header.clone(), body].into_iter().for_each(|it| self.flatten(it))
+                Step::Loop(head, body) => {
+                    [head.header.clone(), body].into_iter().for_each(|it| self.flatten(it))
                 }
-                Step::Jump(Leap::Exit(depth) | Leap::Next(depth) | Leap::Skip(depth), _)
-                    if depth > self.frame.depth => {}
-                Step::Jump(Leap::Halt, _) => {}
-                Step::Jump(leap, frame) => {
-                    self.steps.push(Step::Jump(leap, outermost_condition(frame, &self.frame)))
+                Step::Jump(
+                    JumpKind::ExitLoop(depth) | JumpKind::NextIteration(depth) | JumpKind::ExitBlock(depth),
+                    _,
+                ) if depth > self.frame.depth => {}
+                Step::Jump(JumpKind::Halt, _) => {}
+                Step::Jump(jump_kind, frame) => {
+                    self.steps.push(Step::Jump(jump_kind, outermost_condition(frame, &self.frame)))
                 }
                 step => self.steps.push(step),
             }
@@ -359,7 +366,8 @@ fn outermost_condition(frame: Rc<Frame>, scope: &Rc<Frame>) -> Rc<Frame> {
 /// Whether the order of these steps has no bearing on which side is current.
 fn is_one_sided(steps: &[Step]) -> bool {
     let has = |test: &dyn Fn(&Step) -> bool| steps.iter().any(|step| step.any(&test));
-    let uses = |side| has(&|it| matches!(it, Step::Use(used) if used.side == side && used.is_sure));
+    let uses =
+        |side| has(&|it| matches!(it, Step::Access(access) if access.side == side && access.is_definite));
     !(has(&|it| matches!(it, Step::Copy(_) | Step::Remap(_) | Step::Wait(_)))
         || uses(Side::Host) && uses(Side::Device))
 }

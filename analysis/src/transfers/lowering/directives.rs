@@ -7,8 +7,8 @@ use fortdiff_tree::{Family, Kind, Node};
 use super::presence::Mapping;
 use super::{Activation, Lowering, Processor};
 use crate::transfers::Direction;
-use crate::transfers::places::{DatumId, Place};
-use crate::transfers::plan::{Arm, Form, FrameKind, Queue, Side, Site, Step, Transfer};
+use crate::transfers::places::{ObjectId, Place};
+use crate::transfers::plan::{Arm, FrameKind, Queue, Side, Site, Step, Transfer, TransferKind};
 
 const PRIVATE: [Kind; 4] = [Kind::AccPrivate, Kind::AccFirstprivate, Kind::OmpPrivate, Kind::OmpFirstprivate];
 const REDUCTIONS: [Kind; 2] = [Kind::AccReduction, Kind::OmpReduction];
@@ -18,10 +18,10 @@ const DEVICE_ADDRESSES: [Kind; 4] =
 /// What holds of all the transfers of one directive.
 struct Setting<'t> {
     site: Site<'t>,
-    form: Form,
+    form: TransferKind,
     queue: Option<Queue>,
     condition: Option<Set>,
-    operands: Vec<DatumId>,
+    operands: Vec<ObjectId>,
     is_pinned: bool,
 }
 
@@ -76,21 +76,21 @@ impl<'t> Lowering<'_, 't> {
         match kind {
             _ if !is_own && is_compute(directive) => self.foreign_kernel(call, directive),
             _ if !is_own && (directive.has("data") || directive.has("update")) => {
-                self.steps.push(Step::Fence);
+                self.steps.push(Step::MotionBarrier);
                 self.list(call, &directive.body);
             }
             _ if !is_own => self.host_construct(call, directive),
             _ if kind == Kind::AccHostData || shows_addresses || self.is_on_other_device(call, directive) => {
-                self.lose_sight(call);
+                self.havoc_all(call);
                 self.foreign_kernel(call, directive);
-                self.lose_sight(call);
+                self.havoc_all(call);
             }
             Kind::AccSet
             | Kind::AccInit
             | Kind::AccShutdown
             | Kind::OmpMetadirective
             | Kind::OmpBeginMetadirective => {
-                self.lose_sight(call);
+                self.havoc_all(call);
                 self.foreign_kernel(call, directive);
             }
             Kind::AccWait => self.wait(call, directive.clause(Kind::DirectiveArguments)),
@@ -99,11 +99,11 @@ impl<'t> Lowering<'_, 't> {
                 self.lifetime(call, directive);
             }
             Kind::AccData | Kind::AccDataRegion | Kind::OmpTargetData => {
-                let setting = self.setting(call, directive, Form::Clause);
+                let setting = self.setting(call, directive, TransferKind::Clause);
                 let (mappings, outer) = (self.mappings(call, directive, &setting), self.mapped_scalars.len());
                 mappings.iter().for_each(|(mapping, _)| self.enter(mapping));
                 if self.family == Family::OpenAcc {
-                    self.mapped_scalars.extend(mappings.iter().map(|(it, _)| it.transfer.host.datum));
+                    self.mapped_scalars.extend(mappings.iter().map(|(it, _)| it.transfer.host.object));
                 }
                 self.list(call, &directive.body);
                 self.mapped_scalars.truncate(outer);
@@ -124,9 +124,9 @@ impl<'t> Lowering<'_, 't> {
         let is_task = directive.node.kind() == Kind::OmpTask;
         let is_waiting = !is_task && self.family == Family::OpenMp;
         if is_task || steps.iter().any(|step| step.any(&|it| matches!(it, Step::Copy(_)))) {
-            self.lose_sight(call);
+            self.havoc_all(call);
             self.steps.extend(steps);
-            self.lose_sight(call);
+            self.havoc_all(call);
         } else {
             self.steps.extend(steps);
         }
@@ -194,7 +194,7 @@ impl<'t> Lowering<'_, 't> {
         &mut self,
         call: &mut Activation<'_, 't>,
         directive: &Directive<'t>,
-        form: Form,
+        form: TransferKind,
     ) -> Setting<'t> {
         let (mut queue, mut operands, mut is_pinned) = (None, Vec::new(), false);
         for clause in directive.all_clauses() {
@@ -214,8 +214,8 @@ impl<'t> Lowering<'_, 't> {
                 matches!(clause.node.kind(), Kind::AccWaitClause | Kind::OmpDepend | Kind::AccDeviceType);
         }
         for id in directive.listed(&DEVICE_ADDRESSES) {
-            let datum = self.view(call, id).datum;
-            self.plan.data[datum].is_device_address = true;
+            let object = self.view(call, id).object;
+            self.plan.objects[object].is_device_address = true;
         }
         let test = Self::if_clause(directive).filter(|test| !asks_presence(test));
         let condition = test.map(|test| {
@@ -260,7 +260,7 @@ impl<'t> Lowering<'_, 't> {
     ) -> Option<Transfer<'t>> {
         let Some(mut place) = self.place(call, item) else {
             // A macro, a common block or a shaped pointer may name any data.
-            self.lose_sight(call);
+            self.havoc_all(call);
             return None;
         };
         let variable = &call.procedure.variables[item.reference()?.variable];
@@ -275,7 +275,7 @@ impl<'t> Lowering<'_, 't> {
 
     /// OpenACC 2.14.4 and OpenMP 13.9.
     fn update(&mut self, call: &mut Activation<'_, 't>, directive: &Directive<'t>) {
-        let setting = self.setting(call, directive, Form::Update);
+        let setting = self.setting(call, directive, TransferKind::Update);
         let needs_presence = self.family == Family::OpenAcc
             && directive.clause(Kind::AccIfPresent).is_none()
             && !Self::if_clause(directive).is_some_and(asks_presence);
@@ -289,9 +289,9 @@ impl<'t> Lowering<'_, 't> {
             for item in items(clause) {
                 let Some(transfer) = self.listed(call, &setting, item) else { continue };
                 if needs_presence && setting.condition.is_none() {
-                    self.assert_presence(transfer.host.datum);
+                    self.assert_presence(transfer.host.object);
                 }
-                let is_certain = needs_presence || self.is_present(transfer.host.datum);
+                let is_certain = needs_presence || self.is_present(transfer.host.object);
                 let is_pinned = transfer.is_pinned || modifiers(clause).next().is_some();
                 transfers.push(Transfer { direction, is_certain, is_pinned, ..transfer });
             }
@@ -334,7 +334,7 @@ impl<'t> Lowering<'_, 't> {
 
     /// `enter data` and `exit data` (OpenACC 2.6.6).
     fn lifetime(&mut self, call: &mut Activation<'_, 't>, directive: &Directive<'t>) {
-        let setting = self.setting(call, directive, Form::Lifetime);
+        let setting = self.setting(call, directive, TransferKind::Lifetime);
         for (mapping, finalizes) in self.mappings(call, directive, &setting) {
             if directive.has("enter") { self.enter(&mapping) } else { self.exit(&mapping, finalizes) }
         }
@@ -363,24 +363,24 @@ impl<'t> Lowering<'_, 't> {
                     else {
                         continue;
                     };
-                    let datum = self.view(call, id).datum;
-                    self.plan.data[datum].is_device_address |= DEVICE_ADDRESSES.contains(&clause.kind());
+                    let object = self.view(call, id).object;
+                    self.plan.objects[object].is_device_address |= DEVICE_ADDRESSES.contains(&clause.kind());
                     let Some([copies_in, copies_out, asserts_presence]) = data_actions(clause) else {
                         continue;
                     };
                     let (queue, condition, operands) = Default::default();
                     let setting = Setting {
                         site: call.site(node),
-                        form: Form::Clause,
+                        form: TransferKind::Clause,
                         queue,
                         condition,
                         operands,
                         is_pinned: true,
                     };
-                    let transfer = self.transfer(&setting, Place::whole(datum));
+                    let transfer = self.transfer(&setting, Place::whole(object));
                     out.push(Mapping { transfer, copies_in, copies_out, is_forced: false, asserts_presence });
                     out.last().into_iter().for_each(|mapping| self.enter(mapping));
-                    self.mapped_scalars.push(datum);
+                    self.mapped_scalars.push(object);
                 }
             }
         }
@@ -388,14 +388,14 @@ impl<'t> Lowering<'_, 't> {
 
     fn privatize(&mut self, call: &mut Activation<'_, 't>, directive: &Directive<'t>) {
         for id in directive.listed(&PRIVATE) {
-            let datum = self.view(call, id).datum;
-            self.private.push(datum);
+            let object = self.view(call, id).object;
+            self.private.push(object);
         }
     }
 
     /// With an `if` clause that fails, the host runs the region (OpenACC 2.5.6).
     fn compute(&mut self, call: &mut Activation<'_, 't>, directive: &Directive<'t>) {
-        let setting = Setting { condition: None, ..self.setting(call, directive, Form::Clause) };
+        let setting = Setting { condition: None, ..self.setting(call, directive, TransferKind::Clause) };
         match Self::if_clause(directive) {
             _ if directive.clause(Kind::AccSelf).is_some() => self.foreign_kernel(call, directive),
             Some(test) if test.any(&|it| matches!(it.form, fortdiff_semantics::ir::Form::Call(_))) => {
@@ -418,14 +418,14 @@ impl<'t> Lowering<'_, 't> {
         let mut mappings: Vec<Mapping> =
             self.mappings(call, directive, setting).into_iter().map(|(it, _)| it).collect();
         let (scalars, first_call) = (self.mapped_scalars.len(), self.calls + 1);
-        self.mapped_scalars.extend(mappings.iter().map(|it| it.transfer.host.datum));
+        self.mapped_scalars.extend(mappings.iter().map(|it| it.transfer.host.object));
         for id in directive.listed(&REDUCTIONS) {
-            let datum = self.view(call, id).datum;
-            self.mapped_scalars.push(datum);
+            let object = self.view(call, id).object;
+            self.mapped_scalars.push(object);
         }
         for id in directive.listed(&[Kind::AccFirstprivate, Kind::OmpFirstprivate]) {
-            let place = Place::whole(self.view(call, id).datum);
-            self.touch(setting.site, place, false, false);
+            let place = Place::whole(self.view(call, id).object);
+            self.record_access(setting.site, place, false, false);
         }
         self.privatize(call, directive);
         self.processor = Processor::Device(setting.queue);
@@ -440,25 +440,27 @@ impl<'t> Lowering<'_, 't> {
             || directive
                 .clause(Kind::OmpDefaultmap)
                 .is_some_and(|it| modifiers(it).any(|word| word == b"present"));
-        let is_declared_here = |datum| body.iter().any(|it| matches!(it, Step::Rebind(own) if *own == datum));
+        let is_declared_here =
+            |object| body.iter().any(|it| matches!(it, Step::Rebind(own) if *own == object));
         for step in &body {
-            let Step::Use(used) = step else { continue };
-            let (id, datum) = (used.place.datum, &self.plan.data[used.place.datum]);
-            let is_own = datum.call >= first_call && datum.is_automatic()
-                || datum.variable().is(Attributes::SCOPED) && is_declared_here(id);
-            if used.side == Side::Host
-                || !used.is_sure
+            let Step::Access(access) = step else { continue };
+            let (id, object) = (access.place.object, &self.plan.objects[access.place.object]);
+            let is_own = object.call >= first_call && object.is_automatic()
+                || object.variable().is(Attributes::SCOPED) && is_declared_here(id);
+            if access.side == Side::Host
+                || !access.is_definite
                 || is_own
-                || mappings.iter().any(|it| it.transfer.host.datum == id)
+                || mappings.iter().any(|it| it.transfer.host.object == id)
             {
                 continue;
             }
             // OpenMP only looks up what a pointer leads to.
             let is_pointer = self.family == Family::OpenMp
                 && call.procedure.is_c()
-                && datum.variable().is(Attributes::POINTER);
-            let asserts_presence = is_pointer || asserts_presence && !datum.variable().is_scalar();
-            let transfer = Transfer { form: Form::Implicit, ..self.transfer(setting, Place::whole(id)) };
+                && object.variable().is(Attributes::POINTER);
+            let asserts_presence = is_pointer || asserts_presence && !object.variable().is_scalar();
+            let transfer =
+                Transfer { form: TransferKind::Implicit, ..self.transfer(setting, Place::whole(id)) };
             mappings.push(Mapping {
                 transfer,
                 copies_in: true,

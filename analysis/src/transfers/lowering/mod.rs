@@ -24,8 +24,10 @@ use references::View;
 use rustc_hash::FxHashMap;
 
 use super::DmaCalls;
-use super::places::{DatumId, Place};
-use super::plan::{Callee, Frame, FrameKind, Leap, Placed, Plan, Queue, Side, Site, Step, Transfer, Use};
+use super::places::{ObjectId, Place};
+use super::plan::{
+    Access, Callee, Frame, FrameKind, JumpKind, Placed, Plan, Queue, Side, Site, Step, Transfer,
+};
 
 const SET_BUDGET: u64 = 2_000_000;
 
@@ -50,12 +52,12 @@ struct Lowering<'w, 't> {
     /// Within an OpenMP construct, whose threads and tasks have buffers and an order of their own.
     is_threaded: bool,
     /// Within a compute construct, the data of which it has copies of its own.
-    private: Vec<DatumId>,
+    private: Vec<ObjectId>,
     /// The scalars in the data clauses around the statement.
-    mapped_scalars: Vec<DatumId>,
-    by_identity: FxHashMap<(usize, u64), DatumId>,
+    mapped_scalars: Vec<ObjectId>,
+    by_identity: FxHashMap<(usize, u64), ObjectId>,
     presence: Counts,
-    mirrors: FxHashMap<DatumId, calls::Mirror>,
+    buffers: FxHashMap<ObjectId, calls::BufferMapping>,
     /// The value of the first `device` clause.
     device_number: Option<Piecewise>,
     calls: usize,
@@ -63,7 +65,7 @@ struct Lowering<'w, 't> {
     /// How many more tree nodes of callees may be lowered.
     allowance: u32,
     /// By origin.
-    steady_values: FxHashMap<u64, Piecewise>,
+    invariant_values: FxHashMap<u64, Piecewise>,
     budget: Budget,
 }
 
@@ -79,11 +81,11 @@ struct Activation<'a, 't> {
     entry_values: Values<'a, 't>,
     views: PerVariable<Option<Rc<View>>>,
     /// The loops and blocks around the statement, with what leaving each one means.
-    targets: Vec<(Target, Leap)>,
+    targets: Vec<(Target, JumpKind)>,
     /// The indices of those loops. Their headers write them, so reading one tells nothing more.
     indices: Vec<VarId>,
     /// The global scalars that keep their values through every call.
-    steady: Vec<(VarId, Piecewise)>,
+    invariants: Vec<(VarId, Piecewise)>,
 }
 
 /// The plan that a compiler for one directive family would follow.
@@ -96,7 +98,7 @@ pub fn lower<'t>(
 ) -> Plan<'t> {
     let procedure = program.procedure(procedure.unit());
     let frame = Frame { parent: None, depth: 0, constraint: Set::universe(), kind: FrameKind::Procedure };
-    let (steps, private, mapped_scalars, by_identity, presence, mirrors) = Default::default();
+    let (steps, private, mapped_scalars, by_identity, presence, buffers) = Default::default();
     let mut lowering = Lowering {
         program,
         dma,
@@ -104,7 +106,7 @@ pub fn lower<'t>(
         plan: Plan {
             family,
             steps: Vec::new(),
-            data: Vec::new(),
+            objects: Vec::new(),
             symbols: Symbols::default(),
             transfers: Vec::new(),
         },
@@ -116,20 +118,20 @@ pub fn lower<'t>(
         mapped_scalars,
         by_identity,
         presence,
-        mirrors,
+        buffers,
         device_number: None,
         calls: 0,
         callees: Callees::of(program, &procedure, dma, allowance),
         allowance: allowance.nodes,
-        steady_values: FxHashMap::default(),
+        invariant_values: FxHashMap::default(),
         budget: Budget::new(SET_BUDGET),
     };
     let mut call = Activation::new(&procedure, None, 0, None);
     for (id, variable) in
-        procedure.variables.iter_enumerated().filter(|(_, it)| lowering.callees.is_steady(it))
+        procedure.variables.iter_enumerated().filter(|(_, it)| lowering.callees.is_invariant(it))
     {
         let value = call.values.stored(id, 0, Vec::new(), variable.mention, &mut lowering.plan.symbols);
-        lowering.steady_values.insert(variable.origin, value);
+        lowering.invariant_values.insert(variable.origin, value);
     }
     lowering.body(&mut call);
     Plan { steps: lowering.steps, ..lowering.plan }
@@ -155,12 +157,12 @@ impl<'a, 't> Activation<'a, 't> {
             views,
             targets: Vec::new(),
             indices: Vec::new(),
-            steady: Vec::new(),
+            invariants: Vec::new(),
         }
     }
 
-    fn restore_steady(&mut self) {
-        self.steady.iter().for_each(|(id, value)| self.values.set(*id, value.clone()));
+    fn restore_invariants(&mut self) {
+        self.invariants.iter().for_each(|(id, value)| self.values.set(*id, value.clone()));
     }
 
     fn site(&self, node: Node<'t>) -> Site<'t> {
@@ -187,7 +189,7 @@ impl<'t> Lowering<'_, 't> {
             if self.processor == Processor::Host && has_lost_body(statement, later) {
                 let end =
                     rest.iter().position(|it| it.node.kind() == Kind::DirectiveEnd).unwrap_or(rest.len());
-                self.lose_sight(call);
+                self.havoc_all(call);
                 self.on_either_side(call, &rest[..end]);
                 rest = &rest[end..];
             } else {
@@ -221,7 +223,7 @@ impl<'t> Lowering<'_, 't> {
             Action::Block { head, target, body } => self.block(call, statement, head.as_ref(), *target, body),
             Action::Jump(jump) => self.jump(call, statement.node, *jump),
             Action::Label(_) | Action::Dispatch { .. } => {
-                self.lose_sight(call);
+                self.havoc_all(call);
                 let variables = call.procedure.variables.keys().map(|id| (id, Usage::Write)).collect();
                 self.forget(call, Written { variables, side_effects: SideEffects::empty() });
             }
@@ -232,8 +234,8 @@ impl<'t> Lowering<'_, 't> {
                     || own.is_scalar()
                     || own.is(Attributes::POINTER | Attributes::SCOPED)
                 {
-                    let datum = self.view(call, *variable).datum;
-                    self.rebind(datum);
+                    let object = self.view(call, *variable).object;
+                    self.rebind(object);
                 }
                 call.values.execute(statement, &mut self.plan.symbols);
             }
@@ -244,7 +246,7 @@ impl<'t> Lowering<'_, 't> {
     fn plain(&mut self, call: &mut Activation<'_, 't>, statement: &Statement<'t>) {
         if let Action::Evaluate(expr) = &statement.action
             && let Form::Call(callee) = expr.form
-            && (self.dma_call(call, statement.node, expr, callee) || self.follow(call, expr, callee))
+            && (self.dma_call(call, statement.node, expr, callee) || self.inline(call, expr, callee))
         {
             return;
         }
@@ -253,7 +255,7 @@ impl<'t> Lowering<'_, 't> {
         let mut written = Written::default();
         statement.each_expression(&mut |expr| written.add(expr));
         if written.side_effects.contains(SideEffects::WRITES) {
-            call.restore_steady();
+            call.restore_invariants();
         }
         let aliases = integer_aliases(call.procedure, &written);
         if !aliases.is_empty() {
@@ -268,7 +270,7 @@ impl<'t> Lowering<'_, 't> {
         written.variables.extend(integer_aliases(call.procedure, &written));
         call.values.forget(&written, &mut self.plan.symbols);
         if written.side_effects.contains(SideEffects::WRITES) {
-            call.restore_steady();
+            call.restore_invariants();
         }
     }
 
@@ -323,13 +325,13 @@ impl<'t> Lowering<'_, 't> {
         } else if expr.side_effects.contains(SideEffects::WRITES) && !is_built_in {
             return self.unknown_call(call, expr);
         } else if expr.side_effects.contains(SideEffects::READS) && !is_built_in {
-            self.steps.push(Step::Fence);
+            self.steps.push(Step::MotionBarrier);
         }
         expr.operands.iter().for_each(|operand| self.expression(call, operand));
         let Some(reference) = expr.reference() else { return };
         let variable = &call.procedure.variables[reference.variable];
         if variable.is(Attributes::VOLATILE) {
-            self.steps.push(Step::Fence);
+            self.steps.push(Step::MotionBarrier);
         }
         if variable.is(Attributes::CONSTANT | Attributes::PROCEDURE)
             || matches!(reference.usage, Usage::Inquiry | Usage::Mention)
@@ -338,53 +340,64 @@ impl<'t> Lowering<'_, 't> {
             return;
         }
         let Some(place) = self.place(call, expr) else { return };
-        let (site, is_sure) = (call.site(expr.node), reference.usage != Usage::Unseen);
+        let (site, is_definite) = (call.site(expr.node), reference.usage != Usage::Unseen);
         match reference.usage {
-            Usage::Bind => self.rebind(place.datum),
-            Usage::Read => self.touch(site, place, false, true),
-            Usage::Write => self.touch(site, place, true, true),
+            Usage::Bind => self.rebind(place.object),
+            Usage::Read => self.record_access(site, place, false, true),
+            Usage::Write => self.record_access(site, place, true, true),
             // An input statement or a masked assignment does not read what it sets.
             _ => {
-                self.touch(site, place.clone(), false, is_sure && call.procedure.is_c());
-                self.touch(site, place, true, is_sure);
+                self.record_access(site, place.clone(), false, is_definite && call.procedure.is_c());
+                self.record_access(site, place, true, is_definite);
             }
         }
     }
 
-    fn touch(&mut self, site: Site<'t>, place: Place, is_write: bool, is_sure: bool) {
-        let datum = &self.plan.data[place.datum];
-        let is_sure = is_sure && !datum.is_device_address;
+    fn record_access(&mut self, site: Site<'t>, place: Place, is_write: bool, is_definite: bool) {
+        let object = &self.plan.objects[place.object];
+        let is_definite = is_definite && !object.is_device_address;
         // A scalar that no clause names is passed by value or copied (OpenMP 5.8.1), and OpenACC does the like.
-        let is_array = datum.variable().rank.map_or(!place.indices.is_empty(), |rank| rank > 0);
-        let is_mapped = is_array || self.mapped_scalars.contains(&place.datum);
+        let is_array = object.variable().rank.map_or(!place.indices.is_empty(), |rank| rank > 0);
+        let is_mapped = is_array || self.mapped_scalars.contains(&place.object);
         match self.processor {
             Processor::Host => {
-                self.mirror(site, &place, is_write, is_sure);
-                self.push_use(site, place, (Side::Host, None), is_write, is_sure);
+                self.access_through_buffer(site, &place, is_write, is_definite);
+                self.push_access(site, place, (Side::Host, None), is_write, is_definite);
             }
-            Processor::Device(_) if self.private.contains(&place.datum) => {}
+            Processor::Device(_) if self.private.contains(&place.object) => {}
             Processor::Device(queue) if is_mapped => {
-                self.push_use(site, place, (Side::Device, queue), is_write, is_sure);
+                self.push_access(site, place, (Side::Device, queue), is_write, is_definite);
             }
             Processor::Device(_) | Processor::Either => {
-                self.push_use(site, place.clone(), (Side::Host, None), is_write, false);
-                self.push_use(site, place, (Side::Device, None), is_write, false);
+                self.push_access(site, place.clone(), (Side::Host, None), is_write, false);
+                self.push_access(site, place, (Side::Device, None), is_write, false);
             }
         }
     }
 
-    fn push_use(
+    fn push_access(
         &mut self,
         site: Site<'t>,
         place: Place,
         (side, queue): (Side, Option<Queue>),
         is_write: bool,
-        is_sure: bool,
+        is_definite: bool,
     ) {
         let (frame, scope, extent) = (self.frame.clone(), self.frame.clone(), OnceCell::new());
-        let is_mirror = side == Side::Device && self.processor == Processor::Host;
-        let used = Use { site, place, side, is_write, is_sure, is_mirror, queue, frame, scope, extent };
-        self.steps.push(Step::Use(Rc::new(used)));
+        let is_through_buffer = side == Side::Device && self.processor == Processor::Host;
+        let access = Access {
+            site,
+            place,
+            side,
+            is_write,
+            is_definite,
+            is_through_buffer,
+            queue,
+            frame,
+            scope,
+            extent,
+        };
+        self.steps.push(Step::Access(Rc::new(access)));
     }
 
     fn push_transfer(&mut self, transfer: Transfer<'t>) {
@@ -393,18 +406,18 @@ impl<'t> Lowering<'_, 't> {
         self.steps.push(Step::Copy(Placed { transfer, left: Vec::new(), arm: None, is_past_exit: false }));
     }
 
-    fn rebind(&mut self, datum: DatumId) {
-        if self.presence.contains_key(&datum) {
-            Rc::make_mut(&mut self.presence).remove(&datum);
+    fn rebind(&mut self, object: ObjectId) {
+        if self.presence.contains_key(&object) {
+            Rc::make_mut(&mut self.presence).remove(&object);
         }
-        self.mirrors.retain(|&buffer, mirror| buffer != datum && mirror.window.datum != datum);
-        self.steps.push(Step::Rebind(datum));
+        self.buffers.retain(|&buffer, mapping| buffer != object && mapping.window.object != object);
+        self.steps.push(Step::Rebind(object));
     }
 
-    fn unknown(&mut self, given: Option<Vec<DatumId>>) {
-        self.mirrors.clear();
+    fn havoc(&mut self, given: Option<Vec<ObjectId>>) {
+        self.buffers.clear();
         self.doubt_presence(given.as_deref());
-        self.steps.push(Step::Unknown(given.map(Rc::from)));
+        self.steps.push(Step::Havoc(given.map(Rc::from)));
     }
 }
 

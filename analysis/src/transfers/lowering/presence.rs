@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use crate::transfers::Direction;
-use crate::transfers::places::{DatumId, Place};
-use crate::transfers::plan::{Form, Step, Transfer};
+use crate::transfers::places::{ObjectId, Place};
+use crate::transfers::plan::{Step, Transfer, TransferKind};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Presence {
@@ -27,7 +27,7 @@ pub struct Presence {
 }
 
 /// Shared until it changes, since few branches hold a directive.
-pub type Counts = Rc<FxHashMap<DatumId, Presence>>;
+pub type Counts = Rc<FxHashMap<ObjectId, Presence>>;
 
 impl Presence {
     fn is_present(&self) -> bool {
@@ -47,13 +47,13 @@ pub struct Mapping<'t> {
 }
 
 impl<'t> Lowering<'_, 't> {
-    pub(super) fn is_present(&self, datum: DatumId) -> bool {
-        self.presence.get(&datum).is_some_and(Presence::is_present) || self.is_resident(datum)
+    pub(super) fn is_present(&self, object: ObjectId) -> bool {
+        self.presence.get(&object).is_some_and(Presence::is_present) || self.is_resident(object)
     }
 
     /// Whether its module keeps it on the device for the whole run (OpenACC 2.13).
-    fn is_resident(&self, datum: DatumId) -> bool {
-        let own = &self.plan.data[datum];
+    fn is_resident(&self, object: ObjectId) -> bool {
+        let own = &self.plan.objects[object];
         *own.is_resident.get_or_init(|| {
             let variable = own.variable();
             let home = variable
@@ -80,16 +80,16 @@ impl<'t> Lowering<'_, 't> {
         })
     }
 
-    pub(super) fn assert_presence(&mut self, datum: DatumId) {
-        let presence = Rc::make_mut(&mut self.presence).entry(datum).or_default();
+    pub(super) fn assert_presence(&mut self, object: ObjectId) {
+        let presence = Rc::make_mut(&mut self.presence).entry(object).or_default();
         presence.is_asserted |= !presence.is_present();
     }
 
     /// Whether this may be another section than the one on the device, with a count of its own.
     fn is_other_section(&self, transfer: &Transfer) -> bool {
-        let held = self.presence.get(&transfer.host.datum).and_then(|it| it.held.as_ref());
+        let held = self.presence.get(&transfer.host.object).and_then(|it| it.held.as_ref());
         held.is_some_and(|held| {
-            !transfer.host.is_unbounded() && !held.includes(&transfer.host, &self.plan.data, &self.budget)
+            !transfer.host.is_unbounded() && !held.includes(&transfer.host, &self.plan.objects, &self.budget)
         })
     }
 
@@ -110,30 +110,30 @@ impl<'t> Lowering<'_, 't> {
         });
     }
 
-    fn is_counted_in_full(&self, datum: DatumId) -> bool {
-        let own = &self.plan.data[datum];
+    fn is_counted_in_full(&self, object: ObjectId) -> bool {
+        let own = &self.plan.objects[object];
         own.is_automatic()
             && own.parent.is_none()
-            && !self.presence.get(&datum).is_some_and(|it| it.is_doubtful)
+            && !self.presence.get(&object).is_some_and(|it| it.is_doubtful)
     }
 
     pub(super) fn enter(&mut self, mapping: &Mapping<'t>) {
-        let (datum, is_other) = (mapping.transfer.host.datum, self.is_other_section(&mapping.transfer));
+        let (object, is_other) = (mapping.transfer.host.object, self.is_other_section(&mapping.transfer));
         if mapping.asserts_presence {
-            self.assert_presence(datum);
+            self.assert_presence(object);
         }
-        let is_new = !self.is_present(datum) || is_other;
+        let is_new = !self.is_present(object) || is_other;
         if is_new {
-            self.steps.push(Step::Remap(datum));
+            self.steps.push(Step::Remap(object));
         }
         if mapping.copies_in && (is_new || mapping.is_forced) {
             self.copy(
                 mapping,
                 Direction::Load,
-                mapping.is_forced || !is_other && self.is_counted_in_full(datum),
+                mapping.is_forced || !is_other && self.is_counted_in_full(object),
             );
         }
-        let presence = Rc::make_mut(&mut self.presence).entry(datum).or_default();
+        let presence = Rc::make_mut(&mut self.presence).entry(object).or_default();
         if !presence.is_present() {
             presence.held = Some(Rc::new(mapping.transfer.host.clone()));
         }
@@ -141,28 +141,28 @@ impl<'t> Lowering<'_, 't> {
         // A conditional clause is taken not to have held.
         match mapping.transfer.form {
             _ if mapping.transfer.condition.is_some() => presence.is_doubtful = true,
-            Form::Lifetime => presence.dynamic += 1,
+            TransferKind::Lifetime => presence.dynamic += 1,
             _ => presence.structured += 1,
         }
     }
 
     pub(super) fn exit(&mut self, mapping: &Mapping<'t>, finalizes: bool) {
-        let (datum, is_other) = (mapping.transfer.host.datum, self.is_other_section(&mapping.transfer));
-        let is_counted = self.is_counted_in_full(datum) && self.is_present(datum) && !is_other;
-        let presence = Rc::make_mut(&mut self.presence).entry(datum).or_default();
-        if mapping.transfer.form == Form::Lifetime {
+        let (object, is_other) = (mapping.transfer.host.object, self.is_other_section(&mapping.transfer));
+        let is_counted = self.is_counted_in_full(object) && self.is_present(object) && !is_other;
+        let presence = Rc::make_mut(&mut self.presence).entry(object).or_default();
+        if mapping.transfer.form == TransferKind::Lifetime {
             presence.is_asserted &= presence.dynamic > 0 && !finalizes;
             presence.dynamic = if finalizes { 0 } else { presence.dynamic.saturating_sub(1) };
             presence.is_doubtful |= mapping.transfer.condition.is_some();
         } else if mapping.transfer.condition.is_none() {
             presence.structured = presence.structured.saturating_sub(1);
         }
-        let is_last = !self.is_present(datum) || is_other;
+        let is_last = !self.is_present(object) || is_other;
         if mapping.copies_out && (is_last || mapping.is_forced) {
             self.copy(mapping, Direction::Store, mapping.is_forced || is_counted);
         }
         if is_last {
-            self.steps.push(Step::Remap(datum));
+            self.steps.push(Step::Remap(object));
         }
     }
 
@@ -171,20 +171,24 @@ impl<'t> Lowering<'_, 't> {
     }
 
     /// Code out of sight may have entered or removed these data and the shared ones.
-    pub(super) fn doubt_presence(&mut self, given: Option<&[DatumId]>) {
-        let is_exposed = |datum: DatumId| given.is_none() || self.plan.data[datum].is_shared();
+    pub(super) fn doubt_presence(&mut self, given: Option<&[ObjectId]>) {
+        let is_exposed = |object: ObjectId| given.is_none() || self.plan.objects[object].is_shared();
         let is_settled = |it: &Presence| it.is_doubtful && it.dynamic == 0 && !it.is_asserted;
-        let exposed =
-            self.presence.iter().filter(|&(&datum, it)| !is_settled(it) && is_exposed(datum)).map(|it| *it.0);
+        let exposed = self
+            .presence
+            .iter()
+            .filter(|&(&object, it)| !is_settled(it) && is_exposed(object))
+            .map(|it| *it.0);
         // Only the counts of an automatic array are ever known in full.
-        let is_new = |datum: &DatumId| {
-            self.presence.get(datum).map_or(
-                self.plan.data[*datum].is_automatic() && !self.plan.data[*datum].variable().is_scalar(),
+        let is_new = |object: &ObjectId| {
+            self.presence.get(object).map_or(
+                self.plan.objects[*object].is_automatic()
+                    && !self.plan.objects[*object].variable().is_scalar(),
                 |it| !is_settled(it),
             )
         };
-        for datum in given.into_iter().flatten().copied().filter(is_new).chain(exposed).collect::<Vec<_>>() {
-            let presence = Rc::make_mut(&mut self.presence).entry(datum).or_default();
+        for object in given.into_iter().flatten().copied().filter(is_new).chain(exposed).collect::<Vec<_>>() {
+            let presence = Rc::make_mut(&mut self.presence).entry(object).or_default();
             (presence.dynamic, presence.is_asserted, presence.is_doubtful) = (0, false, true);
         }
     }
@@ -192,13 +196,13 @@ impl<'t> Lowering<'_, 't> {
     /// Keeps the lowest counts of several ways.
     pub(super) fn join_presence(&mut self, outcomes: Vec<Counts>) {
         let changed = outcomes.iter().filter(|it| !Rc::ptr_eq(it, &self.presence));
-        let differs = |own: &Counts, datum: &DatumId| own.get(datum) != self.presence.get(datum);
-        let data: Vec<DatumId> = changed
+        let differs = |own: &Counts, object: &ObjectId| own.get(object) != self.presence.get(object);
+        let data: Vec<ObjectId> = changed
             .flat_map(|own| own.keys().chain(self.presence.keys()).filter(move |it| differs(own, it)))
             .copied()
             .collect();
-        for datum in data {
-            let all = outcomes.iter().map(|it| it.get(&datum).cloned().unwrap_or_default());
+        for object in data {
+            let all = outcomes.iter().map(|it| it.get(&object).cloned().unwrap_or_default());
             let least = all.reduce(|left, right| Presence {
                 is_doubtful: left.is_doubtful || right.is_doubtful || left.dynamic != right.dynamic,
                 structured: left.structured.min(right.structured),
@@ -206,19 +210,19 @@ impl<'t> Lowering<'_, 't> {
                 is_asserted: left.is_asserted && right.is_asserted,
                 held: left.held,
             });
-            Rc::make_mut(&mut self.presence).extend(least.map(|it| (datum, it)));
+            Rc::make_mut(&mut self.presence).extend(least.map(|it| (object, it)));
         }
     }
 
     /// After a loop's body: a clause whose count the body changes moves data in some iterations only.
     pub(super) fn settle_presence(&mut self, before: Counts, first: usize, body: &mut Vec<Step<'t>>) {
-        let count = |all: &Counts, datum| all.get(&datum).map_or(0, |it| it.dynamic);
+        let count = |all: &Counts, object| all.get(&object).map_or(0, |it| it.dynamic);
         let is_uneven = |transfer: &Rc<Transfer>| {
             !transfer.is_statement()
-                && count(&before, transfer.host.datum) != count(&self.presence, transfer.host.datum)
+                && count(&before, transfer.host.object) != count(&self.presence, transfer.host.object)
         };
         if self.plan.transfers[first..].iter().any(is_uneven) {
-            body.insert(0, Step::Fence);
+            body.insert(0, Step::MotionBarrier);
         }
     }
 }

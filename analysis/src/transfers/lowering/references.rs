@@ -1,4 +1,4 @@
-//! Finds the datum and the elements behind a reference, through the arguments of calls.
+//! Finds the object and the elements behind a reference, through the arguments of calls.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -8,20 +8,20 @@ use fortdiff_semantics::ir::{Attributes, Expr, Form, Operator, Procedure, Storag
 use fortdiff_tree::Kind;
 
 use super::{Activation, Lowering};
-use crate::transfers::places::{Datum, DatumId, Index, Place, constant};
+use crate::transfers::places::{Index, Object, ObjectId, Place, constant};
 
 /// What a variable's name stands for in one call.
 pub struct View {
-    pub datum: DatumId,
+    pub object: ObjectId,
     pub window: Window,
     /// The caller's variables in the actual argument.
-    pub operands: Vec<DatumId>,
+    pub operands: Vec<ObjectId>,
 }
 
 pub enum Window {
-    /// The datum, with its own subscripts.
+    /// The object, with its own subscripts.
     Whole,
-    /// A part of it: one entry for each dimension of the datum.
+    /// A part of it: one entry for each dimension of the object.
     Part(Vec<Axis>),
     Unknown,
 }
@@ -60,7 +60,7 @@ impl<'t> Lowering<'_, 't> {
             || variable.is(Attributes::SAVED | Attributes::COMMON);
         let identity = match (&parent, host) {
             (Some(parent), _) => {
-                (usize::MAX - 1 - parent.datum, fortdiff_semantics::ir::digest(variable.name))
+                (usize::MAX - 1 - parent.object, fortdiff_semantics::ir::digest(variable.name))
             }
             (_, Some(host)) if !variable.is(Attributes::SAVED | Attributes::COMMON) => {
                 (host.number, variable.origin)
@@ -70,25 +70,26 @@ impl<'t> Lowering<'_, 't> {
         };
         let view = in_host.unwrap_or_else(|| {
             let known = self.by_identity.get(&identity).copied();
-            let datum = known.unwrap_or_else(|| self.add_datum(call, id, parent.as_ref().map(|it| it.datum)));
-            self.by_identity.insert(identity, datum);
+            let object =
+                known.unwrap_or_else(|| self.add_object(call, id, parent.as_ref().map(|it| it.object)));
+            self.by_identity.insert(identity, object);
             let is_whole = parent.as_ref().is_none_or(|it| matches!(it.window, Window::Whole));
             let operands = parent.map(|it| it.operands.clone()).unwrap_or_default();
-            Rc::new(View { datum, window: if is_whole { Window::Whole } else { Window::Unknown }, operands })
+            Rc::new(View { object, window: if is_whole { Window::Whole } else { Window::Unknown }, operands })
         });
         call.views[id] = Some(view.clone());
         view
     }
 
-    pub(super) fn add_datum(
+    pub(super) fn add_object(
         &mut self,
         call: &mut Activation<'_, 't>,
         id: VarId,
-        parent: Option<DatumId>,
-    ) -> DatumId {
+        parent: Option<ObjectId>,
+    ) -> ObjectId {
         let variable = &call.procedure.variables[id];
         let alias_of = match variable.storage {
-            Storage::Alias(of) if parent.is_none() => of.map(|of| self.view(call, of).datum),
+            Storage::Alias(of) if parent.is_none() => of.map(|of| self.view(call, of).object),
             _ => None,
         };
         // C ignores the first extent of a parameter, and `a(1)` is an old way to write `a(*)`.
@@ -115,7 +116,7 @@ impl<'t> Lowering<'_, 't> {
                     part.reference().is_none_or(|it| (it.variable, it.usage) != (id, Usage::Bind));
             });
         }
-        let datum = Datum {
+        let object = Object {
             procedure,
             id,
             call: call.number,
@@ -126,8 +127,8 @@ impl<'t> Lowering<'_, 't> {
             is_device_address: false,
             is_resident: OnceCell::new(),
         };
-        self.plan.data.push(datum);
-        self.plan.data.len() - 1
+        self.plan.objects.push(object);
+        self.plan.objects.len() - 1
     }
 
     /// The subscripts of a reference in the terms of its own variable, and whether they are exact.
@@ -188,8 +189,8 @@ impl<'t> Lowering<'_, 't> {
                 mapped.collect()
             }
         };
-        indices.map_or(Place::somewhere_in(view.datum), |indices| Place {
-            datum: view.datum,
+        indices.map_or(Place::somewhere_in(view.object), |indices| Place {
+            object: view.object,
             indices,
             is_exact,
         })
@@ -225,7 +226,7 @@ impl<'t> Lowering<'_, 't> {
                 let is_cast = base.is_syntax(Kind::CCast);
                 let Some(last) = place.indices.iter_mut().rfind(|it| **it != Index::All).filter(|_| !is_cast)
                 else {
-                    return Some(Place::somewhere_in(place.datum));
+                    return Some(Place::somewhere_in(place.object));
                 };
                 *last = last.shifted(&offset, &self.budget).ok()?;
                 Some(place)
@@ -289,7 +290,7 @@ impl<'t> Lowering<'_, 't> {
             value(&declared.lower).or_else(|| default_lower_bound(callee.procedure, dummy))?,
             value(&declared.upper),
         );
-        let own = self.plan.data[actual.datum].bounds.get(at).cloned().unwrap_or_default();
+        let own = self.plan.objects[actual.object].bounds.get(at).cloned().unwrap_or_default();
         let [start, end] = match given {
             Index::All if is_c => [Some(constant(0)), None],
             Index::All => own,
@@ -312,7 +313,7 @@ impl<'t> Lowering<'_, 't> {
         Some(Axis::Open { shift, all, is_guessed })
     }
 
-    /// Whether each array in an expression has the subscripts of the datum that it stands for.
+    /// Whether each array in an expression has the subscripts of the object that it stands for.
     pub(super) fn is_aligned(&mut self, call: &mut Activation<'_, 't>, expr: &Expr<'t>) -> bool {
         let is_plain = |axis: &Axis, part: &Expr| {
             let Axis::Open { shift, all, is_guessed } = axis else { return false };
@@ -341,7 +342,7 @@ impl<'t> Lowering<'_, 't> {
         &mut self,
         call: &mut Activation<'_, 't>,
         expr: &Expr<'t>,
-        out: &mut Vec<DatumId>,
+        out: &mut Vec<ObjectId>,
     ) {
         if let Some(reference) = expr.reference() {
             out.extend(self.view(call, reference.variable).operands.iter());
@@ -362,7 +363,7 @@ impl<'t> Lowering<'_, 't> {
         &mut self,
         call: &mut Activation<'_, 't>,
         expr: &Expr<'t>,
-        out: &mut Vec<DatumId>,
+        out: &mut Vec<ObjectId>,
     ) {
         expr.walk(&mut |part| {
             let Some(reference) = part.reference() else { return };
@@ -372,7 +373,7 @@ impl<'t> Lowering<'_, 't> {
                 && expr
                     .operator()
                     .is_some_and(|it| matches!(it, Operator::Intrinsic(b"size" | b"lbound" | b"ubound")));
-            out.extend(view.operands.iter().copied().chain((!is_shape).then_some(view.datum)));
+            out.extend(view.operands.iter().copied().chain((!is_shape).then_some(view.object)));
         });
     }
 

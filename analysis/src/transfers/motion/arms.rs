@@ -10,7 +10,7 @@ impl<'t> Motion<'_, 't> {
         while at < steps.len() {
             match &mut steps[at] {
                 Step::Branch(arms) => arms.iter_mut().for_each(|arm| self.enter_arms(&mut arm.steps, depth)),
-                Step::Loop(cycle, body) => self.enter_arms(body, cycle.frame.depth),
+                Step::Loop(head, body) => self.enter_arms(body, head.frame.depth),
                 _ => {}
             }
             let Some(placed) = self.movable(&steps[at]).cloned() else {
@@ -39,14 +39,15 @@ impl<'t> Motion<'_, 't> {
         for step in steps {
             let is_cover = match step {
                 Step::Copy(other) => {
-                    other.transfer.direction == placed.transfer.direction && self.judge.covers(other, placed)
+                    other.transfer.direction == placed.transfer.direction
+                        && self.conflicts.covers(other, placed)
                 }
                 Step::Branch(arms) => arms.iter().all(|arm| self.is_overwritten(placed, &arm.steps, depth)),
                 _ => false,
             };
             if is_cover
                 || !(Conflict::WRITES_SOURCE | Conflict::WRITES_TARGET)
-                    .contains(self.judge.of(placed, step, depth))
+                    .contains(self.conflicts.of(placed, step, depth))
             {
                 return is_cover;
             }
@@ -65,7 +66,7 @@ impl<'t> Motion<'_, 't> {
         let (branch, arms) = self.obstacle(placed, steps, at + 1..steps.len(), depth)?;
         let is_only_need = |arm: usize| {
             self.is_overwritten(placed, &arms[1 - arm].steps, depth)
-                && self.judge.all(placed, &arms[arm].steps, depth).is_empty()
+                && self.conflicts.all(placed, &arms[arm].steps, depth).is_empty()
         };
         (0..2).find(|&arm| has_room(placed, &arms[arm]) && is_only_need(arm)).map(|arm| (branch, arm))
     }
@@ -93,8 +94,8 @@ impl<'t> Motion<'_, 't> {
         depth: usize,
     ) -> Option<(usize, &'s [Arm<'t>])> {
         let is_kin = |step: &Step<'t>| matches!(step, Step::Copy(other) if other.transfer.is_paired_with(&placed.transfer));
-        let at =
-            way.find(|&at| !self.judge.of(placed, &steps[at], depth).is_empty() || steps[at].any(&is_kin))?;
+        let at = way
+            .find(|&at| !self.conflicts.of(placed, &steps[at], depth).is_empty() || steps[at].any(&is_kin))?;
         match &steps[at] {
             Step::Branch(arms) if arms.len() == 2 => Some((at, arms)),
             _ => None,

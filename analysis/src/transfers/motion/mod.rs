@@ -10,13 +10,13 @@ pub mod regions;
 
 use std::rc::Rc;
 
-use super::conflicts::Judge;
-use super::plan::{Cycle, Placed, Plan, Step, Transfer};
+use super::conflicts::Conflicts;
+use super::plan::{LoopHead, Placed, Plan, Step, Transfer};
 
 /// What may be rewritten. A patch has less freedom than a finding.
 pub struct Freedom<'f> {
     pub may_move: &'f dyn Fn(&Transfer) -> bool,
-    pub may_leave: &'f dyn Fn(&Cycle) -> bool,
+    pub may_leave: &'f dyn Fn(&LoopHead) -> bool,
     pub may_pass_exits: bool,
 }
 
@@ -53,7 +53,7 @@ impl<'t> Placement<'t> {
 }
 
 struct Motion<'a, 't> {
-    judge: Judge<'a, 't>,
+    conflicts: Conflicts<'a, 't>,
     freedom: &'a Freedom<'a>,
     removals: Vec<Removal<'t>>,
 }
@@ -71,7 +71,7 @@ impl<'t> Motion<'_, 't> {
 
 /// Takes transfers out of loops, and removes those that copy what both sides already hold.
 pub fn delay<'t>(plan: &Plan<'t>, freedom: &Freedom) -> Placement<'t> {
-    let mut motion = Motion { judge: Judge::new(plan), freedom, removals: Vec::new() };
+    let mut motion = Motion { conflicts: Conflicts::new(plan), freedom, removals: Vec::new() };
     if !plan.transfers.iter().any(|it| motion.is_free(it)) {
         return Placement::default();
     }
@@ -86,7 +86,7 @@ pub fn delay<'t>(plan: &Plan<'t>, freedom: &Freedom) -> Placement<'t> {
 /// Also removes what a later transfer overwrites, and moves into the one arm that needs it what the other repeats.
 pub fn delay_fully<'t>(plan: &Plan<'t>, freedom: &Freedom) -> Placement<'t> {
     let Placement { mut steps, removals } = delay(plan, freedom);
-    let mut motion = Motion { judge: Judge::new(plan), freedom, removals };
+    let mut motion = Motion { conflicts: Conflicts::new(plan), freedom, removals };
     motion.enter_arms(&mut steps, 0);
     Placement { steps, removals: motion.removals }
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Motion, Removal};
 use crate::transfers::conflicts::Conflict;
-use crate::transfers::plan::{Arm, Leap, Placed, Step};
+use crate::transfers::plan::{Arm, JumpKind, Placed, Step};
 
 /// More earlier transfers than this are forgotten, the oldest first.
 const MAX_REMEMBERED: usize = 96;
@@ -28,7 +28,7 @@ impl<'t> Motion<'_, 't> {
         steps.retain_mut(|step| {
             match step {
                 Step::Copy(placed) if self.is_free(&placed.transfer) => {
-                    if let Some(cause) = alike.iter().rev().find(|it| self.judge.covers(it, placed)) {
+                    if let Some(cause) = alike.iter().rev().find(|it| self.conflicts.covers(it, placed)) {
                         let cause = Some(cause.transfer.clone());
                         self.removals.push(Removal { placed: placed.clone(), cause });
                         return false;
@@ -74,7 +74,7 @@ impl<'t> Motion<'_, 't> {
         self.forget_parted(step, alike);
         if let Step::Copy(placed) = step {
             // It may overwrite its own subscripts.
-            if !self.judge.of(placed, step, usize::MAX).contains(Conflict::BARRIER) {
+            if !self.conflicts.of(placed, step, usize::MAX).contains(Conflict::BARRIER) {
                 alike.push(placed.clone());
             }
             alike.drain(..alike.len().saturating_sub(MAX_REMEMBERED));
@@ -88,24 +88,26 @@ impl<'t> Motion<'_, 't> {
             self.follow(step, &mut alike);
             alike.retain(|it| it.transfer.is_paired_with(&placed.transfer));
         }
-        alike.iter().any(|it| self.judge.covers(it, placed))
+        alike.iter().any(|it| self.conflicts.covers(it, placed))
     }
 
     /// A wait may end a kernel that was still writing when the transfer ran.
     fn forget_parted(&self, step: &Step<'t>, alike: &mut Alike<'t>) {
-        alike.retain(|it| !self.judge.of(it, step, usize::MAX).intersects(Conflict::PARTS | Conflict::WAITS));
+        alike.retain(|it| {
+            !self.conflicts.of(it, step, usize::MAX).intersects(Conflict::PARTS | Conflict::WAITS)
+        });
     }
 
     fn join(&self, branch: &Step<'t>, outcomes: Vec<Alike<'t>>, alike: &mut Alike<'t>) {
         // The end of an arm says nothing of a path that skips it.
-        if branch.any(&|it| matches!(it, Step::Jump(Leap::Skip(_), _))) {
+        if branch.any(&|it| matches!(it, Step::Jump(JumpKind::ExitBlock(_), _))) {
             return self.forget_parted(branch, alike);
         }
         alike.clear();
         for candidate in outcomes.iter().flatten() {
             let is_same = |it: &Placed| Rc::ptr_eq(&it.transfer, &candidate.transfer);
             let holds = |own: &Alike<'t>| {
-                own.iter().any(is_same) || own.iter().any(|it| self.judge.covers(it, candidate))
+                own.iter().any(is_same) || own.iter().any(|it| self.conflicts.covers(it, candidate))
             };
             if !alike.iter().any(is_same) && outcomes.iter().all(holds) {
                 alike.push(candidate.clone());

@@ -12,7 +12,7 @@ use super::draft::{Draft, Line};
 use super::placement::is_open;
 use super::source::{inline_text, is_unbraced, line_length, own_lines};
 use super::spelling::{is_editable, with_items, withdraw};
-use crate::transfers::conflicts::{Conflict, Judge};
+use crate::transfers::conflicts::{Conflict, Conflicts};
 use crate::transfers::motion::{Freedom, delay};
 use crate::transfers::plan::{Placed, Plan, Step, Transfer};
 
@@ -114,22 +114,24 @@ fn export<'t>(
 /// Whether the transfer can travel to the procedure's entry or exit, and names the same there.
 fn reaches_edge(plan: &Plan, at: usize, goes_before: bool) -> bool {
     let Some(placed): Option<&Placed> = plan.steps[at].as_copy() else { return false };
-    let judge = Judge::new(plan);
+    let conflicts = Conflicts::new(plan);
     let (before, after) = (&plan.steps[..at], &plan.steps[at + 1..]);
     if goes_before {
-        return (judge.all(placed, before, 0) - Conflict::SKIPS).is_empty();
+        return (conflicts.all(placed, before, 0) - Conflict::SKIPS).is_empty();
     }
-    let named = placed.transfer.ends().map(|(place, _)| place.datum);
+    let named = placed.transfer.ends().map(|(place, _)| place.object);
     let is_unsettling = |step: &Step| match step {
-        Step::Use(used) => used.is_write && placed.operands().any(|it| judge.may_alias(it, used.place.datum)),
-        Step::Rebind(datum) => named.contains(datum) || placed.operands().any(|it| it == *datum),
-        Step::Jump(leap, _) => *leap == crate::transfers::plan::Leap::Return,
-        Step::Unknown(given) => {
+        Step::Access(access) => {
+            access.is_write && placed.operands().any(|it| conflicts.may_alias(it, access.place.object))
+        }
+        Step::Rebind(object) => named.contains(object) || placed.operands().any(|it| it == *object),
+        Step::Jump(jump_kind, _) => *jump_kind == crate::transfers::plan::JumpKind::Return,
+        Step::Havoc(given) => {
             given.as_ref().is_none_or(|given| placed.operands().any(|it| given.contains(&it)))
         }
         _ => false,
     };
-    (judge.all(placed, after, 0) - Conflict::SKIPS - Conflict::LEAVES - Conflict::HALTS).is_empty()
+    (conflicts.all(placed, after, 0) - Conflict::SKIPS - Conflict::LEAVES - Conflict::HALTS).is_empty()
         && !before.iter().any(|step| step.any(&is_unsettling))
 }
 
@@ -242,14 +244,14 @@ fn spelled_in_caller<'t>(
     };
     let at = dummy_positions(&site.call.operands, named).into_iter().position(|it| it == Some(position))?;
     let actual = site.call.operands[at].argument();
-    let is_steady = |it: &Variable| {
+    let is_invariant = |it: &Variable| {
         it.is_temporary()
             || it.is(Attributes::CONSTANT)
             || !it.is_scalar() && (!it.is(Attributes::POINTER) || it.storage != Storage::Global)
     };
     let may_differ = |part: &Expr| {
         let is_changeable = part.reference().is_some_and(|it| {
-            !is_steady(&site.caller.variables[it.variable])
+            !is_invariant(&site.caller.variables[it.variable])
                 || part.ty != Type::Address
                     && !part.operands.is_empty()
                     && !std::ptr::eq(part, actual.operands.first().unwrap_or(actual))

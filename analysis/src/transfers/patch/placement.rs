@@ -14,13 +14,13 @@ use super::spelling::{is_editable, items, sentinel, with_items, withdraw};
 use crate::transfers::Direction;
 use crate::transfers::motion::regions::{Region, regions};
 use crate::transfers::motion::{Freedom, delay_fully};
-use crate::transfers::plan::{ArmEnd, Cycle, Entry, Form, Placed, Plan, Step, Transfer};
+use crate::transfers::plan::{ArmEnd, Entry, LoopHead, Placed, Plan, Step, Transfer, TransferKind};
 
 /// Whether lines can be put around a loop, under a test that it runs.
-pub fn is_open(draft: &Draft, cycle: &Cycle) -> bool {
+pub fn is_open(draft: &Draft, head: &LoopHead) -> bool {
     let has_test =
-        !matches!(cycle.entry, Entry::Counted { condition: None, .. } | Entry::Tested { condition: None });
-    has_test && cycle.site.within.is_none() && loop_anchor(draft.document, cycle.site.node).is_some()
+        !matches!(head.entry, Entry::Counted { condition: None, .. } | Entry::Tested { condition: None });
+    has_test && head.site.within.is_none() && loop_anchor(draft.document, head.site.node).is_some()
 }
 
 /// Moves and removes the procedure's own transfer statements.
@@ -61,16 +61,15 @@ impl Writer<'_, '_> {
     fn list(&mut self, steps: &[Step]) {
         for (at, step) in steps.iter().enumerate() {
             match step {
-                Step::Loop(cycle, body) => {
-                    let is_own = |placed: &&Placed| {
-                        placed.left.last().is_some_and(|(last, _)| Rc::ptr_eq(last, cycle))
-                    };
+                Step::Loop(head, body) => {
+                    let is_own =
+                        |placed: &&Placed| placed.left.last().is_some_and(|(last, _)| Rc::ptr_eq(last, head));
                     let mut before: Vec<_> =
                         steps[..at].iter().rev().map_while(Step::as_copy).filter(is_own).collect();
                     before.reverse();
                     let after: Vec<_> =
                         steps[at + 1..].iter().map_while(Step::as_copy).filter(is_own).collect();
-                    self.around(cycle, [&before, &after], body);
+                    self.around(head, [&before, &after], body);
                 }
                 Step::Branch(arms) => {
                     for arm in arms {
@@ -91,20 +90,20 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn around(&mut self, cycle: &Cycle, [before, after]: [&[&Placed]; 2], body: &[Step]) {
+    fn around(&mut self, head: &LoopHead, [before, after]: [&[&Placed]; 2], body: &[Step]) {
         let document = self.draft.document;
         let anchor =
-            (before.len() + after.len() > 0).then(|| loop_anchor(document, cycle.site.node)).flatten();
+            (before.len() + after.len() > 0).then(|| loop_anchor(document, head.site.node)).flatten();
         let Some((anchor, lines)) = anchor.and_then(|it| Some((it, own_lines(document, it)?))) else {
             return self.list(body);
         };
-        let margin = self.draft.margin(document.lines().line_of(cycle.site.node.span().start));
+        let margin = self.draft.margin(document.lines().line_of(head.site.node.span().start));
         let mut frames = Vec::new();
         frames
             .extend(is_unbraced(document, anchor).then(|| [b"{", b"}"].map(|it| [&margin[..], it].concat())));
         // The test of a WHILE loop no longer holds after it, so one IF has to span the loop too.
         let mut is_wrapped = false;
-        if let (Entry::Tested { condition: Some(condition) }, [_, ..]) = (&cycle.entry, after) {
+        if let (Entry::Tested { condition: Some(condition) }, [_, ..]) = (&head.entry, after) {
             frames.push(self.draft.guard(&margin, condition));
             is_wrapped = true;
         }
@@ -168,7 +167,7 @@ pub fn add_regions(draft: &mut Draft, plan: &Plan, delay: &Delay) {
     for region in
         regions(plan).iter().filter(|region| region.transfers.iter().all(|it| delay.includes(it.direction)))
     {
-        let lines = loop_anchor(document, region.cycle.site.node).and_then(|it| own_lines(document, it));
+        let lines = loop_anchor(document, region.head.site.node).and_then(|it| own_lines(document, it));
         let Some((lines, clause)) = lines.zip(region_clause(draft, plan, region)) else { continue };
         let margin = if is_fixed(document) { Vec::new() } else { draft.margin(lines.start) };
         let opening = [&margin, sentinel, construct, b" ", &clause].concat();
@@ -181,17 +180,18 @@ pub fn add_regions(draft: &mut Draft, plan: &Plan, delay: &Delay) {
 
 fn region_clause(draft: &Draft, plan: &Plan, region: &Region) -> Option<Line> {
     let first = &region.transfers[0];
-    let datum = &plan.data[first.host.datum];
-    let written = region.transfers.iter().find(|it| it.site.within.is_none() && it.form == Form::Clause);
+    let object = &plan.objects[first.host.object];
+    let written =
+        region.transfers.iter().find(|it| it.site.within.is_none() && it.form == TransferKind::Clause);
     let item = match written.and_then(|it| it.item) {
         Some(item) => inline_text(draft.document, item)?.to_vec(),
-        None if first.is_certain && first.host.is_whole() => datum.name().into(),
+        None if first.is_certain && first.host.is_whole() => object.name().into(),
         None => return None,
     };
     // A loop that never runs must not copy out what was never set.
     let loads = region.has(Direction::Load)
-        || !matches!(region.cycle.entry, Entry::Always)
-        || region.transfers.iter().any(|it| !std::ptr::eq(&*it.frame, &*region.cycle.frame));
+        || !matches!(region.head.entry, Entry::Always)
+        || region.transfers.iter().any(|it| !std::ptr::eq(&*it.frame, &*region.head.frame));
     let opening: &[u8] = match (plan.family == Family::OpenAcc, loads, region.has(Direction::Store)) {
         (true, true, true) => b"copy(",
         (true, true, false) => b"copyin(",
@@ -200,8 +200,8 @@ fn region_clause(draft: &Draft, plan: &Plan, region: &Region) -> Option<Line> {
         (false, true, false) => b"map(to: ",
         (false, false, _) => b"map(from: ",
     };
-    let is_paired = region.transfers.iter().all(|it| it.form != Form::Lifetime);
-    let is_likely_resident = !first.is_certain && datum.is_shared() && !datum.procedure.is_c();
-    (is_paired && !is_likely_resident && !datum.variable().is(Attributes::OPTIONAL))
+    let is_paired = region.transfers.iter().all(|it| it.form != TransferKind::Lifetime);
+    let is_likely_resident = !first.is_certain && object.is_shared() && !object.procedure.is_c();
+    (is_paired && !is_likely_resident && !object.variable().is(Attributes::OPTIONAL))
         .then(|| [opening, &item, b")"].concat())
 }

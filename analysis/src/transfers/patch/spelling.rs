@@ -4,7 +4,7 @@ use fortdiff_tree::{Document, Family, Kind, Node};
 
 use super::draft::{Draft, Line};
 use super::source::{inline_text, is_c, is_fixed, is_removable, line_length, own_lines};
-use crate::transfers::plan::{Form, Transfer};
+use crate::transfers::plan::{Transfer, TransferKind};
 
 fn is_motion(clause: Node) -> bool {
     matches!(clause.kind(), Kind::AccDevice | Kind::AccHost | Kind::AccSelf | Kind::OmpTo | Kind::OmpFrom)
@@ -40,7 +40,7 @@ pub fn is_editable(document: &Document, transfer: &Transfer) -> bool {
         && !node
             .subtree()
             .any(|it| matches!(it.kind(), Kind::InlineConditional | Kind::InlineCpp | Kind::MacroClause))
-        && if transfer.form == Form::Dma { is_one_call } else { can_stand_alone() }
+        && if transfer.form == TransferKind::Dma { is_one_call } else { can_stand_alone() }
 }
 
 /// An update with only these of its arrays, if that fits on a line.

@@ -3,7 +3,7 @@ use fortdiff_tree::{Family, Kind};
 
 use super::place;
 use crate::framework::{Facts, Observation};
-use crate::transfers::currency::{Doubt, StaleRead, stale_reads};
+use crate::transfers::coherence::{Doubt, StaleRead, stale_reads};
 use crate::transfers::plan::{Plan, Side};
 use crate::transfers::plans;
 
@@ -60,7 +60,8 @@ fn is_callees_own<'t>(facts: &Facts<'_, 't>, stale: &StaleRead<'t>) -> bool {
 
 fn observation<'t>(facts: &Facts<'_, 't>, plan: &Plan<'t>, stale: &StaleRead<'t>) -> Observation<'t> {
     let StaleRead { read, write, doubt, example } = stale;
-    let (name, is_dma) = (plan.data[read.place.datum].name(), read.is_mirror || write.is_mirror);
+    let (name, is_dma) =
+        (plan.objects[read.place.object].name(), read.is_through_buffer || write.is_through_buffer);
     let who = |side: Side| if is_dma && side == Side::Device { "local buffer's user" } else { side.name() };
     let cause = match doubt {
         None => "no transfer between the two brings the new value".to_owned(),

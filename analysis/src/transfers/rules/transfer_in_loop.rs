@@ -7,7 +7,7 @@ use crate::framework::{Facts, Observation};
 use crate::transfers::costs;
 use crate::transfers::motion::Placement;
 use crate::transfers::motion::regions::{Region, regions};
-use crate::transfers::plan::{Cycle, Placed, Plan, Transfer};
+use crate::transfers::plan::{LoopHead, Placed, Plan, Transfer};
 
 pub static RULE: Rule = Rule {
     name: "transfer-in-loop",
@@ -44,8 +44,8 @@ pub fn check<'t>(
 }
 
 /// Such as "in each iteration of the t loop: `steps` transfers of `8*n` bytes".
-fn cost(plan: &Plan, transfer: &Transfer, cycle: &Cycle) -> String {
-    format!("in each iteration of {}: {}", cycle.name, costs::phrase(plan, transfer, cycle.frame.depth - 1))
+fn cost(plan: &Plan, transfer: &Transfer, head: &LoopHead) -> String {
+    format!("in each iteration of {}: {}", head.name, costs::phrase(plan, transfer, head.frame.depth - 1))
 }
 
 fn of_statement<'t>(
@@ -55,20 +55,20 @@ fn of_statement<'t>(
     cause: Option<&Transfer>,
 ) -> Option<Observation<'t>> {
     // A callee's own analysis reports on its loops.
-    let (cycle, goes_before) = placed.left.last().filter(|(cycle, _)| cycle.site.within.is_none())?;
+    let (head, goes_before) = placed.left.last().filter(|(head, _)| head.site.within.is_none())?;
     let (transfer, lines) = (&*placed.transfer, facts.document().lines());
     let (name, needed) = (plan.name(transfer), if cause.is_some() { "none" } else { "1" });
     let message = format!(
         "`{name}` moves {} the device {}, {needed} needed",
         transfer.direction.preposition(),
-        cost(plan, transfer, cycle)
+        cost(plan, transfer, head)
     );
     let target = match goes_before {
         true if placed.is_past_exit => {
-            format!("before line {}, for the runs in which the loop reaches it", facts.line(cycle.site.node))
+            format!("before line {}, for the runs in which the loop reaches it", facts.line(head.site.node))
         }
-        true => format!("before line {}", facts.line(cycle.site.node)),
-        false => format!("after line {}", lines.last_line_of(cycle.site.node.span()) + 1),
+        true => format!("before line {}", facts.line(head.site.node)),
+        false => format!("after line {}", lines.last_line_of(head.site.node.span()) + 1),
     };
     let subject = match transfer.site.within {
         Some(callee) => format!(
@@ -84,7 +84,7 @@ fn of_statement<'t>(
         }
         None => format!("move {subject} to {target}"),
     };
-    let mut ends = transfer.ends().into_iter().map(|(place, _)| &plan.data[place.datum]);
+    let mut ends = transfer.ends().into_iter().map(|(place, _)| &plan.objects[place.object]);
     if let Some(local) = ends.find(|it| it.call > 0 && it.variable().storage == Storage::Local) {
         help += &format!("; the local variable `{}` would have to become global", local.name());
     }
@@ -98,14 +98,14 @@ fn of_clauses<'t>(facts: &Facts<'_, 't>, plan: &Plan<'t>, region: &Region<'t>) -
     let way = if is_both { "to and from" } else { first.direction.preposition() };
     let (name, each) = (plan.name(first), if is_both { " each way" } else { "" });
     let mut message =
-        format!("`{name}` moves {way} the device {}{each}, 1 needed", cost(plan, first, &region.cycle));
+        format!("`{name}` moves {way} the device {}{each}, 1 needed", cost(plan, first, &region.head));
     if !first.is_certain {
         message += ", unless it is on the device already";
     }
     let construct = if plan.family == Family::OpenAcc { "data" } else { "target data" };
     let help = format!(
         "put a `{construct}` region for `{name}` around the loop at line {}",
-        facts.line(region.cycle.site.node)
+        facts.line(region.head.site.node)
     );
     let severity = if first.is_certain { Severity::Warning } else { Severity::Note };
     Observation::new(&RULE, severity, first.site.node, message).on(name).about("clause").helped(help)

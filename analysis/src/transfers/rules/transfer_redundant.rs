@@ -30,7 +30,7 @@ pub fn check<'t>(
     for Removal { placed, cause } in &placement.removals {
         let transfer = &*placed.transfer;
         let Some(cause) = cause.as_ref().filter(|it| !it.site.shares_call(transfer.site)) else { continue };
-        if placed.left.iter().any(|(cycle, _)| cycle.site.within.is_none()) {
+        if placed.left.iter().any(|(head, _)| head.site.within.is_none()) {
             continue;
         }
         let (name, cost) = (plan.name(transfer), costs::phrase(plan, transfer, 0));

@@ -8,16 +8,16 @@ use std::rc::Rc;
 use fortdiff_poly::{Point, Result, Set, Var};
 use fortdiff_semantics::effects::Role;
 
-use super::{Currency, Pending, is_condition, own_symbols};
+use super::{Coherence, Pending, is_condition, own_symbols};
 use crate::transfers::places::{Place, element, is_element};
-use crate::transfers::plan::{Site, Use};
+use crate::transfers::plan::{Access, Site};
 
 /// A size at which only a gap that grows with it, or that every size has, still shows.
 const LARGE: i64 = 720_720;
 
 pub struct StaleRead<'t> {
-    pub read: Rc<Use<'t>>,
-    pub write: Rc<Use<'t>>,
+    pub read: Rc<Access<'t>>,
+    pub write: Rc<Access<'t>>,
     pub doubt: Option<Doubt<'t>>,
     /// Such as "`b(4)` (with n=4)".
     pub example: Option<String>,
@@ -40,8 +40,12 @@ fn is_subset(part: &[Var], whole: &[Var]) -> bool {
     part.iter().all(|var| whole.contains(var))
 }
 
-impl<'t> Currency<'_, 't> {
-    pub(super) fn judge(&self, pending: &Pending<'t>, read: &Rc<Use<'t>>) -> Result<Option<StaleRead<'t>>> {
+impl<'t> Coherence<'_, 't> {
+    pub(super) fn test_read(
+        &self,
+        pending: &Pending<'t>,
+        read: &Rc<Access<'t>>,
+    ) -> Result<Option<StaleRead<'t>>> {
         let (budget, write) = (&self.budget, &pending.write);
         let (of_write, of_read) =
             (own_symbols(&write.frame, &read.frame), own_symbols(&read.frame, &write.frame));
@@ -104,22 +108,22 @@ impl<'t> Currency<'_, 't> {
     }
 
     /// Whether the read's condition changes with the iterations, and so may hold only in those that are safe.
-    fn may_pick_iterations(&self, pending: &Pending<'t>, read: &Use<'t>) -> bool {
+    fn may_pick_iterations(&self, pending: &Pending<'t>, read: &Access<'t>) -> bool {
         let symbols = read.scope.lineage().filter(|it| is_condition(it)).flat_map(|it| it.constraint.vars());
         let levels = symbols
             .filter(|&var| self.plan.symbols.role(var) != Role::Iterator)
             .map(|var| self.plan.symbols.level(var));
         let Some(level) = levels.max().filter(|&level| level > 0) else { return false };
         let innermost = read.scope.lineage().find(|it| it.is_loop() && it.depth <= level);
-        innermost.is_some_and(|cycle| pending.write.frame.is_within(cycle) == pending.is_carried)
+        innermost.is_some_and(|head| pending.write.frame.is_within(head) == pending.is_carried)
     }
 
-    fn reaches_all(&self, used: &Use<'t>) -> Result<bool> {
-        let Some(extent) = self.plan.extent(used, &self.budget).filter(|it| it.is_exact) else {
+    fn reaches_all(&self, access: &Access<'t>) -> Result<bool> {
+        let Some(extent) = self.plan.extent(access, &self.budget).filter(|it| it.is_exact) else {
             return Ok(false);
         };
-        Place::whole(used.place.datum)
-            .bounded(&self.plan.data, &self.budget)?
+        Place::whole(access.place.object)
+            .bounded(&self.plan.objects, &self.budget)?
             .is_subset(&extent.elements, &self.budget)
     }
 
@@ -130,11 +134,11 @@ impl<'t> Currency<'_, 't> {
     }
 
     fn example(&self, place: &Place, point: &Point) -> String {
-        let datum = &self.plan.data[place.datum];
+        let object = &self.plan.objects[place.object];
         let subscripts: Option<Vec<String>> =
             (0..place.indices.len()).map(|at| point.get(&element(at)).map(i64::to_string)).collect();
-        let subscripts = match subscripts.filter(|it| !it.is_empty() && datum.parent.is_none()) {
-            Some(all) if datum.procedure.is_c() => format!("[{}]", all.join("][")),
+        let subscripts = match subscripts.filter(|it| !it.is_empty() && object.parent.is_none()) {
+            Some(all) if object.procedure.is_c() => format!("[{}]", all.join("][")),
             Some(all) => format!("({})", all.join(", ")),
             None => String::new(),
         };
@@ -149,6 +153,6 @@ impl<'t> Currency<'_, 't> {
             .map(|(name, value)| format!("{name}={value}"))
             .collect();
         let sizes = if sizes.is_empty() { String::new() } else { format!(" (with {})", sizes.join(", ")) };
-        format!("`{}{subscripts}`{sizes}", datum.name())
+        format!("`{}{subscripts}`{sizes}", object.name())
     }
 }

@@ -13,18 +13,18 @@ use rustc_hash::FxHashSet;
 pub use verdict::{Doubt, StaleRead};
 
 use super::Direction;
-use super::places::{DatumId, Place, hangs_on, may_alias};
-use super::plan::{Count, Cycle, Frame, FrameKind, Plan, Queue, Side, Site, Step, Transfer, Use};
+use super::places::{ObjectId, Place, is_part_of, may_alias};
+use super::plan::{Access, Count, Frame, FrameKind, LoopHead, Plan, Queue, Side, Site, Step, Transfer};
 
 const BUDGET: u64 = 3_000_000;
-/// For each datum. The oldest is forgotten first.
+/// For each object. The oldest is forgotten first.
 const MAX_WRITES: usize = 6;
 const MAX_DISJUNCTS: usize = 24;
 
 /// A write that the other side has not received in full.
 #[derive(Clone)]
 struct Pending<'t> {
-    write: Rc<Use<'t>>,
+    write: Rc<Access<'t>>,
     /// The elements still missing, with the conditions under which they are. `None` stands for all it wrote.
     missing: Option<Set>,
     /// What renews some elements only under a condition, with the symbols of that condition.
@@ -43,7 +43,7 @@ struct Pending<'t> {
 #[derive(Clone)]
 enum Renewal<'t> {
     Copy(Rc<Transfer<'t>>),
-    Write(Rc<Use<'t>>),
+    Write(Rc<Access<'t>>),
 }
 
 impl<'t> Renewal<'t> {
@@ -60,15 +60,15 @@ impl<'t> Renewal<'t> {
             Self::Write(it) if it.side == Side::Device => Side::Host,
             _ => Side::Device,
         };
-        pending.write.side == source && pending.write.place.datum == self.parts().0.datum
+        pending.write.side == source && pending.write.place.object == self.parts().0.object
     }
 }
 
-struct Currency<'a, 't> {
+struct Coherence<'a, 't> {
     plan: &'a Plan<'t>,
     budget: Budget,
     /// The data that one side writes and the other reads, by the side that writes.
-    watched: FxHashSet<(DatumId, Side)>,
+    watched: FxHashSet<(ObjectId, Side)>,
     pending: Vec<Pending<'t>>,
     /// Which iteration each loop around the step is in.
     iterations: Vec<Set>,
@@ -77,26 +77,28 @@ struct Currency<'a, 't> {
     found: Vec<StaleRead<'t>>,
 }
 
-/// At most one for each datum and side.
+/// At most one for each object and side.
 pub fn stale_reads<'t>(plan: &Plan<'t>) -> Vec<StaleRead<'t>> {
     let (mut watched, mut read) = (FxHashSet::default(), FxHashSet::default());
     for step in &plan.steps {
         step.walk(&mut |it| match it {
-            Step::Use(used) if used.is_sure && used.is_write => {
-                _ = watched.insert((used.place.datum, used.side))
+            Step::Access(access) if access.is_definite && access.is_write => {
+                _ = watched.insert((access.place.object, access.side))
             }
-            Step::Use(used) if used.is_sure => _ = read.insert((used.place.datum, used.side.other())),
+            Step::Access(access) if access.is_definite => {
+                _ = read.insert((access.place.object, access.side.other()))
+            }
             _ => {}
         });
     }
     watched.retain(|it| read.contains(it));
     let (pending, iterations, departures, found) = Default::default();
-    let mut currency =
-        Currency { plan, budget: Budget::new(BUDGET), watched, pending, iterations, departures, found };
-    if !currency.watched.is_empty() {
-        currency.walk(&plan.steps);
+    let mut coherence =
+        Coherence { plan, budget: Budget::new(BUDGET), watched, pending, iterations, departures, found };
+    if !coherence.watched.is_empty() {
+        coherence.walk(&plan.steps);
     }
-    currency.found
+    coherence.found
 }
 
 fn is_condition(frame: &Frame) -> bool {
@@ -109,28 +111,29 @@ fn own_symbols(frame: &Frame, other: &Frame) -> Vec<Var> {
     own.flat_map(|it| it.constraint.vars()).collect()
 }
 
-impl<'t> Currency<'_, 't> {
+impl<'t> Coherence<'_, 't> {
     fn walk(&mut self, steps: &[Step<'t>]) {
-        let data = &self.plan.data;
+        let data = &self.plan.objects;
         for step in steps {
             match step {
                 _ if self.budget.spend(1 + self.pending.len() as u64).is_err() => {
                     return self.pending.clear();
                 }
-                Step::Use(used) if used.is_write => self.write(used),
-                Step::Use(used) => self.read(used),
+                Step::Access(access) if access.is_write => self.write(access),
+                Step::Access(access) => self.read(access),
                 Step::Copy(placed) => self.copy(&placed.transfer),
-                Step::Rebind(datum) => {
-                    self.pending.retain(|it| !hangs_on(data, it.write.place.datum, *datum))
+                Step::Rebind(object) => {
+                    self.pending.retain(|it| !is_part_of(data, it.write.place.object, *object))
                 }
                 Step::Wait(queue) => self.wait(*queue),
-                Step::Unknown(given) => {
+                Step::Havoc(given) => {
                     self.wait(None);
                     self.pending.retain(|it| {
-                        let datum = it.write.place.datum;
-                        let is_given =
-                            given.as_ref().is_none_or(|all| all.iter().any(|&it| may_alias(data, it, datum)));
-                        !is_given && !data[datum].is_shared() && !it.write.is_mirror
+                        let object = it.write.place.object;
+                        let is_given = given
+                            .as_ref()
+                            .is_none_or(|all| all.iter().any(|&it| may_alias(data, it, object)));
+                        !is_given && !data[object].is_shared() && !it.write.is_through_buffer
                     });
                 }
                 Step::Jump(_, frame) => {
@@ -138,45 +141,45 @@ impl<'t> Currency<'_, 't> {
                     self.departures.push(frame.clone());
                 }
                 Step::Branch(arms) => arms.iter().for_each(|arm| self.walk(&arm.steps)),
-                Step::Loop(cycle, body) => self.repeat(cycle, body),
-                Step::Remap(_) | Step::Fence => {}
+                Step::Loop(head, body) => self.repeat(head, body),
+                Step::Remap(_) | Step::MotionBarrier => {}
             }
         }
     }
 
     /// Forgets the writes to whatever else may be the same storage.
-    fn forget_aliases(&mut self, datum: DatumId) {
-        let data = &self.plan.data;
+    fn forget_aliases(&mut self, object: ObjectId) {
+        let data = &self.plan.objects;
         self.pending
-            .retain(|it| it.write.place.datum == datum || !may_alias(data, it.write.place.datum, datum));
+            .retain(|it| it.write.place.object == object || !may_alias(data, it.write.place.object, object));
     }
 
-    fn write(&mut self, used: &Rc<Use<'t>>) {
-        let datum = used.place.datum;
-        if !used.is_sure {
-            self.forget_aliases(datum);
-            return self.pending.retain(|it| it.write.place.datum != datum);
+    fn write(&mut self, access: &Rc<Access<'t>>) {
+        let object = access.place.object;
+        if !access.is_definite {
+            self.forget_aliases(object);
+            return self.pending.retain(|it| it.write.place.object != object);
         }
         // Distinct pointers most likely lead to distinct arrays, but a whole holds its parts.
-        let data = &self.plan.data;
+        let data = &self.plan.objects;
         self.pending.retain(|it| {
-            let own = it.write.place.datum;
-            own == datum
-                || it.write.side == used.side
-                || !hangs_on(data, own, datum) && data[datum].alias_of != Some(own)
+            let own = it.write.place.object;
+            own == object
+                || it.write.side == access.side
+                || !is_part_of(data, own, object) && data[object].alias_of != Some(own)
         });
-        self.renew(&Renewal::Write(used.clone()));
-        if self.watched.contains(&(datum, used.side)) {
-            let is_same = |it: &Pending| it.write.place.datum == datum;
+        self.renew(&Renewal::Write(access.clone()));
+        if self.watched.contains(&(object, access.side)) {
+            let is_same = |it: &Pending| it.write.place.object == object;
             if self.pending.iter().filter(|it| is_same(it)).count() >= MAX_WRITES {
                 self.pending.iter().position(is_same).map(|oldest| self.pending.remove(oldest));
             }
             let (missing, guards, in_flight, is_overtaken, is_carried) = Default::default();
             self.pending.push(Pending {
-                write: used.clone(),
+                write: access.clone(),
                 missing,
                 guards,
-                running: used.queue,
+                running: access.queue,
                 in_flight,
                 is_overtaken,
                 is_carried,
@@ -186,7 +189,7 @@ impl<'t> Currency<'_, 't> {
 
     fn copy(&mut self, transfer: &Rc<Transfer<'t>>) {
         if transfer.buffer.is_none() {
-            self.forget_aliases(transfer.host.datum);
+            self.forget_aliases(transfer.host.object);
         }
         let renewal = Renewal::Copy(transfer.clone());
         for mut pending in std::mem::take(&mut self.pending) {
@@ -224,28 +227,28 @@ impl<'t> Currency<'_, 't> {
         landed.into_iter().all(|transfer| self.reduce(pending, &Renewal::Copy(transfer)))
     }
 
-    fn read(&mut self, used: &Rc<Use<'t>>) {
-        let (datum, writer) = (used.place.datum, used.side.other());
-        if !used.is_sure || !self.watched.contains(&(datum, writer)) {
+    fn read(&mut self, access: &Rc<Access<'t>>) {
+        let (object, writer) = (access.place.object, access.side.other());
+        if !access.is_definite || !self.watched.contains(&(object, writer)) {
             return;
         }
-        let is_rival = |it: &&Pending| (it.write.place.datum, it.write.side) == (datum, writer);
+        let is_rival = |it: &&Pending| (it.write.place.object, it.write.side) == (object, writer);
         let stale = self.pending.iter().rev().filter(is_rival).find_map(|pending| {
             let mut pending = pending.clone();
             // A queue keeps its own work in order.
-            let is_missing = used.queue.is_none() || self.land(&mut pending, used.queue);
-            is_missing.then(|| self.judge(&pending, used).ok().flatten()).flatten()
+            let is_missing = access.queue.is_none() || self.land(&mut pending, access.queue);
+            is_missing.then(|| self.test_read(&pending, access).ok().flatten()).flatten()
         });
         if stale.is_some() {
-            self.watched.remove(&(datum, writer));
+            self.watched.remove(&(object, writer));
             self.found.extend(stale);
         }
     }
 
     /// The elements that a use reaches, with the conditions and loops around it.
-    fn reached(&self, used: &Use<'t>) -> Result<Set> {
-        let extent = self.plan.extent(used, &self.budget).ok_or(fortdiff_poly::Unknown::Budget)?;
-        extent.elements.intersect(&used.scope.constraints(|_| true, &self.budget)?, &self.budget)
+    fn reached(&self, access: &Access<'t>) -> Result<Set> {
+        let extent = self.plan.extent(access, &self.budget).ok_or(fortdiff_poly::Unknown::Budget)?;
+        extent.elements.intersect(&access.scope.constraints(|_| true, &self.budget)?, &self.budget)
     }
 
     fn missing(&self, pending: &Pending<'t>) -> Result<Set> {
@@ -256,11 +259,13 @@ impl<'t> Currency<'_, 't> {
     fn renewed(&self, renewal: &Renewal<'t>) -> Result<Set> {
         let (place, frame, _) = renewal.parts();
         match renewal {
-            Renewal::Write(used) if !place.is_unbounded() => {
-                let extent = self.plan.extent(used, &self.budget).ok_or(fortdiff_poly::Unknown::Budget)?;
-                extent.elements.intersect(&used.scope.constraints(is_condition, &self.budget)?, &self.budget)
+            Renewal::Write(access) if !place.is_unbounded() => {
+                let extent = self.plan.extent(access, &self.budget).ok_or(fortdiff_poly::Unknown::Budget)?;
+                extent
+                    .elements
+                    .intersect(&access.scope.constraints(is_condition, &self.budget)?, &self.budget)
             }
-            Renewal::Write(used) => used.scope.constraints(is_condition, &self.budget),
+            Renewal::Write(access) => access.scope.constraints(is_condition, &self.budget),
             Renewal::Copy(_) => place
                 .elements(&self.budget)?
                 .intersect(&frame.constraints(is_condition, &self.budget)?, &self.budget),
@@ -291,56 +296,56 @@ impl<'t> Currency<'_, 't> {
         pending.missing.is_some()
     }
 
-    fn repeat(&mut self, cycle: &Cycle<'t>, body: &[Step<'t>]) {
+    fn repeat(&mut self, head: &LoopHead<'t>, body: &[Step<'t>]) {
         let position = |count: &Count, is_first: bool| {
             let at_first = Piecewise::from(Affine::var(count.iterator)).eq_set(&count.first, &self.budget)?;
             if is_first { Ok(at_first) } else { at_first.complement(&self.budget) }
         };
         let rounds = [true, false].map(|is_first| {
-            let known = cycle.count.as_ref().and_then(|count| position(count, is_first).ok());
+            let known = head.count.as_ref().and_then(|count| position(count, is_first).ok());
             (known.unwrap_or_else(Set::universe), is_first)
         });
         for (iteration, is_first) in rounds {
             let departures = self.departures.len();
             self.iterations.push(iteration);
-            self.walk(&cycle.header);
+            self.walk(&head.header);
             self.walk(body);
             self.iterations.pop();
             self.departures.truncate(departures);
             if self.pending.is_empty() {
                 break;
             }
-            self.end_iteration(cycle, body, is_first);
+            self.end_iteration(head, body, is_first);
         }
     }
 
     /// Restates what is pending for a later iteration, or for after the loop.
-    fn end_iteration(&mut self, cycle: &Cycle<'t>, body: &[Step<'t>], goes_on: bool) {
-        let (mut renewals, depth) = (Vec::new(), cycle.frame.depth - 1);
+    fn end_iteration(&mut self, head: &LoopHead<'t>, body: &[Step<'t>], goes_on: bool) {
+        let (mut renewals, depth) = (Vec::new(), head.frame.depth - 1);
         for step in body {
             step.walk(&mut |it| match it {
                 Step::Copy(placed) => renewals.push(Renewal::Copy(placed.transfer.clone())),
-                Step::Use(used) if used.is_write => renewals.push(Renewal::Write(used.clone())),
+                Step::Access(access) if access.is_write => renewals.push(Renewal::Write(access.clone())),
                 _ => {}
             });
         }
         // What differs from one iteration to the next is taken to have happened in all.
         renewals.retain(|renewal| {
             let (place, frame, _) = renewal.parts();
-            let scope = if let Renewal::Write(used) = renewal { used.scope.depth } else { frame.depth };
+            let scope = if let Renewal::Write(access) = renewal { access.scope.depth } else { frame.depth };
             let subscripts = place.indices.iter().flat_map(|it| it.values()).flat_map(Piecewise::vars);
             let limits = frame.lineage().filter(|it| it.depth > scope).flat_map(|it| it.constraint.vars());
             subscripts
                 .chain(limits)
-                .chain(own_symbols(frame, &cycle.frame))
+                .chain(own_symbols(frame, &head.frame))
                 .any(|var| self.plan.varies(var, depth) && !self.plan.varies(var, scope))
         });
         let mut all = std::mem::take(&mut self.pending);
         all.retain_mut(|pending| {
             pending.is_carried = goes_on;
-            let is_inner = pending.write.frame.is_within(&cycle.frame);
+            let is_inner = pending.write.frame.is_within(&head.frame);
             if is_inner || pending.missing.is_some() {
-                pending.missing = self.carried(pending, cycle, goes_on).ok().flatten();
+                pending.missing = self.carried(pending, head, goes_on).ok().flatten();
                 if pending.missing.is_none() {
                     return false;
                 }
@@ -362,14 +367,14 @@ impl<'t> Currency<'_, 't> {
         self.pending = all;
     }
 
-    fn carried(&self, pending: &Pending<'t>, cycle: &Cycle<'t>, goes_on: bool) -> Result<Option<Set>> {
-        let (missing, depth) = (self.missing(pending)?, cycle.frame.depth - 1);
+    fn carried(&self, pending: &Pending<'t>, head: &LoopHead<'t>, goes_on: bool) -> Result<Option<Set>> {
+        let (missing, depth) = (self.missing(pending)?, head.frame.depth - 1);
         let subscripts = pending.write.place.indices.iter().flat_map(|it| it.values());
         let is_data = |var| self.plan.varies(var, depth) && self.plan.symbols.role(var) != Role::Iterator;
         if subscripts.flat_map(Piecewise::vars).any(is_data) {
             return Ok(None);
         }
-        let count = cycle.count.as_ref().filter(|it| goes_on && missing.mentions(it.iterator));
+        let count = head.count.as_ref().filter(|it| goes_on && missing.mentions(it.iterator));
         let Some(&Count { iterator, ascends, .. }) = count else {
             return self.plan.over_iterations(&missing, depth, &self.budget).map(Some);
         };
