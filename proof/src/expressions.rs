@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 
 use fortdiff_poly::{Affine, Piecewise, Set};
-use fortdiff_semantics::effects::Written;
+use fortdiff_semantics::effects::WriteSet;
 use fortdiff_semantics::ir::{
     Action, Attributes, Expr, Form, Operator, SideEffects, Statement, Storage, Type, Usage,
 };
@@ -212,9 +212,9 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     }
 
     /// With `effects`, the expression is part of a statement that may change what it reads.
-    fn describe(&mut self, expr: &'a Expr<'t>, effects: Option<&Written>) -> TermId {
+    fn describe(&mut self, expr: &'a Expr<'t>, effects: Option<&WriteSet>) -> TermId {
         let procedure = self.values.procedure;
-        let may_change = |part: &Expr, written: &Written| {
+        let may_change = |part: &Expr, written: &WriteSet| {
             let is_touched = |id| {
                 written.variables.iter().any(|it| procedure.may_overlap(it.0, id))
                     || written.side_effects.contains(SideEffects::WRITES)
@@ -297,7 +297,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     }
 
     /// An operand as the operation sees it, so that `real(n)*x` is `n*x`.
-    fn widened(&mut self, operand: &'a Expr<'t>, to: Type, effects: Option<&Written>) -> TermId {
+    fn widened(&mut self, operand: &'a Expr<'t>, to: Type, effects: Option<&WriteSet>) -> TermId {
         if let Some(number) = whole_number(operand) {
             return self.constant(number);
         }
@@ -440,7 +440,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             Action::Declare(_) => return Ok(()),
             _ => {}
         }
-        let written = Written::by(statement);
+        let written = WriteSet::of(statement);
         let operands = parts.iter().map(|part| self.describe(part, Some(&written))).collect();
         let effect =
             self.apply(Function::Call(parts.len() as u64, parts.iter().map(|it| it.ty).collect()), operands);

@@ -5,7 +5,7 @@
 
 use fortdiff_poly::{Affine, Budget, Piecewise, Set, Var};
 use fortdiff_semantics::dependence::independent_but_for;
-use fortdiff_semantics::effects::{Role, Symbols, Values, Written};
+use fortdiff_semantics::effects::{Role, Symbols, Values, WriteSet};
 use fortdiff_semantics::ir::{
     Action, Arm, Choice, Counter, Expr, Jump, Loop, Operator, SideEffects, Statement, Type, VarId, digest,
 };
@@ -222,7 +222,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     fn statement(&mut self, statement: &'a Statement<'t>) -> Extracted<()> {
         self.budget.spend(50).map_err(too_large)?;
         self.clock += 2;
-        if statement.has_side_door() {
+        if statement.is_crossed_by_jump() {
             return Err(format!(
                 "a jump leads into or out of the changed code at line {}",
                 self.line(statement)
@@ -238,7 +238,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 true
             }
             Action::Branch { choice, arms } => self.branch(statement, choice, arms)?,
-            Action::Loop(inner) if !inner.body.iter().any(Statement::has_side_door) => {
+            Action::Loop(inner) if !inner.body.iter().any(Statement::is_crossed_by_jump) => {
                 self.repeat(statement, inner)?
             }
             Action::Block { head: None, body, .. } if !has_exit() => self.list(body).map(|()| true)?,
@@ -252,7 +252,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
 
     /// A construct that is only known to do the same as one that is written alike.
     fn opaque(&mut self, statement: &'a Statement<'t>) {
-        let (written, mut mentioned) = (Written::by(statement), Vec::new());
+        let (written, mut mentioned) = (WriteSet::of(statement), Vec::new());
         statement.walk_expressions(&mut |part| {
             mentioned.extend(part.reference().map(|it| self.identity(it.variable)))
         });
@@ -277,10 +277,10 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         self.program.opaque.push(statement);
         let effect = self.apply(Function::Opaque(self.program.opaque.len() - 1), inputs);
         self.leave_results(statement, &written, effect);
-        self.values.forget(&written, self.symbols);
+        self.values.havoc(&written, self.symbols);
     }
 
-    pub fn leave_results(&mut self, statement: &'a Statement<'t>, written: &Written, effect: TermId) {
+    pub fn leave_results(&mut self, statement: &'a Statement<'t>, written: &WriteSet, effect: TermId) {
         let own = written.variables.iter().map(|it| self.identity(it.0));
         let program =
             written.side_effects.intersects(SideEffects::WRITES | SideEffects::VISIBLE).then_some(WORLD);
@@ -355,7 +355,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             }));
         }
         let (domain, depth, values, written) =
-            (self.place.domain.clone(), self.guards.len(), self.values.clone(), Written::by(statement));
+            (self.place.domain.clone(), self.guards.len(), self.values.clone(), WriteSet::of(statement));
         let (mut remaining, mut tests, mut is_narrowed) = (domain.clone(), tests.into_iter(), false);
         let before = self.recent.clone();
         for arm in arms {
@@ -382,11 +382,11 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         }
         self.place.domain = domain;
         self.guards.truncate(depth);
-        self.values.forget(&written, self.symbols);
+        self.values.havoc(&written, self.symbols);
         Ok(true)
     }
 
-    fn forget_recent(&mut self, written: &Written) {
+    fn forget_recent(&mut self, written: &WriteSet) {
         let own: Vec<u64> = written.variables.iter().map(|it| self.identity(it.0)).chain([WORLD]).collect();
         own.into_iter()
             .filter_map(|identity| self.cells.of(identity))
@@ -419,11 +419,11 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 ));
             }
         }
-        let (written, outer) = (Written::by(statement), self.place.clone());
+        let (written, outer) = (WriteSet::of(statement), self.place.clone());
         self.forget_recent(&written);
         let recent = self.recent.clone();
         self.values.depth += 1;
-        self.values.forget(&written, self.symbols);
+        self.values.havoc(&written, self.symbols);
         let iterator = self.values.fresh(Role::Iterator, counter.index.node, self.symbols);
         let range = Values::progression(iterator, &first, &last, step).map_err(too_large)?;
         self.place.domain = outer.domain.intersect(&range, self.budget).map_err(too_large)?;
@@ -438,7 +438,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         self.list(&inner.body)?;
         (self.place, self.recent) = (outer, recent);
         self.values.depth -= 1;
-        self.values.forget(&written, self.symbols);
+        self.values.havoc(&written, self.symbols);
         let (budget, constant) = (self.budget, |value| Piecewise::from(Affine::constant(value)));
         let trips = || {
             last.minus(&first, budget)?

@@ -7,7 +7,7 @@ use fortdiff_poly::{Affine, Budget, Set};
 use fortdiff_results::Verdict;
 use fortdiff_semantics::Body;
 use fortdiff_semantics::control::PointId;
-use fortdiff_semantics::effects::{Symbols, Values, Written};
+use fortdiff_semantics::effects::{Symbols, Values, WriteSet};
 use fortdiff_semantics::ir::{Action, Attributes, Choice, Expr, Procedure, SideEffects, Statement, VarId};
 use fortdiff_tree::{Kind, Node};
 
@@ -41,7 +41,7 @@ impl<'a, 't> Enclosure<'a, 't> {
     /// Whether its tests and bounds read only what nothing under it changes.
     fn is_steady(&self, likeness: &Likeness) -> bool {
         let holds_in = |(statement, own): (&Statement, &Procedure)| {
-            let mut written = Written::default();
+            let mut written = WriteSet::default();
             for inner in statement.bodies().flatten() {
                 inner.walk(&mut |it| it.each_expression(&mut |expr| written.add(expr)));
             }

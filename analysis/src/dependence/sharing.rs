@@ -32,7 +32,8 @@ pub fn constructs<'c, 'a, 't>(facts: &'c Facts<'a, 't>) -> Vec<Construct<'c, 'a,
         let directive = own
             .directive()
             .filter(|_| !own.accesses.is_empty() && own.statement.is_some_and(|it| facts.may_differ(it)))?;
-        let mut builds: Vec<Literal> = own.builds.iter().copied().chain(trace.literals(frame)).collect();
+        let mut builds: Vec<Literal> =
+            own.cpp_conditions.iter().copied().chain(trace.literals(frame)).collect();
         let usual: &[(&[u8], bool)] = match directive.family() {
             Some(Family::OpenMp) => &[(b"defined(_OPENMP)", true), (b"defined(_OPENACC)", false)],
             Some(Family::OpenAcc) => &[(b"defined(_OPENACC)", true)],
@@ -74,7 +75,7 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
     pub fn kin(&self, frame: FrameId) -> Option<&'a Directive<'t>> {
         let own = &self.trace.frames[frame];
         own.directive().filter(|it| {
-            it.family() == self.directive.family() && own.builds.iter().all(|&it| self.allows(it))
+            it.family() == self.directive.family() && own.cpp_conditions.iter().all(|&it| self.allows(it))
         })
     }
 

@@ -68,7 +68,7 @@ fn dependence(trace: &Trace, pairing: &Pairing, pairs: Option<&Set>, is_certain:
     let Pairing { first, second, terms } = pairing;
     let entry = |id: FrameId| {
         let (frame, budget) = (&trace.frames[id], Budget::new(VECTOR_BUDGET));
-        let (iterator, step) = (frame.iterator?, frame.nest.as_ref().map_or(1, |nest| nest.step));
+        let (iterator, step) = (frame.iterator?, frame.bounds.as_ref().map_or(1, |nest| nest.step));
         if frame.depth <= terms.shared_depth {
             return Some("0".to_owned());
         }

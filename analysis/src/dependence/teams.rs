@@ -10,7 +10,7 @@ use fortdiff_semantics::dependence::conflicts::differing;
 use fortdiff_semantics::dependence::search::{
     CONSTRUCT_BUDGET, Clash, Pairing, Terms, surest, written_groups,
 };
-use fortdiff_semantics::effects::{Access, FrameId, Nest, primed};
+use fortdiff_semantics::effects::{Access, FrameId, LoopBounds, primed};
 use fortdiff_semantics::ir::{Action, Directive, Form, PRIVATIZING, SideEffects, Statement, Usage};
 use fortdiff_tree::Kind;
 use rustc_hash::FxHashMap;
@@ -183,9 +183,9 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
         self.region.trace.loops(access.frame).into_iter().filter(waits).collect()
     }
 
-    fn nests(&self, directive: FrameId) -> Vec<(Var, Option<&'c Nest>)> {
+    fn nests(&self, directive: FrameId) -> Vec<(Var, Option<&'c LoopBounds>)> {
         let frames = self.region.governed(directive).into_iter().map(|id| &self.region.trace.frames[id]);
-        frames.filter_map(|frame| Some((frame.iterator?, frame.nest.as_ref()))).collect()
+        frames.filter_map(|frame| Some((frame.iterator?, frame.bounds.as_ref()))).collect()
     }
 
     /// The pairs of iterations of two loops that may go to different threads. Equal counts are taken to
@@ -208,14 +208,14 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
             let Some((first_nest, second_nest)) = first_nest.zip(second_nest) else {
                 return Ok(Set::empty());
             };
-            let span = |nest: &Nest| nest.last.minus(&nest.first, budget);
+            let span = |nest: &LoopBounds| nest.last.minus(&nest.first, budget);
             let gap = span(first_nest)?.minus(&span(second_nest)?, budget)?;
             if gap.as_affine().and_then(Affine::as_constant).is_some_and(|gap| gap != 0)
                 && first_nest.step == second_nest.step
             {
                 return Ok(Set::universe());
             }
-            let rank = |var, nest: &Nest| {
+            let rank = |var, nest: &LoopBounds| {
                 Piecewise::from(Affine::var(var)).minus(&nest.first, budget)?.times(nest.step.signum())
             };
             let same =
@@ -247,7 +247,7 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
             _ => {}
         }
         for &id in first_loops.iter().chain(second_loops.iter().filter(|id| !first_loops.contains(id))) {
-            let (Some(var), nest) = (trace.frames[id].iterator, &trace.frames[id].nest) else { continue };
+            let (Some(var), nest) = (trace.frames[id].iterator, &trace.frames[id].bounds) else { continue };
             let (own, other) = (Affine::var(var), Affine::var(primed(var)));
             let is_common = first_loops.contains(&id)
                 && second_loops.contains(&id)

@@ -86,7 +86,7 @@ fn sizes(trace: &Trace, point: &Point, pairing: &Pairing) -> String {
         [pairing.first, pairing.second].into_iter().flat_map(|it| it.subscripts.iter().flatten());
     let nests = trace.lineage(pairing.first.frame).filter_map(|id| {
         trace.frames[id]
-            .nest
+            .bounds
             .as_ref()
             .filter(|_| trace.frames[id].iterator.is_some_and(|it| pairing.terms.apart.contains(&it)))
     });

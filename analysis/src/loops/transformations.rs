@@ -43,9 +43,9 @@ pub struct Transformation<'a, 't> {
 fn perfect_nest(trace: &Trace, outermost: FrameId) -> Vec<FrameId> {
     let inner = |&frame: &FrameId| {
         let only = sole_loop(&trace.frames[frame].statement?.as_loop()?.body)?;
-        trace.frame_of(only, frame).filter(|&it| trace.frames[it].nest.is_some())
+        trace.frame_of(only, frame).filter(|&it| trace.frames[it].bounds.is_some())
     };
-    std::iter::successors(Some(outermost).filter(|&it| trace.frames[it].nest.is_some()), inner).collect()
+    std::iter::successors(Some(outermost).filter(|&it| trace.frames[it].bounds.is_some()), inner).collect()
 }
 
 fn numbers(clause: &Expr, procedure: &Procedure) -> Option<Vec<i64>> {
@@ -196,7 +196,7 @@ impl Transformation<'_, '_> {
     ) -> Option<[Vec<Affine>; 2]> {
         let (mut before, mut counts) = (Vec::new(), Vec::new());
         for frame in self.loops.iter().map(|&id| &trace.frames[id]) {
-            let (index, nest) = (Affine::var(frame.iterator?), frame.nest.as_ref()?);
+            let (index, nest) = (Affine::var(frame.iterator?), frame.bounds.as_ref()?);
             before.push(index.times(nest.step.signum()).ok()?.substitute(rename).ok()?);
             let count = nest.first.as_affine().and_then(|first| {
                 index.minus(first).ok()?.times(nest.step.signum()).ok()?.floor_div(nest.step.abs()).ok()
@@ -216,7 +216,7 @@ impl Transformation<'_, '_> {
             Request::Tile(sizes) => {
                 // The first index of each tile, so that the outer loops have a stride.
                 let corner = |((block, size), &id): ((Affine, &i64), &FrameId)| {
-                    let nest = trace.frames[id].nest.as_ref()?;
+                    let nest = trace.frames[id].bounds.as_ref()?;
                     let first =
                         nest.first.as_affine()?.times(nest.step.signum()).ok()?.substitute(rename).ok()?;
                     block.times(size.checked_mul(nest.step.abs())?).ok()?.plus(&first).ok()
@@ -248,7 +248,7 @@ impl Transformation<'_, '_> {
             .ok()?;
         let body: Vec<&Statement> =
             self.body.iter().filter(|it| it.as_directive().is_none_or(|it| !it.body.is_empty())).collect();
-        let nest = trace.frames[self.loops[0]].nest.as_ref()?;
+        let nest = trace.frames[self.loops[0]].bounds.as_ref()?;
         let count = || {
             Affine::var(iterators[0])
                 .minus(nest.first.as_affine()?)
@@ -359,7 +359,7 @@ impl Transformation<'_, '_> {
         let (mut lines, mut counts): (Vec<String>, Vec<String>) = Default::default();
         for (at, &id) in self.loops.iter().enumerate().rev() {
             let nest = trace.frames[id]
-                .nest
+                .bounds
                 .as_ref()
                 .filter(|it| !iterators.iter().any(|&var| it.first.mentions(var) || it.last.mentions(var)))?;
             let trips = nest

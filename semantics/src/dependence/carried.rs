@@ -48,7 +48,7 @@ pub struct LoopFacts<'c, 'a, 't> {
 /// The pairs of instances of which the second is in a later iteration of a loop, by at most `reach`.
 pub fn later(trace: &Trace, frame: FrameId, reach: Option<i64>) -> Option<Rc<Terms>> {
     let (own, budget) = (&trace.frames[frame], &Budget::new(CONSTRUCT_BUDGET));
-    let (iterator, step) = (own.iterator?, own.nest.as_ref().map_or(1, |nest| nest.step));
+    let (iterator, step) = (own.iterator?, own.bounds.as_ref().map_or(1, |nest| nest.step));
     let distance =
         Affine::var(primed(iterator)).minus(&Affine::var(iterator)).ok()?.times(step.signum()).ok()?;
     let mut order = Set::lt(&Affine::constant(0), &distance).ok()?;
@@ -58,7 +58,7 @@ pub fn later(trace: &Trace, frame: FrameId, reach: Option<i64>) -> Option<Rc<Ter
             .ok()?;
     }
     // What a directive around it states is taken as true.
-    for (_, claim) in trace.lineage(frame).flat_map(|id| &trace.frames[id].claims) {
+    for (_, claim) in trace.lineage(frame).flat_map(|id| &trace.frames[id].assertions) {
         order = order.intersect(claim, budget).ok()?;
     }
     Some(Rc::new(Terms { shared_depth: own.depth - 1, apart: vec![iterator], order }))
@@ -172,7 +172,7 @@ impl<'c, 'a, 't> LoopFacts<'c, 'a, 't> {
         let own = &self.trace.frames[self.frame];
         let inner = own.statement.and_then(|it| it.as_loop());
         let mut exit = None;
-        for statement in inner.iter().flat_map(|it| &it.body).filter(|it| it.has_side_door()) {
+        for statement in inner.iter().flat_map(|it| &it.body).filter(|it| it.is_crossed_by_jump()) {
             statement.walk(&mut |it| match (it.as_jump(), inner) {
                 (Some(Jump::Exit(target)), Some(inner)) if target <= inner.target => {
                     exit = exit.or(Some(it.node))
@@ -187,7 +187,7 @@ impl<'c, 'a, 't> LoopFacts<'c, 'a, 't> {
         self.recurrence()
             .map(Obstacle::Recurrence)
             .or(exit.map(Obstacle::EarlyExit))
-            .or(own.unseen.map(Obstacle::UnknownEffects))
+            .or(own.unknown_effects.map(Obstacle::UnknownEffects))
             .or_else(|| Some(Obstacle::PossibleDependence(self.stubborn().next()?.variable)))
     }
 

@@ -177,10 +177,10 @@ impl<'t> Meeting<'_, '_, 't> {
             return true;
         }
         needed.push(var);
-        match self.trace.symbols.makeup(var) {
-            Some(makeup) => {
-                makeup.since <= self.shared_depth
-                    && makeup.operands.iter().all(|&it| self.can_agree(it, needed))
+        match self.trace.symbols.definition(var) {
+            Some(definition) => {
+                definition.write_level <= self.shared_depth
+                    && definition.operands.iter().all(|&it| self.can_agree(it, needed))
             }
             None => {
                 let is_loop = |frame: FrameId| {
@@ -199,7 +199,8 @@ impl<'t> Meeting<'_, '_, 't> {
     fn with_trips(&self, set: &Set, trips: i64, budget: &Budget) -> Result<Set> {
         let mut demands: Vec<Set> = Vec::new();
         for (access, is_second) in [(self.first, false), (self.second, true)] {
-            for nest in self.trace.lineage(access.frame).filter_map(|id| self.trace.frames[id].nest.as_ref())
+            for nest in
+                self.trace.lineage(access.frame).filter_map(|id| self.trace.frames[id].bounds.as_ref())
             {
                 let mut span = nest.last.minus(&nest.first, budget)?.times(nest.step.signum())?;
                 if span.vars().is_empty() || span.vars().into_iter().any(|var| self.is_free(var)) {
@@ -228,7 +229,7 @@ impl<'t> Meeting<'_, '_, 't> {
         let computed_from = |var: Var| {
             self.trace
                 .symbols
-                .makeup(var)
+                .definition(var)
                 .filter(|it| it.variable.is_none())
                 .map_or(&[][..], |it| &it.operands)
         };

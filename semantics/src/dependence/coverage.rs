@@ -132,7 +132,7 @@ fn as_flow_access(trace: &Trace, scope: FrameId, access: &Access, budget: &Budge
     let (mut iterators, mut schedule) = (Vec::new(), Vec::new());
     for frame in trace.loops(access.frame).into_iter().filter(|&id| id > scope).map(|id| &trace.frames[id]) {
         iterators.push(frame.iterator?);
-        let sense = frame.nest.as_ref().map_or(1, |nest| nest.step.signum());
+        let sense = frame.bounds.as_ref().map_or(1, |nest| nest.step.signum());
         schedule.extend([
             Affine::constant(frame.accesses.start as i64),
             Affine::var(frame.iterator?).times(sense).ok()?,

@@ -43,7 +43,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             }
         }
         if summary.is_partial {
-            self.note_unseen(call.node);
+            self.note_unknown_effects(call.node);
         }
         let (mut renaming, mut outputs) = (FxHashMap::<Var, Affine>::default(), Vec::new());
         for (actual, dummy) in
@@ -126,12 +126,12 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         if let Some(known) = renaming.get(&var) {
             return Some(known.clone());
         }
-        let (makeup, inner) = (summary.symbols.makeup(var)?, &summary.procedure);
+        let (definition, inner) = (summary.symbols.definition(var)?, &summary.procedure);
         let mut operands = Vec::new();
-        for &operand in &makeup.operands {
+        for &operand in &definition.operands {
             operands.push(self.bind_initial_value(operand, summary, actuals, renaming)?.into());
         }
-        let variable = makeup
+        let variable = definition
             .variable
             .map(|id| (VarId::from(id as usize), &inner.variables[inner.root(VarId::from(id as usize))]));
         let own = &self.trace.procedure.variables;
@@ -148,8 +148,9 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
                 if let Some((_, Storage::Dummy(position))) = other {
                     let actual = (*actuals.get(position)?)?;
                     // The shape of an array does not change with the section's place, or with its values.
-                    let is_array =
-                        actual.rank != Some(0) && actual.reference().is_some() && makeup.operands.is_empty();
+                    let is_array = actual.rank != Some(0)
+                        && actual.reference().is_some()
+                        && definition.operands.is_empty();
                     operands.extend((!is_array).then(|| self.values.value(actual, &mut self.trace.symbols)));
                 }
                 let key = Key::Stored {
@@ -158,7 +159,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
                     layout: 0,
                     subscripts: operands,
                 };
-                self.trace.symbols.keyed(key, Some(0), || Name::Made(summary.symbols.name(var)))
+                self.trace.symbols.keyed(key, Some(0), || Name::Synthetic(summary.symbols.name(var)))
             }
         };
         let value = value.as_affine()?;
@@ -180,7 +181,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
                 Affine::var(match summary.symbols.role(var) {
                     Role::Iterator | Role::Element => symbols.element(),
                     Role::Initial | Role::Opaque => {
-                        symbols.made(Role::Opaque, self.values.depth, summary.symbols.name(var))
+                        symbols.synthetic(Role::Opaque, self.values.depth, summary.symbols.name(var))
                     }
                 })
             });

@@ -9,6 +9,6 @@ mod values;
 
 pub use summary::Summary;
 pub use symbols::{Role, Symbols, is_primed, primed, unprimed};
-pub use trace::{Access, Frame, FrameId, Literal, Nest, Trace};
+pub use trace::{Access, Frame, FrameId, Literal, LoopBounds, Trace};
 pub use tracer::{Options, trace};
-pub use values::{Condition, Values, Written};
+pub use values::{Condition, Values, WriteSet};

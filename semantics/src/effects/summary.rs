@@ -57,7 +57,7 @@ impl<'t> Program<'t> {
                 it.family() == Some(Family::OpenMp) && !it.has("simd") && !it.has("declare")
             })
         };
-        let is_partial = trace.frames[0].unseen.is_some();
+        let is_partial = trace.frames[0].unknown_effects.is_some();
         let may_synchronize = is_partial
             || procedure.body.iter().any(|statement| statement.any(&is_openmp))
             || trace.accesses.iter().any(|it| it.is_protected);

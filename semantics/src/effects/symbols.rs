@@ -46,22 +46,22 @@ struct Symbol<'t> {
     level: usize,
     name: Name<'t>,
     /// If it is a function of other symbols and of stored values.
-    makeup: Option<Makeup>,
+    definition: Option<Definition>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Makeup {
+pub struct Definition {
     /// The variable that it reads, or whose bound it is.
     pub variable: Option<u64>,
     /// The level of the last write to that variable.
-    pub since: usize,
+    pub write_level: usize,
     pub operands: Vec<Var>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Name<'t> {
     Source(&'t Document, Span),
-    Made(String),
+    Synthetic(String),
 }
 
 #[derive(Debug, Default)]
@@ -97,8 +97,8 @@ impl<'t> Symbols<'t> {
         self.get(var).level
     }
 
-    pub fn makeup(&self, var: Var) -> Option<&Makeup> {
-        self.get(var).makeup.as_ref()
+    pub fn definition(&self, var: Var) -> Option<&Definition> {
+        self.get(var).definition.as_ref()
     }
 
     /// The source text that it stands for.
@@ -107,21 +107,21 @@ impl<'t> Symbols<'t> {
             Name::Source(document, span) => {
                 String::from_utf8_lossy(document.text(*span)).split_whitespace().collect()
             }
-            Name::Made(name) => name.clone(),
+            Name::Synthetic(name) => name.clone(),
         }
     }
 
     pub(super) fn add(&mut self, role: Role, level: usize, name: Name<'t>) -> Var {
-        self.all.push(Symbol { role, level, name, makeup: None });
+        self.all.push(Symbol { role, level, name, definition: None });
         Var(self.all.len() as u32 - 1)
     }
 
-    pub fn made(&mut self, role: Role, level: usize, name: impl Into<String>) -> Var {
-        self.add(role, level, Name::Made(name.into()))
+    pub fn synthetic(&mut self, role: Role, level: usize, name: impl Into<String>) -> Var {
+        self.add(role, level, Name::Synthetic(name.into()))
     }
 
     pub fn element(&mut self) -> Var {
-        self.made(Role::Element, usize::MAX, "")
+        self.synthetic(Role::Element, usize::MAX, "")
     }
 
     /// `since` is the level of the last write to what the key names, if there was one.
@@ -144,7 +144,8 @@ impl<'t> Symbols<'t> {
         let level = operands.iter().map(|&var| self.level(var)).chain(since).max().unwrap_or(0);
         let is_initial = since.is_none() && operands.iter().all(|&var| self.role(var) == Role::Initial);
         let var = self.add(if is_initial { Role::Initial } else { Role::Opaque }, level, name());
-        self.all[var.0 as usize].makeup = Some(Makeup { variable, since: since.unwrap_or(0), operands });
+        self.all[var.0 as usize].definition =
+            Some(Definition { variable, write_level: since.unwrap_or(0), operands });
         self.keyed.insert(key, var);
         Affine::var(var).into()
     }
@@ -157,8 +158,8 @@ impl<'t> Symbols<'t> {
             b"!$" => b"defined(_OPENMP)",
             text => text,
         };
-        let value =
-            self.keyed(Key::Build(text), None, || Name::Made(String::from_utf8_lossy(text).into_owned()));
+        let value = self
+            .keyed(Key::Build(text), None, || Name::Synthetic(String::from_utf8_lossy(text).into_owned()));
         (value.as_affine().and_then(Affine::as_var).unwrap_or(Var(0)), negated.is_none())
     }
 

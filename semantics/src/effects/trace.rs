@@ -24,24 +24,24 @@ pub struct Frame<'a, 't> {
     pub depth: usize,
     /// A loop's index, or the number of a thread in a parallel region.
     pub iterator: Option<Var>,
-    pub nest: Option<Nest>,
+    pub bounds: Option<LoopBounds>,
     pub constraint: Set,
     pub literals: Vec<Literal>,
     /// The cpp conditions that a directive stands under, apart from its body.
-    pub builds: Vec<Literal>,
+    pub cpp_conditions: Vec<Literal>,
     /// What a directive states about the values of variables.
-    pub claims: Vec<(Node<'t>, Set)>,
+    pub assertions: Vec<(Node<'t>, Set)>,
     /// The variables that begin their life in it.
     pub declared: Vec<VarId>,
     pub accesses: Range<usize>,
     /// A statement under it that may touch more than its accesses show.
-    pub unseen: Option<Node<'t>>,
+    pub unknown_effects: Option<Node<'t>>,
     pub(super) domain: OnceCell<Result<Set>>,
 }
 
 /// The limits of a counted loop.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Nest {
+pub struct LoopBounds {
     pub first: Piecewise,
     pub last: Piecewise,
     pub step: i64,

@@ -7,7 +7,7 @@ use fortdiff_poly::{Affine, Budget, Piecewise, Set};
 use fortdiff_tree::{Family, Kind, Node};
 use rustc_hash::FxHashMap;
 
-use super::{Access, Frame, FrameId, Literal, Nest, Role, Symbols, Trace, Values, Written};
+use super::{Access, Frame, FrameId, Literal, LoopBounds, Role, Symbols, Trace, Values, WriteSet};
 use crate::ir::{
     Action, Arm, Attributes, Choice, Directive, Expr, Form, Loop, Procedure, Program, SideEffects, Statement,
     Usage, VarId, is_cpp_frame,
@@ -82,14 +82,14 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             statement,
             depth: self.values.depth,
             iterator: None,
-            nest: None,
+            bounds: None,
             constraint,
             literals,
-            builds: Vec::new(),
-            claims: Vec::new(),
+            cpp_conditions: Vec::new(),
+            assertions: Vec::new(),
             declared: Vec::new(),
             accesses: start..start,
-            unseen: None,
+            unknown_effects: None,
             domain: OnceCell::new(),
         });
         &mut self.trace.frames[self.frame]
@@ -98,13 +98,13 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
     fn close(&mut self) {
         let frame = &mut self.trace.frames[self.frame];
         frame.accesses.end = self.trace.accesses.len();
-        let unseen = frame.unseen;
+        let unknown_effects = frame.unknown_effects;
         self.frame = frame.parent.unwrap_or(0);
-        unseen.into_iter().for_each(|node| self.note_unseen(node));
+        unknown_effects.into_iter().for_each(|node| self.note_unknown_effects(node));
     }
 
-    pub(super) fn note_unseen(&mut self, node: Node<'t>) {
-        self.trace.frames[self.frame].unseen.get_or_insert(node);
+    pub(super) fn note_unknown_effects(&mut self, node: Node<'t>) {
+        self.trace.frames[self.frame].unknown_effects.get_or_insert(node);
     }
 
     /// A condition about which nothing is known.
@@ -121,7 +121,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
                 self.follows_calls || self.is_recording && (self.options.follows_calls)(statement);
             self.statement(statement);
             (self.is_recording, self.follows_calls) = outer;
-            if self.is_recording && !is_interrupted && at + 1 < list.len() && statement.has_side_door() {
+            if self.is_recording && !is_interrupted && at + 1 < list.len() && statement.is_crossed_by_jump() {
                 let chance = self.chance(statement.node);
                 self.open(None, Set::universe(), vec![chance]);
                 is_interrupted = true;
@@ -135,7 +135,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
     fn statement(&mut self, statement: &'a Statement<'t>) {
         if !self.is_recording && statement.bodies().next().is_some() && !statement.any(&self.options.records)
         {
-            return self.values.forget(&Written::by(statement), &mut self.trace.symbols);
+            return self.values.havoc(&WriteSet::of(statement), &mut self.trace.symbols);
         }
         match &statement.action {
             Action::Branch { choice, arms } => self.branch(statement, choice, arms),
@@ -143,10 +143,10 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             Action::Directive(directive) => self.directive(statement, directive),
             Action::Label(_) => {
                 // Control may come from anywhere, and again and again.
-                let mut written = Written { side_effects: SideEffects::WRITES, ..Written::default() };
+                let mut written = WriteSet { side_effects: SideEffects::WRITES, ..WriteSet::default() };
                 self.trace.procedure.walk(&mut |any| any.each_expression(&mut |expr| written.add(expr)));
-                self.values.forget(&written, &mut self.trace.symbols);
-                self.note_unseen(statement.node);
+                self.values.havoc(&written, &mut self.trace.symbols);
+                self.note_unknown_effects(statement.node);
             }
             action => {
                 if let Action::Declare(variable) = action {
@@ -164,7 +164,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
                     self.list(body);
                     self.close();
                     if head.is_none() {
-                        self.values.forget(&Written::by(statement), &mut self.trace.symbols);
+                        self.values.havoc(&WriteSet::of(statement), &mut self.trace.symbols);
                     }
                 }
             }
@@ -221,18 +221,18 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             self.close();
             self.values = before.clone();
         }
-        self.values.forget(&Written::by(statement), &mut self.trace.symbols);
+        self.values.havoc(&WriteSet::of(statement), &mut self.trace.symbols);
     }
 
     fn repeat(&mut self, statement: &'a Statement<'t>, inner: &'a Loop<'t>) {
         statement.each_expression(&mut |expr| self.record(expr, statement));
-        let (symbols, written) = (&mut self.trace.symbols, Written::by(statement));
+        let (symbols, written) = (&mut self.trace.symbols, WriteSet::of(statement));
         let limits = inner.counter.as_ref().and_then(|counter| self.values.limits(counter, symbols));
         self.values.depth += 1;
-        self.values.forget(&written, symbols);
+        self.values.havoc(&written, symbols);
         let iterator = match &inner.counter {
             Some(counter) => self.values.fresh(Role::Iterator, counter.index.node, symbols),
-            None => symbols.made(Role::Iterator, self.values.depth, "pass"),
+            None => symbols.synthetic(Role::Iterator, self.values.depth, "pass"),
         };
         if let Some(counter) = &inner.counter {
             self.values.set(counter.variable(), Affine::var(iterator).into());
@@ -241,7 +241,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             .as_ref()
             .and_then(|(first, last, step)| Values::progression(iterator, first, last, *step).ok());
         let may_end_early = inner.body.iter().any(|it| {
-            it.has_side_door()
+            it.is_crossed_by_jump()
                 && it.any(&|jump| {
                     jump.as_jump().is_some_and(|jump| jump != crate::ir::Jump::Cycle(inner.target))
                 })
@@ -252,28 +252,28 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             .collect();
         let frame = self.open(Some(statement), constraint.unwrap_or_else(Set::universe), literals);
         frame.iterator = Some(iterator);
-        frame.nest = limits.map(|(first, last, step)| Nest { first, last, step });
+        frame.bounds = limits.map(|(first, last, step)| LoopBounds { first, last, step });
         let outer = self.values.indices.len();
         self.values.indices.extend(inner.counter.as_ref().map(|it| it.variable()));
         self.list(&inner.body);
         self.close();
         self.values.indices.truncate(outer);
         self.values.depth -= 1;
-        self.values.forget(&written, &mut self.trace.symbols);
+        self.values.havoc(&written, &mut self.trace.symbols);
     }
 
     fn directive(&mut self, statement: &'a Statement<'t>, directive: &'a Directive<'t>) {
         let forks = directive.family() == Some(Family::OpenMp)
             && (directive.has("parallel") || directive.has("teams"));
         let (outer_thread, mut constraint) = (self.values.thread, Set::universe());
-        let (claims, builds) = (self.claims(directive), self.builds(directive.node));
+        let (assertions, cpp_conditions) = (self.assertions(directive), self.cpp_conditions(directive.node));
         let outer_variables = self.values.own_variables.clone();
         if forks && outer_variables.is_none() {
             self.values.own_variables = own_variables(statement);
         }
         let thread = forks.then(|| {
             self.values.depth += 1;
-            let mut written = Written::by(statement);
+            let mut written = WriteSet::of(statement);
             written.variables.extend(
                 directive.listed(&[Kind::OmpPrivate]).into_iter().map(|variable| (variable, Usage::Write)),
             );
@@ -281,37 +281,37 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             written.variables.extend(
                 all.filter(|(_, it)| it.is(Attributes::THREADPRIVATE)).map(|(id, _)| (id, Usage::Write)),
             );
-            self.values.forget(&written, &mut self.trace.symbols);
-            let thread = self.trace.symbols.made(Role::Iterator, self.values.depth, "thread");
+            self.values.havoc(&written, &mut self.trace.symbols);
+            let thread = self.trace.symbols.synthetic(Role::Iterator, self.values.depth, "thread");
             constraint = Set::le(&Affine::constant(0), &Affine::var(thread)).unwrap_or(Set::universe());
             thread
         });
         self.values.thread = thread.or(outer_thread);
         let frame = self.open(Some(statement), constraint, Vec::new());
-        (frame.iterator, frame.claims, frame.builds) = (thread, claims, builds);
+        (frame.iterator, frame.assertions, frame.cpp_conditions) = (thread, assertions, cpp_conditions);
         self.list(&directive.body);
         self.close();
         (self.values.thread, self.values.own_variables) = (outer_thread, outer_variables);
         self.values.depth -= usize::from(forks);
         if forks || directive.has("single") || directive.has("master") || directive.has("task") {
-            self.values.forget(&Written::by(statement), &mut self.trace.symbols);
+            self.values.havoc(&WriteSet::of(statement), &mut self.trace.symbols);
         }
     }
 
-    fn builds(&mut self, directive: Node<'t>) -> Vec<Literal> {
-        let mut builds = Vec::new();
+    fn cpp_conditions(&mut self, directive: Node<'t>) -> Vec<Literal> {
+        let mut cpp_conditions = Vec::new();
         for arm in directive.ancestors().filter(|&it| is_cpp_frame(it) && it.kind() != Kind::CppConditional) {
             let siblings = arm.parent().into_iter().flat_map(Node::body).take_while(|it| it.id() <= arm.id());
             for other in siblings.filter(|it| it.kind() != Kind::CppElse) {
                 let (symbol, truth) = self.trace.symbols.build_condition(other.value());
-                builds.push((symbol, truth == (other.id() == arm.id())));
+                cpp_conditions.push((symbol, truth == (other.id() == arm.id())));
             }
         }
-        builds
+        cpp_conditions
     }
 
     /// The relations that OCL lines state, such as `m.gt.0`.
-    fn claims(&mut self, directive: &Directive<'t>) -> Vec<(Node<'t>, Set)> {
+    fn assertions(&mut self, directive: &Directive<'t>) -> Vec<(Node<'t>, Set)> {
         let claim = |relation: &Expr<'t>| {
             let [left, right] = &relation.operands[..] else { return None };
             let test = Expr::comparison(relation.node, relation.node.value(), left.clone(), right.clone());
@@ -334,7 +334,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         let is_built_in = matches!(expr.form, Form::Reference(_) | Form::Operation(_))
             || matches!(expr.node.kind(), Kind::Binary | Kind::Unary);
         if expr.side_effects.intersects(SideEffects::WRITES | SideEffects::VISIBLE) && !is_built_in {
-            self.note_unseen(expr.node);
+            self.note_unknown_effects(expr.node);
         }
         let Some(access) = self.access(expr, statement) else { return };
         let accesses = &mut self.trace.accesses;

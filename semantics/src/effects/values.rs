@@ -58,13 +58,13 @@ pub struct Condition {
 
 /// What some statements may write.
 #[derive(Debug, Default)]
-pub struct Written {
+pub struct WriteSet {
     pub variables: Vec<(VarId, Usage)>,
     pub side_effects: SideEffects,
 }
 
-impl Written {
-    pub fn by(statement: &Statement) -> Self {
+impl WriteSet {
+    pub fn of(statement: &Statement) -> Self {
         let mut written = Self::default();
         statement.walk(&mut |inner| {
             inner.each_expression(&mut |expr| written.add(expr));
@@ -142,7 +142,7 @@ impl<'a, 't> Values<'a, 't> {
         latest.filter(|_| !own.is(Attributes::CONSTANT)).unwrap_or_default()
     }
 
-    pub fn forget(&mut self, written: &Written, symbols: &mut Symbols) {
+    pub fn havoc(&mut self, written: &WriteSet, symbols: &mut Symbols) {
         let (procedure, now) =
             (self.procedure, Version { number: symbols.next_version(), level: self.depth });
         for &(variable, usage) in &written.variables {
@@ -184,7 +184,7 @@ impl<'a, 't> Values<'a, 't> {
 
     /// Follows a statement that has no body.
     pub fn execute(&mut self, statement: &Statement<'t>, symbols: &mut Symbols<'t>) {
-        let mut written = Written::default();
+        let mut written = WriteSet::default();
         statement.each_expression(&mut |expr| written.add(expr));
         let assigned = match &statement.action {
             Action::Assign { target, value }
@@ -203,7 +203,7 @@ impl<'a, 't> Values<'a, 't> {
             }
             _ => None,
         };
-        self.forget(&written, symbols);
+        self.havoc(&written, symbols);
         self.known.extend(assigned);
     }
 
@@ -312,7 +312,7 @@ impl<'a, 't> Values<'a, 't> {
         let version = if is_fixed { Version::default() } else { self.latest(array, &self.shapes) };
         let key = Key::Bound { variable: self.identity(array), version: version.number, dimension, is_upper };
         let name = || {
-            Name::Made(format!(
+            Name::Synthetic(format!(
                 "{}bound({}, {})",
                 if is_upper { 'u' } else { 'l' },
                 self.procedure.name_of(array),

@@ -232,7 +232,7 @@ impl<'t> Statement<'t> {
     }
 
     /// Whether control may enter it other than at its start, or leave it other than at its end.
-    pub fn has_side_door(&self) -> bool {
+    pub fn is_crossed_by_jump(&self) -> bool {
         fn leaves(statement: &Statement, inside: &mut Vec<Target>) -> bool {
             let depth = inside.len();
             match &statement.action {

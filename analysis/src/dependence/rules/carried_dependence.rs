@@ -60,7 +60,9 @@ pub fn check<'t>(Pair { old, new, code }: &Pair<'_, 't>, out: &mut Evidence<'t>)
             continue;
         };
         // Neither side is parallel or has a recurrence to gain if both have effects out of sight.
-        if old.trace().frames[old_frame].unseen.is_some() && new.trace().frames[new_frame].unseen.is_some() {
+        if old.trace().frames[old_frame].unknown_effects.is_some()
+            && new.trace().frames[new_frame].unknown_effects.is_some()
+        {
             continue;
         }
         // Most edits bring no recurrence and remove none, which their own variables show at little cost.

@@ -41,7 +41,7 @@ pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t
     let (trace, directive, allowance) = (construct.trace, construct.directive, Budget::new(CONSTRUCT_BUDGET));
     let text = |node: Node| String::from_utf8_lossy(trace.procedure.document.text(node.span())).into_owned();
     let governed = trace.governed(construct.frame, 1).pop();
-    for (relation, claim) in &trace.frames[construct.frame].claims {
+    for (relation, claim) in &trace.frames[construct.frame].assertions {
         let reached = trace.domain(governed.unwrap_or(construct.frame), &allowance);
         if reached.is_ok_and(|it| {
             it.is_empty(&allowance) == Ok(false) && it.is_disjoint(claim, &allowance) == Ok(true)

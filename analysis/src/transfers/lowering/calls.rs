@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Piecewise};
-use fortdiff_semantics::effects::{Role, Written};
+use fortdiff_semantics::effects::{Role, WriteSet};
 use fortdiff_semantics::ir::{
     Attributes, Callee, Expr, Procedure, SideEffects, Storage, Usage, VarId, Variable, dummy_positions,
 };
@@ -217,7 +217,7 @@ impl<'t> Lowering<'_, 't> {
         let (procedure, symbols) = (inner.procedure, &mut self.plan.symbols);
         inner.values.depth = call.values.depth;
         let variables = procedure.variables.keys().map(|id| (id, Usage::Write)).collect();
-        inner.values.forget(&Written { variables, side_effects: SideEffects::empty() }, symbols);
+        inner.values.havoc(&WriteSet { variables, side_effects: SideEffects::empty() }, symbols);
         for &(dummy, actual) in arguments.iter().filter(|(dummy, _)| procedure.variables[*dummy].is_scalar())
         {
             if procedure.variables[dummy].ty.is_floating() == actual.ty.is_floating() {
@@ -231,7 +231,7 @@ impl<'t> Lowering<'_, 't> {
             };
             if self.callees.is_invariant(variable) {
                 let value = self.invariant_values.entry(variable.origin).or_insert_with(|| {
-                    Affine::var(symbols.made(Role::Initial, 0, procedure.name_of(id))).into()
+                    Affine::var(symbols.synthetic(Role::Initial, 0, procedure.name_of(id))).into()
                 });
                 inner.invariants.push((id, value.clone()));
             } else if let Some(same) = (is_outer(variable) && variable.is_scalar()).then(in_caller).flatten()
@@ -245,7 +245,7 @@ impl<'t> Lowering<'_, 't> {
 
     /// Gives new values to the caller's variables that the steps from `start` on may write.
     fn forget_results(&mut self, call: &mut Activation<'_, 't>, start: usize) {
-        let (mut changed, mut written) = (Vec::new(), Written::default());
+        let (mut changed, mut written) = (Vec::new(), WriteSet::default());
         for step in &self.steps[start..] {
             step.walk(&mut |it| match it {
                 Step::Access(access) if access.is_write => changed.push(access.place.object),

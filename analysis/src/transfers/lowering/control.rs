@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Piecewise, Set};
-use fortdiff_semantics::effects::{Role, Values, Written};
+use fortdiff_semantics::effects::{Role, Values, WriteSet};
 use fortdiff_semantics::ir::{
     self, Action, Choice, Counter, Expr, Jump, Loop, Statement, Storage, Target, VarId,
 };
@@ -224,7 +224,7 @@ impl<'t> Lowering<'_, 't> {
         call.values.depth += 1;
         self.forget(
             call,
-            Written { variables: written.variables.clone(), side_effects: written.side_effects },
+            WriteSet { variables: written.variables.clone(), side_effects: written.side_effects },
         );
         let (mut constraint, mut trips, mut count) = (Set::universe(), None, None);
         if let Some(counter) = counter {

@@ -13,7 +13,7 @@ use std::rc::Rc;
 pub use callees::{Allowance, MAX_CALLEE_SIZE};
 use callees::{Callees, set_references};
 use fortdiff_poly::{Budget, Piecewise, Set};
-use fortdiff_semantics::effects::{Symbols, Values, Written};
+use fortdiff_semantics::effects::{Symbols, Values, WriteSet};
 use fortdiff_semantics::ir::{
     Action, Attributes, Directive, Expr, Form, PerVariable, Procedure, Program, SideEffects, Statement,
     Target, Type, Usage, VarId,
@@ -225,7 +225,7 @@ impl<'t> Lowering<'_, 't> {
             Action::Label(_) | Action::Dispatch { .. } => {
                 self.havoc_all(call);
                 let variables = call.procedure.variables.keys().map(|id| (id, Usage::Write)).collect();
-                self.forget(call, Written { variables, side_effects: SideEffects::empty() });
+                self.forget(call, WriteSet { variables, side_effects: SideEffects::empty() });
             }
             Action::Declare(variable) => {
                 // A callee's own buffer is followed as if it were global, and the finding says so.
@@ -252,31 +252,31 @@ impl<'t> Lowering<'_, 't> {
         }
         statement.each_expression(&mut |expr| self.expression(call, expr));
         call.values.execute(statement, &mut self.plan.symbols);
-        let mut written = Written::default();
+        let mut written = WriteSet::default();
         statement.each_expression(&mut |expr| written.add(expr));
         if written.side_effects.contains(SideEffects::WRITES) {
             call.restore_invariants();
         }
         let aliases = integer_aliases(call.procedure, &written);
         if !aliases.is_empty() {
-            call.values.forget(
-                &Written { variables: aliases, side_effects: SideEffects::empty() },
+            call.values.havoc(
+                &WriteSet { variables: aliases, side_effects: SideEffects::empty() },
                 &mut self.plan.symbols,
             );
         }
     }
 
-    fn forget(&mut self, call: &mut Activation<'_, 't>, mut written: Written) {
+    fn forget(&mut self, call: &mut Activation<'_, 't>, mut written: WriteSet) {
         written.variables.extend(integer_aliases(call.procedure, &written));
-        call.values.forget(&written, &mut self.plan.symbols);
+        call.values.havoc(&written, &mut self.plan.symbols);
         if written.side_effects.contains(SideEffects::WRITES) {
             call.restore_invariants();
         }
     }
 
     /// What may have another value after a construct.
-    fn written_by(&self, procedure: &Procedure<'t>, statement: &Statement<'t>) -> Written {
-        let (mut written, mut has_callee) = (Written::default(), false);
+    fn written_by(&self, procedure: &Procedure<'t>, statement: &Statement<'t>) -> WriteSet {
+        let (mut written, mut has_callee) = (WriteSet::default(), false);
         statement.walk(&mut |inner| match &inner.action {
             Action::Evaluate(Expr { form: Form::Call(callee), operands, .. })
                 if let Some((form, _)) = self.dma.find(callee.name) =>
@@ -435,7 +435,7 @@ fn has_lost_body(statement: &Statement, later: &[Statement]) -> bool {
 }
 
 /// The other integers that a write through a pointer or an overlay may change.
-fn integer_aliases(procedure: &Procedure, written: &Written) -> Vec<(VarId, Usage)> {
+fn integer_aliases(procedure: &Procedure, written: &WriteSet) -> Vec<(VarId, Usage)> {
     use Attributes as A;
     let is_loose = |id: VarId| {
         let variable = &procedure.variables[id];

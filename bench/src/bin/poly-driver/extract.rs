@@ -75,7 +75,7 @@ fn affine_access(trace: &Trace, region: FrameId, position: usize) -> Option<Acce
     for frame in trace.loops(access.frame).into_iter().map(|frame| &trace.frames[frame]) {
         iterators.push(frame.iterator?);
         schedule.push(Affine::constant(frame.accesses.start as i64));
-        schedule.push(Affine::var(frame.iterator?).times(frame.nest.as_ref()?.step.signum()).ok()?);
+        schedule.push(Affine::var(frame.iterator?).times(frame.bounds.as_ref()?.step.signum()).ok()?);
     }
     schedule.push(Affine::constant(position as i64));
     let subscripts: Vec<Affine> = access
