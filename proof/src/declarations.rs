@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fortdiff_semantics::ir::{Procedure, Program, Storage, Unit, VarId, is_cpp_frame, is_specification};
-use fortdiff_tree::{Kind, Label, Language, Node, Role};
+use fortdiff_semantics::ir::{Procedure, Program, Storage, Unit, VarId};
+use fortdiff_tree::{Aspect, Declaration, Kind, Label, Language, Node, Property, Role, UseStatement};
 
 /// The cpp branches around a statement, and how many lines before it may define macros.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -82,7 +82,7 @@ impl<'t> Parts<'t> {
             let setting = Setting { branches: branches.to_vec(), epoch: self.epoch };
             match node.kind() {
                 Kind::CppConditional => self.read(node, branches),
-                _ if is_cpp_frame(node) => {
+                _ if node.kind().is_cpp_frame() => {
                     earlier_arms.push(node.label());
                     self.read(
                         node,
@@ -103,7 +103,7 @@ impl<'t> Parts<'t> {
                     self.epoch += 1;
                     self.rest.push((setting, node));
                 }
-                _ if parent.tree().language == Language::Fortran && is_specification(node) => {
+                _ if parent.tree().language == Language::Fortran && node.kind().is_specification() => {
                     self.rest.push((setting, node))
                 }
                 _ => {
@@ -116,9 +116,12 @@ impl<'t> Parts<'t> {
                         let arms = inner
                             .ancestors()
                             .take_while(|it| it.id() >= node.id())
-                            .filter(|&it| is_cpp_frame(it));
+                            .filter(|it| it.kind().is_cpp_frame());
                         let labels = arms.flat_map(|it| {
-                            it.body().filter(|&arm| is_cpp_frame(arm)).map(Node::label).chain([it.label()])
+                            it.body()
+                                .filter(|arm| arm.kind().is_cpp_frame())
+                                .map(Node::label)
+                                .chain([it.label()])
                         });
                         self.epoch += usize::from(hides_text(inner));
                         self.rest.push((
@@ -140,44 +143,26 @@ impl<'t> Parts<'t> {
         let mut say = |name: Node<'t>, word: &'t [u8], nodes: Vec<Node<'t>>| {
             self.names.entry(name.value()).or_default().push(Fact { setting: setting.clone(), word, nodes });
         };
-        if statement.kind() == Kind::Use {
-            let is_plain = |item: Node| {
-                item.kind() == Kind::Name
-                    || item.kind() == Kind::Rename && item.children().all(|it| it.kind() == Kind::Name)
-            };
-            let Some(list) = statement.child(Kind::Only).filter(|list| list.children().all(is_plain)) else {
-                return false;
-            };
-            for item in list.children() {
-                let source = statement
-                    .children()
-                    .filter(|it| it.id() != list.id())
-                    .chain([item.children().last().unwrap_or(item)]);
-                say(item.children().next().unwrap_or(item), b"use", source.collect());
+        if let Some(list) = UseStatement::of(statement).filter(|it| it.is_complete()) {
+            for import in list.imports() {
+                say(import.local, b"use", list.nature().chain([list.module, import.remote]).collect());
             }
             return true;
         }
-        let (entities, shared): (Vec<Node>, Vec<Node>) =
-            statement.children().partition(|it| it.kind() == Kind::Entity);
-        let is_plain = |(at, part): (usize, &Node)| {
-            part.kind().role() == Role::Attribute || at == 0 && statement.kind() == Kind::TypeDeclaration
-        };
-        let is_declaration =
-            matches!(statement.kind(), Kind::TypeDeclaration | Kind::AttributeStatement | Kind::Parameter);
-        if !is_declaration || entities.is_empty() || !shared.iter().enumerate().all(is_plain) {
+        let Some(declaration) = Declaration::of(statement).filter(|it| it.is_complete()) else {
             return false;
-        }
-        for entity in entities {
+        };
+        for entity in declaration.entities() {
             if statement.kind() == Kind::Parameter {
-                say(entity, b"parameter", Vec::new());
+                say(entity.node, b"parameter", Vec::new());
             }
-            for part in shared.iter().copied().chain(entity.children()) {
-                match (part.kind(), part.value()) {
-                    (Kind::Attribute, b"dimension") => {}
-                    (Kind::Attribute, word) if part.is_leaf() => say(entity, word, Vec::new()),
-                    (Kind::Dimension, _) if entity.child(Kind::Shape).is_some() => {}
-                    (Kind::Dimension | Kind::Shape, _) => say(entity, b"shape", part.children().collect()),
-                    _ => say(entity, b"", vec![part]),
+            for Property { aspect, node } in entity.properties() {
+                match aspect {
+                    Aspect::Shape => say(entity.node, b"shape", node.children().collect()),
+                    _ if node.kind() == Kind::Attribute && node.is_leaf() => {
+                        say(entity.node, node.value(), Vec::new())
+                    }
+                    _ => say(entity.node, b"", vec![node]),
                 }
             }
         }
@@ -244,7 +229,7 @@ fn mention(unit: Node, name: &[u8]) -> Mention {
         }
         let statement = node.statement();
         let owner =
-            statement.ancestors().find(|&it| !is_cpp_frame(it)).is_some_and(|it| it.id() == unit.id());
+            statement.ancestors().find(|it| !it.kind().is_cpp_frame()).is_some_and(|it| it.id() == unit.id());
         let is_declaring = match statement.kind() {
             Kind::TypeDeclaration | Kind::AttributeStatement | Kind::Parameter => node.kind() == Kind::Entity,
             Kind::Use => {
@@ -256,7 +241,10 @@ fn mention(unit: Node, name: &[u8]) -> Mention {
         let mut around = node.ancestors().take_while(|it| it.id() > unit.id());
         match () {
             _ if is_declaring && owner && value == name => Mention::None,
-            _ if statement.id() == unit.id() || value != name || around.any(is_specification) => {
+            _ if statement.id() == unit.id()
+                || value != name
+                || around.any(|it| it.kind().is_specification()) =>
+            {
                 Mention::Elsewhere
             }
             _ => Mention::InStatements,

@@ -4,6 +4,7 @@
 //! input or output. It is internal to fortdiff and has no stable interface.
 
 mod builder;
+mod declarations;
 mod draft;
 mod lines;
 mod node;
@@ -11,6 +12,7 @@ mod span;
 mod tree;
 
 pub use builder::Builder;
+pub use declarations::{Aspect, Declaration, Entity, Heading, ImportedName, Property, UseStatement};
 pub use draft::{Draft, DraftId, Mark};
 pub use fortdiff_labels::*;
 pub use lines::{Lines, Position, physical_lines};

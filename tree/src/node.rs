@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::draft::Record;
 use crate::tree::{combine, label_hash};
-use crate::{Kind, Label, Role, Span, Tree};
+use crate::{Kind, Label, Span, Tree};
 
 /// A node's place in preorder.
 pub type NodeId = u32;
@@ -130,6 +130,22 @@ impl<'t> Node<'t> {
         self.children().find(|child| child.kind() == kind)
     }
 
+    /// The children, with each inline conditional replaced by the items of all its branches.
+    pub fn list_items(self) -> impl Iterator<Item = Self> {
+        let mut next = self.id + 1;
+        std::iter::from_fn(move || {
+            while next < self.end() {
+                let node = self.tree.node(next);
+                if !node.kind().is_inline_frame() {
+                    next = node.end();
+                    return Some(node);
+                }
+                next += 1;
+            }
+            None
+        })
+    }
+
     /// The children that belong to the node's own statement.
     pub fn head(self) -> impl Iterator<Item = Self> {
         self.children().filter(|child| !child.kind().is_statement())
@@ -153,7 +169,7 @@ impl<'t> Node<'t> {
 
     /// The program units around the node, itself included, from the inside out.
     pub fn units(self) -> impl Iterator<Item = Self> {
-        self.lineage().filter(|node| node.kind().role() == Role::Unit)
+        self.lineage().filter(|node| node.kind().is_unit())
     }
 
     /// The name that a program unit defines; empty if it has none.

@@ -1,7 +1,7 @@
 //! Which procedures and constructs a change can have affected. The answer is the same from both sides.
 
 use fortdiff_results::CodeDiff;
-use fortdiff_semantics::ir::{Statement, declared_name, is_cpp_frame};
+use fortdiff_semantics::ir::{Statement, declared_name};
 use fortdiff_tree::{Family, Kind, Node, Role};
 use rustc_hash::FxHashSet;
 
@@ -100,7 +100,7 @@ impl<'t> Focus<'_, 't> {
 }
 
 fn setting(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    node.ancestors().filter(|&it| it.kind().is_directive() || is_cpp_frame(it))
+    node.ancestors().filter(|&it| it.kind().is_directive() || it.kind().is_cpp_frame())
 }
 
 fn is_openacc(node: Node) -> bool {

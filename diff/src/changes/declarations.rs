@@ -1,6 +1,6 @@
 //! What each scope declares, before and after.
 
-use fortdiff_tree::{Kind, Language, Node, Role};
+use fortdiff_tree::{Aspect, Declaration, Heading, Kind, Language, Node, Property, Role, UseStatement};
 use indexmap::{IndexMap, IndexSet};
 
 use super::phrasing::listed;
@@ -12,33 +12,24 @@ use crate::matching::walk;
 #[derive(Clone)]
 pub(super) struct Declared<'t> {
     pub name: Node<'t>,
-    /// Each with the aspect that it gives: the type, the shape and so on.
-    facts: Vec<(Aspect, Node<'t>)>,
+    properties: Vec<Property<'t>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Aspect {
-    Type,
-    Shape,
-    Intent,
-    Value,
-    Attribute,
-}
-
-/// More facts than any valid program has about one name, even across cpp branches.
-const MAX_FACTS: usize = 64;
+/// More properties than any valid program gives one name, even across cpp branches.
+const MAX_PROPERTIES: usize = 64;
 
 impl<'t> Declared<'t> {
-    fn add(&mut self, facts: Vec<(Aspect, Node<'t>)>) {
-        self.facts.extend(facts.into_iter().take(MAX_FACTS.saturating_sub(self.facts.len())));
+    fn add(&mut self, properties: impl IntoIterator<Item = Property<'t>>) {
+        let room = MAX_PROPERTIES.saturating_sub(self.properties.len());
+        self.properties.extend(properties.into_iter().take(room));
     }
 
     fn has_type(&self) -> bool {
-        self.facts.iter().any(|(aspect, _)| *aspect != Aspect::Attribute)
+        self.properties.iter().any(|it| it.aspect != Aspect::Attribute)
     }
 
     pub fn is_optional(&self) -> bool {
-        self.facts.iter().any(|(aspect, node)| *aspect == Aspect::Attribute && node.value() == b"optional")
+        self.properties.iter().any(|it| it.aspect == Aspect::Attribute && it.node.value() == b"optional")
     }
 }
 
@@ -52,27 +43,13 @@ fn own_statements(scope: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     walk(scope, |node| !is_scope(node))
 }
 
-fn aspect(piece: Node) -> Aspect {
-    match piece.kind() {
-        Kind::Dimension | Kind::Shape => Aspect::Shape,
-        Kind::Intent => Aspect::Intent,
-        Kind::Initializer | Kind::PointerInitializer | Kind::DataValues => Aspect::Value,
-        kind if kind.role() == Role::Attribute || kind == Kind::Coshape => Aspect::Attribute,
-        _ => Aspect::Type,
-    }
-}
-
 /// The parameters of a C function, or the dummy arguments of a Fortran procedure.
 pub(super) fn dummies(procedure: Node<'_>) -> Vec<Node<'_>> {
-    let list = procedure
-        .head()
-        .flat_map(Node::subtree)
-        .find(|node| matches!(node.kind(), Kind::Dummies | Kind::CParameters));
-    let names = list.into_iter().flat_map(Node::children);
-    match procedure.kind() {
-        Kind::CFunction => names.filter_map(declared_c_name).collect(),
-        _ => names.flat_map(Node::subtree).filter(|node| node.kind() == Kind::Name).collect(),
+    if procedure.kind() != Kind::CFunction {
+        return Heading::of(procedure).dummies().filter(|node| node.kind() == Kind::Name).collect();
     }
+    let list = procedure.head().flat_map(Node::subtree).find(|node| node.kind() == Kind::CParameters);
+    list.into_iter().flat_map(Node::children).filter_map(declared_c_name).collect()
 }
 
 fn declared_c_name(declarator: Node<'_>) -> Option<Node<'_>> {
@@ -84,63 +61,33 @@ fn declared_c_name(declarator: Node<'_>) -> Option<Node<'_>> {
 
 fn table<'t>(scope: Node<'t>, key: impl Fn(Node<'t>) -> &'t [u8]) -> Table<'t> {
     let mut table = Table::new();
-    let mut add = |name: Node<'t>, facts: Vec<(Aspect, Node<'t>)>| {
-        table.entry(key(name)).or_insert(Declared { name, facts: Vec::new() }).add(facts);
-    };
-    for name in dummies(scope).into_iter().filter(|_| scope.kind() == Kind::CFunction) {
-        add(
-            name,
-            name.ancestors()
-                .find(|node| node.kind() == Kind::CParameter)
-                .map(|it| (Aspect::Type, it))
-                .into_iter()
-                .collect(),
-        );
+    let undeclared = |name| Declared { name, properties: Vec::new() };
+    let as_type = |node| Property { aspect: Aspect::Type, node };
+    if scope.kind() == Kind::CFunction {
+        for name in dummies(scope) {
+            let parameter = name.ancestors().find(|node| node.kind() == Kind::CParameter);
+            table.entry(key(name)).or_insert(undeclared(name)).add(parameter.map(as_type));
+        }
     }
     for statement in own_statements(scope) {
-        match statement.kind() {
-            Kind::TypeDeclaration | Kind::AttributeStatement | Kind::Parameter | Kind::Enumerator => {
-                let (entities, shared): (Vec<Node>, Vec<Node>) =
-                    statement.children().partition(|node| node.kind() == Kind::Entity);
-                let shared: Vec<Node> = shared
-                    .into_iter()
-                    .filter(|node| !node.is_leaf() || node.value() != b"dimension")
-                    .collect();
-                let is_cpp = |node: &Node| {
-                    matches!(
-                        node.kind(),
-                        Kind::InlineConditional | Kind::InlineCpp | Kind::Comma | Kind::GenericSpec
-                    )
+        if let Some(declaration) = Declaration::of(statement) {
+            for entity in declaration.entities() {
+                table.entry(key(entity.node)).or_insert(undeclared(entity.node)).add(entity.properties());
+            }
+        } else if statement.kind() == Kind::CDeclaration {
+            let ty = statement.child(Kind::CType).map(as_type);
+            for declarator in statement.children().filter(|node| node.kind() != Kind::CType) {
+                let Some(name) = declared_c_name(declarator) else { continue };
+                let node = match declarator.kind() {
+                    Kind::CInitialized => declarator.children().next().unwrap_or(declarator),
+                    _ => declarator,
                 };
-                let conditional = shared
-                    .iter()
-                    .filter(|node| is_cpp(node))
-                    .flat_map(|node| node.subtree())
-                    .filter(|node| node.kind() == Kind::Entity);
-                for entity in entities.into_iter().chain(conditional) {
-                    let has_shape = entity.child(Kind::Shape).is_some();
-                    let inherited = shared
-                        .iter()
-                        .copied()
-                        .filter(|node| !(is_cpp(node) || (has_shape && node.kind() == Kind::Dimension)));
-                    add(
-                        entity,
-                        inherited.chain(entity.children()).map(|piece| (aspect(piece), piece)).collect(),
-                    );
+                let declared = table.entry(key(name)).or_insert(undeclared(name));
+                declared.add(ty);
+                if !node.is_leaf() {
+                    declared.add([Property { aspect: Aspect::Shape, node }]);
                 }
             }
-            Kind::CDeclaration => {
-                for declarator in statement.children().filter(|node| node.kind() != Kind::CType) {
-                    let shape = (declarator.kind() == Kind::CInitialized)
-                        .then(|| declarator.children().next())
-                        .flatten()
-                        .unwrap_or(declarator);
-                    let facts = statement.child(Kind::CType).map(|it| (Aspect::Type, it)).into_iter();
-                    let facts = facts.chain((!shape.is_leaf()).then_some((Aspect::Shape, shape))).collect();
-                    declared_c_name(declarator).into_iter().for_each(|name| add(name, Vec::clone(&facts)));
-                }
-            }
-            _ => {}
         }
     }
     table
@@ -151,15 +98,14 @@ type Imports<'t> = IndexMap<(&'t [u8], &'t [u8]), (Node<'t>, Option<Node<'t>>)>;
 
 fn imports<'t>(scope: Node<'t>, key: impl Fn(Node<'t>) -> &'t [u8]) -> Imports<'t> {
     let mut imports = IndexMap::new();
-    for statement in own_statements(scope).filter(|node| node.kind() == Kind::Use) {
-        let Some(module) = statement.child(Kind::Name) else { continue };
-        match statement.child(Kind::Only) {
-            None => drop(imports.insert((key(module), &b""[..]), (module, None))),
-            Some(only) => {
-                for name in only.subtree().filter(|node| node.kind() == Kind::Name) {
-                    imports.insert((key(module), key(name)), (module, Some(name)));
-                }
-            }
+    for statement in own_statements(scope).filter_map(UseStatement::of) {
+        let module = statement.module;
+        if !statement.has_only() {
+            imports.insert((key(module), &b""[..]), (module, None));
+            continue;
+        }
+        for name in statement.imports().flat_map(|it| [it.local, it.remote]) {
+            imports.insert((key(module), key(name)), (module, Some(name)));
         }
     }
     imports
@@ -170,7 +116,7 @@ impl<'a> Namer<'a> {
         let scope = |node: Node<'a>| {
             let statement = node.statement();
             let declares = |node: Node| node.kind().role() == Role::Declaration;
-            let is_header = statement.kind().role() == Role::Unit && statement.id() != node.id();
+            let is_header = statement.kind().is_unit() && statement.id() != node.id();
             let holds_declarations =
                 node.kind() == Kind::CppConditional && own_statements(node).any(declares);
             (declares(statement) || is_header || holds_declarations)
@@ -189,7 +135,7 @@ impl<'a> Namer<'a> {
         }
         for (op, verb) in [(Op::Insert, "added"), (Op::Delete, "removed")] {
             for root in self.roots(op) {
-                let is_named = |node: Node| node.kind().role() == Role::Unit && !node.unit_name().is_empty();
+                let is_named = |node: Node| node.kind().is_unit() && !node.unit_name().is_empty();
                 let is_paired = |node: Node| self.partner(node).is_some();
                 let units: Vec<Node> =
                     if is_named(root) { vec![root] } else { walk(root, |node| !is_named(node)).collect() };
@@ -241,10 +187,9 @@ impl<'a> Namer<'a> {
     ) -> Vec<(Option<Node<'a>>, Option<Node<'a>>, String)> {
         let mut groups: IndexMap<String, Vec<&[u8]>> = IndexMap::new();
         for name in names {
-            let facts = |table: &Table<'a>| {
-                table.get(name).map(|declared| declared.facts.clone()).unwrap_or_default()
-            };
-            let differences = self.differences(&facts(before), &facts(after));
+            let [old, new] =
+                [before, after].map(|table| table.get(name).map_or(&[][..], |it| &it.properties));
+            let differences = self.differences(old, new);
             if !differences.is_empty() {
                 groups.entry(differences.join(", ")).or_default().push(name);
             }
@@ -258,7 +203,7 @@ impl<'a> Namer<'a> {
         groups.into_iter().map(sentence).collect()
     }
 
-    fn differences(&self, old: &[(Aspect, Node<'a>)], new: &[(Aspect, Node<'a>)]) -> Vec<String> {
+    fn differences(&self, old: &[Property<'a>], new: &[Property<'a>]) -> Vec<String> {
         let are_same = |old: Node<'a>, new: Node<'a>| match (old.kind(), new.kind()) {
             (Kind::Dimension | Kind::Shape, Kind::Dimension | Kind::Shape) => {
                 old.children().count() == new.children().count()
@@ -267,9 +212,15 @@ impl<'a> Namer<'a> {
             _ => self.renames.are_same(old, new),
         };
         let mut differences = Vec::new();
+        let is_unchanged = |(old, new): (&Property<'a>, &Property<'a>)| {
+            old.aspect == new.aspect && are_same(old.node, new.node)
+        };
+        if old.len() == new.len() && old.iter().zip(new).all(is_unchanged) {
+            return differences;
+        }
         for aspect in [Aspect::Type, Aspect::Shape, Aspect::Intent, Aspect::Value, Aspect::Attribute] {
-            let of = |facts: &[(Aspect, Node<'a>)]| {
-                facts.iter().filter(|fact| fact.0 == aspect).map(|fact| fact.1).collect::<Vec<_>>()
+            let of = |properties: &[Property<'a>]| {
+                properties.iter().filter(|it| it.aspect == aspect).map(|it| it.node).collect::<Vec<_>>()
             };
             let (olds, news) = (of(old), of(new));
             let lost: Vec<Node> =

@@ -16,13 +16,6 @@ struct Tangle<'a> {
     jumps: Vec<Node<'a>>,
 }
 
-fn is_jump(node: Node) -> bool {
-    matches!(
-        node.kind(),
-        Kind::GoTo | Kind::ComputedGoTo | Kind::AssignedGoTo | Kind::ArithmeticIf | Kind::CGoto
-    )
-}
-
 /// The word for a statement that can take a jump's place.
 fn structure_word(node: Node) -> Option<&'static str> {
     let is_fortran = node.tree().language == fortdiff_tree::Language::Fortran;
@@ -52,7 +45,7 @@ fn statements(unit: Node) -> impl Iterator<Item = Node> {
 impl<'a> Namer<'a> {
     pub(super) fn name_restructuring(&mut self) {
         for (old, new) in self.edited(|node| node.units().next()) {
-            let jumps = |unit| statements(unit).filter(|&node| is_jump(node)).count();
+            let jumps = |unit| statements(unit).filter(|node| node.kind().is_go_to()).count();
             let before = jumps(old);
             if before > 0 && jumps(new) < before {
                 self.tangles(old).into_iter().for_each(|tangle| self.name_tangle(&tangle, old, new));
@@ -67,7 +60,9 @@ impl<'a> Namer<'a> {
             _ => None,
         };
         let labels: FxHashMap<&[u8], Node> = statements(unit).filter_map(label).collect();
-        let is_gone = |&node: &Node| is_jump(node) && !self.new_of(node).is_some_and(is_jump);
+        let is_gone = |&node: &Node| {
+            node.kind().is_go_to() && !self.new_of(node).is_some_and(|it| it.kind().is_go_to())
+        };
         let tangle = |jump: Node<'a>| {
             let is_reference =
                 |node: &Node| matches!(node.kind(), Kind::LabelRef | Kind::PinnedLabelRef | Kind::CLabelName);
@@ -110,7 +105,7 @@ impl<'a> Namer<'a> {
         };
         let is_replacement = |&new: &Node| match self.old_of(new) {
             None => true,
-            Some(old) => is_jump(old) || held_jump(new),
+            Some(old) => old.kind().is_go_to() || held_jump(new),
         };
         let replacements: Vec<Node> = (start..end)
             .map(|id| self.new.tree.node(id))

@@ -53,11 +53,11 @@ impl Phrasing {
 
     /// The name that a node carries or a unit defines, in the letter case of the source.
     pub fn name(self, document: &Document, node: Node) -> String {
-        let name = if node.kind().role() == Role::Unit { node.unit_name() } else { node.value() };
+        let name = if node.kind().is_unit() { node.unit_name() } else { node.value() };
         if self.anonymize || name.is_empty() {
             return if name.is_empty() { String::new() } else { "_".to_owned() };
         }
-        let carrier = node.child(Kind::Name).filter(|_| node.kind().role() == Role::Unit).unwrap_or(node);
+        let carrier = node.child(Kind::Name).filter(|_| node.kind().is_unit()).unwrap_or(node);
         let written = document.text(carrier.span());
         let ends = [written.get(..name.len()), written.get(written.len().saturating_sub(name.len())..)];
         let spelled = ends.into_iter().flatten().find(|end| end.eq_ignore_ascii_case(name));

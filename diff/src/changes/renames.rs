@@ -61,7 +61,7 @@ fn is_variable_like(node: Node) -> bool {
 fn declares(node: Node) -> bool {
     let parent = node.parent().map_or(Kind::File, Node::kind);
     matches!(node.kind(), Kind::Entity | Kind::CppDefine | Kind::SplitUnit)
-        || parent.role() == Role::Unit
+        || parent.is_unit()
         || matches!(
             parent,
             Kind::Dummies | Kind::Interface | Kind::CSignature | Kind::CParameter | Kind::CDeclaration
@@ -136,7 +136,7 @@ impl<'a> Namer<'a> {
         {
             return false;
         }
-        let is_unit_name = new.parent().is_some_and(|parent| parent.kind().role() == Role::Unit);
+        let is_unit_name = new.parent().is_some_and(|parent| parent.kind().is_unit());
         if declaration.is_some() && !is_unit_name && uses.len() == 1 && !self.is_declared_alike(old, new) {
             return false;
         }

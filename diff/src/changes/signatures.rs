@@ -1,6 +1,6 @@
 //! Changes to what a procedure takes and returns, and the calls that follow them or do not.
 
-use fortdiff_tree::{Kind, Node, NodeId, Role};
+use fortdiff_tree::{Heading, Kind, Node, NodeId, Role};
 use indexmap::IndexSet;
 
 use super::declarations::{Table, dummies};
@@ -84,13 +84,7 @@ impl<'a> Namer<'a> {
         }
         parts.extend(is_reordered.then(|| "arguments reordered".to_owned()));
         let mut interface = new_names.clone();
-        if new.kind() == Kind::Function {
-            interface.insert(
-                new.child(Kind::Result)
-                    .and_then(|result| result.children().next())
-                    .map_or(new.unit_name(), Node::value),
-            );
-        }
+        interface.extend(Heading::of(new).result());
         parts.extend(
             self.redeclarations(
                 before,

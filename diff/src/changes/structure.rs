@@ -257,10 +257,8 @@ impl<'a> Namer<'a> {
 
     fn name_move(&mut self, edit: &Edit) {
         let (Some(old), Some(new)) = self.nodes(edit) else { return };
-        let (old_unit, new_unit) = (
-            old.ancestors().find(|it| it.kind().role() == Role::Unit),
-            new.ancestors().find(|it| it.kind().role() == Role::Unit),
-        );
+        let (old_unit, new_unit) =
+            (old.ancestors().find(|it| it.kind().is_unit()), new.ancestors().find(|it| it.kind().is_unit()));
         let is_explained = |change: &super::Change| match change.kind {
             ChangeKind::Extract => change.new == new_unit.map(Node::id),
             ChangeKind::Inline => change.old == old_unit.map(Node::id),

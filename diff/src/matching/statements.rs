@@ -92,10 +92,6 @@ struct Sequences<'t, 'm> {
     linked: Vec<(Node<'t>, Node<'t>)>,
 }
 
-fn is_unit(node: Node) -> bool {
-    node.kind().role() == Role::Unit
-}
-
 fn keys(items: &[Item]) -> Vec<u64> {
     items.iter().map(|item| item.key).collect()
 }
@@ -104,7 +100,7 @@ fn keys(items: &[Item]) -> Vec<u64> {
 pub(super) fn match_within<'t>(old: Node<'t>, new: Node<'t>, mapping: &mut Mapping) {
     link_equal_containers(old, new, mapping);
     let items = |root: Node<'t>, is_taken: &dyn Fn(Node) -> bool| -> Vec<Item<'t>> {
-        let is_open = |node: Node| is_container(node) && !is_unit(node) && !is_taken(node);
+        let is_open = |node: Node| is_container(node) && !node.kind().is_unit() && !is_taken(node);
         let says_something = |item: &Item| {
             !item.is_header || !item.node.value().is_empty() || item.node.head().next().is_some()
         };
@@ -112,7 +108,7 @@ pub(super) fn match_within<'t>(old: Node<'t>, new: Node<'t>, mapping: &mut Mappi
     };
     let mut olds = items(old, &|node| mapping.has_old(node));
     let news = items(new, &|node| mapping.has_new(node));
-    for item in olds.iter_mut().filter(|item| is_unit(item.node)) {
+    for item in olds.iter_mut().filter(|item| item.node.kind().is_unit()) {
         item.key = mapping.new_of(item.node.id()).map_or(item.key, |partner| new.tree().node(partner).hash());
     }
     let mut sequences = Sequences::new(olds, news, mapping);
@@ -129,7 +125,7 @@ fn link_equal_containers(old: Node, new: Node, mapping: &mut Mapping) {
     fn constructs(root: Node<'_>) -> (Vec<Node<'_>>, Vec<u64>) {
         let is_construct =
             |node: &Node| is_container(*node) && !matches!(node.kind().role(), Role::Unit | Role::Branch);
-        walk(root, |node| !is_unit(node)).filter(is_construct).map(|node| (node, node.hash())).unzip()
+        walk(root, |node| !node.kind().is_unit()).filter(is_construct).map(|node| (node, node.hash())).unzip()
     }
     let ((olds, old_keys), (news, new_keys)) = (constructs(old), constructs(new));
     for (i, j) in unique_pairs(&old_keys, &new_keys) {
@@ -191,7 +187,7 @@ impl<'t, 'm> Sequences<'t, 'm> {
         let (old, new) = (&self.old[i], &self.new[j]);
         if old.is_header || new.is_header {
             self.headers.push((old.node, new.node));
-        } else if !is_unit(old.node)
+        } else if !old.node.kind().is_unit()
             && (self.mapping.link_whole(old.node, new.node) || self.mapping.link(old.node, new.node))
         {
             self.linked.push((old.node, new.node));

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use fortdiff_tree::{Node, Role};
+use fortdiff_tree::Node;
 use rustc_hash::FxBuildHasher;
 
 use super::walk;
@@ -70,21 +70,19 @@ fn link<'t>(old: Node<'t>, new: Node<'t>, mapping: &mut Mapping, changed: &mut P
     }
 }
 
-fn is_unit(node: Node) -> bool {
-    node.kind().role() == Role::Unit
-}
-
 fn hosted(host: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    walk(host, |node| !is_unit(node)).filter(|&node| is_unit(node))
+    walk(host, |node| !node.kind().is_unit()).filter(|node| node.kind().is_unit())
 }
 
 fn leftovers<'t>(old: Node<'t>, new: Node<'t>, mapping: &Mapping) -> (Vec<Node<'t>>, Vec<Node<'t>>) {
     let is_settled = |node: Node| mapping.old_of(node.id()).is_some_and(|old| mapping.is_whole(old));
     (
         walk(old, |node| !mapping.is_whole(node.id()))
-            .filter(|&node| is_unit(node) && !mapping.has_old(node))
+            .filter(|&node| node.kind().is_unit() && !mapping.has_old(node))
             .collect(),
-        walk(new, |node| !is_settled(node)).filter(|&node| is_unit(node) && !mapping.has_new(node)).collect(),
+        walk(new, |node| !is_settled(node))
+            .filter(|&node| node.kind().is_unit() && !mapping.has_new(node))
+            .collect(),
     )
 }
 

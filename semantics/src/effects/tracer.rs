@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{Access, Frame, FrameId, Literal, LoopBounds, Role, Symbols, Trace, Values, WriteSet};
 use crate::ir::{
     Action, Arm, Attributes, Choice, Directive, Expr, Form, Loop, Procedure, Program, SideEffects, Statement,
-    Usage, VarId, is_cpp_frame,
+    Usage, VarId,
 };
 
 const SET_BUDGET: u64 = 20_000;
@@ -300,7 +300,9 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
 
     fn cpp_conditions(&mut self, directive: Node<'t>) -> Vec<Literal> {
         let mut cpp_conditions = Vec::new();
-        for arm in directive.ancestors().filter(|&it| is_cpp_frame(it) && it.kind() != Kind::CppConditional) {
+        for arm in
+            directive.ancestors().filter(|it| it.kind().is_cpp_frame() && it.kind() != Kind::CppConditional)
+        {
             let siblings = arm.parent().into_iter().flat_map(Node::body).take_while(|it| it.id() <= arm.id());
             for other in siblings.filter(|it| it.kind() != Kind::CppElse) {
                 let (symbol, truth) = self.trace.symbols.build_condition(other.value());

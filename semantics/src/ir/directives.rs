@@ -102,14 +102,10 @@ impl Procedure<'_> {
 fn unfold<'a, 't>(list: &'a [Expr<'t>], out: &mut Vec<&'a Expr<'t>>) {
     for item in list {
         match item.form {
-            Form::Syntax(label) if is_inline_frame(label.kind) => unfold(&item.operands, out),
+            Form::Syntax(label) if label.kind.is_inline_frame() => unfold(&item.operands, out),
             _ => out.push(item),
         }
     }
-}
-
-pub(super) fn is_inline_frame(kind: Kind) -> bool {
-    matches!(kind, Kind::InlineConditional | Kind::InlineBranch | Kind::InlineElse | Kind::InlineSentinel)
 }
 
 /// What a clause lists, without its modifiers.

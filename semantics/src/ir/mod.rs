@@ -20,7 +20,7 @@ pub use directives::{Directive, PRIVATIZING, items, modifiers};
 pub use expressions::{Callee, Expr, Form, Operator, Reference, SideEffects, Unit, Usage};
 pub use fortran::dummy_positions;
 pub use fortran::names::Resolution;
-pub use fortran::scope::{Scope, Symbol, is_cpp_frame, is_specification};
+pub use fortran::scope::{Scope, Symbol};
 pub use macros::{Expansion, Macros};
 pub use program::{Library, NoLibrary, Program, Wanted, declared_name, defines, procedures};
 pub use statements::{Action, Arm, Choice, Counter, Jump, Loop, Procedure, Statement, Target, sole_loop};

@@ -64,7 +64,7 @@ pub fn procedures(parent: Node<'_>) -> Vec<Node<'_>> {
         if is_unit && !matches!(node.kind(), Kind::Module | Kind::Submodule | Kind::BlockData) {
             found.push(node);
         }
-        if is_unit || fortran::scope::is_cpp_frame(node) || node.kind() == Kind::CLinkage {
+        if is_unit || node.kind().is_cpp_frame() || node.kind() == Kind::CLinkage {
             found.extend(procedures(node));
         }
     }
@@ -78,7 +78,7 @@ fn collect_units<'t>(parent: Node<'t>, wanted: Wanted, found: &mut Vec<Node<'t>>
             | (Kind::Subroutine | Kind::Function | Kind::CFunction, Wanted::Procedure(name)) => {
                 found.extend(Some(node).filter(|node| node.unit_name() == name));
             }
-            _ if fortran::scope::is_cpp_frame(node) => collect_units(node, wanted, found),
+            _ if node.kind().is_cpp_frame() => collect_units(node, wanted, found),
             _ => {}
         }
     }

@@ -1,7 +1,7 @@
 //! Lowers OpenACC and OpenMP directives. Sections are those of OpenACC 3.4 and OpenMP 5.2.
 
 use fortdiff_poly::{Piecewise, Set};
-use fortdiff_semantics::ir::{Attributes, Directive, Expr, Statement, is_cpp_frame, items, modifiers};
+use fortdiff_semantics::ir::{Attributes, Directive, Expr, Statement, items, modifiers};
 use fortdiff_tree::{Family, Kind, Node};
 
 use super::presence::Mapping;
@@ -351,7 +351,7 @@ impl<'t> Lowering<'_, 't> {
             return;
         }
         for node in parent.body() {
-            if is_cpp_frame(node) {
+            if node.kind().is_cpp_frame() {
                 self.declare_directives(call, node, out);
             }
             for clause in node.head().filter(|_| node.kind() == Kind::AccDeclare) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fortdiff_semantics::ir::{Counter, Expr, Operator, Procedure, is_cpp_frame};
+use fortdiff_semantics::ir::{Counter, Expr, Operator, Procedure};
 use fortdiff_tree::{Document, Form, Governs, Kind, Language, Node};
 
 const FREE_LINE_LENGTH: usize = 132;
@@ -75,7 +75,7 @@ pub fn is_unbraced(document: &Document, node: Node) -> bool {
         before = before[..before.len().min(comment.start as usize)].trim_ascii_end();
     }
     parent.kind().is_directive()
-        || parent.body().count() == 1 && !is_cpp_frame(parent) && !before.ends_with(b"{")
+        || parent.body().count() == 1 && !parent.kind().is_cpp_frame() && !before.ends_with(b"{")
 }
 
 /// Whether its lines can go, or have others put after them, with no other edit.

@@ -1,6 +1,6 @@
 //! Transformations that copy statements or take them out of their loops: unrolling, peeling, array syntax.
 
-use fortdiff_tree::{Kind, Node};
+use fortdiff_tree::{Declaration, Kind, Node};
 use indexmap::IndexMap;
 
 use super::linear::Linear;
@@ -29,12 +29,12 @@ fn sections(node: Node) -> usize {
 
 /// Whether the unit around a name declares it without dimensions.
 fn is_declared_scalar(name: Node) -> bool {
-    let declarations =
-        name.units().take(1).flat_map(Node::body).filter(|it| it.kind() == Kind::TypeDeclaration);
-    let mut entities = declarations.flat_map(Node::children).filter(|it| it.kind() == Kind::Entity);
-    entities.find(|entity| name.is_leaf() && entity.value() == name.value()).is_some_and(|entity| {
-        entity.child(Kind::Shape).or(entity.parent().and_then(|it| it.child(Kind::Dimension))).is_none()
-    })
+    let declarations = name.units().take(1).flat_map(Node::body).filter_map(Declaration::of);
+    let mut entities = declarations.filter(|it| it.ty().is_some()).flat_map(Declaration::entities);
+    name.is_leaf()
+        && entities
+            .find(|entity| entity.name() == name.value())
+            .is_some_and(|entity| entity.shape().is_none())
 }
 
 impl Survey<'_, '_> {

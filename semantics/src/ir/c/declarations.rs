@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::macros::included_path;
 use crate::ir::program::address;
-use crate::ir::{Attributes, Library, Precision, Program, Type, Wanted, digest, is_cpp_frame};
+use crate::ir::{Attributes, Library, Precision, Program, Type, Wanted, digest};
 
 const INCLUDE_DEPTH: usize = 3;
 
@@ -100,7 +100,7 @@ impl<'t> FileScope<'t> {
                             .and_modify(|it| it.attributes |= Attributes::THREADPRIVATE);
                     }
                 }
-                kind if is_cpp_frame(node) || kind == Kind::CLinkage || kind.is_directive() => {
+                kind if node.kind().is_cpp_frame() || kind == Kind::CLinkage || kind.is_directive() => {
                     self.read(node, source, depth, seen)
                 }
                 _ => {}

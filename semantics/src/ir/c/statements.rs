@@ -7,7 +7,7 @@ use super::expressions::{binary, truth};
 use crate::ir::gotos::falls_through;
 use crate::ir::{
     Action, Arm, Attributes, Choice, Directive, Expr, Jump, Loop, SideEffects, Statement, Type, Usage,
-    is_cpp_frame, mentioned,
+    mentioned,
 };
 
 /// A case that falls through gets a copy of the next ones, in a `switch` of at most this many nodes.
@@ -74,7 +74,7 @@ impl<'t> Lowering<'_, 't> {
                 };
                 Action::Branch {
                     choice: Choice::Build,
-                    arms: node.body().filter(|&arm| is_cpp_frame(arm)).map(arm).collect(),
+                    arms: node.body().filter(|arm| arm.kind().is_cpp_frame()).map(arm).collect(),
                 }
             }
             _ if node.child(Kind::CUnbraced).is_some()
@@ -150,7 +150,7 @@ impl<'t> Lowering<'_, 't> {
 
     fn declaration(&mut self, statement: Node<'t>, node: Node<'t>, out: &mut Vec<Statement<'t>>) {
         let all = self.file.declared(node);
-        let is_conditional = statement.parent().is_some_and(is_cpp_frame);
+        let is_conditional = statement.parent().is_some_and(|it| it.kind().is_cpp_frame());
         let defines_type = node.subtree().any(|it| matches!(it.kind(), Kind::CMembers | Kind::CEnumerators));
         let is_foreign =
             |word: Node| word.kind() == Kind::Keyword && matches!(word.value(), b"extern" | b"typedef");

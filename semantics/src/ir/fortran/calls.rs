@@ -8,7 +8,6 @@ use super::Lowering;
 use super::intrinsics::{self, Function, Yields};
 use super::names::Resolution;
 use super::scope::Scope;
-use crate::ir::directives::is_inline_frame;
 use crate::ir::{
     Attributes, Callee, Expansion, Expr, Form, Operator, PerVariable, Precision, SideEffects, Type, Unit,
     Usage, Variable, Wanted, digest, library_call,
@@ -23,7 +22,7 @@ pub fn dummy_positions(
     let position = |(index, argument): (usize, &Expr)| match argument.form {
         Form::Syntax(label) if label.kind == Kind::KeywordArgument => dummy_named(label.value),
         Form::Syntax(label)
-            if is_inline_frame(label.kind) || matches!(label.kind, Kind::Comma | Kind::InlineCpp) =>
+            if label.kind.is_inline_frame() || matches!(label.kind, Kind::Comma | Kind::InlineCpp) =>
         {
             is_counting = false;
             None
@@ -48,7 +47,7 @@ fn is_read_only(variable: &Variable) -> bool {
 fn hand_over(argument: &mut Expr, variables: &PerVariable<Variable>) {
     match argument.form {
         Form::Syntax(label)
-            if is_inline_frame(label.kind) || matches!(label.kind, Kind::Conditional | Kind::Splice) =>
+            if label.kind.is_inline_frame() || matches!(label.kind, Kind::Conditional | Kind::Splice) =>
         {
             argument.operands.iter_mut().for_each(|it| hand_over(it, variables));
         }

@@ -125,7 +125,7 @@ impl<'t> Lowering<'_, 't> {
     pub(super) fn item(&mut self, node: Node<'t>, usage: Usage) -> Expr<'t> {
         match node.kind() {
             Kind::ImpliedDo => self.implied_do(node, usage),
-            kind if crate::ir::directives::is_inline_frame(kind) => {
+            kind if kind.is_inline_frame() => {
                 Expr::syntax(node, node.children().map(|item| self.item(item, usage)).collect())
             }
             _ => self.expression(node).used(usage),
@@ -342,8 +342,8 @@ impl<'t> Lowering<'_, 't> {
     fn describe(&self, variable: &mut Variable<'t>, found: &Found<'t>) {
         let symbol = found.symbol();
         let dimensions = || symbol.shape.into_iter().flat_map(Node::children);
-        let is_countable = dimensions()
-            .all(|it| it.kind() != Kind::AssumedRank && !crate::ir::directives::is_inline_frame(it.kind()));
+        let is_countable =
+            dimensions().all(|it| it.kind() != Kind::AssumedRank && !it.kind().is_inline_frame());
         variable.ty = self.program.type_of(found);
         variable.attributes |= symbol.attributes;
         variable.rank = (is_countable && !variable.is(Attributes::AMBIGUOUS)).then(|| dimensions().count());

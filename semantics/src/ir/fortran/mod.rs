@@ -123,7 +123,7 @@ impl<'t> Lowering<'_, 't> {
             } else if node.kind() == Kind::Block {
                 // Bounds in a block's declarations read variables when the block begins.
                 let declarations =
-                    node.body().filter(|&it| scope::is_specification(it) || scope::is_cpp_frame(it));
+                    node.body().filter(|it| it.kind().is_specification() || it.kind().is_cpp_frame());
                 self.contained_names.extend(
                     declarations
                         .flat_map(Node::subtree)
@@ -131,7 +131,7 @@ impl<'t> Lowering<'_, 't> {
                         .map(Node::value),
                 );
                 self.survey(node);
-            } else if !scope::is_specification(node) {
+            } else if !node.kind().is_specification() {
                 self.survey(node);
             }
         }

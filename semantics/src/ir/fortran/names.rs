@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use fortdiff_tree::{Kind, Node, Role};
 
-use super::scope::{Scope, Symbol, interface_members, is_cpp_frame};
+use super::scope::{Scope, Symbol, interface_members};
 use crate::ir::{Attributes, Precision, Program, Type, Unit, Wanted, digest};
 
 /// How many modules or constants a name is followed through.
@@ -152,7 +152,7 @@ impl<'t> Program<'t> {
                     Resolution::Undeclared => is_unsure |= module.symbols.contains_key(name),
                     Resolution::Unsure => is_unsure = true,
                     // Another build may take it from another module.
-                    _ if statement.parent().is_some_and(is_cpp_frame) => is_unsure = true,
+                    _ if statement.parent().is_some_and(|it| it.kind().is_cpp_frame()) => is_unsure = true,
                     known => return known,
                 },
                 Some(_) => {}
@@ -167,7 +167,7 @@ impl<'t> Program<'t> {
         let mut level = Some(scope.clone());
         while let Some(scope) = level {
             for &statement in &scope.implicit {
-                if statement.parent().is_some_and(is_cpp_frame) {
+                if statement.parent().is_some_and(|it| it.kind().is_cpp_frame()) {
                     return Some(Type::Unknown);
                 }
                 if statement.kind() == Kind::ImplicitNone {
@@ -402,6 +402,6 @@ fn settled_value<'t>(symbol: &Symbol<'t>) -> Option<Node<'t>> {
     let is_conditional = value
         .ancestors()
         .take_while(|it| it.kind().role() != Role::Unit)
-        .any(|it| is_cpp_frame(it) || crate::ir::directives::is_inline_frame(it.kind()));
+        .any(|it| it.kind().is_cpp_frame() || it.kind().is_inline_frame());
     value.children().next().filter(|_| !is_conditional)
 }

@@ -52,26 +52,6 @@ pub struct Symbol<'t> {
     pub common: Option<&'t [u8]>,
 }
 
-pub fn is_cpp_frame(node: Node) -> bool {
-    matches!(node.kind(), Kind::CppConditional | Kind::CppBranch | Kind::CppElse | Kind::SentinelBranch)
-}
-
-/// Whether a statement belongs to the specification part, or is a contained procedure.
-pub fn is_specification(node: Node) -> bool {
-    use Kind as K;
-    match node.kind() {
-        K::Include | K::CppInclude | K::CppDefine | K::CppUndef => false,
-        K::TypeDefinition
-        | K::Interface
-        | K::AbstractInterface
-        | K::Enum
-        | K::EnumerationType
-        | K::Structure => true,
-        K::Format | K::Contains => true,
-        kind => matches!(kind.role(), Role::Declaration | Role::Unit),
-    }
-}
-
 fn attribute(node: Node) -> Attributes {
     use Attributes as A;
     match (node.kind(), node.value()) {
@@ -97,7 +77,7 @@ fn attribute(node: Node) -> Attributes {
             b"public" => A::PUBLIC,
             _ => A::empty(),
         },
-        (kind, _) if crate::ir::directives::is_inline_frame(kind) => A::POINTER | A::SAVED | A::AMBIGUOUS,
+        (kind, _) if kind.is_inline_frame() => A::POINTER | A::SAVED | A::AMBIGUOUS,
         _ => A::empty(),
     }
 }
@@ -190,7 +170,7 @@ impl<'t> Reader<'t> {
     fn statement(&mut self, place: Unit<'t>) {
         let node = place.node;
         match node.kind() {
-            _ if is_cpp_frame(node) => {
+            _ if node.kind().is_cpp_frame() => {
                 return node.body().for_each(|node| self.statement(Unit { node, ..place }));
             }
             Kind::TypeDeclaration | Kind::AttributeStatement | Kind::Parameter if self.declaration(node) => {
@@ -232,7 +212,7 @@ impl<'t> Reader<'t> {
             Kind::Assignment | Kind::Call | Kind::If | Kind::Do => self.has_executable = true,
             _ => {}
         }
-        if is_specification(node) && self.include_depth == 0 {
+        if node.kind().is_specification() && self.include_depth == 0 {
             self.scope.others.push(node);
         }
     }
@@ -395,6 +375,6 @@ impl<'t> Reader<'t> {
 pub fn interface_members(block: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     block.subtree().skip(1).filter(move |node| {
         node.kind().is_statement()
-            && node.ancestors().find(|&it| !is_cpp_frame(it)).is_some_and(|it| it.id() == block.id())
+            && node.ancestors().find(|it| !it.kind().is_cpp_frame()).is_some_and(|it| it.id() == block.id())
     })
 }

@@ -4,7 +4,6 @@ use fortdiff_tree::{Kind, Label, Node, Role};
 
 use super::Lowering;
 use super::names::Resolution;
-use super::scope::{is_cpp_frame, is_specification};
 use crate::ir::{
     Action, Arm, Attributes, Choice, Counter, Directive, Expr, Form, Jump, Loop, SideEffects, Statement,
     Storage, Type, Unit, Usage, Variable, digest, mentioned,
@@ -39,7 +38,7 @@ impl<'t> Lowering<'_, 't> {
 
     fn statement(&mut self, node: Node<'t>, out: &mut Vec<Statement<'t>>) {
         let action = match node.kind() {
-            _ if is_specification(node) => return,
+            _ if node.kind().is_specification() => return,
             Kind::Continue => return,
             _ if is_broken(node) => self.hidden(node),
             kind if kind.is_directive() => self.directive(node),
@@ -49,7 +48,7 @@ impl<'t> Lowering<'_, 't> {
                     test: (node.kind() != Kind::CppElse).then(|| Expr::syntax(node, Vec::new())),
                     body: self.list(node),
                 };
-                let arms: Vec<Arm> = node.body().filter(|&arm| is_cpp_frame(arm)).map(arm).collect();
+                let arms: Vec<Arm> = node.body().filter(|arm| arm.kind().is_cpp_frame()).map(arm).collect();
                 if arms.iter().all(|arm| arm.body.is_empty()) {
                     return;
                 }
@@ -291,7 +290,10 @@ impl<'t> Lowering<'_, 't> {
         // Its declarations are compared as written.
         let declarations: Vec<Expr> = node
             .body()
-            .filter(|&it| is_specification(it) || is_cpp_frame(it) && it.subtree().any(is_specification))
+            .filter(|it| {
+                it.kind().is_specification()
+                    || it.kind().is_cpp_frame() && it.subtree().any(|it| it.kind().is_specification())
+            })
             .map(Expr::verbatim)
             .collect();
         let is_finalized =
@@ -415,7 +417,7 @@ impl<'t> Lowering<'_, 't> {
         match node.kind() {
             // A section in a clause says nothing of the array's rank, and a modifier is no call.
             Kind::Modifiers | Kind::Token => Expr::verbatim(node),
-            kind if kind.role() == Role::Clause || crate::ir::directives::is_inline_frame(kind) => {
+            kind if kind.role() == Role::Clause || kind.is_inline_frame() => {
                 Expr::syntax(node, node.children().map(|part| self.clause(part)).collect())
             }
             _ => self.expression(node),
@@ -503,7 +505,7 @@ impl<'t> Lowering<'_, 't> {
                             || verb == b"inquire" && !matches!(control.value(), b"file" | b"unit");
                     self.specifier(control, is_output)
                 }
-                kind if crate::ir::directives::is_inline_frame(kind) => {
+                kind if kind.is_inline_frame() => {
                     self.expression(control).with_side_effects(SideEffects::all())
                 }
                 _ => {

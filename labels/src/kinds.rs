@@ -1,0 +1,48 @@
+//! Sets of statement kinds that several crates test for.
+
+use crate::{Kind, Role};
+
+impl Kind {
+    /// A program unit, a procedure or a C function.
+    #[inline]
+    pub fn is_unit(self) -> bool {
+        self.role() == Role::Unit
+    }
+
+    /// A conditional between statements, or one of its branches. It opens no scope.
+    #[inline]
+    pub fn is_cpp_frame(self) -> bool {
+        matches!(self, Self::CppConditional | Self::CppBranch | Self::CppElse | Self::SentinelBranch)
+    }
+
+    /// A conditional within a statement, or one of its branches.
+    #[inline]
+    pub fn is_inline_frame(self) -> bool {
+        matches!(self, Self::InlineConditional | Self::InlineBranch | Self::InlineElse | Self::InlineSentinel)
+    }
+
+    /// A statement of a Fortran specification part, CONTAINS, or a contained procedure.
+    /// Includes and macro definitions are left out, since they may stand anywhere.
+    pub fn is_specification(self) -> bool {
+        match self {
+            Self::Include | Self::CppInclude | Self::CppDefine | Self::CppUndef => false,
+            Self::TypeDefinition
+            | Self::Interface
+            | Self::AbstractInterface
+            | Self::Enum
+            | Self::EnumerationType
+            | Self::Structure
+            | Self::Format
+            | Self::Contains => true,
+            _ => matches!(self.role(), Role::Declaration | Role::Unit),
+        }
+    }
+
+    /// Any form of GO TO, or an arithmetic IF.
+    pub fn is_go_to(self) -> bool {
+        matches!(
+            self,
+            Self::GoTo | Self::ComputedGoTo | Self::AssignedGoTo | Self::ArithmeticIf | Self::CGoto
+        )
+    }
+}
