@@ -67,8 +67,12 @@ pub fn compare(old: Source, new: Source) -> Result<Comparison, Error> {
             return Err(Error(reason));
         }
         let files = std::slice::from_ref(&file);
-        let report =
-            [json::opening(files, None), json::file(&file, engine.phrasing()), json::CLOSING.into()].concat();
+        let report = [
+            json::opening(files, None, engine.phrasing().disclosure),
+            json::file(&file, engine.phrasing()),
+            json::CLOSING.into(),
+        ]
+        .concat();
         let verdict = match FileDiff::overall(files) {
             fortdiff_results::Verdict::Identical => Verdict::Identical,
             fortdiff_results::Verdict::Cosmetic => Verdict::Cosmetic,

@@ -35,9 +35,14 @@ fn each_rule_finds_its_hits_and_none_of_the_near_misses() {
         let own = findings.iter().filter(|it| it.rule.name == rule);
         let found: BTreeSet<String> = own
             .map(|it| {
-                format!("{}: {} {}", it.line, it.severity.name(), it.variable.as_deref().unwrap_or_default())
-                    .trim_end()
-                    .to_owned()
+                format!(
+                    "{}: {} {}",
+                    it.line,
+                    it.severity.name(),
+                    it.variable.reveal(PHRASING.disclosure).map_or("", String::as_str)
+                )
+                .trim_end()
+                .to_owned()
             })
             .collect();
         assert!(!expected.is_empty(), "{} marks no hit", path.display());
@@ -73,12 +78,11 @@ fn each_change_gets_its_verdict_and_findings() {
                         "{} {} {} ",
                         it.rule.name,
                         it.state.unwrap().name(),
-                        it.variable.as_deref().unwrap_or_default()
+                        it.variable.reveal(PHRASING.disclosure).map_or("", String::as_str)
                     )
                 })
                 .collect();
-            let obstacles: Vec<&str> =
-                code.explanation.proofs.iter().filter_map(|it| it.obstacle.as_deref()).collect();
+            let obstacles: Vec<&str> = code.explanation.proofs.obstacles(PHRASING.disclosure).collect();
             let has = |words: &str| said.iter().any(|it| it.starts_with(&format!("{words} ")));
             let holds = |expected: &str| match expected.split_once(' ') {
                 None => code.verdict().name() == expected,

@@ -13,7 +13,8 @@ pub mod sequence;
 mod similarity;
 
 pub use changes::{
-    Call, Change, ChangeKind, Phrasing, SignatureChange, calls, counted, listed, named_changes, unit_word,
+    Call, Change, ChangeKind, Disclosure, Phrasing, SignatureChange, calls, counted, listed, named_changes,
+    unit_word,
 };
 pub use comments::{CommentEdit, comment_edits};
 use fortdiff_tree::Node;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use fortdiff_analysis::{Extras, Settings, Surroundings, changed_procedures, explain, survey};
-use fortdiff_diff::Phrasing;
+use fortdiff_diff::{Disclosure, Phrasing};
 use fortdiff_parser::{MAX_HEIGHT, Options, Style, Suffix, parse, print, print_head};
 use fortdiff_report::{Annotation, html, json, markdown, sarif, surveys, terminal};
 use fortdiff_results::{CodeDiff, Content, FileDiff, Verdict};
@@ -13,7 +13,19 @@ use fortdiff_tree::{Document, Tree};
 use fortdiff_xml::facts::{Exporter, Syntax};
 use fortdiff_xml::{reader, scripts, tree_digest, trees};
 
-const PHRASING: Phrasing = Phrasing { print: |node| print_head(node, Style::default()), anonymize: false };
+const PHRASING: Phrasing =
+    Phrasing { print: |node| print_head(node, Style::default()), disclosure: Disclosure::Full };
+
+const TEXT: terminal::Options = terminal::Options {
+    width: Some(60),
+    side_by_side: false,
+    color: false,
+    context: 1,
+    stat: false,
+    expand_cosmetic: true,
+    expand_equivalent: false,
+    phrasing: PHRASING,
+};
 
 /// The input is source, read in both forms.
 pub fn fortran(input: &[u8]) {
@@ -94,10 +106,11 @@ fn check_reading(name: &str, source: &[u8]) {
         assert!(span.start <= span.end && span.end as usize <= source.len(), "{span:?} is outside the file");
     }
     check_printing(&document.tree);
-    let options = trees::Options { tags: trees::Tags::Fortdiff, with_tree: true, anonymize: false };
+    let options =
+        trees::Options { tags: trees::Tags::Fortdiff, with_tree: true, disclosure: Disclosure::Full };
     assert!(str::from_utf8(&trees::file(name, Ok(&document), options)).is_ok());
-    assert!(str::from_utf8(&json::parsed(name, Ok(&document), true, false)).is_ok());
-    terminal::parse_summary(name, &document, false, false);
+    assert!(str::from_utf8(&json::parsed(name, Ok(&document), true, Disclosure::Full)).is_ok());
+    terminal::parse_summary(name, &document, false, Disclosure::Full);
 }
 
 fn check_printing(tree: &Tree) {
@@ -110,15 +123,13 @@ fn explained(mut code: CodeDiff) -> CodeDiff {
     let (changed_procedures, settings) = (&changed_procedures(&code).collect(), &Settings::default());
     let around =
         Surroundings { old: &NoLibrary, new: &NoLibrary, changed_procedures, settings, phrasing: PHRASING };
-    let (explanation, changes) = explain(&code, (0, 0), around);
-    code.explanation = explanation;
-    code.changes.extend(changes);
+    code.explanation = explain(&code, (0, 0), around);
     code
 }
 
 /// The exported script, read back, turns each tree into the other.
 fn check_script(file: &FileDiff, old: &Tree, new: &Tree) {
-    let (opening, body) = (scripts::opening(&[], None), scripts::file(file, PHRASING));
+    let (opening, body) = (scripts::opening(&[], None, Disclosure::Full), scripts::file(file, PHRASING));
     let xml = [scripts::ROOT.opening(), opening, body, scripts::CLOSING.into(), scripts::ROOT.closing()];
     let mut found = Vec::new();
     reader::read(&xml.concat()[..], MAX_HEIGHT, |script| found.push(script)).unwrap();
@@ -129,29 +140,22 @@ fn check_script(file: &FileDiff, old: &Tree, new: &Tree) {
 
 fn render_comparison(file: FileDiff) {
     for side_by_side in [false, true] {
-        let options = terminal::Options {
-            width: Some(60),
-            side_by_side,
-            color: side_by_side,
-            context: 1,
-            stat: false,
-            expand_cosmetic: true,
-            expand_equivalent: side_by_side,
-            phrasing: PHRASING,
-        };
-        terminal::file(&file, options);
+        terminal::file(
+            &file,
+            terminal::Options { side_by_side, color: side_by_side, expand_equivalent: side_by_side, ..TEXT },
+        );
     }
     assert!(str::from_utf8(&json::file(&file, PHRASING)).is_ok());
     Exporter { syntax: Syntax::Xml, phrasing: PHRASING, is_complete: false }.file_change(&file, None);
     let files = [file];
     html::comparison(&files, html::Options { context: 1, phrasing: PHRASING });
     markdown::comparison(&files, &markdown::Options::whole(PHRASING));
-    sarif::log(&Annotation::of_comparison(&files), &[]);
+    sarif::log(&Annotation::of_comparison(&files, Disclosure::Full), &[]);
 }
 
 fn render_survey(document: &Document) {
     let extras = Extras { control_trees: true, expansions: true, findings_only: false };
     let survey = survey(document, &NoLibrary, &Settings::default(), PHRASING, extras);
-    terminal::survey("a", &survey, false, Some(60), false);
-    assert!(str::from_utf8(&surveys::json("a", Ok((document, &survey)))).is_ok());
+    terminal::survey("a", &survey, TEXT);
+    assert!(str::from_utf8(&surveys::json("a", Ok((document, &survey)), Disclosure::Full)).is_ok());
 }

@@ -1,6 +1,6 @@
 //! Findings as CI services take them: one flat list, each with a path and a lasting identity.
 
-use fortdiff_results::{FileDiff, Finding, State};
+use fortdiff_results::{Disclosure, FileDiff, Finding, State};
 use fortdiff_tree::Document;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustc_hash::FxHashMap;
@@ -23,32 +23,36 @@ pub struct Annotation<'a> {
     pub finding: &'a Finding,
     /// Names it among all files, whatever its line, in every release.
     pub fingerprint: String,
+    pub(crate) disclosure: Disclosure,
 }
 
 impl<'a> Annotation<'a> {
     /// The most severe first, since services show only the first few.
-    pub fn of_comparison(files: &'a [FileDiff]) -> Vec<Self> {
+    pub fn of_comparison(files: &'a [FileDiff], disclosure: Disclosure) -> Vec<Self> {
         let of_file = |file: &'a FileDiff| {
             let findings = file.code().into_iter().flat_map(|code| code.all_findings());
             findings.map(|(finding, _)| (file.path(), finding))
         };
-        Self::list(files.iter().flat_map(of_file))
+        Self::list(files.iter().flat_map(of_file), disclosure)
     }
 
-    pub fn of_analysis(files: &[Checked<'a>]) -> Vec<Self> {
-        Self::list(files.iter().flat_map(|file| file.findings.iter().map(|finding| (file.path, finding))))
+    pub fn of_analysis(files: &[Checked<'a>], disclosure: Disclosure) -> Vec<Self> {
+        Self::list(
+            files.iter().flat_map(|file| file.findings.iter().map(|finding| (file.path, finding))),
+            disclosure,
+        )
     }
 
-    fn list(findings: impl Iterator<Item = (&'a str, &'a Finding)>) -> Vec<Self> {
-        let mut occurrences: FxHashMap<(&str, &str, u64), u32> = FxHashMap::default();
+    fn list(findings: impl Iterator<Item = (&'a str, &'a Finding)>, disclosure: Disclosure) -> Vec<Self> {
+        let mut occurrences: FxHashMap<(&str, &str, String), u32> = FxHashMap::default();
         let annotate = |(path, finding): (&'a str, &'a Finding)| {
             let (path, rule) = (path.trim_start_matches("./"), finding.rule.name);
+            let in_file = finding.fingerprint(disclosure);
             // Services merge findings with one fingerprint.
-            let occurrence = occurrences.entry((path, rule, finding.fingerprint)).or_default();
+            let occurrence = occurrences.entry((path, rule, in_file.clone())).or_default();
             *occurrence += 1;
-            let digest =
-                Sha256::digest(format!("{path}\0{rule}\0{:016x}\0{occurrence}", finding.fingerprint));
-            Self { path, finding, fingerprint: hex::encode(&digest[..16]) }
+            let digest = Sha256::digest(format!("{path}\0{rule}\0{in_file}\0{occurrence}"));
+            Self { path, finding, fingerprint: hex::encode(&digest[..16]), disclosure }
         };
         let mut all: Vec<Self> =
             findings.filter(|(_, finding)| finding.state != Some(State::Fixed)).map(annotate).collect();
@@ -58,10 +62,12 @@ impl<'a> Annotation<'a> {
 
     /// The message, the witness, the listing and the help.
     pub(crate) fn text(&self) -> String {
-        let Finding { message, witness, listing, help, .. } = self.finding;
-        let help = help.as_ref().map(|help| format!("help: {help}"));
-        let parts = [Some(message), witness.as_ref(), listing.as_ref(), help.as_ref()];
-        parts.into_iter().flatten().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n")
+        let Self { finding, disclosure, .. } = *self;
+        let help = finding.help.reveal(disclosure).map(|help| format!("help: {help}"));
+        let details = [finding.witness.reveal(disclosure), finding.listing.reveal(disclosure), help.as_ref()];
+        let mut parts = vec![finding.message(disclosure).trim_end()];
+        parts.extend(details.into_iter().flatten().map(|part| part.trim_end()));
+        parts.join("\n")
     }
 }
 

@@ -7,10 +7,10 @@ use crate::Annotation;
 
 pub fn code_quality(annotations: &[Annotation]) -> String {
     let entry = |annotation: &Annotation| {
-        let finding = annotation.finding;
-        let help = finding.help.as_ref().map_or(String::new(), |help| format!("; {help}"));
+        let Annotation { finding, disclosure, .. } = *annotation;
+        let help = finding.help.reveal(disclosure).map_or(String::new(), |help| format!("; {help}"));
         json!({
-            "description": format!("{}{help}", finding.message),
+            "description": format!("{}{help}", finding.message(disclosure)),
             "check_name": finding.rule.name,
             "fingerprint": annotation.fingerprint,
             "severity": match finding.severity {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use fortdiff_diff::{Change, CommentEdit, Phrasing};
+use fortdiff_diff::{Change, CommentEdit, Disclosure, Phrasing};
 use fortdiff_results::{CodeDiff, Commit, EditView, FileDiff, Finding, Place, UnitDiff};
 use fortdiff_tree::{Document, Node, Span};
 use serde::ser::{SerializeMap, SerializeStruct};
@@ -77,21 +77,22 @@ pub(crate) struct FindingFields<'a> {
     severity: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     state: Option<&'static str>,
-    variable: Option<&'a str>,
-    unit: &'a str,
+    variable: Option<&'a String>,
+    unit: Cow<'a, str>,
     line: usize,
     message: &'a str,
-    witness: Option<&'a str>,
-    listing: Option<&'a str>,
-    help: Option<&'a str>,
-    mend: Option<MendFields<'a>>,
+    witness: Option<&'a String>,
+    listing: Option<&'a String>,
+    help: Option<&'a String>,
+    #[serde(rename = "mend")]
+    fix: Option<FixFields<'a>>,
     fingerprint: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     path: Option<&'a str>,
 }
 
 #[derive(Serialize)]
-struct MendFields<'a> {
+struct FixFields<'a> {
     line: usize,
     text: &'a str,
 }
@@ -128,15 +129,18 @@ fn quoted(document: &Document, span: Span) -> Cow<'_, str> {
     }
 }
 
-fn excerpt(document: &Document, span: Span, anonymize: bool) -> Excerpt<'_> {
+fn excerpt(document: &Document, span: Span, disclosure: Disclosure) -> Excerpt<'_> {
     Excerpt {
         line: document.line_number(span),
-        text: if anonymize { "".into() } else { quoted(document, span) },
+        text: match disclosure {
+            Disclosure::Full => quoted(document, span),
+            Disclosure::Anonymized => "".into(),
+        },
     }
 }
 
-fn unparsed(document: &Document, anonymize: bool) -> Vec<Excerpt<'_>> {
-    document.unparsed.iter().map(|&span| excerpt(document, span, anonymize)).collect()
+fn unparsed(document: &Document, disclosure: Disclosure) -> Vec<Excerpt<'_>> {
+    document.unparsed.iter().map(|&span| excerpt(document, span, disclosure)).collect()
 }
 
 fn side(place: Place<'_>, phrasing: Phrasing) -> Side<'_> {
@@ -144,7 +148,10 @@ fn side(place: Place<'_>, phrasing: Phrasing) -> Side<'_> {
     let (start, end) = document.extent(span);
     Side {
         tag: node.kind().tag(),
-        text: if phrasing.anonymize { phrasing.text(document, node).into() } else { quoted(document, span) },
+        text: match phrasing.disclosure {
+            Disclosure::Full => quoted(document, span),
+            Disclosure::Anonymized => phrasing.text(document, node).into(),
+        },
         line: start.line,
         column: start.column,
         end_line: end.line,
@@ -153,25 +160,26 @@ fn side(place: Place<'_>, phrasing: Phrasing) -> Side<'_> {
     }
 }
 
-pub(crate) fn finding(finding: &Finding) -> FindingFields<'_> {
+pub(crate) fn finding(finding: &Finding, disclosure: Disclosure) -> FindingFields<'_> {
     FindingFields {
         rule: finding.rule.name,
         severity: finding.severity.name(),
         state: finding.state.map(|state| state.name()),
-        variable: finding.variable.as_deref(),
-        unit: &finding.unit,
+        variable: finding.variable.reveal(disclosure),
+        unit: finding.unit.reveal(disclosure),
         line: finding.line,
-        message: &finding.message,
-        witness: finding.witness.as_deref(),
-        listing: finding.listing.as_deref(),
-        help: finding.help.as_deref(),
-        mend: finding.fix.as_ref().map(|mend| MendFields { line: mend.line, text: &mend.text }),
-        fingerprint: format!("{:016x}", finding.fingerprint),
+        message: finding.message(disclosure),
+        witness: finding.witness.reveal(disclosure),
+        listing: finding.listing.reveal(disclosure),
+        help: finding.help.reveal(disclosure),
+        fix: finding.fix.reveal(disclosure).map(|fix| FixFields { line: fix.line, text: &fix.text }),
+        fingerprint: finding.fingerprint(disclosure),
         path: None,
     }
 }
 
 fn code<'a>(code: &'a CodeDiff, phrasing: Phrasing) -> Code<'a> {
+    let disclosure = phrasing.disclosure;
     let edit = |EditView { op, nodes, old, new }| Edit {
         op: op.name(),
         nodes,
@@ -196,21 +204,21 @@ fn code<'a>(code: &'a CodeDiff, phrasing: Phrasing) -> Code<'a> {
         obstacle: unit.obstacle,
     };
     let placed_finding =
-        |(found, place): (_, Place<'a>)| FindingFields { path: place.path, ..finding(found) };
+        |(found, place): (_, Place<'a>)| FindingFields { path: place.path, ..finding(found, disclosure) };
     let comment = |edit: &CommentEdit| Comment {
         op: edit.op().name(),
-        old: edit.old.map(|span| excerpt(&code.old, span, false)),
-        new: edit.new.map(|span| excerpt(&code.new, span, false)),
+        old: edit.old.map(|span| excerpt(&code.old, span, disclosure)),
+        new: edit.new.map(|span| excerpt(&code.new, span, disclosure)),
     };
     Code {
         edits: code.edits().into_iter().map(edit).collect(),
-        changes: code.all_changes().into_iter().map(|placed| change(placed, phrasing)).collect(),
+        changes: code.all_changes(disclosure).into_iter().map(|placed| change(placed, phrasing)).collect(),
         findings: code.all_findings().into_iter().map(placed_finding).collect(),
-        obstacle: code.obstacle(0, 0),
-        units: code.units().into_iter().map(unit).collect(),
-        comment_edits: code.comments.iter().map(comment).collect(),
-        old_unparsed: unparsed(&code.old, phrasing.anonymize),
-        new_unparsed: unparsed(&code.new, phrasing.anonymize),
+        obstacle: code.obstacle(disclosure),
+        units: code.units(disclosure).into_iter().map(unit).collect(),
+        comment_edits: code.comments.reveal(disclosure).iter().map(comment).collect(),
+        old_unparsed: unparsed(&code.old, disclosure),
+        new_unparsed: unparsed(&code.new, disclosure),
     }
 }
 
@@ -232,7 +240,7 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
 }
 
 /// A comparison's report up to the first element of `files`. [`CLOSING`] ends it.
-pub fn opening(files: &[FileDiff], commit: Option<&Commit>) -> Vec<u8> {
+pub fn opening(files: &[FileDiff], commit: Option<&Commit>, disclosure: Disclosure) -> Vec<u8> {
     #[derive(Serialize)]
     struct Header<'a> {
         schema: u32,
@@ -251,9 +259,9 @@ pub fn opening(files: &[FileDiff], commit: Option<&Commit>) -> Vec<u8> {
     let commit = commit.map(|Commit { id, parents, author, date, subject }| CommitFields {
         commit: id,
         parents,
-        author,
+        author: author.reveal(disclosure),
         date,
-        subject,
+        subject: subject.reveal(disclosure),
     });
     let mut header = to_bytes(&Header { schema: SCHEMA, commit, verdict: FileDiff::overall(files).name() });
     header.pop();
@@ -269,7 +277,12 @@ pub fn parse_opening() -> Vec<u8> {
 pub const CLOSING: &[u8] = b"]}\n";
 
 /// One element of the `files` of `parse`.
-pub fn parsed(path: &str, document: Result<&Document, &str>, with_tree: bool, anonymize: bool) -> Vec<u8> {
+pub fn parsed(
+    path: &str,
+    document: Result<&Document, &str>,
+    with_tree: bool,
+    disclosure: Disclosure,
+) -> Vec<u8> {
     #[derive(Serialize)]
     struct Parsed<'a> {
         path: &'a str,
@@ -288,11 +301,11 @@ pub fn parsed(path: &str, document: Result<&Document, &str>, with_tree: bool, an
         language: document.map_or("other", |document| document.tree.language.name()),
         form: document.and_then(|document| document.form).map(|form| form.name()),
         error,
-        unparsed: document.map(|document| unparsed(document, anonymize)).unwrap_or_default(),
+        unparsed: document.map(|document| unparsed(document, disclosure)).unwrap_or_default(),
         tree: document.filter(|_| with_tree).map(|document| TreeNode {
             document,
             node: document.tree.root(),
-            anonymize,
+            disclosure,
         }),
     })
 }
@@ -301,7 +314,7 @@ pub fn parsed(path: &str, document: Result<&Document, &str>, with_tree: bool, an
 struct TreeNode<'a> {
     document: &'a Document,
     node: Node<'a>,
-    anonymize: bool,
+    disclosure: Disclosure,
 }
 
 struct Attributes<'a>(TreeNode<'a>);
@@ -322,7 +335,7 @@ impl Serialize for Attributes<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let label = self.0.node.label();
         let mut map = serializer.serialize_map(None)?;
-        for (key, text) in if self.0.anonymize { label.anonymized() } else { label }.attributes() {
+        for (key, text) in self.0.disclosure.label(label).attributes() {
             map.serialize_entry(&key, &String::from_utf8_lossy(&text))?;
         }
         map.end()

@@ -1,6 +1,6 @@
 //! What every report for people says beside a verdict.
 
-use fortdiff_diff::{Op, counted};
+use fortdiff_diff::{Disclosure, Op, counted};
 use fortdiff_results::{CodeDiff, Content, FileDiff, Looks, Verdict, looks};
 use fortdiff_tree::{Kind, physical_lines};
 
@@ -29,7 +29,7 @@ pub(crate) fn verdict_counts(files: &[FileDiff]) -> impl Iterator<Item = (Verdic
     Verdict::ALL.into_iter().rev().map(count).filter(|&(_, count)| count > 0)
 }
 
-pub(crate) fn remarks(diff: &FileDiff) -> Vec<String> {
+pub(crate) fn remarks(diff: &FileDiff, disclosure: Disclosure) -> Vec<String> {
     let fate = match (&diff.old_path, &diff.new_path) {
         (None, _) => Some("added"),
         (_, None) => Some("deleted"),
@@ -49,14 +49,17 @@ pub(crate) fn remarks(diff: &FileDiff) -> Vec<String> {
         Content::Text { old, new } => remarks.extend(size(old, new)),
         Content::Code(code) => {
             remarks.extend(size(&code.old.source, &code.new.source));
-            remarks.extend((diff.verdict == Verdict::Cosmetic).then(|| cosmetic_remark(code)));
+            if diff.verdict == Verdict::Cosmetic {
+                remarks.push(cosmetic_remark(code, disclosure));
+            }
         }
     }
     remarks
 }
 
-fn cosmetic_remark(code: &CodeDiff) -> String {
-    let comments = (!code.comments.is_empty()).then(|| counted(code.comments.len(), "comment line"));
+fn cosmetic_remark(code: &CodeDiff, disclosure: Disclosure) -> String {
+    let comments = code.comments.reveal(disclosure).len();
+    let comments = (comments > 0).then(|| counted(comments, "comment line"));
     let looks = match looks(&code.old, &code.new) {
         Looks::Form(from, to) => Some(format!(
             "{} to {} form, {}",
@@ -72,6 +75,12 @@ fn cosmetic_remark(code: &CodeDiff) -> String {
         Looks::Spelling => Some("spelling of tokens or statements".to_owned()),
     };
     looks.into_iter().chain(comments).collect::<Vec<_>>().join(", ")
+}
+
+/// What stopped the proof for a file, unless it is shown with one of the file's units.
+pub(crate) fn file_obstacle(code: &CodeDiff, disclosure: Disclosure) -> Option<&str> {
+    code.obstacle(disclosure)
+        .filter(|&own| code.units(disclosure).iter().all(|unit| unit.obstacle != Some(own)))
 }
 
 pub(crate) fn warnings(code: &CodeDiff) -> Vec<String> {

@@ -66,7 +66,7 @@ fn message(text: &str) -> Value {
 }
 
 fn result(annotation: &Annotation, rule_index: usize) -> Value {
-    let (finding, path) = (annotation.finding, url_path(annotation.path));
+    let (finding, disclosure, path) = (annotation.finding, annotation.disclosure, url_path(annotation.path));
     let artifact = json!({"uri": if path.starts_with('/') { format!("file://{path}") } else { path }});
     let mut result = json!({
         "ruleId": finding.rule.name,
@@ -75,18 +75,18 @@ fn result(annotation: &Annotation, rule_index: usize) -> Value {
         "message": message(&annotation.text()),
         "locations": [{
             "physicalLocation": {"artifactLocation": artifact, "region": {"startLine": finding.line}},
-            "logicalLocations": [{"fullyQualifiedName": finding.unit}],
+            "logicalLocations": [{"fullyQualifiedName": finding.unit.reveal(disclosure)}],
         }],
         "partialFingerprints": {"primaryLocationLineHash": annotation.fingerprint},
     });
     if finding.state.is_some() {
         result["baselineState"] = json!("new");
     }
-    if let Some(mend) = &finding.fix {
+    if let Some(fix) = finding.fix.reveal(disclosure) {
         let replacement =
-            json!({"deletedRegion": {"startLine": mend.line}, "insertedContent": {"text": mend.text}});
+            json!({"deletedRegion": {"startLine": fix.line}, "insertedContent": {"text": fix.text}});
         result["fixes"] = json!([{
-            "description": message(finding.help.as_deref().unwrap_or(finding.rule.summary)),
+            "description": message(finding.help.reveal(disclosure).map_or(finding.rule.summary, String::as_str)),
             "artifactChanges": [{"artifactLocation": artifact, "replacements": [replacement]}],
         }]);
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use fortdiff_results::{Dependence, LoopSummary, Region, Survey, TransferSummary};
+use fortdiff_results::{Dependence, Disclosure, LoopSummary, Region, Sensitive, Survey, TransferSummary};
 use fortdiff_tree::Document;
 use serde_json::{Value, json};
 
@@ -15,53 +15,61 @@ pub const DOT_CLOSING: &str = "}\n";
 const MAX_LABEL: usize = 60;
 
 /// One element of the `files` of `analyze`.
-pub fn json(path: &str, surveyed: Result<(&Document, &Survey), &str>) -> Vec<u8> {
+pub fn json(path: &str, surveyed: Result<(&Document, &Survey), &str>, disclosure: Disclosure) -> Vec<u8> {
     let empty = Survey::default();
     let survey = surveyed.map_or(&empty, |it| it.1);
     let mut file = json!({
         "path": path,
         "language": surveyed.map_or("other", |it| it.0.tree.language.name()),
-        "findings": survey.findings.iter().map(crate::json::finding).collect::<Vec<_>>(),
-        "loops": survey.loops.iter().map(loop_fields).collect::<Vec<_>>(),
-        "transfers": survey.transfers.iter().map(transfer_fields).collect::<Vec<_>>(),
+        "findings": survey.findings.iter().map(|it| crate::json::finding(it, disclosure)).collect::<Vec<_>>(),
+        "loops": survey.loops.iter().map(|it| loop_fields(it, disclosure)).collect::<Vec<_>>(),
+        "transfers": survey.transfers.iter().map(|it| transfer_fields(it, disclosure)).collect::<Vec<_>>(),
     });
     if let Err(error) = surveyed {
         file["error"] = error.into();
     }
-    if !survey.control_trees.is_empty() {
+    let control_trees = survey.control_trees.reveal(disclosure);
+    if !control_trees.is_empty() {
         let tree = |(unit, root): &(String, Region)| json!({ "unit": unit, "root": region_fields(root) });
-        file["control_trees"] = survey.control_trees.iter().map(tree).collect();
+        file["control_trees"] = control_trees.iter().map(tree).collect();
     }
     file.to_string().into()
 }
 
-fn loop_fields(summary: &LoopSummary) -> Value {
+fn loop_fields(summary: &LoopSummary, disclosure: Disclosure) -> Value {
     let dependence = |it: &Dependence| {
         json!({
-            "kind": it.kind, "variable": it.variable, "source_line": it.source_line, "sink_line": it.sink_line,
-            "vector": it.vector, "certain": it.is_certain,
+            "kind": it.kind,
+            "variable": it.variable.reveal(disclosure),
+            "source_line": it.source_line,
+            "sink_line": it.sink_line,
+            "vector": it.vector.reveal(disclosure),
+            "certain": it.is_certain,
         })
     };
-    let reduction =
-        |(operator, variable): &(&str, String)| json!({ "operator": operator, "variable": variable });
+    let reduction = |(operator, variable): &(&str, Sensitive)| json!({ "operator": operator, "variable": variable.reveal(disclosure) });
     json!({
-        "unit": summary.unit,
+        "unit": summary.unit.reveal(disclosure),
         "line": summary.line,
         "depth": summary.depth,
-        "index": summary.index,
+        "index": summary.index.reveal(disclosure),
         "parallelism": summary.parallelism.name(),
-        "obstacle": summary.obstacle,
-        "private": summary.private,
+        "obstacle": summary.obstacle.reveal(disclosure),
+        "private": summary.private.iter().map(|name| name.reveal(disclosure)).collect::<Vec<_>>(),
         "reductions": summary.reductions.iter().map(reduction).collect::<Vec<_>>(),
         "dependences": summary.dependences.iter().map(dependence).collect::<Vec<_>>(),
-        "expansion": summary.expansion,
+        "expansion": summary.expansion.reveal(disclosure),
     })
 }
 
-fn transfer_fields(it: &TransferSummary) -> Value {
+fn transfer_fields(it: &TransferSummary, disclosure: Disclosure) -> Value {
     json!({
-        "unit": it.unit, "line": it.line, "direction": it.direction, "variable": it.variable,
-        "count": it.count, "bytes": it.bytes,
+        "unit": it.unit.reveal(disclosure),
+        "line": it.line,
+        "direction": it.direction,
+        "variable": it.variable.reveal(disclosure),
+        "count": it.count.reveal(disclosure),
+        "bytes": it.bytes.reveal(disclosure),
     })
 }
 
@@ -78,7 +86,7 @@ fn quoted(text: &str) -> String {
 }
 
 /// A cluster for each procedure, with a node for each line that a loop-carried dependence touches.
-pub fn dot(path: &str, document: &Document, survey: &Survey) -> String {
+pub fn dot(path: &str, document: &Document, survey: &Survey, disclosure: Disclosure) -> String {
     // Writing to a string cannot fail.
     let mut out = String::new();
     let node = |line: usize| quoted(&format!("{path}:{line}"));
@@ -89,7 +97,7 @@ pub fn dot(path: &str, document: &Document, survey: &Survey) -> String {
         if lines.is_empty() {
             continue;
         }
-        let title = format!("{path} · {}", loops[0].unit);
+        let title = format!("{path} · {}", loops[0].unit.reveal(disclosure));
         let _ = writeln!(
             out,
             "  subgraph {} {{\n    label={};",
@@ -102,8 +110,11 @@ pub fn dot(path: &str, document: &Document, survey: &Survey) -> String {
             let _ = writeln!(out, "    {} [label={}];", node(line), quoted(&format!("{line}: {text}")));
         }
         for (summary, it) in edges() {
-            let carrier = summary.index.as_ref().map(|index| format!(" by {index}")).unwrap_or_default();
-            let label = quoted(&format!("{} {} ({}){carrier}", it.kind, it.variable, it.vector.join(", ")));
+            let carrier =
+                summary.index.reveal(disclosure).map(|index| format!(" by {index}")).unwrap_or_default();
+            let (variable, vector) =
+                (it.variable.reveal(disclosure), it.vector.reveal(disclosure).join(", "));
+            let label = quoted(&format!("{} {variable} ({vector}){carrier}", it.kind));
             let style = if it.is_certain { "solid" } else { "dashed" };
             let _ = writeln!(
                 out,

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use fortdiff_diff::{
-    Change, ChangeKind, CommentEdit, Diff, Edit, Op, Phrasing, comment_edits, named_changes,
+    Change, ChangeKind, CommentEdit, Diff, Disclosure, Edit, Op, Phrasing, comment_edits, named_changes,
 };
 use fortdiff_tree::{Document, Language, Node, NodeId, Role, Span, Value};
 use indexmap::IndexMap;
 
-use crate::{Explanation, Finding, State, Verdict};
+use crate::{Explanation, Finding, Sensitive, State, Verdict};
 
 /// One file in two versions. A side that does not exist has no path.
 #[derive(Debug)]
@@ -41,10 +41,10 @@ pub enum Content {
 pub struct Commit {
     pub id: String,
     pub parents: Vec<String>,
-    pub author: String,
+    pub author: Sensitive,
     /// ISO 8601.
     pub date: String,
-    pub subject: String,
+    pub subject: Sensitive,
 }
 
 /// Two parsed versions. A side that does not exist is an empty document.
@@ -53,7 +53,8 @@ pub struct CodeDiff {
     pub old: Arc<Document>,
     pub new: Arc<Document>,
     pub diff: Diff,
-    pub comments: Vec<CommentEdit>,
+    pub comments: Sensitive<Vec<CommentEdit>>,
+    /// The differ's named changes, already worded by the user's [`Phrasing`].
     pub changes: Vec<Change>,
     /// Empty until the analyses have run.
     pub explanation: Explanation,
@@ -143,7 +144,7 @@ impl CodeDiff {
         let (old_root, new_root) = (old.tree.node(roots.0), new.tree.node(roots.1));
         let mut diff = Diff::new(old_root, new_root);
         imply_respellings(&old, &new, &mut diff);
-        let comments = comment_edits((&old, old_root.span()), (&new, new_root.span()));
+        let comments = comment_edits((&old, old_root.span()), (&new, new_root.span())).into();
         let changes = named_changes(&old, &new, &diff, phrasing);
         let (explanation, arrivals, departures) = Default::default();
         Self { old, new, diff, comments, changes, explanation, arrivals, departures }
@@ -162,8 +163,8 @@ impl CodeDiff {
 
     /// The verdict on two subtrees that differ.
     fn verdict_on(&self, old: Node, new: Node) -> Verdict {
-        let proof = self.explanation.proof(old.id(), new.id());
-        proof.map_or_else(|| Verdict::of_edited(old, new), |proof| proof.verdict)
+        let proved = self.explanation.proofs.verdict(old.id(), new.id());
+        proved.unwrap_or_else(|| Verdict::of_edited(old, new))
     }
 
     pub fn edits(&self) -> Vec<EditView<'_>> {
@@ -199,14 +200,19 @@ impl CodeDiff {
         views
     }
 
+    /// The named changes of the differ, then those of the analyses.
+    pub fn own_changes(&self, disclosure: Disclosure) -> impl Iterator<Item = &Change> {
+        self.changes.iter().chain(self.explanation.changes.reveal(disclosure))
+    }
+
     /// Each named change with its place, which is in the new version if it can be.
-    pub fn all_changes(&self) -> Vec<(&Change, Place<'_>)> {
-        let own = self.changes.iter().map(|change| match change.new {
+    pub fn all_changes(&self, disclosure: Disclosure) -> Vec<(&Change, Place<'_>)> {
+        let own = self.own_changes(disclosure).map(|change| match change.new {
             Some(id) => (change, Place::of(&self.new, id, None)),
             None => (change, Place::of(&self.old, change.old.unwrap_or(0), None)),
         });
         let arrived = self.arrivals.iter().flat_map(|arrival| {
-            let inner = arrival.code.all_changes().into_iter();
+            let inner = arrival.code.all_changes(disclosure).into_iter();
             inner.map(|(change, place)| {
                 (change, Place { path: change.new.is_none().then_some(&arrival.from), ..place })
             })
@@ -226,10 +232,9 @@ impl CodeDiff {
         findings.collect()
     }
 
-    /// What stopped the proof for two subtrees that are `changed`.
-    pub fn obstacle(&self, old: NodeId, new: NodeId) -> Option<&str> {
-        let proof = self.explanation.proof(old, new).filter(|proof| proof.verdict == Verdict::Changed);
-        proof?.obstacle.as_deref()
+    /// What stopped the proof for the whole file.
+    pub fn obstacle(&self, disclosure: Disclosure) -> Option<&str> {
+        self.explanation.proofs.obstacle(0, 0, disclosure)
     }
 
     /// Replaces "added" or "removed" in the named changes by where the procedure came from or went.
@@ -245,7 +250,7 @@ impl CodeDiff {
     }
 
     /// The units with edits of their own, in the order of the script.
-    pub fn units(&self) -> Vec<UnitDiff<'_>> {
+    pub fn units(&self, disclosure: Disclosure) -> Vec<UnitDiff<'_>> {
         let (old_tree, new_tree, mapping) = (&self.old.tree, &self.new.tree, &self.diff.mapping);
         let mut counts: IndexMap<(Option<NodeId>, Option<NodeId>), usize> = IndexMap::new();
         for edit in self.diff.listed() {
@@ -265,7 +270,9 @@ impl CodeDiff {
         let unit = |((old, new), edits): ((Option<NodeId>, Option<NodeId>), usize)| {
             let (old, new) = (old.map(|id| old_tree.node(id)), new.map(|id| new_tree.node(id)));
             let verdict = old.zip(new).map_or(Verdict::Changed, |(old, new)| self.verdict_on(old, new));
-            let obstacle = old.zip(new).and_then(|(old, new)| self.obstacle(old.id(), new.id()));
+            let obstacle = old
+                .zip(new)
+                .and_then(|(old, new)| self.explanation.proofs.obstacle(old.id(), new.id(), disclosure));
             UnitDiff { old, new, verdict, edits, obstacle }
         };
         counts.into_iter().map(unit).collect()

@@ -1,15 +1,17 @@
 //! What the analyses add to a comparison, as every report and export reads it.
 
+use fortdiff_diff::{Change, Disclosure};
 use fortdiff_tree::NodeId;
+use indexmap::IndexMap;
 
-use crate::Verdict;
+use crate::{Sensitive, UnitPath, Verdict};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Rule {
     pub name: &'static str,
     /// One sentence.
     pub summary: &'static str,
-    /// Markdown: what it finds, why that matters and how to mend it.
+    /// Markdown: what it finds, why that matters and how to fix it.
     pub explanation: &'static str,
 }
 
@@ -40,32 +42,42 @@ impl State {
     }
 }
 
-/// Its texts quote source in backticks, so they are the user's text.
+/// Its texts quote source in backticks.
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub rule: &'static Rule,
     pub severity: Severity,
     /// `None` outside a comparison.
     pub state: Option<State>,
-    pub variable: Option<String>,
-    /// Such as `m::step`.
-    pub unit: String,
+    pub variable: Sensitive<Option<String>>,
+    pub unit: UnitPath,
     /// The statement, in the old tree if the finding is fixed.
     pub node: NodeId,
     pub line: usize,
-    pub message: String,
+    pub message: Sensitive,
     /// Concrete iterations or values that show it.
-    pub witness: Option<String>,
+    pub witness: Sensitive<Option<String>>,
     /// Generated code that shows it, in whole lines.
-    pub listing: Option<String>,
-    pub help: Option<String>,
-    pub fix: Option<Fix>,
-    pub picture: Option<Picture>,
-    /// Names the finding within its file, whatever its line, in every release.
-    pub fingerprint: u64,
+    pub listing: Sensitive<Option<String>>,
+    pub help: Sensitive<Option<String>>,
+    pub fix: Sensitive<Option<Fix>>,
+    pub picture: Sensitive<Option<Picture>>,
+    /// Identifies the finding within its file, whatever its line, in every release. It is a hash of names.
+    pub fingerprint: Sensitive<u64>,
+    /// Its position among the findings of its file.
+    pub ordinal: u64,
 }
 
 impl Finding {
+    /// Anonymized, the summary of its rule.
+    pub fn message(&self, disclosure: Disclosure) -> &str {
+        self.message.get(disclosure).map_or(self.rule.summary, String::as_str)
+    }
+
+    /// In hexadecimal. Anonymized, its ordinal, since a hash would confirm a guess at the names.
+    pub fn fingerprint(&self, disclosure: Disclosure) -> String {
+        format!("{:016x}", self.fingerprint.get(disclosure).unwrap_or(&self.ordinal))
+    }
     /// Whether it is an error or a warning that still stands.
     pub fn is_alarm(&self) -> bool {
         self.severity > Severity::Note && self.state != Some(State::Fixed)
@@ -105,16 +117,42 @@ pub struct Proof {
     pub obstacle: Option<String>,
 }
 
+/// The verdict and the obstacle of each proof, by its old and its new node.
+#[derive(Clone, Debug, Default)]
+pub struct Proofs(IndexMap<(NodeId, NodeId), (Verdict, Sensitive<Option<String>>)>);
+
+impl From<Vec<Proof>> for Proofs {
+    fn from(proofs: Vec<Proof>) -> Self {
+        let mut by_nodes = IndexMap::with_capacity(proofs.len());
+        for Proof { old, new, verdict, obstacle } in proofs {
+            by_nodes.entry((old, new)).or_insert((verdict, obstacle.into()));
+        }
+        Self(by_nodes)
+    }
+}
+
+impl Proofs {
+    pub fn verdict(&self, old: NodeId, new: NodeId) -> Option<Verdict> {
+        self.0.get(&(old, new)).map(|&(verdict, _)| verdict)
+    }
+
+    /// What stopped the proof for two subtrees that are `changed`.
+    pub fn obstacle(&self, old: NodeId, new: NodeId, disclosure: Disclosure) -> Option<&str> {
+        let (Verdict::Changed, obstacle) = self.0.get(&(old, new))? else { return None };
+        obstacle.reveal(disclosure).map(String::as_str)
+    }
+
+    pub fn obstacles(&self, disclosure: Disclosure) -> impl Iterator<Item = &str> {
+        self.0.values().filter_map(move |(_, obstacle)| obstacle.reveal(disclosure)).map(String::as_str)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Explanation {
     /// In the order of their lines.
     pub findings: Vec<Finding>,
     /// The file's roots have one too.
-    pub proofs: Vec<Proof>,
-}
-
-impl Explanation {
-    pub fn proof(&self, old: NodeId, new: NodeId) -> Option<&Proof> {
-        self.proofs.iter().find(|proof| (proof.old, proof.new) == (old, new))
-    }
+    pub proofs: Proofs,
+    /// The named changes that only the analyses can see.
+    pub changes: Sensitive<Vec<Change>>,
 }

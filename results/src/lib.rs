@@ -5,10 +5,13 @@
 
 mod comparison;
 mod findings;
+mod sensitive;
 mod survey;
 mod verdict;
 
 pub use comparison::{Arrival, CodeDiff, Commit, Content, Departure, EditView, FileDiff, Place, UnitDiff};
-pub use findings::{Explanation, Finding, Fix, Picture, Proof, Rule, Severity, State};
+pub use findings::{Explanation, Finding, Fix, Picture, Proof, Proofs, Rule, Severity, State};
+pub use fortdiff_diff::Disclosure;
+pub use sensitive::{DistanceVector, Sensitive, UnitPath};
 pub use survey::{Dependence, LoopSummary, Parallelism, Region, Survey, TransferSummary};
 pub use verdict::{Looks, Verdict, looks};

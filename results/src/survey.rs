@@ -2,7 +2,7 @@
 
 use fortdiff_tree::NodeId;
 
-use crate::Finding;
+use crate::{DistanceVector, Finding, Sensitive, UnitPath};
 
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
@@ -11,7 +11,7 @@ pub struct Survey {
     pub loops: Vec<LoopSummary>,
     pub transfers: Vec<TransferSummary>,
     /// On request, with the unit of each.
-    pub control_trees: Vec<(String, Region)>,
+    pub control_trees: Sensitive<Vec<(String, Region)>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,48 +30,47 @@ impl Parallelism {
 
 #[derive(Clone, Debug)]
 pub struct LoopSummary {
-    pub unit: String,
+    pub unit: UnitPath,
     pub node: NodeId,
     pub line: usize,
     /// 1 for an outermost loop.
     pub depth: usize,
-    pub index: Option<String>,
+    pub index: Sensitive<Option<String>>,
     pub parallelism: Parallelism,
     /// What keeps it from being parallel, or from being known to be.
-    pub obstacle: Option<String>,
-    pub private: Vec<String>,
+    pub obstacle: Sensitive<Option<String>>,
+    pub private: Vec<Sensitive>,
     /// Each as its operator and its variable.
-    pub reductions: Vec<(&'static str, String)>,
+    pub reductions: Vec<(&'static str, Sensitive)>,
     /// Those that this loop carries.
     pub dependences: Vec<Dependence>,
     /// On request, the nest that its directives ask for.
-    pub expansion: Option<String>,
+    pub expansion: Sensitive<Option<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Dependence {
     /// `flow`, `anti` or `output`.
     pub kind: &'static str,
-    pub variable: String,
+    pub variable: Sensitive,
     pub source_line: usize,
     pub sink_line: usize,
-    /// For each loop around both, from the outermost: a distance, or `<`, `>`, `<=`, `>=` or `*`.
-    pub vector: Vec<String>,
+    pub vector: DistanceVector,
     /// Otherwise it depends on values that are not known.
     pub is_certain: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TransferSummary {
-    pub unit: String,
+    pub unit: UnitPath,
     pub node: NodeId,
     pub line: usize,
     /// `load`, which is from host to device, or `store`.
     pub direction: &'static str,
-    pub variable: String,
+    pub variable: Sensitive,
     /// Formulas, where they are known: how often it runs in one call, and how much it moves each time.
-    pub count: Option<String>,
-    pub bytes: Option<String>,
+    pub count: Sensitive<Option<String>>,
+    pub bytes: Sensitive<Option<String>>,
 }
 
 /// A node of a control tree.

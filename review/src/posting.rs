@@ -35,7 +35,10 @@ pub struct Plan<'a> {
 
 impl<'a> Review<'a> {
     fn alarms(&self) -> Vec<Annotation<'a>> {
-        Annotation::of_comparison(self.files).into_iter().filter(|it| it.finding.is_alarm()).collect()
+        Annotation::of_comparison(self.files, self.phrasing.disclosure)
+            .into_iter()
+            .filter(|it| it.finding.is_alarm())
+            .collect()
     }
 
     /// The service's diff, unless there is nothing to place in it.
@@ -72,16 +75,21 @@ impl<'a> Review<'a> {
         }
     }
 
-    /// A suggestion replaces the line that it is on, so the line of the mend is the better place.
+    /// A suggestion replaces the line that it is on, so the line of the fix is the better place.
     fn place(&self, alarm: &Annotation, patches: &'a [PatchedFile]) -> Option<Inline<'a>> {
         let file = patches.iter().find(|file| file.new_path == alarm.path)?;
-        let mended = alarm.finding.fix.as_ref().map(|mend| mend.line).filter(|&it| file.lines.shows(it));
-        let line = mended.or(Some(alarm.finding.line).filter(|&it| file.lines.shows(it)))?;
-        let suggestion = mended.map(|_| match self.platform {
+        let fix_line = alarm
+            .finding
+            .fix
+            .reveal(self.phrasing.disclosure)
+            .map(|fix| fix.line)
+            .filter(|&it| file.lines.shows(it));
+        let line = fix_line.or(Some(alarm.finding.line).filter(|&it| file.lines.shows(it)))?;
+        let suggestion = fix_line.map(|_| match self.platform {
             Platform::Github => "suggestion",
             Platform::Gitlab => "suggestion:-0+0",
         });
-        let body = format!("{}\n\n{}", finding_mark(alarm), markdown::comment(alarm.finding, suggestion));
+        let body = format!("{}\n\n{}", finding_mark(alarm), markdown::comment(alarm, suggestion));
         Some(Inline { file, line, body, fingerprint: alarm.fingerprint.clone() })
     }
 

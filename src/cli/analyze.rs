@@ -14,7 +14,7 @@ use super::Status;
 use super::arguments::{Common, Format, Threshold};
 use super::output::Output;
 use super::publication::Publication;
-use super::reporter::Outcome;
+use super::reporter::{Outcome, text_options};
 use super::sources::{Source, each_file, source_files};
 use crate::engine::{Engine, Shelf};
 
@@ -99,7 +99,8 @@ pub fn run(engine: &Engine, options: &Options, common: &Common) -> Result<Status
 }
 
 fn report(engine: &Engine, options: &Options, common: &Common) -> Result<(Outcome, Tally)> {
-    let (format, color, width) = (common.format(), common.uses_color(), common.columns());
+    let (format, text_options) = (common.format(), text_options(common, engine.phrasing()));
+    let disclosure = engine.phrasing().disclosure;
     let findings_only = !matches!(format, Format::Text | Format::Json | Format::Dot);
     let extras = Extras { control_trees: options.control_tree, expansions: options.expand, findings_only };
     let [opening, separator, closing]: [Vec<u8>; 3] = match format {
@@ -110,10 +111,12 @@ fn report(engine: &Engine, options: &Options, common: &Common) -> Result<(Outcom
     // The formats for browsers and CI services need all files at once.
     let kept = Mutex::new(Vec::new());
     let render = |path: &str, surveyed: Surveyed| match (format, surveyed) {
-        (Format::Json, _) => surveys::json(path, surveyed.map(|(document, survey)| (&**document, survey))),
+        (Format::Json, _) => {
+            surveys::json(path, surveyed.map(|(document, survey)| (&**document, survey)), disclosure)
+        }
         (_, Err(_)) => Vec::new(),
-        (Format::Dot, Ok((document, survey))) => surveys::dot(path, document, survey).into(),
-        (Format::Text, Ok((_, survey))) => terminal::survey(path, survey, color, width, common.stat),
+        (Format::Dot, Ok((document, survey))) => surveys::dot(path, document, survey, disclosure).into(),
+        (Format::Text, Ok((_, survey))) => terminal::survey(path, survey, text_options),
         (_, Ok((document, survey))) => {
             kept.lock().unwrap_or_else(PoisonError::into_inner).push((
                 path.to_owned(),

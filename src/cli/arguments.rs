@@ -64,7 +64,7 @@ pub enum Command {
                       Exit status: 1 on an error or a warning, 2 for trouble."
     )]
     Analyze(super::analyze::Options),
-    /// Say what a rule finds, why it matters and how to mend it
+    /// Say what a rule finds, why it matters and how to fix it
     #[command(after_help = "Examples:\n  fortdiff explain\n  fortdiff explain race")]
     Explain {
         /// Without it, the rules are listed

@@ -33,10 +33,7 @@ pub fn run(
     // On a terminal the reports themselves show progress.
     let progress =
         (common.output.is_some() || !std::io::stdout().is_terminal()).then(|| Progress::new("commits", None));
-    let compare = |(mut commit, entries): (Commit, Vec<Entry>)| {
-        if engine.anonymize {
-            commit = Commit { author: String::new(), subject: String::new(), ..commit };
-        }
+    let compare = |(commit, entries): (Commit, Vec<Entry>)| {
         let bystanders = Bystanders::Commit { repository: &repository, id: &commit.id };
         let (files, mut report) = (engine.compare_all(entries, bystanders, &|| {}), Vec::new());
         reporter.render(&files, Frame::Commit(&commit), &mut |bytes| {

@@ -21,7 +21,7 @@ pub fn run(
     tags: TagSet,
     common: &Common,
 ) -> Result<Status> {
-    let (format, color, anonymize) = (common.format(), common.uses_color(), common.anonymize);
+    let (format, color, disclosure) = (common.format(), common.uses_color(), engine.phrasing().disclosure);
     ensure!(
         !(summary && format == Format::Source),
         "--summary leaves out what --format source prints; give one of them"
@@ -33,15 +33,15 @@ pub fn run(
     ensure!(tags == TagSet::Fortdiff || format == Format::Xml, "--tags names XML elements; add --format xml");
     let tags = if tags == TagSet::Diffast { Tags::DiffAst } else { Tags::Fortdiff };
     let render = |path: &str, document: Result<&Document, &str>| match (format, document) {
-        (Format::Json, _) => json::parsed(path, document, !summary, anonymize),
+        (Format::Json, _) => json::parsed(path, document, !summary, disclosure),
         (Format::Xml, _) => {
-            trees::file(path, document, trees::Options { tags, with_tree: !summary, anonymize })
+            trees::file(path, document, trees::Options { tags, with_tree: !summary, disclosure })
         }
         (_, Err(_)) => Vec::new(),
-        (Format::Source, Ok(document)) => print(&document.tree, Style { anonymize }),
+        (Format::Source, Ok(document)) => print(&document.tree, Style { anonymize: common.anonymize }),
         (_, Ok(document)) => {
-            let tree = if summary { Vec::new() } else { terminal::tree(document, color, anonymize) };
-            [terminal::parse_summary(path, document, color, anonymize), tree].concat()
+            let tree = if summary { Vec::new() } else { terminal::tree(document, color, disclosure) };
+            [terminal::parse_summary(path, document, color, disclosure), tree].concat()
         }
     };
     let [opening, separator, closing]: [Vec<u8>; 3] = match format {

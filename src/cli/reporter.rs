@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use fortdiff_diff::Phrasing;
-use fortdiff_report::{Tally, json, markdown, terminal};
+use fortdiff_report::{Tally, json, terminal};
 use fortdiff_results::{Commit, FileDiff, Verdict};
 use fortdiff_xml::facts::Exporter;
 use fortdiff_xml::scripts;
@@ -40,7 +40,7 @@ pub enum Frame<'a> {
     Commit(&'a Commit),
 }
 
-fn text_options(common: &Common, phrasing: Phrasing) -> terminal::Options {
+pub fn text_options(common: &Common, phrasing: Phrasing) -> terminal::Options {
     let width = common.columns();
     let is_wide = width.is_some_and(|width| width >= terminal::SIDE_BY_SIDE_WIDTH);
     terminal::Options {
@@ -79,7 +79,7 @@ impl Reporter {
 
     /// Whether one output can hold a report for each of several commits.
     pub fn takes_commits(&self) -> bool {
-        !matches!(self.renderer, Renderer::Whole(whole) if !matches!(whole, Publication::Markdown(_)))
+        !matches!(self.renderer, Renderer::Whole(whole) if !whole.takes_commits())
     }
 
     /// What comes before the first of any number of comparisons.
@@ -116,15 +116,14 @@ impl Reporter {
     ) -> Result<()> {
         let commit = if let Frame::Commit(commit) = frame { Some(commit) } else { None };
         write(&match (self.renderer, commit) {
-            (Renderer::Json(_), _) => json::opening(files, commit),
-            (Renderer::Xml(_), _) => scripts::opening(files, commit),
+            (Renderer::Json(phrasing), _) => json::opening(files, commit, phrasing.disclosure),
+            (Renderer::Xml(phrasing), _) => scripts::opening(files, commit, phrasing.disclosure),
             (Renderer::Text(options), Some(commit)) => {
                 terminal::commit_heading(commit, FileDiff::overall(files), options)
             }
             (Renderer::Facts(exporter), Some(commit)) => exporter.commit(commit, files),
             (Renderer::Whole(publication), _) => {
-                let heading = commit.map(markdown::commit_heading).unwrap_or_default();
-                return write((heading + &publication.of_comparison(files)).as_bytes());
+                return write(publication.of_comparison(files, commit).as_bytes());
             }
             (_, None) => Vec::new(),
         })?;

@@ -162,7 +162,7 @@ fn fall_back(review: &Review, error: &Error) -> Result<Status> {
     let step_summary = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
     match step_summary.filter(|_| review.platform == Platform::Github) {
         Some(path) => {
-            print(&annotations(&Annotation::of_comparison(review.files)));
+            print(&annotations(&Annotation::of_comparison(review.files, review.phrasing.disclosure)));
             let file = std::fs::File::options().append(true).create(true).open(&path);
             file.and_then(|mut file| file.write_all(summary.as_bytes()))
                 .with_context(|| format!("cannot write GITHUB_STEP_SUMMARY {}", path.display()))?;

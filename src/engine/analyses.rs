@@ -4,8 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use fortdiff_analysis::{Delay, Extras, Surroundings, changed_procedures, delay_transfers, explain, survey};
-use fortdiff_diff::Change;
-use fortdiff_results::{CodeDiff, Content, Explanation, FileDiff, Finding, Survey};
+use fortdiff_results::{Content, FileDiff, Survey};
 use fortdiff_tree::Document;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -13,8 +12,6 @@ use rustc_hash::FxHashSet;
 use super::library::{Shelf, Side};
 use super::{Bystanders, Engine};
 use crate::inputs::Version;
-
-type Explained = (Explanation, Vec<Change>);
 
 impl Engine {
     pub(super) fn analyse(&self, files: &mut [FileDiff], bystanders: Bystanders) {
@@ -58,11 +55,10 @@ impl Engine {
             let (Content::Code(code), Ok(Some((own, arrivals)))) = (&mut file.content, explained) else {
                 continue;
             };
-            self.record(code, own);
-            code.arrivals
-                .iter_mut()
-                .zip(arrivals)
-                .for_each(|(arrival, it)| self.record(&mut arrival.code, it));
+            code.explanation = own;
+            for (arrival, explanation) in code.arrivals.iter_mut().zip(arrivals) {
+                arrival.code.explanation = explanation;
+            }
             if file.old_path.is_some() {
                 file.verdict = code.verdict();
             }
@@ -75,23 +71,7 @@ impl Engine {
             return Survey::default();
         }
         let library = shelf.reader(Side::New, &version.path);
-        let mut survey = survey(document, &library, &self.config.analyses, self.phrasing(), extras);
-        if self.anonymize {
-            anonymize(&mut survey.findings);
-            for summary in &mut survey.loops {
-                (summary.index, summary.obstacle, summary.expansion) = Default::default();
-                let names =
-                    summary.private.iter_mut().chain(summary.reductions.iter_mut().map(|it| &mut it.1));
-                names
-                    .chain(summary.dependences.iter_mut().map(|it| &mut it.variable))
-                    .for_each(String::clear);
-            }
-            for transfer in &mut survey.transfers {
-                (transfer.variable, transfer.count, transfer.bytes) = Default::default();
-            }
-            survey.control_trees.clear();
-        }
-        survey
+        survey(document, &library, &self.config.analyses, self.phrasing(), extras)
     }
 
     /// The text of one version with its transfers in better places, if there are any.
@@ -103,24 +83,5 @@ impl Engine {
         delay: &Delay,
     ) -> Option<Vec<u8>> {
         delay_transfers(document, &shelf.reader(Side::New, &version.path), &self.config.analyses.dma, delay)
-    }
-
-    fn record(&self, code: &mut CodeDiff, (mut explanation, changes): Explained) {
-        if self.anonymize {
-            anonymize(&mut explanation.findings);
-            explanation.proofs.iter_mut().for_each(|proof| proof.obstacle = None);
-        } else {
-            code.changes.extend(changes);
-        }
-        code.explanation = explanation;
-    }
-}
-
-/// Keeps of each finding only its rule, severity, state and place.
-fn anonymize(findings: &mut [Finding]) {
-    for (number, finding) in (0..).zip(findings) {
-        (finding.variable, finding.witness, finding.listing, finding.help, finding.fix, finding.picture) =
-            Default::default();
-        (finding.message, finding.fingerprint) = (finding.rule.summary.to_owned(), number);
     }
 }

@@ -12,7 +12,7 @@ mod relocation;
 mod renames;
 
 pub use bystanders::Bystanders;
-use fortdiff_diff::Phrasing;
+use fortdiff_diff::{Disclosure, Phrasing};
 use fortdiff_parser::{STACK_BYTES, Style, print_head};
 use fortdiff_results::{Content, FileDiff, Verdict};
 pub use library::Shelf;
@@ -51,12 +51,14 @@ impl Engine {
     }
 
     pub fn phrasing(&self) -> Phrasing {
-        let print: fn(fortdiff_tree::Node) -> Vec<u8> = if self.anonymize {
-            |node| print_head(node, Style { anonymize: true })
+        if self.anonymize {
+            Phrasing {
+                print: |node| print_head(node, Style { anonymize: true }),
+                disclosure: Disclosure::Anonymized,
+            }
         } else {
-            |node| print_head(node, Style::default())
-        };
-        Phrasing { print, anonymize: self.anonymize }
+            Phrasing { print: |node| print_head(node, Style::default()), disclosure: Disclosure::Full }
+        }
     }
 
     /// Compares two files that the user named, whatever they turn out to be.

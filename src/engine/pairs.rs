@@ -110,8 +110,8 @@ impl Engine {
 
     pub(super) fn diff_code(&self, old: Arc<Document>, new: Arc<Document>, roots: (u32, u32)) -> CodeDiff {
         let mut code = CodeDiff::new(old, new, roots, self.phrasing());
-        if self.ignore_comments || self.anonymize {
-            code.comments.clear();
+        if self.ignore_comments {
+            code.comments = Vec::new().into();
         }
         code
     }

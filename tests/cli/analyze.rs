@@ -19,9 +19,9 @@ fn rules(folder: &Folder, line: &str) -> Vec<String> {
 
 #[test]
 fn the_status_is_one_for_an_alarm_and_two_for_a_file_that_cannot_be_read() {
-    let mended = RACY.replace("parallel do", "parallel do private(t)");
-    let folder = Folder::with(&[("racy.f90", RACY), ("mended.f90", &mended)]);
-    assert_eq!(["analyze racy.f90", "analyze mended.f90"].map(|line| folder.run(line).status), [1, 0]);
+    let fixed = RACY.replace("parallel do", "parallel do private(t)");
+    let folder = Folder::with(&[("racy.f90", RACY), ("fixed.f90", &fixed)]);
+    assert_eq!(["analyze racy.f90", "analyze fixed.f90"].map(|line| folder.run(line).status), [1, 0]);
     let run = folder.run("analyze missing.f90 racy.f90");
     assert!(run.status == 2 && run.err.contains("missing.f90") && run.out.contains("error[race]"));
 }

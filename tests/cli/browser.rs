@@ -145,7 +145,8 @@ fn findings_and_keys(browser: &Browser) {
         arrows: vec![[[1, 1], [2, 1]]],
         lost: vec![[2, 2]],
         ..Picture::default()
-    });
+    })
+    .into();
     browser
         .show("findings.html", &html::comparison(&[file], html::Options { context: 1, phrasing: PHRASING }));
     assert_eq!(

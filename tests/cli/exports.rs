@@ -1,4 +1,4 @@
-//! Machine-readable output: schemas, identifiers, OCL labels and anonymization.
+//! Machine-readable output: schemas, identifiers and OCL labels.
 
 use std::collections::BTreeSet;
 
@@ -147,47 +147,4 @@ fn each_ocl_form_has_its_tag_attributes_and_diffast_tag() {
         rows.iter()
             .all(|row| xml.contains(&format!("<{} ", if row[5].is_empty() { row[1] } else { row[5] })))
     );
-}
-
-#[test]
-fn anonymized_output_has_no_word_of_the_source() {
-    let folder = Folder::repository();
-    let [old, new] = ["old", "new"]
-        .map(|side| ["F90", "c"].map(|suffix| read(&format!("tests/data/secrets/{side}.{suffix}"))));
-    folder.commit("qzsubject", &[("qzdir/qzfile.F90", &old[0]), ("qzfile.c", &old[1]), ("qznotes", "qzone")]);
-    folder.commit(
-        "qzsubject",
-        &[("qzdir/qzfile.F90", &new[0]), ("qzfile.c", &new[1]), ("qznotes", "qztwo"), ("qzbad.f90", "\0")],
-    );
-    let commands = [
-        "parse .",
-        "parse . --format xml",
-        "parse . --format text",
-        "parse . --format source",
-        "log",
-        "log --format xml",
-        "git HEAD~1",
-        "facts .",
-        "facts log --all --format ntriples",
-    ];
-    for command in commands {
-        // Every name, string and comment of the input has `qz`, and every number `7777`.
-        let has_secret = |text: &str| {
-            text.to_lowercase().contains("qz")
-                || text
-                    .split(|it: char| !it.is_alphanumeric())
-                    .any(|word| word.starts_with("7777") && word.len() < 12)
-        };
-        assert!(has_secret(&folder.run(command).out), "{command}");
-        let run = folder.run(&format!("{command} --anonymize"));
-        let leaks: Vec<&str> = run
-            .out
-            .lines()
-            .chain(run.err.lines())
-            .flat_map(|line| line.split("},"))
-            .filter(|text| has_secret(text))
-            .collect();
-        assert_eq!(leaks, [""; 0], "{command}");
-        assert!(run.out.to_lowercase().contains("unroll"), "{command}");
-    }
 }

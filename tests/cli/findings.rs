@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fortdiff_diff::Phrasing;
+use fortdiff_diff::{Disclosure, Phrasing};
 use fortdiff_parser::{Options, Style, parse, print_head};
 use fortdiff_report::{json, terminal};
 use fortdiff_results::{CodeDiff, Content, FileDiff, Finding, Fix, Proof, Rule, Severity, State, Verdict};
@@ -13,7 +13,7 @@ use fortdiff_xml::{schemas, scripts};
 use crate::support::Folder;
 
 pub const PHRASING: Phrasing =
-    Phrasing { print: |node| print_head(node, Style::default()), anonymize: false };
+    Phrasing { print: |node| print_head(node, Style::default()), disclosure: Disclosure::Full };
 const TEXT: terminal::Options = terminal::Options {
     width: Some(60),
     side_by_side: false,
@@ -49,43 +49,44 @@ pub fn explained() -> FileDiff {
         rule: &RACE,
         severity: Severity::Error,
         state: Some(State::Introduced),
-        variable: Some("t".into()),
+        variable: Some("t".into()).into(),
         unit: "s".into(),
         node: 1,
         line: 3,
         message: "`t` is shared, and every iteration of the j loop writes it".into(),
-        witness: None,
-        listing: None,
-        help: None,
-        fix: None,
-        picture: None,
-        fingerprint: 1,
+        witness: None.into(),
+        listing: None.into(),
+        help: None.into(),
+        fix: None.into(),
+        picture: None.into(),
+        fingerprint: 1.into(),
+        ordinal: 0,
     };
     code.explanation.findings = vec![
         Finding {
-            witness: Some("j=1 reads what j=2 wrote".into()),
-            listing: Some("if (n < 2) then\n  t = '\x1b[2J'\nend if\n".into()),
-            help: Some("add `t` to private".into()),
-            fix: Some(Fix { line: 2, text: "\t!$omp parallel &\n!$omp private(t)".into() }),
+            witness: Some("j=1 reads what j=2 wrote".into()).into(),
+            listing: Some("if (n < 2) then\n  t = '\x1b[2J'\nend if\n".into()).into(),
+            help: Some("add `t` to private".into()).into(),
+            fix: Some(Fix { line: 2, text: "\t!$omp parallel &\n!$omp private(t)".into() }).into(),
             ..bare.clone()
         },
         Finding {
             state: Some(State::Fixed),
             message: "`u` is shared".into(),
             line: 5,
-            fingerprint: 2,
+            fingerprint: 2.into(),
             ..bare.clone()
         },
         Finding {
             severity: Severity::Warning,
             message: "`t` is read".into(),
             line: 9,
-            fingerprint: 3,
+            fingerprint: 3.into(),
             ..bare
         },
     ];
     let obstacle = Some("`g` may have side effects".to_owned());
-    code.explanation.proofs = vec![Proof { old: 1, new: 1, verdict: Verdict::Changed, obstacle }];
+    code.explanation.proofs = vec![Proof { old: 1, new: 1, verdict: Verdict::Changed, obstacle }].into();
     file_of(code, Verdict::Changed)
 }
 
@@ -99,10 +100,14 @@ fn the_view_shows_each_finding_under_its_lines_and_counts_them() {
 }
 
 #[test]
-fn json_has_the_mend_and_the_obstacle() {
+fn json_has_the_fix_and_the_obstacle() {
     let files = [explained()];
-    let report =
-        [json::opening(&files, None), json::file(&files[0], PHRASING), json::CLOSING.into()].concat();
+    let report = [
+        json::opening(&files, None, Disclosure::Full),
+        json::file(&files[0], PHRASING),
+        json::CLOSING.into(),
+    ]
+    .concat();
     let report: serde_json::Value = serde_json::from_slice(&report).unwrap();
     let (mut compiled, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     compiler.add_resource("report.json", serde_json::from_str(json::REPORT_SCHEMA).unwrap()).unwrap();
@@ -116,9 +121,14 @@ fn json_has_the_mend_and_the_obstacle() {
 fn the_exports_with_findings_are_valid_and_the_script_still_reads() {
     let (files, folder) = ([explained()], Folder::new());
     let (root, file) = (scripts::ROOT, scripts::file(&files[0], PHRASING));
-    let script =
-        [root.opening(), scripts::opening(&files, None), file, scripts::CLOSING.into(), root.closing()]
-            .concat();
+    let script = [
+        root.opening(),
+        scripts::opening(&files, None, Disclosure::Full),
+        file,
+        scripts::CLOSING.into(),
+        root.closing(),
+    ]
+    .concat();
     let mut count = 0;
     fortdiff_xml::reader::read(script.as_slice(), 100, |_| count += 1).unwrap();
     assert_eq!(count, 1);
@@ -146,7 +156,8 @@ fn what_was_proved_equivalent_is_shown_briefly() {
     let body = |name: &str| (1..=9).map(|n| format!("y({n}) = {name}\nz = {n}\n")).collect::<String>();
     let [old, new] = ["t", "u"].map(|name| document(&format!("subroutine s\n{}end\n", body(name))));
     let mut code = CodeDiff::new(old, new, (0, 0), PHRASING);
-    code.explanation.proofs = vec![Proof { old: 1, new: 1, verdict: Verdict::Equivalent, obstacle: None }];
+    code.explanation.proofs =
+        vec![Proof { old: 1, new: 1, verdict: Verdict::Equivalent, obstacle: None }].into();
     let file = file_of(code, Verdict::Equivalent);
     let text = |options| String::from_utf8(terminal::file(&file, options)).unwrap();
     let (brief, full) = (text(TEXT), text(terminal::Options { expand_equivalent: true, ..TEXT }));

@@ -1,6 +1,7 @@
 //! End-to-end tests of the binary.
 
 mod analyze;
+mod anonymizing;
 mod browser;
 mod changes;
 mod contracts;

@@ -1,7 +1,7 @@
 //! The formats for CI services: Markdown, SARIF, annotations and Code Quality.
 
 use fortdiff_report::{Annotation, github, gitlab, markdown, sarif};
-use fortdiff_results::{Content, FileDiff, Fix};
+use fortdiff_results::{Content, Disclosure, FileDiff, Fix, Proof, Verdict};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::Value;
 
@@ -44,22 +44,24 @@ fn quoting(text: &str) -> [FileDiff; 1] {
     let mut file = explained();
     let Content::Code(code) = &mut file.content else { unreachable!() };
     for finding in &mut code.explanation.findings {
-        finding.message = format!("`{text}` is {text}");
-        (finding.witness, finding.listing, finding.help) =
-            (Some(text.into()), Some(text.into()), Some(text.into()));
-        finding.fix = Some(Fix { line: 2, text: text.into() });
+        finding.message = format!("`{text}` is {text}").into();
+        for detail in [&mut finding.witness, &mut finding.listing, &mut finding.help] {
+            *detail = Some(text.into()).into();
+        }
+        finding.fix = Some(Fix { line: 2, text: text.into() }).into();
     }
-    code.explanation.proofs[0].obstacle = Some(text.into());
+    code.explanation.proofs =
+        vec![Proof { old: 1, new: 1, verdict: Verdict::Changed, obstacle: Some(text.into()) }].into();
     [FileDiff { new_path: Some(text.into()), ..file }]
 }
 
 #[test]
 fn each_format_has_the_findings_that_stand() {
     let files = [explained()];
-    let annotations = Annotation::of_comparison(&files);
+    let annotations = Annotation::of_comparison(&files, Disclosure::Full);
     let all = [
         markdown::comparison(&files, &markdown::Options::whole(PHRASING)),
-        markdown::comment(annotations[0].finding, Some("suggestion")),
+        markdown::comment(&annotations[0], Some("suggestion")),
         github::annotations(&annotations),
         gitlab::code_quality(&annotations),
     ];
@@ -69,8 +71,11 @@ fn each_format_has_the_findings_that_stand() {
 #[test]
 fn sarif_is_valid_whatever_the_text() {
     for files in [[explained()], quoting("a b/ü%#?[x](y).f90"), quoting("/absolute.f90")] {
-        let log: Value =
-            serde_json::from_str(&sarif::log(&Annotation::of_comparison(&files), &["b: lost"])).unwrap();
+        let log: Value = serde_json::from_str(&sarif::log(
+            &Annotation::of_comparison(&files, Disclosure::Full),
+            &["b: lost"],
+        ))
+        .unwrap();
         assert_sarif(&log);
         assert_eq!(column(&log["runs"][0]["results"], "level"), ["error", "warning"]);
         assert_eq!(log["runs"][0]["invocations"][0]["executionSuccessful"], false);
@@ -85,9 +90,9 @@ fn no_text_becomes_markup_or_a_command() {
         pieces.iter().flat_map(|a| pieces.iter().flat_map(move |b| pieces.iter().map(move |c| (a, b, c))))
     {
         let files = quoting(&format!("{first}{second}{third}@team"));
-        let annotations = Annotation::of_comparison(&files);
+        let annotations = Annotation::of_comparison(&files, Disclosure::Full);
         let summary = markdown::comparison(&files, &markdown::Options::whole(PHRASING));
-        for text in [summary, markdown::comment(annotations[0].finding, Some("suggestion"))] {
+        for text in [summary, markdown::comment(&annotations[0], Some("suggestion"))] {
             assert!(!prose(&text).contains(['@', '#', '<', '[']), "{text}");
         }
         let commands = github::annotations(&annotations);

@@ -1,7 +1,7 @@
 //! Comparisons as XML: verdicts, named changes, and each file's complete edit script.
 
 use fortdiff_diff::{Edit, OwnedLabel, Patch, Phrasing, Placed, Site, Step};
-use fortdiff_results::{CodeDiff, Commit, FileDiff, Finding};
+use fortdiff_results::{CodeDiff, Commit, Disclosure, FileDiff, Finding};
 use fortdiff_tree::{Document, Label, NodeId};
 
 use crate::markup::{Element, Markup};
@@ -11,11 +11,14 @@ pub const ROOT: Root = Root { name: "comparisons", version: 1 };
 pub const CLOSING: &[u8] = b"</comparison>\n";
 
 /// The start of one comparison. Its files follow, then [`CLOSING`].
-pub fn opening(files: &[FileDiff], commit: Option<&Commit>) -> Vec<u8> {
+pub fn opening(files: &[FileDiff], commit: Option<&Commit>, disclosure: Disclosure) -> Vec<u8> {
     let mut element = Element::new("comparison").text("verdict", FileDiff::overall(files).name());
     if let Some(Commit { id, parents, author, date, subject }) = commit {
         element = element.text("commit", id).text("parents", &parents.join(" "));
-        element = element.text("author", author).text("date", date).text("subject", subject);
+        element = element
+            .text("author", author.reveal(disclosure))
+            .text("date", date)
+            .text("subject", subject.reveal(disclosure));
     }
     let mut markup = Markup::default();
     markup.open(element);
@@ -27,17 +30,17 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
     let element = Element::new("file")
         .optional("old-path", diff.old_path.as_ref())
         .optional("new-path", diff.new_path.as_ref());
-    let error = diff.failure();
+    let (error, disclosure) = (diff.failure(), phrasing.disclosure);
     let element = element.text("language", diff.language_name()).text("verdict", diff.verdict.name());
-    let element = element.optional("obstacle", diff.code().and_then(|code| code.obstacle(0, 0)));
+    let element = element.optional("obstacle", diff.code().and_then(|code| code.obstacle(disclosure)));
     markup.open(element.optional("note", diff.note.as_ref()).optional("error", error));
     if let Some(code) = diff.code() {
-        for unit in code.units() {
+        for unit in code.units(disclosure) {
             let element = Element::new("unit").text("name", &unit.path(code, phrasing));
             let element = element.text("verdict", unit.verdict.name()).number("edits", unit.edits);
             markup.empty(element.optional("obstacle", unit.obstacle));
         }
-        for (change, place) in code.all_changes() {
+        for (change, place) in code.all_changes(disclosure) {
             let element = Element::new("change").text("kind", change.kind.name());
             let element = element
                 .text("unit", &phrasing.unit_path(place.document, place.node))
@@ -48,9 +51,9 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
                     .text("summary", &change.summary),
             );
         }
-        Script { markup: &mut markup, code, anonymize: phrasing.anonymize }.write();
+        Script { markup: &mut markup, code, disclosure }.write();
         for (found, place) in code.all_findings() {
-            markup.empty(finding(found).optional("path", place.path));
+            markup.empty(finding(found, disclosure).optional("path", place.path));
         }
     }
     markup.close("file");
@@ -58,27 +61,28 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
 }
 
 /// It has no children, because the first release's `patch` skips only elements without any.
-fn finding(finding: &Finding) -> Element<'static> {
+fn finding(finding: &Finding, disclosure: Disclosure) -> Element<'static> {
+    let fix = finding.fix.reveal(disclosure);
     Element::new("finding")
         .text("rule", finding.rule.name)
         .text("severity", finding.severity.name())
         .optional("state", finding.state.map(|state| state.name()))
-        .optional("variable", finding.variable.as_ref())
-        .text("unit", &finding.unit)
+        .optional("variable", finding.variable.reveal(disclosure))
+        .text("unit", &finding.unit.reveal(disclosure))
         .number("line", finding.line)
-        .text("message", &finding.message)
-        .optional("witness", finding.witness.as_ref())
-        .lines("listing", finding.listing.as_deref())
-        .optional("help", finding.help.as_ref())
-        .optional("mend-line", finding.fix.as_ref().map(|mend| mend.line.to_string()))
-        .lines("mend", finding.fix.as_ref().map(|mend| mend.text.as_str()))
-        .text("fingerprint", &format!("{:016x}", finding.fingerprint))
+        .text("message", finding.message(disclosure))
+        .optional("witness", finding.witness.reveal(disclosure))
+        .lines("listing", finding.listing.reveal(disclosure).map(String::as_str))
+        .optional("help", finding.help.reveal(disclosure))
+        .optional("mend-line", fix.map(|fix| fix.line.to_string()))
+        .lines("mend", fix.map(|fix| fix.text.as_str()))
+        .text("fingerprint", &finding.fingerprint(disclosure))
 }
 
 struct Script<'a> {
     markup: &'a mut Markup,
     code: &'a CodeDiff,
-    anonymize: bool,
+    disclosure: Disclosure,
 }
 
 fn parent_of(element: Element<'_>, site: Site) -> Element<'_> {
@@ -87,19 +91,20 @@ fn parent_of(element: Element<'_>, site: Site) -> Element<'_> {
         .optional("parent-partner", site.parent_partner.map(|partner| partner.to_string()))
 }
 
-fn node(document: &Document, id: NodeId, label: &OwnedLabel, anonymize: bool) -> Element<'static> {
+fn node(document: &Document, id: NodeId, label: &OwnedLabel, disclosure: Disclosure) -> Element<'static> {
     let label = Label { kind: label.kind, value: &label.value };
-    let element = Element::new(label.kind.tag()).label(if anonymize { label.anonymized() } else { label });
+    let element = Element::new(label.kind.tag()).label(disclosure.label(label));
     element.number("node", id).number("line", document.line_number(document.tree.node(id).span()))
 }
 
 impl Script<'_> {
     fn write(&mut self) {
         let CodeDiff { old, new, diff, .. } = self.code;
-        let digest = |document: &Document| (!self.anonymize).then(|| tree_digest(&document.tree));
+        let is_anonymized = self.disclosure == Disclosure::Anonymized;
+        let digest = |document: &Document| (!is_anonymized).then(|| tree_digest(&document.tree));
         let element =
             Element::new("script").optional("old-digest", digest(old)).optional("new-digest", digest(new));
-        self.markup.open(element.flag("anonymized", self.anonymize));
+        self.markup.open(element.flag("anonymized", is_anonymized));
         for (edit, step) in diff.edits.iter().zip(Patch::new(diff, &old.tree, &new.tree).steps) {
             self.step(edit, &step);
         }
@@ -107,7 +112,7 @@ impl Script<'_> {
     }
 
     fn step(&mut self, edit: &Edit, step: &Step) {
-        let (name, anonymize) = (edit.op.name(), self.anonymize);
+        let (name, disclosure) = (edit.op.name(), self.disclosure);
         let element = Element::new(name).number("nodes", edit.nodes).flag("implied", edit.is_implied);
         let (old, new) = (&*self.code.old, &*self.code.new);
         match step {
@@ -115,14 +120,14 @@ impl Script<'_> {
                 let document = if matches!(step, Step::Insert(_)) { new } else { old };
                 self.markup.open(parent_of(element, piece[0].site));
                 self.markup.nested(piece.iter().map(|Placed { site, label }| {
-                    let element = node(document, site.node, label, anonymize).number("index", site.index);
+                    let element = node(document, site.node, label, disclosure).number("index", site.index);
                     (site.node, site.parent, label.kind.tag(), element)
                 }));
             }
             Step::Update { old: before, new: after } => {
                 self.markup.open(element);
-                self.markup.empty(node(old, before.0, &before.1, anonymize));
-                self.markup.empty(node(new, after.0, &after.1, anonymize));
+                self.markup.empty(node(old, before.0, &before.1, disclosure));
+                self.markup.empty(node(new, after.0, &after.1, disclosure));
             }
             Step::Move(run) => {
                 self.markup.open(element);

@@ -1,5 +1,6 @@
 //! Syntax trees as XML: one element for each node, named by its tag.
 
+use fortdiff_results::Disclosure;
 use fortdiff_tree::{Document, Kind, Node};
 
 use crate::Root;
@@ -25,11 +26,11 @@ impl Tags {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub tags: Tags,
     pub with_tree: bool,
-    pub anonymize: bool,
+    pub disclosure: Disclosure,
 }
 
 pub fn file(path: &str, document: Result<&Document, &str>, options: Options) -> Vec<u8> {
@@ -51,10 +52,7 @@ pub fn file(path: &str, document: Result<&Document, &str>, options: Options) -> 
         markup.empty(Element::new("unparsed").position(document, span));
     }
     let element = |node: Node| {
-        let (tag, label) = (
-            options.tags.of(node.kind()),
-            if options.anonymize { node.label().anonymized() } else { node.label() },
-        );
+        let (tag, label) = (options.tags.of(node.kind()), options.disclosure.label(node.label()));
         (
             node.id(),
             node.parent().map_or(0, Node::id),

@@ -31,8 +31,10 @@ fn summary(facts: &Facts, frame: FrameId) -> Option<LoopSummary> {
     let (mut private, mut reductions, mut dependences) = (Vec::new(), Vec::new(), Vec::new());
     for carried in &own.variables {
         match carried.remedy {
-            Remedy::Private => private.push(trace.name_of(carried.variable)),
-            Remedy::Reduction(operator) => reductions.push((operator, trace.name_of(carried.variable))),
+            Remedy::Private => private.push(trace.name_of(carried.variable).into()),
+            Remedy::Reduction(operator) => {
+                reductions.push((operator, trace.name_of(carried.variable).into()))
+            }
             Remedy::None => {
                 let found = carried.found.iter().map(|it| {
                     dependence(trace, &it.pairing, it.proof.pairs.as_ref(), it.proof.condition.is_none())
@@ -50,17 +52,17 @@ fn summary(facts: &Facts, frame: FrameId) -> Option<LoopSummary> {
         }
     }
     Some(LoopSummary {
-        unit: facts.unit.clone(),
+        unit: facts.unit.as_str().into(),
         node: node.id(),
         line: facts.line(node),
         depth: trace.loops(frame).len(),
-        index: trace.frames[frame].counter().map(|counter| trace.name_of(counter.variable())),
+        index: trace.frames[frame].counter().map(|counter| trace.name_of(counter.variable())).into(),
         parallelism,
-        obstacle,
+        obstacle: obstacle.into(),
         private,
         reductions,
         dependences,
-        expansion: None,
+        expansion: None.into(),
     })
 }
 
@@ -95,7 +97,7 @@ fn dependence(trace: &Trace, pairing: &Pairing, pairs: Option<&Set>, is_certain:
         .filter(|&id| trace.lineage(second.frame).any(|other| other == id));
     Dependence {
         kind: wording::kind(pairing),
-        variable: trace.name_of(pairing.write().variable),
+        variable: trace.name_of(pairing.write().variable).into(),
         source_line: trace.line(first),
         sink_line: trace.line(second),
         vector: common.map(|id| entry(id).unwrap_or_else(|| "*".to_owned())).collect(),

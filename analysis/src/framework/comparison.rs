@@ -57,11 +57,7 @@ struct Comparison<'t> {
 }
 
 /// Explains the change between two files' roots, or between two units. It may name further changes.
-pub fn explain<'t>(
-    code: &'t CodeDiff,
-    roots: (NodeId, NodeId),
-    around: Surroundings<'t>,
-) -> (Explanation, Vec<Change>) {
+pub fn explain<'t>(code: &'t CodeDiff, roots: (NodeId, NodeId), around: Surroundings<'t>) -> Explanation {
     let (ledger, changes, proofs) = Default::default();
     let programs = [Program::new(around.old), Program::new(around.new)];
     let movers = [&code.old, &code.new].into_iter().flat_map(|it| movers(it, &around.settings.dma)).collect();
@@ -87,7 +83,7 @@ pub fn explain<'t>(
     let files = Files { code, roots: [code.old.tree.node(roots.0), root], programs: &programs };
     let mut evidence = Evidence { findings: Vec::new(), changes, proofs };
     PLUGINS.iter().for_each(|plugin| plugin.conclude(&files, &mut evidence));
-    (Explanation { findings: ledger.close(), proofs: evidence.proofs }, evidence.changes)
+    Explanation { findings: ledger.close(), proofs: evidence.proofs.into(), changes: evidence.changes.into() }
 }
 
 impl<'t> Comparison<'t> {

@@ -118,22 +118,26 @@ impl Ledger {
             rule: seen.rule,
             severity: seen.severity,
             state,
-            variable: seen.variable,
-            unit: unit.to_owned(),
+            variable: seen.variable.into(),
+            unit: unit.into(),
             node: statement.id(),
             line: document.line_number(seen.place.span()),
-            message: seen.message,
-            witness: seen.witness,
-            listing: seen.listing,
-            help: seen.help,
-            fix: seen.fix.filter(|_| state != Some(State::Fixed)),
-            picture: seen.picture,
-            fingerprint: plain.wrapping_add(*repeat),
+            message: seen.message.into(),
+            witness: seen.witness.into(),
+            listing: seen.listing.into(),
+            help: seen.help.into(),
+            fix: seen.fix.filter(|_| state != Some(State::Fixed)).into(),
+            picture: seen.picture.into(),
+            fingerprint: plain.wrapping_add(*repeat).into(),
+            ordinal: 0,
         });
     }
 
     pub fn close(mut self) -> Vec<Finding> {
         self.findings.sort_by_key(|finding| (finding.state, finding.line));
+        for (ordinal, finding) in (0..).zip(&mut self.findings) {
+            finding.ordinal = ordinal;
+        }
         self.findings
     }
 }

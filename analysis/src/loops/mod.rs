@@ -72,7 +72,7 @@ impl Plugin for Loops {
             extras.expansions.then(|| transformations::expansions(facts)).into_iter().flatten()
         {
             if let Some(summary) = out.loops.iter_mut().find(|it| it.node == node) {
-                summary.expansion = Some(nest);
+                summary.expansion = Some(nest).into();
             }
         }
     }

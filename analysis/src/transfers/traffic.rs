@@ -22,13 +22,13 @@ fn listed<'a, 't>(facts: &'a Facts<'_, 't>) -> impl Iterator<Item = (&'a Plan<'t
 
 pub fn summaries(facts: &Facts) -> Vec<TransferSummary> {
     let summary = |(plan, transfer): (&Plan, &Transfer)| TransferSummary {
-        unit: facts.unit.clone(),
+        unit: facts.unit.as_str().into(),
         node: transfer.site.node.statement().id(),
         line: facts.line(transfer.site.node),
         direction: transfer.direction.name(),
-        variable: plan.name(transfer),
-        count: costs::iterations(plan, &transfer.frame, 0),
-        bytes: costs::bytes(plan, transfer),
+        variable: plan.name(transfer).into(),
+        count: costs::iterations(plan, &transfer.frame, 0).into(),
+        bytes: costs::bytes(plan, transfer).into(),
     };
     listed(facts).map(summary).collect()
 }

@@ -12,7 +12,7 @@ mod structure;
 
 pub use declarations::unit_word;
 use fortdiff_tree::{Document, Node, NodeId};
-pub use phrasing::{Phrasing, counted, listed};
+pub use phrasing::{Disclosure, Phrasing, counted, listed};
 pub use signatures::{Call, SignatureChange, calls};
 
 use crate::{Diff, Edit, Op};

@@ -1,18 +1,35 @@
 //! How code is quoted in a sentence.
 
-use fortdiff_tree::{Document, Kind, Node, Role, Span};
+use fortdiff_tree::{Document, Kind, Label, Node, Role, Span};
 
 /// The longest quotation, in characters.
 const LONGEST: usize = 60;
 /// The most names that one sentence lists.
 const LISTED: usize = 6;
 
+/// The user's choice of whether output may hold names, literals and comments of the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Disclosure {
+    Full,
+    Anonymized,
+}
+
+impl Disclosure {
+    /// As much of a label as may be shown.
+    pub fn label(self, label: Label<'_>) -> Label<'_> {
+        match self {
+            Self::Full => label,
+            Self::Anonymized => label.anonymized(),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Phrasing {
     /// Writes a piece, or a statement without its body, as canonical source.
     pub print: fn(Node) -> Vec<u8>,
-    /// Quote nothing from the source. `print` must then blank names and literals too.
-    pub anonymize: bool,
+    /// If it is anonymized, `print` must blank names and literals too.
+    pub disclosure: Disclosure,
 }
 
 impl Phrasing {
@@ -38,7 +55,7 @@ impl Phrasing {
 
     fn whole_text(self, document: &Document, node: Node) -> String {
         let written = document.text(own_span(node));
-        let is_quotable = !self.anonymize
+        let is_quotable = self.disclosure == Disclosure::Full
             && !written.is_empty()
             && !written.contains(&b'\n')
             && matches!(
@@ -54,7 +71,7 @@ impl Phrasing {
     /// The name that a node carries or a unit defines, in the letter case of the source.
     pub fn name(self, document: &Document, node: Node) -> String {
         let name = if node.kind().is_unit() { node.unit_name() } else { node.value() };
-        if self.anonymize || name.is_empty() {
+        if self.disclosure == Disclosure::Anonymized || name.is_empty() {
             return if name.is_empty() { String::new() } else { "_".to_owned() };
         }
         let carrier = node.child(Kind::Name).filter(|_| node.kind().is_unit()).unwrap_or(node);

@@ -10,7 +10,7 @@ use fortdiff_tree::{Document, Lines, NodeId};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use source::{Source, note_id};
 
-use crate::remarks::{promise, remarks, title, verdict_counts, warnings};
+use crate::remarks::{file_obstacle, promise, remarks, title, verdict_counts, warnings};
 use crate::terminal::printable;
 use crate::view::{View, ViewOptions};
 use crate::{Checked, Tally};
@@ -75,7 +75,7 @@ pub fn comparison(files: &[FileDiff], options: Options) -> String {
             Content::Text { old, new } => {
                 let (old_lines, new_lines) = (Lines::new(old), Lines::new(new));
                 let view = View::of_text((old, &old_lines), (new, &new_lines), options.context);
-                Source::new(&view, [None, None], file_id(index), reach).render()
+                Source::new(&view, [None, None], file_id(index), reach, options.phrasing.disclosure).render()
             }
             Content::Failed(reason) => html! { p.obstacle { (printable(reason)) } },
             Content::Same(_) | Content::Opaque(_) => html! {},
@@ -87,7 +87,7 @@ pub fn comparison(files: &[FileDiff], options: Options) -> String {
             title: title(file),
             verdict: Some(file.verdict),
             tally,
-            remarks: remarks(file),
+            remarks: remarks(file, options.phrasing.disclosure),
             is_open,
             body,
         }
@@ -108,8 +108,15 @@ pub fn analysis(files: &[Checked], options: Options) -> String {
     let flagged = || files.iter().filter(|file| !file.findings.is_empty());
     let reach = reach(flagged().map(|file| file.document.source.len()).sum());
     let entry = |(index, file): (usize, &Checked)| {
-        let view = View::of_checked(file, options.context);
-        let body = Source::new(&view, [None, Some(file.document)], file_id(index), reach).render();
+        let view = View::of_checked(file, options.context, options.phrasing.disclosure);
+        let body = Source::new(
+            &view,
+            [None, Some(file.document)],
+            file_id(index),
+            reach,
+            options.phrasing.disclosure,
+        )
+        .render();
         let tally = Tally::of(file.findings);
         Entry { title: file.path.to_owned(), verdict: None, tally, remarks: Vec::new(), is_open: true, body }
     };
@@ -142,19 +149,20 @@ fn far_end(
 }
 
 fn code_body(files: &[FileDiff], index: usize, code: &CodeDiff, options: Options, reach: usize) -> Markup {
+    let disclosure = options.phrasing.disclosure;
     let render = |code: &CodeDiff, roots, id: String| {
         let view =
             View::of_code(code, roots, ViewOptions { context: options.context, phrasing: options.phrasing });
         let far_end = |lines| far_end(files, index, code, lines);
-        let mut source = Source::new(&view, [Some(&code.old), Some(&code.new)], id, reach);
+        let mut source =
+            Source::new(&view, [Some(&code.old), Some(&code.new)], id, reach, options.phrasing.disclosure);
         source.far_end = &far_end;
         html! {
-            @if view.hunks.is_empty() { @for found in &code.explanation.findings { (source::finding(found)) } }
+            @if view.hunks.is_empty() { @for found in &code.explanation.findings { (source::finding(found, disclosure)) } }
             (source.render())
         }
     };
-    let obstacle =
-        code.obstacle(0, 0).filter(|&own| code.units().iter().all(|unit| unit.obstacle != Some(own)));
+    let obstacle = file_obstacle(code, disclosure);
     html! {
         @for warning in warnings(code) { p.obstacle { (warning) } }
         @if let Some(obstacle) = obstacle { p.obstacle { "Not proved: " (sentence(obstacle)) } }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fortdiff_results::{Finding, State};
+use fortdiff_results::{Disclosure, Finding, State};
 use fortdiff_tree::Document;
 use maud::{Markup, html};
 use serde::Serialize;
@@ -23,6 +23,7 @@ struct RowData(u8, u32, u32, Cell, Option<Cell>);
 pub(super) struct Source<'a> {
     view: &'a View<'a>,
     palettes: [Palette<'a>; 2],
+    disclosure: Disclosure,
     /// The start of the ids of this file's notes.
     pub id: String,
     /// The most unchanged rows that a fold keeps at each of its ends.
@@ -35,7 +36,7 @@ pub(super) fn note_id(file: &str, is_new: bool, line: u32) -> String {
     format!("{file}-{}{}", if is_new { "new" } else { "old" }, line + 1)
 }
 
-pub(super) fn finding(finding: &Finding) -> Markup {
+pub(super) fn finding(finding: &Finding, disclosure: Disclosure) -> Markup {
     let is_fixed = finding.state == Some(State::Fixed);
     let level = if is_fixed { "fixed" } else { finding.severity.name() };
     html! {
@@ -45,18 +46,18 @@ pub(super) fn finding(finding: &Finding) -> Markup {
                     strong { (level) } " " span.rule title=(finding.rule.summary) { (finding.rule.name) } " "
                     span.quiet { @if is_fixed { "old " } "line " (finding.line) }
                 }
-                p { (sentence(&finding.message)) }
+                p { (sentence(finding.message(disclosure))) }
                 @if !is_fixed {
-                    @if let Some(witness) = &finding.witness { p.quiet { (sentence(witness)) } }
-                    @if let Some(listing) = &finding.listing { (listing_of(listing)) }
-                    @if let Some(help) = &finding.help { p { span.quiet { "Help: " } (sentence(help)) } }
-                    @if let Some(mend) = &finding.fix {
-                        p.quiet { "Line " (mend.line) " would read:" }
-                        (listing_of(&mend.text))
+                    @if let Some(witness) = finding.witness.reveal(disclosure) { p.quiet { (sentence(witness)) } }
+                    @if let Some(listing) = finding.listing.reveal(disclosure) { (listing_of(listing)) }
+                    @if let Some(help) = finding.help.reveal(disclosure) { p { span.quiet { "Help: " } (sentence(help)) } }
+                    @if let Some(fix) = finding.fix.reveal(disclosure) {
+                        p.quiet { "Line " (fix.line) " would read:" }
+                        (listing_of(&fix.text))
                     }
                 }
             }
-            @if let Some(drawn) = finding.picture.as_ref().filter(|_| !is_fixed) { (picture(drawn)) }
+            @if let Some(drawn) = finding.picture.reveal(disclosure).filter(|_| !is_fixed) { (picture(drawn)) }
         }
     }
 }
@@ -66,9 +67,15 @@ fn listing_of(text: &str) -> Markup {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(view: &'a View<'a>, [old, new]: [Option<&Document>; 2], id: String, reach: usize) -> Self {
+    pub fn new(
+        view: &'a View<'a>,
+        [old, new]: [Option<&Document>; 2],
+        id: String,
+        reach: usize,
+        disclosure: Disclosure,
+    ) -> Self {
         let palettes = [Palette::new(&view.old, old), Palette::new(&view.new, new)];
-        Self { view, palettes, id, reach, far_end: &|_| None }
+        Self { view, palettes, disclosure, id, reach, far_end: &|_| None }
     }
 
     pub fn render(&self) -> Markup {
@@ -110,7 +117,7 @@ impl<'a> Source<'a> {
                 }
                 @for (start, &end) in starts.zip(&cuts) {
                     (self.rows(start..end))
-                    @for (_, found) in hunk.findings.iter().filter(|it| row_of(it) + 1 == end) { (finding(found)) }
+                    @for (_, found) in hunk.findings.iter().filter(|it| row_of(it) + 1 == end) { (finding(found, self.disclosure)) }
                 }
             }
         }

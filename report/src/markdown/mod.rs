@@ -3,7 +3,7 @@
 mod text;
 
 use fortdiff_diff::{ChangeKind, Phrasing, counted};
-use fortdiff_results::{Commit, FileDiff, Finding, Severity, State, Verdict};
+use fortdiff_results::{Commit, Disclosure, FileDiff, Finding, Severity, State, Verdict};
 use text::{block, cell, code, sentence};
 
 use crate::annotation::url_path;
@@ -81,8 +81,12 @@ fn assemble(opening: &str, sections: &[Section], options: &Options) -> String {
     }
 }
 
-pub fn commit_heading(commit: &Commit) -> String {
-    format!("\n## {} {}\n\n", code(commit.id.get(..12).unwrap_or(&commit.id)), code(&commit.subject))
+pub fn commit_heading(commit: &Commit, disclosure: Disclosure) -> String {
+    format!(
+        "\n## {} {}\n\n",
+        code(commit.id.get(..12).unwrap_or(&commit.id)),
+        code(commit.subject.reveal(disclosure))
+    )
 }
 
 pub fn comparison(files: &[FileDiff], options: &Options) -> String {
@@ -99,7 +103,8 @@ pub fn comparison(files: &[FileDiff], options: &Options) -> String {
         files.iter().partition(|file| file.verdict <= Verdict::Equivalent);
     let entries = |files: Vec<&FileDiff>| files.into_iter().map(|file| file_entry(file, options)).collect();
     let (directives, changes) = changes(files, options);
-    let [alarms, notes] = finding_sections(&Annotation::of_comparison(files), options);
+    let [alarms, notes] =
+        finding_sections(&Annotation::of_comparison(files, options.phrasing.disclosure), options);
     let sections = [
         alarms,
         Section::list("Fixed", fixed(files, options), 5),
@@ -119,22 +124,27 @@ pub fn analysis(files: &[Checked], options: &Options) -> String {
     let tally = Tally::of(files.iter().flat_map(|file| file.findings)).phrase();
     let tally = tally.as_deref().unwrap_or("no errors or warnings");
     let opening = format!("### fortdiff: {tally}\n\n{} analyzed.\n", counted(files.len(), "file"));
-    assemble(&opening, &finding_sections(&Annotation::of_analysis(files), options), options)
+    assemble(
+        &opening,
+        &finding_sections(&Annotation::of_analysis(files, options.phrasing.disclosure), options),
+        options,
+    )
 }
 
 fn file_entry(file: &FileDiff, options: &Options) -> String {
-    let mut remarks = remarks(file);
+    let disclosure = options.phrasing.disclosure;
+    let mut remarks = remarks(file, disclosure);
     remarks.extend(file.failure().map(str::to_owned));
     if let Some(code) = file.code() {
         remarks.extend(warnings(code));
         let is_proved = |unit: &fortdiff_results::UnitDiff| unit.verdict == Verdict::Equivalent;
-        let proved = code.units().into_iter().filter(is_proved);
+        let proved = code.units(disclosure).into_iter().filter(is_proved);
         let proved: Vec<String> =
             proved.map(|unit| format!("`{}`", unit.path(code, options.phrasing))).collect();
         if file.verdict > Verdict::Equivalent && !proved.is_empty() {
             remarks.push(format!("proved equivalent: {}", fortdiff_diff::listed(&proved)));
         }
-        remarks.extend(code.obstacle(0, 0).map(|obstacle| format!("not proved: {obstacle}")));
+        remarks.extend(code.obstacle(disclosure).map(|obstacle| format!("not proved: {obstacle}")));
     }
     let remarks: String = remarks.iter().map(|remark| format!("; {}", sentence(remark))).collect();
     format!("- {} **{}**{remarks}\n", code(&title(file)), file.verdict.name())
@@ -144,7 +154,7 @@ fn file_entry(file: &FileDiff, options: &Options) -> String {
 fn changes(files: &[FileDiff], options: &Options) -> (Vec<String>, Vec<String>) {
     let (mut directives, mut others) = (Vec::new(), Vec::new());
     for (file, compared) in files.iter().filter_map(|file| Some((file, file.code()?))) {
-        for (change, at) in compared.all_changes() {
+        for (change, at) in compared.all_changes(options.phrasing.disclosure) {
             let is_new = change.new.is_some();
             let own = if is_new { file.path() } else { file.old_path.as_deref().unwrap_or(file.path()) };
             let place = options.place(at.path.unwrap_or(own), at.document.line_number(at.span), is_new);
@@ -174,7 +184,7 @@ fn fixed(files: &[FileDiff], options: &Options) -> Vec<String> {
                 entries.push(format!(
                     "- `{}` at {place}: {}\n",
                     finding.rule.name,
-                    sentence(&finding.message)
+                    sentence(finding.message(options.phrasing.disclosure))
                 ));
             }
         }
@@ -185,12 +195,16 @@ fn fixed(files: &[FileDiff], options: &Options) -> Vec<String> {
 /// The errors and warnings, and the notes.
 fn finding_sections(annotations: &[Annotation], options: &Options) -> [Section; 2] {
     let entry = |annotation: &Annotation| {
-        let finding = annotation.finding;
+        let Annotation { finding, disclosure, .. } = *annotation;
         let place = options.place(annotation.path, finding.line, true);
-        let mut entry = format!("- {} at {place}: {}\n", label(finding), sentence(&finding.message));
+        let mut entry =
+            format!("- {} at {place}: {}\n", label(finding), sentence(finding.message(disclosure)));
         if !options.commented.contains(&annotation.fingerprint) {
             entry.extend(
-                details(finding, None).iter().flat_map(|part| part.lines()).map(|line| format!("  {line}\n")),
+                details(annotation, None)
+                    .iter()
+                    .flat_map(|part| part.lines())
+                    .map(|line| format!("  {line}\n")),
             );
         }
         entry
@@ -210,28 +224,31 @@ fn label(finding: &Finding) -> String {
 }
 
 /// The lines that follow a finding's message. `suggestion` marks a block that replaces the commented line.
-fn details(finding: &Finding, suggestion: Option<&str>) -> Vec<String> {
-    let mend = finding.fix.as_ref().and_then(|mend| match suggestion {
-        Some(info) => block(info, &mend.text),
-        None => Some(format!("- Line {} would read:\n{}", mend.line, block("", &mend.text)?)),
+fn details(annotation: &Annotation, suggestion: Option<&str>) -> Vec<String> {
+    let Annotation { finding, disclosure, .. } = *annotation;
+    let fix = finding.fix.reveal(disclosure).and_then(|fix| match suggestion {
+        Some(info) => block(info, &fix.text),
+        None => Some(format!("- Line {} would read:\n{}", fix.line, block("", &fix.text)?)),
     });
     let parts = [
-        finding.witness.as_ref().map(|witness| format!("- Witness: {}\n", sentence(witness))),
-        finding.listing.as_ref().and_then(|listing| block("", listing)),
-        finding.help.as_ref().map(|help| format!("- Help: {}\n", sentence(help))),
-        mend,
+        finding.witness.reveal(disclosure).map(|witness| format!("- Witness: {}\n", sentence(witness))),
+        finding.listing.reveal(disclosure).and_then(|listing| block("", listing)),
+        finding.help.reveal(disclosure).map(|help| format!("- Help: {}\n", sentence(help))),
+        fix,
     ];
     parts.into_iter().flatten().collect()
 }
 
-/// A comment on the line of a finding or, given the service's word for a `suggestion`, of its mend.
-pub fn comment(finding: &Finding, suggestion: Option<&str>) -> String {
-    let is_elsewhere = suggestion.and(finding.fix.as_ref()).is_some_and(|mend| mend.line != finding.line);
+/// A comment on the line of a finding or, given the service's word for a `suggestion`, of its fix.
+pub fn comment(annotation: &Annotation, suggestion: Option<&str>) -> String {
+    let Annotation { finding, disclosure, .. } = *annotation;
+    let is_elsewhere =
+        suggestion.and(finding.fix.reveal(disclosure)).is_some_and(|fix| fix.line != finding.line);
     let place = if is_elsewhere { format!(" at line {}", finding.line) } else { String::new() };
     format!(
         "{}{place}: {}\n\n{}",
         label(finding),
-        sentence(&finding.message),
-        details(finding, suggestion).concat()
+        sentence(finding.message(disclosure)),
+        details(annotation, suggestion).concat()
     )
 }

@@ -3,14 +3,15 @@
 use anstyle::Style;
 use fortdiff_diff::{counted, unit_word};
 use fortdiff_results::{CodeDiff, Commit, Content, FileDiff, Finding, Verdict};
-use fortdiff_tree::Lines;
+use fortdiff_tree::{Lines, NodeId};
+use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_width::UnicodeWidthStr;
 
 use super::canvas::{BOLD, Canvas, NAMED, PLAIN, QUIET, WARNING, verdict_style};
 use super::hunks::Painter;
 use super::{Options, findings};
 use crate::Tally;
-use crate::remarks::{remarks, title, verdict_counts, warnings};
+use crate::remarks::{file_obstacle, remarks, title, verdict_counts, warnings};
 use crate::view::{Hunk, Row, View, ViewOptions};
 
 /// Verdicts line up at this column, or at the right edge of a narrower terminal.
@@ -32,11 +33,18 @@ pub fn file(diff: &FileDiff, options: Options) -> Vec<u8> {
 pub fn commit_heading(commit: &Commit, verdict: Verdict, options: Options) -> Vec<u8> {
     let mut canvas = Canvas { out: Vec::new(), color: options.color };
     canvas.text(WARNING, &format!("commit {}", commit.id.get(..12).unwrap_or(&commit.id)));
-    canvas.text(PLAIN, &format!(" {} {} · ", commit.date.get(..10).unwrap_or_default(), commit.author));
+    canvas.text(
+        PLAIN,
+        &format!(
+            " {} {} · ",
+            commit.date.get(..10).unwrap_or_default(),
+            commit.author.reveal(options.phrasing.disclosure)
+        ),
+    );
     canvas.text(verdict_style(verdict), verdict.name());
     canvas.text(QUIET, if commit.parents.len() > 1 { " · merge, against its first parent" } else { "" });
     canvas.end_line();
-    canvas.text(BOLD, &format!("    {}", commit.subject));
+    canvas.text(BOLD, &format!("    {}", commit.subject.reveal(options.phrasing.disclosure)));
     canvas.end_line();
     canvas.end_line();
     canvas.out
@@ -69,7 +77,7 @@ pub fn totals(files: &[FileDiff], options: Options) -> Vec<u8> {
 impl Writer {
     fn file(&mut self, diff: &FileDiff) {
         let title = title(diff);
-        let mut remarks = remarks(diff);
+        let mut remarks = remarks(diff, self.options.phrasing.disclosure);
         let shows_hunks = !self.options.stat && diff.new_path.is_some();
         match &diff.content {
             Content::Same(_) | Content::Opaque(_) | Content::Failed(_) => {
@@ -108,9 +116,7 @@ impl Writer {
         let view =
             shows_hunks.then(|| View::of_code(code, (0, 0), options)).filter(|view| !view.hunks.is_empty());
         let (warnings, findings) = (warnings(code), code.all_findings());
-        // The file's obstacle is most often that of one of its units.
-        let obstacle =
-            code.obstacle(0, 0).filter(|&own| code.units().iter().all(|unit| unit.obstacle != Some(own)));
+        let obstacle = file_obstacle(code, options.phrasing.disclosure);
         let Some(view) = view else {
             let edits = if self.options.stat { code.edits().len() } else { 0 };
             remarks.extend((edits > 0 && remarks.is_empty()).then(|| counted(edits, "edit")));
@@ -120,11 +126,12 @@ impl Writer {
             if self.options.stat {
                 self.units(code);
             } else {
-                code.changes.iter().for_each(|change| self.named_change(change.kind.name(), &change.summary));
+                code.own_changes(options.phrasing.disclosure)
+                    .for_each(|change| self.named_change(change.kind.name(), &change.summary));
                 obstacle.into_iter().for_each(|obstacle| self.obstacle(obstacle));
                 findings
                     .iter()
-                    .for_each(|(finding, _)| findings::paint(&mut self.canvas, finding, self.options.width));
+                    .for_each(|(finding, _)| findings::paint(&mut self.canvas, finding, self.options));
             }
             return;
         };
@@ -142,23 +149,25 @@ impl Writer {
             let view = View::of_code(&arrival.code, (arrival.old, arrival.new), options);
             self.hunks(&view, &format!("{} → {path}", arrival.from), Verdict::Changed, &[]);
             for finding in arrival.code.explanation.findings.iter().filter(|_| view.hunks.is_empty()) {
-                findings::paint(&mut self.canvas, finding, self.options.width);
+                findings::paint(&mut self.canvas, finding, self.options);
             }
         }
     }
 
     fn units(&mut self, code: &CodeDiff) {
-        let findings = code.all_findings();
-        for unit in code.units() {
+        let disclosure = self.options.phrasing.disclosure;
+        let mut findings: FxHashMap<String, Vec<&Finding>> = FxHashMap::default();
+        for (finding, _) in code.all_findings() {
+            findings.entry(finding.unit.reveal(disclosure).to_ascii_lowercase()).or_default().push(finding);
+        }
+        let arrived: FxHashSet<NodeId> = code.arrivals.iter().map(|it| it.new).collect();
+        let departed: FxHashSet<NodeId> = code.departures.iter().map(|it| it.old).collect();
+        for unit in code.units(disclosure) {
             let (document, node, remark) = match (unit.old, unit.new) {
                 (Some(_), Some(new)) => (&code.new, new, counted(unit.edits, "edit")),
-                (None, Some(new)) if code.arrivals.iter().any(|it| it.new == new.id()) => {
-                    (&code.new, new, "moved in".to_owned())
-                }
+                (None, Some(new)) if arrived.contains(&new.id()) => (&code.new, new, "moved in".to_owned()),
                 (None, Some(new)) => (&code.new, new, "added".to_owned()),
-                (Some(old), None) if code.departures.iter().any(|it| it.old == old.id()) => {
-                    (&code.old, old, "moved out".to_owned())
-                }
+                (Some(old), None) if departed.contains(&old.id()) => (&code.old, old, "moved out".to_owned()),
                 (Some(old), None) => (&code.old, old, "removed".to_owned()),
                 (None, None) => continue,
             };
@@ -167,10 +176,7 @@ impl Writer {
                 &format!("  {} {}", unit_word(node), self.options.phrasing.name(document, node)),
             );
             let path = unit.path(code, self.options.phrasing);
-            let own = findings
-                .iter()
-                .map(|&(finding, _)| finding)
-                .filter(|finding| finding.unit.eq_ignore_ascii_case(&path));
+            let own = findings.get(&path.to_ascii_lowercase()).into_iter().flatten().copied();
             let remarks: Vec<String> = [remark].into_iter().chain(Tally::of(own).phrase()).collect();
             self.label(used, (verdict_style(unit.verdict), unit.verdict.name()), &remarks);
         }
@@ -220,7 +226,7 @@ impl Writer {
     }
 
     fn findings(&mut self, found: &[(usize, &Finding)]) {
-        found.iter().for_each(|(_, finding)| findings::paint(&mut self.canvas, finding, self.options.width));
+        found.iter().for_each(|(_, finding)| findings::paint(&mut self.canvas, finding, self.options));
         if !found.is_empty() {
             self.canvas.end_line();
         }

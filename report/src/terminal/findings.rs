@@ -12,15 +12,22 @@ const MARGIN: usize = 5;
 
 pub fn finding(finding: &Finding, options: Options) -> Vec<u8> {
     let mut canvas = Canvas { out: Vec::new(), color: options.color };
-    paint(&mut canvas, finding, options.width);
+    paint(&mut canvas, finding, options);
     canvas.out
 }
 
-pub(super) fn paint(canvas: &mut Canvas, finding: &Finding, width: Option<usize>) {
+pub(super) fn paint(canvas: &mut Canvas, finding: &Finding, options: Options) {
+    let (width, disclosure) = (options.width, options.phrasing.disclosure);
     let (rule, line) = (finding.rule.name, finding.line);
     if finding.state == Some(State::Fixed) {
         let used = canvas.text(ADDED, "  fixed") + canvas.text(QUIET, &format!("[{rule}]"));
-        return flow(canvas, used, QUIET, &format!("old line {line}: {}", finding.message), width);
+        return flow(
+            canvas,
+            used,
+            QUIET,
+            &format!("old line {line}: {}", finding.message(disclosure)),
+            width,
+        );
     }
     let style = match finding.severity {
         Severity::Error => REMOVED,
@@ -28,18 +35,18 @@ pub(super) fn paint(canvas: &mut Canvas, finding: &Finding, width: Option<usize>
         Severity::Note => QUIET,
     };
     let used = canvas.text(style, &format!("  {}[{rule}]", finding.severity.name()));
-    flow(canvas, used, PLAIN, &format!("line {line}: {}", finding.message), width);
-    if let Some(witness) = &finding.witness {
+    flow(canvas, used, PLAIN, &format!("line {line}: {}", finding.message(disclosure)), width);
+    if let Some(witness) = finding.witness.reveal(disclosure) {
         canvas.blanks(MARGIN - 1);
         flow(canvas, MARGIN - 1, PLAIN, witness, width);
     }
-    for line in finding.listing.iter().flat_map(|listing| listing.lines()) {
+    for line in finding.listing.reveal(disclosure).iter().flat_map(|listing| listing.lines()) {
         canvas.blanks(MARGIN);
         canvas.text(QUIET, "| ");
         canvas.text(PLAIN, line);
         canvas.end_line();
     }
-    if let Some(help) = &finding.help {
+    if let Some(help) = finding.help.reveal(disclosure) {
         canvas.blanks(MARGIN);
         let used = MARGIN + canvas.text(QUIET, "help:");
         flow(canvas, used, PLAIN, help, width);

@@ -1,6 +1,6 @@
 //! What `parse` prints for a person.
 
-use fortdiff_diff::counted;
+use fortdiff_diff::{Disclosure, counted};
 use fortdiff_tree::Document;
 
 use super::canvas::{BOLD, Canvas, NAMED, PLAIN, QUIET, WARNING};
@@ -9,7 +9,7 @@ use super::canvas::{BOLD, Canvas, NAMED, PLAIN, QUIET, WARNING};
 const DEEPEST_INDENT: usize = 60;
 
 /// One line for the file, and one for each statement that did not parse.
-pub fn parse_summary(path: &str, document: &Document, color: bool, anonymize: bool) -> Vec<u8> {
+pub fn parse_summary(path: &str, document: &Document, color: bool, disclosure: Disclosure) -> Vec<u8> {
     let mut canvas = Canvas { out: Vec::new(), color };
     let form = document.form.map_or(String::new(), |form| format!(", {} form", form.name()));
     canvas.text(BOLD, path);
@@ -18,7 +18,7 @@ pub fn parse_summary(path: &str, document: &Document, color: bool, anonymize: bo
     canvas.end_line();
     for &span in &document.unparsed {
         canvas.text(WARNING, &format!("{path}:{}: did not parse", document.line_number(span)));
-        if !anonymize {
+        if disclosure == Disclosure::Full {
             let text = String::from_utf8_lossy(document.text(span));
             canvas.text(PLAIN, &format!(": {}", text.lines().next().unwrap_or_default()));
         }
@@ -28,7 +28,7 @@ pub fn parse_summary(path: &str, document: &Document, color: bool, anonymize: bo
 }
 
 /// One node a line, indented by depth.
-pub fn tree(document: &Document, color: bool, anonymize: bool) -> Vec<u8> {
+pub fn tree(document: &Document, color: bool, disclosure: Disclosure) -> Vec<u8> {
     let mut canvas = Canvas { out: Vec::new(), color };
     let mut ends = Vec::new();
     for node in document.tree.root().subtree() {
@@ -39,7 +39,7 @@ pub fn tree(document: &Document, color: bool, anonymize: bool) -> Vec<u8> {
             canvas.text(QUIET, &format!("[{}] ", ends.len()));
         }
         canvas.text(if node.kind().is_statement() { NAMED } else { PLAIN }, node.kind().tag());
-        for (key, text) in if anonymize { node.label().anonymized() } else { node.label() }.attributes() {
+        for (key, text) in disclosure.label(node.label()).attributes() {
             canvas.text(QUIET, &format!(" {key}="));
             canvas.text(PLAIN, &String::from_utf8_lossy(&text));
         }

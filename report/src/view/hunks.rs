@@ -135,8 +135,11 @@ pub(super) fn of_code<'a>(view: &View, code: &'a CodeDiff, options: ViewOptions)
         leaves_procedure || (next > last + 2 && identity(before) != identity(after))
     });
 
-    let units: FxHashMap<Option<NodeId>, UnitDiff> =
-        code.units().into_iter().map(|unit| (unit.new.map(Node::id), unit)).collect();
+    let units: FxHashMap<Option<NodeId>, UnitDiff> = code
+        .units(options.phrasing.disclosure)
+        .into_iter()
+        .map(|unit| (unit.new.map(Node::id), unit))
+        .collect();
     let hunk = |(group, rows): (&Range<usize>, Range<usize>)| {
         // Comments before a procedure are outside it, so the first row of code says more.
         let is_code =
@@ -154,7 +157,7 @@ pub(super) fn of_code<'a>(view: &View, code: &'a CodeDiff, options: ViewOptions)
         groups.iter().zip(with_context(&groups, view.rows.len(), options.context)).map(hunk).collect();
     let Some(last) = hunks.len().checked_sub(1) else { return hunks };
     let first_reaching = |row: usize| groups.partition_point(|group| group.end <= row).min(last);
-    for change in &code.changes {
+    for change in code.own_changes(options.phrasing.disclosure) {
         let (document, id) = change.new.map_or((&code.old, change.old.unwrap_or(0)), |id| (&code.new, id));
         let row =
             row_index.of(change.new.is_some(), document.lines().line_of(document.tree.node(id).span().start));

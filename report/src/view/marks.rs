@@ -1,7 +1,7 @@
 //! The bytes and lines that the edits touch.
 
 use fortdiff_diff::Op;
-use fortdiff_results::CodeDiff;
+use fortdiff_results::{CodeDiff, Disclosure};
 use fortdiff_tree::{Document, Kind, Lines, Node, NodeId, Role, Span};
 use rustc_hash::FxHashMap;
 
@@ -126,7 +126,7 @@ impl Marker<'_> {
 }
 
 /// The marks of the old and the new version, apart from moved statements, which depend on the rows.
-pub(super) fn of(code: &CodeDiff) -> (Marks, Marks) {
+pub(super) fn of(code: &CodeDiff, disclosure: Disclosure) -> (Marks, Marks) {
     let mut old = Marker { document: &code.old, marks: Marks::new(code.old.lines()) };
     let mut new = Marker { document: &code.new, marks: Marks::new(code.new.lines()) };
     let mapping = &code.diff.mapping;
@@ -168,11 +168,11 @@ pub(super) fn of(code: &CodeDiff) -> (Marks, Marks) {
 
     // A comment that only moved, most often with its code, is no news.
     let mut balance: FxHashMap<&[u8], isize> = FxHashMap::default();
-    for edit in &code.comments {
+    for edit in code.comments.reveal(disclosure) {
         edit.old.into_iter().for_each(|span| *balance.entry(code.old.text(span)).or_default() -= 1);
         edit.new.into_iter().for_each(|span| *balance.entry(code.new.text(span)).or_default() += 1);
     }
-    for edit in &code.comments {
+    for edit in code.comments.reveal(disclosure) {
         for (marker, span) in [(&mut old, edit.old), (&mut new, edit.new)] {
             if let Some(span) = span.filter(|&span| balance[marker.document.text(span)] != 0) {
                 marker.marks.push(marker.document.lines().line_of(span.start), span, Mark::Comment);

@@ -76,7 +76,7 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     /// The view of the two subtrees that `code` compares.
     pub fn of_code(code: &'a CodeDiff, roots: (NodeId, NodeId), options: ViewOptions) -> Self {
-        let (old_marks, new_marks) = marks::of(code);
+        let (old_marks, new_marks) = marks::of(code, options.phrasing.disclosure);
         let mut view = Self {
             old: Side { source: &code.old.source, lines: code.old.lines(), marks: old_marks },
             new: Side { source: &code.new.source, lines: code.new.lines(), marks: new_marks },

@@ -1,10 +1,16 @@
 //! The view of one version: the lines around its findings.
 
+use fortdiff_results::Disclosure;
+
 use super::{Hunk, Marks, Row, Side, View, hunks};
 use crate::Checked;
 
 impl<'a> View<'a> {
-    pub fn of_checked(&Checked { document, findings, .. }: &Checked<'a>, context: usize) -> Self {
+    pub fn of_checked(
+        &Checked { document, findings, .. }: &Checked<'a>,
+        context: usize,
+        disclosure: Disclosure,
+    ) -> Self {
         let lines = document.lines();
         let side = |source| Side { source, lines, marks: Marks::new(lines) };
         let row = |line| Row::Lines { old: None, new: Some(line as u32), is_moved: false };
@@ -20,7 +26,11 @@ impl<'a> View<'a> {
         for rows in hunks::with_context(&groups, view.rows.len(), context) {
             let findings: Vec<_> =
                 std::iter::from_fn(|| placed.next_if(|(row, _)| rows.contains(row))).collect();
-            let headings = findings.iter().take(1).map(|(_, finding)| finding.unit.clone()).collect();
+            let headings = findings
+                .iter()
+                .take(1)
+                .map(|(_, finding)| finding.unit.reveal(disclosure).into_owned())
+                .collect();
             view.hunks.push(Hunk { rows, headings, findings, ..Hunk::default() });
         }
         view

@@ -81,7 +81,13 @@ impl History<'_> {
             bail!("git: {}", complaint(&message));
         }
         let (id, parents) = (self.text()?, self.text()?.split_whitespace().map(str::to_owned).collect());
-        let commit = Commit { id, parents, author: self.text()?, date: self.text()?, subject: self.text()? };
+        let commit = Commit {
+            id,
+            parents,
+            author: self.text()?.into(),
+            date: self.text()?,
+            subject: self.text()?.into(),
+        };
         let mut entries = Vec::new();
         while let Some(record) = self
             .fields

@@ -22,7 +22,7 @@ fn places(request: &Request) -> Vec<String> {
 }
 
 #[test]
-fn a_race_gets_one_comment_whose_suggestion_mends_it() {
+fn a_race_gets_one_comment_whose_suggestion_fixes_it() {
     for (kind, fence) in BOTH.into_iter().zip(["```suggestion\n", "```suggestion:-0+0\n"]) {
         let request = three_races(kind);
         assert_eq!(request.review("--fail-on error").status, 1);
@@ -31,8 +31,8 @@ fn a_race_gets_one_comment_whose_suggestion_mends_it() {
 
         let body = request.inline().remove(0).body;
         let suggestion = body.split_once(fence).unwrap().1.split_once("\n```").unwrap().0;
-        let mended = racy(0).replace(racy(0).lines().nth(3).unwrap(), suggestion);
-        request.push(&[("a.f90", &mended), ("b.f90", &format!("! Every line moves.\n{}", racy(0)))]);
+        let fixed = racy(0).replace(racy(0).lines().nth(3).unwrap(), suggestion);
+        request.push(&[("a.f90", &fixed), ("b.f90", &format!("! Every line moves.\n{}", racy(0)))]);
         assert_eq!(request.succeed(""), "Edited the summary; 0 new comments.\n");
         assert!(request.summary().contains("**2 errors.**"), "{}", request.summary());
     }
@@ -50,7 +50,7 @@ fn a_comment_follows_a_renamed_file() {
 }
 
 #[test]
-fn a_mend_outside_the_diff_is_shown_and_not_suggested() {
+fn a_fix_outside_the_diff_is_shown_and_not_suggested() {
     for kind in BOTH {
         let request = Request::open(kind, &[("a.f90", &sound(8))], &[("a.f90", &racy(8))]);
         request.succeed("");

@@ -19,9 +19,9 @@ pub(super) fn commit(facts: &mut Facts, commit: &Commit, files: &[FileDiff]) {
     let fact = Fact::new(COMMIT, commit_id(&commit.id)).with(Property::Hash, &commit.id);
     let fact = fact.maybe(Property::Parent, parent(0)).maybe(Property::MergeParent, parent(1));
     let fact = fact
-        .with(Property::Author, &commit.author)
+        .with(Property::Author, commit.author.reveal(facts.disclosure()))
         .with(Property::Date, &commit.date)
-        .with(Property::Subject, &commit.subject);
+        .with(Property::Subject, commit.subject.reveal(facts.disclosure()));
     facts.state(fact.with(Property::Verdict, FileDiff::overall(files).name()));
 }
 
@@ -111,7 +111,7 @@ impl<'a> Compared<'a> {
     }
 
     fn named_changes(&self, facts: &mut Facts, file_change: &str) {
-        for (index, (change, place)) in self.code.all_changes().into_iter().enumerate() {
+        for (index, (change, place)) in self.code.all_changes(facts.disclosure()).into_iter().enumerate() {
             let fact =
                 Fact::new(CHANGE, format!("{file_change}:{index}")).with(Property::FileChange, file_change);
             let fact =
@@ -125,7 +125,8 @@ impl<'a> Compared<'a> {
 
     fn findings(&self, facts: &mut Facts, file_change: &str) {
         for (finding, place) in self.code.all_findings() {
-            let fact = super::surveys::finding(file_change, finding).with(Property::FileChange, file_change);
+            let fact = super::surveys::finding(file_change, finding, facts.disclosure())
+                .with(Property::FileChange, file_change);
             facts.state(fact.maybe(Property::Unit, self.unit_id(place.node)));
         }
     }

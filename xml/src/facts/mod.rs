@@ -9,7 +9,7 @@ mod vocabulary;
 
 use std::io::Write;
 
-use fortdiff_diff::Phrasing;
+use fortdiff_diff::{Disclosure, Phrasing};
 use fortdiff_results::{Commit, FileDiff, Survey};
 use fortdiff_tree::Document;
 use oxrdf::vocab::{rdf, xsd};
@@ -112,6 +112,10 @@ struct Facts {
 impl Facts {
     fn new(exporter: Exporter) -> Self {
         Self { exporter, markup: Markup::default(), triples: Vec::new() }
+    }
+
+    fn disclosure(&self) -> Disclosure {
+        self.exporter.phrasing.disclosure
     }
 
     fn state(&mut self, Fact { class, id, properties }: Fact) {

@@ -1,6 +1,6 @@
 //! Facts about one version: its units, loops, directives, calls, uses and declarations.
 
-use fortdiff_diff::Phrasing;
+use fortdiff_diff::{Disclosure, Phrasing};
 use fortdiff_tree::{Document, Family, Form, Kind, Language, Node, Role, Value};
 
 use super::vocabulary::{
@@ -58,7 +58,7 @@ fn text(phrasing: Phrasing, node: Node) -> String {
 }
 
 fn name(phrasing: Phrasing, name: &[u8]) -> Option<String> {
-    (!phrasing.anonymize).then(|| String::from_utf8_lossy(name).into_owned())
+    (phrasing.disclosure == Disclosure::Full).then(|| String::from_utf8_lossy(name).into_owned())
 }
 
 impl<'a> Version<'a> {
@@ -150,7 +150,7 @@ impl<'a> Version<'a> {
             facts.state(
                 fact.with(Property::Tag, clause.kind().tag()).with(Property::Text, text(phrasing, clause)),
             );
-            let label = if phrasing.anonymize { clause.label().anonymized() } else { clause.label() };
+            let label = phrasing.disclosure.label(clause.label());
             let keyed = label
                 .attributes()
                 .into_iter()

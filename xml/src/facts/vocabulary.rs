@@ -42,7 +42,7 @@ properties! {
     FormatVersion "formatVersion" Integer "The version of this vocabulary and of its identifiers.",
     Governs "governs" Reference "The loop that the directive applies to.",
     Hash "hash" Text "The commit's hash.",
-    Help "help" Text "How to mend what was found.",
+    Help "help" Text "How to fix what was found.",
     Host "host" Reference "The unit that contains this one.",
     Key "key" Text "The role of an OCL argument, such as m or array0.",
     Kind "kind" Text "The kind of a named change; flow, anti or output; load or store.",

@@ -14,7 +14,7 @@ pub(super) use nests::is_loop;
 use nests::{Level, Nests};
 use rustc_hash::FxHashSet;
 
-use super::{Change, ChangeKind, Namer};
+use super::{Change, ChangeKind, Disclosure, Namer};
 
 const OLD: usize = 0;
 const NEW: usize = 1;
@@ -97,7 +97,10 @@ impl<'s, 'a> Survey<'s, 'a> {
 
     /// A number that was worked out from literals gives them away.
     fn number(&self, number: i64) -> String {
-        if self.namer.phrasing.anonymize { "_".to_owned() } else { number.to_string() }
+        match self.namer.phrasing.disclosure {
+            Disclosure::Full => number.to_string(),
+            Disclosure::Anonymized => "_".to_owned(),
+        }
     }
 
     fn account_for(&mut self, side: usize, level: usize) {
