@@ -8,8 +8,8 @@ use fortdiff_semantics::ir::{Operator, Type};
 use fortdiff_tree::Kind;
 use rustc_hash::FxHashMap;
 
+use super::graph::{Function, Term, TermId};
 use super::matching::{At, Matcher};
-use super::program::{Function, Term, TermId};
 
 const PRIME: u64 = (1 << 61) - 1;
 const MAX_ATOMS: usize = 80;

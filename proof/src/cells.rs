@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fortdiff_semantics::dependence::accumulator;
 use fortdiff_semantics::ir::{Action, Attributes, Expr, Form, Procedure, SideEffects, Statement, VarId};
 
-use super::likeness::Likeness;
+use super::correspondence::Correspondence;
 
 /// The least identity among a cell's variables.
 pub type Cell = u64;
@@ -52,9 +52,9 @@ fn what_reaches(expr: &Expr) -> &'static str {
 }
 
 impl Cells {
-    pub fn new(likeness: &Likeness, statements: [&[&Statement]; 2]) -> Result<Self, String> {
+    pub fn new(correspondence: &Correspondence, statements: [&[&Statement]; 2]) -> Result<Self, String> {
         let mut cells = Self::default();
-        for (side, procedure) in likeness.procedures.into_iter().enumerate() {
+        for (side, procedure) in correspondence.procedures.into_iter().enumerate() {
             let (mut mentioned, mut written, mut side_effects, mut caller) =
                 (BTreeSet::new(), BTreeSet::new(), SideEffects::empty(), None);
             let mut sets_mode = false;
@@ -76,7 +76,7 @@ impl Cells {
             if sets_mode {
                 return Err("the changed code sets or tests the floating-point environment".to_owned());
             }
-            let identities = &likeness.identities[side];
+            let identities = &correspondence.identities[side];
             written.iter().for_each(|&id| cells.join(identities[id], identities[id]));
             if side_effects.intersects(SideEffects::WRITES | SideEffects::VISIBLE) {
                 cells.join(WORLD, WORLD);
@@ -183,9 +183,9 @@ impl Cells {
     }
 
     /// Marks the cells that both sides only accumulate into, and says whether there are any.
-    pub fn find_sums(&mut self, likeness: &Likeness, statements: [&[&Statement]; 2]) -> bool {
+    pub fn find_sums(&mut self, correspondence: &Correspondence, statements: [&[&Statement]; 2]) -> bool {
         let mut uses: BTreeMap<u64, (BTreeSet<&'static str>, isize)> = BTreeMap::new();
-        for (side, identities) in likeness.identities.iter().enumerate() {
+        for (side, identities) in correspondence.identities.iter().enumerate() {
             let mut note = |statement: &Statement| {
                 statement.each_expression(&mut |expr| {
                     expr.walk(&mut |part| {

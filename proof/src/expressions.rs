@@ -11,9 +11,9 @@ use fortdiff_tree::Kind;
 use rustc_hash::FxHasher;
 
 use super::cells::WORLD;
-use super::extraction::{Extracted, Extractor, too_large};
-use super::likeness::bare;
-use super::program::{Function, Term, TermId, Touch};
+use super::correspondence::without_parentheses;
+use super::extraction::{Extracted, Extractor, out_of_budget};
+use super::graph::{ArrayReference, Function, Term, TermId};
 
 fn types(operands: &[Expr]) -> Vec<Type> {
     operands.iter().map(|operand| operand.ty).collect()
@@ -21,7 +21,7 @@ fn types(operands: &[Expr]) -> Vec<Type> {
 
 /// The value of a literal such as `2` or `2.0_wp`, which every kind of real holds exactly.
 fn whole_number(expr: &Expr) -> Option<i64> {
-    let value = match bare(expr).form {
+    let value = match without_parentheses(expr).form {
         Form::Integer(value) => value,
         Form::Syntax(label) if label.kind == Kind::Real => {
             let (whole, rest) = std::str::from_utf8(label.value).ok()?.split('_').next()?.split_once('.')?;
@@ -48,7 +48,7 @@ type Section = (Piecewise, Piecewise, i64);
 
 impl<'a, 't> Extractor<'_, 'a, 't> {
     /// Whether evaluating it changes nothing.
-    pub fn is_quiet(&self, expr: &Expr) -> bool {
+    pub fn writes_nothing(&self, expr: &Expr) -> bool {
         !expr.any(&|part| {
             part.side_effects.intersects(!SideEffects::READS)
                 || part.reference().is_some_and(|it| it.usage.may_write())
@@ -134,7 +134,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         let sections =
             if expr.rank == Some(0) { Vec::new() } else { self.sections(expr).unwrap_or_default() };
         let count = sections.last().map_or(0, |it| it.0 + 1).max(expr.operands.len());
-        let (elements, touches) = (std::mem::take(&mut self.elements), self.touches.len());
+        let (elements, references) = (std::mem::take(&mut self.elements), self.references.len());
         let mut subscript = |at: usize| {
             let section = sections.iter().zip(&elements).find(|(section, _)| section.0 == at);
             let value = match section {
@@ -153,7 +153,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         };
         let all = (0..count).map(&mut subscript).collect();
         self.elements = elements;
-        self.touches.truncate(touches);
+        self.references.truncate(references);
         all
     }
 
@@ -162,12 +162,12 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         let Some(reference) = expr.reference() else { return self.value(expr) };
         let (identity, subscripts) = (self.identity(reference.variable), self.subscripts(expr));
         let layout = reference.layout + (subscripts.len() - expr.operands.len()) as u64;
-        let touch = Touch {
+        let touch = ArrayReference {
             variable: reference.variable,
             identity,
             subscripts: subscripts.iter().map(|it| it.1.clone()).collect(),
         };
-        self.touches.insert(if stored.is_some() { 0 } else { self.touches.len() }, touch);
+        self.references.insert(if stored.is_some() { 0 } else { self.references.len() }, touch);
         let Some(cell) = self.cells.of(identity) else {
             return self
                 .apply(Function::Initial(identity, layout), subscripts.iter().map(|it| it.0).collect());
@@ -208,7 +208,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
 
     /// The value of an expression that changes nothing.
     pub fn value(&mut self, expr: &'a Expr<'t>) -> TermId {
-        self.describe(bare(expr), None)
+        self.describe(without_parentheses(expr), None)
     }
 
     /// With `effects`, the expression is part of a statement that may change what it reads.
@@ -232,7 +232,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         {
             return self.term(Term::Integer(value));
         }
-        self.program.has_reals |= expr.ty.is_floating();
+        self.graph.has_reals |= expr.ty.is_floating();
         let is_elemental = expr.rank != Some(0) && !self.elements.is_empty();
         let function = match expr.form {
             Form::Integer(value) => return self.constant(value),
@@ -261,7 +261,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 Function::Operator(operator, std::iter::once(expr.ty).chain(own).collect())
             }
             Form::Call(callee) => Function::Call(callee.origin, types(&expr.operands)),
-            Form::Syntax(label) => match self.window.likeness.format(self.side, label) {
+            Form::Syntax(label) => match self.window.correspondence.format(self.side, label) {
                 Some(format) => Function::Format(format.hash()),
                 None => Function::Syntax(label, expr.ty, types(&expr.operands)),
             },
@@ -275,7 +275,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             .iter()
             .map(|it| match common_real(expr) {
                 Some(ty) => self.widened(it, ty, effects),
-                None => self.describe(if takes_values { bare(it) } else { it }, effects),
+                None => self.describe(if takes_values { without_parentheses(it) } else { it }, effects),
             })
             .collect();
         if let Some(reference) = expr.reference() {
@@ -301,7 +301,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         if let Some(number) = whole_number(operand) {
             return self.constant(number);
         }
-        let term = self.describe(bare(operand), effects);
+        let term = self.describe(without_parentheses(operand), effects);
         if operand.ty == to {
             term
         } else {
@@ -361,8 +361,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         let is_plain = target.side_effects.is_empty()
             && target.ty.is_plain()
             && value.ty.is_plain()
-            && self.is_quiet(value)
-            && target.operands.iter().all(|it| self.is_quiet(it));
+            && self.writes_nothing(value)
+            && target.operands.iter().all(|it| self.writes_nothing(it));
         // Assignment to a whole allocatable may change its shape.
         let may_allocate = reference.layout & 15 == 0
             && self.values.procedure.variables[reference.variable].is(Attributes::ALLOCATABLE);
@@ -401,15 +401,16 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 let range = side_effects().and_then(|it| {
                     it.intersect(&Set::le(&Affine::constant(0), &Affine::var(element))?, self.budget)
                 });
-                self.place.domain =
-                    range.and_then(|it| self.place.domain.intersect(&it, self.budget)).map_err(too_large)?;
+                self.place.domain = range
+                    .and_then(|it| self.place.domain.intersect(&it, self.budget))
+                    .map_err(out_of_budget)?;
                 self.place.iterators.push(element);
                 self.place.names.push(0);
                 self.elements.push(element);
             }
         }
         let recent = (rank > 0).then(|| self.recent.clone());
-        self.touches.clear();
+        self.references.clear();
         let term = match whole_number(value).filter(|_| target.ty.is_real()) {
             Some(number) => self.constant(number),
             None => {
@@ -420,8 +421,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         self.store(statement, target, term);
         let mut hasher = FxHasher::default();
         [target, value].into_iter().for_each(|part| self.shape(part, &mut hasher));
-        let cell = self.program.steps.last_mut().map(|step| {
-            (step.shape, step.touches) = (Some(hasher.finish()), std::mem::take(&mut self.touches));
+        let cell = self.graph.computations.last_mut().map(|step| {
+            (step.shape, step.references) = (Some(hasher.finish()), std::mem::take(&mut self.references));
             step.cell
         });
         if let Some(mut recent) = recent {

@@ -13,7 +13,7 @@ use fortdiff_tree::Kind;
 use rustc_hash::FxHashMap;
 
 use super::cells::{Cell, Cells, WORLD};
-use super::program::{Function, Instances, Read, Step, StepProgram, Term, TermId, Touch};
+use super::graph::{ArrayReference, Computation, DataflowGraph, Function, Instances, Read, Term, TermId};
 use super::windows::Window;
 
 /// What stops a proof.
@@ -28,7 +28,7 @@ pub struct Extractor<'e, 'a, 't> {
     pub symbols: &'e mut Symbols<'t>,
     pub budget: &'e Budget,
     pub values: Values<'a, 't>,
-    pub program: StepProgram<'a, 't>,
+    pub graph: DataflowGraph<'a, 't>,
     pub place: Instances,
     /// Counts the statements, each twice: when it reads, and when it writes.
     pub clock: i64,
@@ -36,10 +36,10 @@ pub struct Extractor<'e, 'a, 't> {
     pub recent: Recent,
     /// Within an array assignment, the offset in each dimension.
     pub elements: Vec<Var>,
-    pub touches: Vec<Touch>,
+    pub references: Vec<ArrayReference>,
 }
 
-pub fn too_large<E>(_: E) -> String {
+pub fn out_of_budget<E>(_: E) -> String {
     "the proof ran out of its work budget".to_owned()
 }
 
@@ -50,9 +50,11 @@ pub fn extract<'a, 't>(
     symbols: &mut Symbols<'t>,
     context: &Set,
     budget: &Budget,
-) -> Extracted<StepProgram<'a, 't>> {
-    let values =
-        Values::new(window.likeness.procedures[side], Some(window.likeness.identities[side].clone()));
+) -> Extracted<DataflowGraph<'a, 't>> {
+    let values = Values::new(
+        window.correspondence.procedures[side],
+        Some(window.correspondence.identities[side].clone()),
+    );
     let place = Instances {
         iterators: Vec::new(),
         names: Vec::new(),
@@ -60,8 +62,8 @@ pub fn extract<'a, 't>(
         domain: context.clone(),
         schedule: Vec::new(),
     };
-    let (guards, recent, elements, touches) = Default::default();
-    let program = StepProgram { is_transparent: true, ..StepProgram::default() };
+    let (guards, recent, elements, references) = Default::default();
+    let graph = DataflowGraph { is_transparent: true, ..DataflowGraph::default() };
     let mut own = Extractor {
         window,
         side,
@@ -69,13 +71,13 @@ pub fn extract<'a, 't>(
         symbols,
         budget,
         values,
-        program,
+        graph,
         place,
         clock: 0,
         guards,
         recent,
         elements,
-        touches,
+        references,
     };
     window.statements[side].iter().try_for_each(|statement| own.statement(statement))?;
     own.recent.clear();
@@ -84,10 +86,10 @@ pub fn extract<'a, 't>(
         own.place.iterators = (0..own.cells.rank(cell)).map(|_| own.symbols.element()).collect();
         let subscripts: Vec<Affine> = own.place.iterators.iter().map(|&var| Affine::var(var)).collect();
         let value = own.current(cell, subscripts.clone());
-        let output = own.step(None, cell, subscripts, value);
-        own.program.outputs.insert(cell, output);
+        let output = own.computation(None, cell, subscripts, value);
+        own.graph.outputs.insert(cell, output);
     }
-    Ok(own.program)
+    Ok(own.graph)
 }
 
 fn are_distinct(left: &[Affine], right: &[Affine]) -> bool {
@@ -98,7 +100,7 @@ fn are_distinct(left: &[Affine], right: &[Affine]) -> bool {
 
 impl<'a, 't> Extractor<'_, 'a, 't> {
     pub fn identity(&self, variable: VarId) -> u64 {
-        self.window.likeness.identities[self.side][variable]
+        self.window.correspondence.identities[self.side][variable]
     }
 
     pub fn line(&self, statement: &Statement) -> usize {
@@ -106,7 +108,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     }
 
     pub fn term(&mut self, term: Term<'t>) -> TermId {
-        self.program.terms.insert_full(term).0
+        self.graph.terms.insert_full(term).0
     }
 
     pub fn constant(&mut self, value: i64) -> TermId {
@@ -128,22 +130,22 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             .collect()
     }
 
-    fn step(
+    fn computation(
         &self,
         statement: Option<&'a Statement<'t>>,
         cell: Cell,
         subscripts: Vec<Affine>,
         value: TermId,
-    ) -> Step<'a, 't> {
+    ) -> Computation<'a, 't> {
         let instances = Instances { schedule: self.time(true), ..self.place.clone() };
-        Step {
+        Computation {
             statement,
             instances,
             cell,
             subscripts,
             value,
             shape: None,
-            touches: Vec::new(),
+            references: Vec::new(),
             read_time: self.time(false),
             is_guarded: !self.guards.is_empty(),
         }
@@ -159,21 +161,21 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         let operands = subscripts.iter().map(|it| self.term(Term::Integer(it.clone().into()))).collect();
         let initial = self.apply(Function::Initial(cell, 0), operands);
         let instances = Instances { schedule: self.time(false), ..self.place.clone() };
-        self.program.reads.push(Read {
+        self.graph.reads.push(Read {
             instances,
             cell,
             subscripts: subscripts.clone(),
             initial,
             origins: Default::default(),
         });
-        let term = self.term(Term::Read(self.program.reads.len() - 1));
+        let term = self.term(Term::Read(self.graph.reads.len() - 1));
         self.recent.entry(cell).or_default().push((subscripts, term));
         term
     }
 
     /// A term's values if a test holds and if not.
     fn split(&self, term: TermId, test: TermId) -> [TermId; 2] {
-        match &self.program.terms[term] {
+        match &self.graph.terms[term] {
             Term::Apply(Function::Select, operands) if operands[0] == test => [operands[1], operands[2]],
             _ => [term, term],
         }
@@ -205,8 +207,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         let known = self.recent.entry(cell).or_default();
         known.retain(|(other, _)| self.elements.is_empty() && are_distinct(other, &subscripts));
         known.extend(self.elements.is_empty().then(|| (subscripts.clone(), value)));
-        let step = self.step(Some(statement), cell, subscripts, value);
-        self.program.steps.push(step);
+        let computation = self.computation(Some(statement), cell, subscripts, value);
+        self.graph.computations.push(computation);
     }
 
     /// What a sum's own value counts as, so that a step holds only what it adds.
@@ -216,11 +218,11 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     }
 
     fn list(&mut self, list: &'a [Statement<'t>]) -> Extracted<()> {
-        self.window.likeness.view(list).into_iter().try_for_each(|statement| self.statement(statement))
+        self.window.correspondence.view(list).into_iter().try_for_each(|statement| self.statement(statement))
     }
 
     fn statement(&mut self, statement: &'a Statement<'t>) -> Extracted<()> {
-        self.budget.spend(50).map_err(too_large)?;
+        self.budget.spend(50).map_err(out_of_budget)?;
         self.clock += 2;
         if statement.is_crossed_by_jump() {
             return Err(format!(
@@ -274,8 +276,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             .filter(|&it| Some(it) != index)
             .map(|identity| self.content(identity))
             .collect();
-        self.program.opaque.push(statement);
-        let effect = self.apply(Function::Opaque(self.program.opaque.len() - 1), inputs);
+        self.graph.opaque.push(statement);
+        let effect = self.apply(Function::Opaque(self.graph.opaque.len() - 1), inputs);
         self.leave_results(statement, &written, effect);
         self.values.havoc(&written, self.symbols);
     }
@@ -288,7 +290,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             own.chain(program).filter_map(|identity| self.cells.of(identity)).collect();
         cells.sort_unstable();
         cells.dedup();
-        self.program.is_transparent = false;
+        self.graph.is_transparent = false;
         for cell in cells {
             self.cells.merge(cell);
             let value = self.apply(Function::Result(cell), vec![effect]);
@@ -331,7 +333,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         arms: &'a [Arm<'t>],
     ) -> Extracted<bool> {
         let mut is_plain = !matches!(statement.node.kind(), Kind::SelectType | Kind::SelectRank);
-        statement.each_expression(&mut |expr| is_plain &= self.is_quiet(expr));
+        statement.each_expression(&mut |expr| is_plain &= self.writes_nothing(expr));
         if !is_plain {
             return Ok(false);
         }
@@ -363,8 +365,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             self.place.domain = remaining.clone();
             match &test {
                 Some(Ok(set)) => {
-                    self.place.domain = remaining.intersect(set, self.budget).map_err(too_large)?;
-                    remaining = remaining.subtract(set, self.budget).map_err(too_large)?;
+                    self.place.domain = remaining.intersect(set, self.budget).map_err(out_of_budget)?;
+                    remaining = remaining.subtract(set, self.budget).map_err(out_of_budget)?;
                     is_narrowed = true;
                 }
                 Some(Err(guard)) => self.guards.push(*guard),
@@ -425,14 +427,14 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         self.values.depth += 1;
         self.values.havoc(&written, self.symbols);
         let iterator = self.values.fresh(Role::Iterator, counter.index.node, self.symbols);
-        let range = Values::progression(iterator, &first, &last, step).map_err(too_large)?;
-        self.place.domain = outer.domain.intersect(&range, self.budget).map_err(too_large)?;
+        let range = Values::progression(iterator, &first, &last, step).map_err(out_of_budget)?;
+        self.place.domain = outer.domain.intersect(&range, self.budget).map_err(out_of_budget)?;
         self.place.iterators.push(iterator);
         self.place.strided += usize::from(step.abs() > 1);
         self.place.names.push(digest(self.values.procedure.variables[counter.variable()].name));
         self.place.schedule.extend([
             Affine::constant(self.clock),
-            Affine::var(iterator).times(step.signum()).map_err(too_large)?,
+            Affine::var(iterator).times(step.signum()).map_err(out_of_budget)?,
         ]);
         self.set_index(statement, counter, Affine::var(iterator).into());
         self.list(&inner.body)?;
@@ -446,7 +448,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 .trunc_div(step, budget)?
                 .max(&constant(0), budget)
         };
-        let after = trips().and_then(|trips| first.plus(&trips.times(step)?, budget)).map_err(too_large)?;
+        let after =
+            trips().and_then(|trips| first.plus(&trips.times(step)?, budget)).map_err(out_of_budget)?;
         self.set_index(statement, counter, after);
         Ok(true)
     }

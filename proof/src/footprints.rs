@@ -1,4 +1,4 @@
-//! A cheap look at what each side of a window touches, which tells the hopeless proofs from the others.
+//! A cheap look at what each side of a window references, which tells the hopeless proofs from the others.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use fortdiff_semantics::ir::{Action, Attributes, Expr, Form, Statement, Usage, d
 use fortdiff_tree::Kind;
 use rustc_hash::FxHashMap;
 
-use super::likeness::Likeness;
+use super::correspondence::Correspondence;
 
 /// In a window of at most this many statements, the unchanged ones may make up for a difference.
 const SMALL: usize = 8;
@@ -62,9 +62,9 @@ pub struct Outlook {
     pub changed: usize,
 }
 
-fn head(likeness: &Likeness, side: usize, statement: &Statement) -> Head {
+fn head(correspondence: &Correspondence, side: usize, statement: &Statement) -> Head {
     let (procedure, identities, mut traits) =
-        (likeness.procedures[side], &likeness.identities[side], Vec::new());
+        (correspondence.procedures[side], &correspondence.identities[side], Vec::new());
     let of = |part: &Expr| match part.form {
         Form::Reference(it) => {
             let variable = &procedure.variables[it.variable];
@@ -97,7 +97,7 @@ fn head(likeness: &Likeness, side: usize, statement: &Statement) -> Head {
         Action::Branch { .. } | Action::Block { .. } => Construct::Other,
         _ => Construct::None,
     };
-    Head { hash: likeness.head_hash(side, statement), depth: 0, form, traits }
+    Head { hash: correspondence.head_hash(side, statement), depth: 0, form, traits }
 }
 
 fn prospect(heads: [&[&Head]; 2]) -> Prospect {
@@ -122,18 +122,24 @@ fn prospect(heads: [&[&Head]; 2]) -> Prospect {
 }
 
 impl Footprints {
-    pub fn new(likeness: &Likeness) -> Self {
-        fn visit(likeness: &Likeness, side: usize, list: &[Statement], depth: usize, out: &mut Vec<Head>) {
+    pub fn new(correspondence: &Correspondence) -> Self {
+        fn visit(
+            correspondence: &Correspondence,
+            side: usize,
+            list: &[Statement],
+            depth: usize,
+            out: &mut Vec<Head>,
+        ) {
             for statement in list {
-                let own = Head { depth, ..head(likeness, side, statement) };
+                let own = Head { depth, ..head(correspondence, side, statement) };
                 let inner = depth + usize::from(own.form != Construct::Directive);
                 out.push(own);
-                statement.bodies().for_each(|body| visit(likeness, side, body, inner, out));
+                statement.bodies().for_each(|body| visit(correspondence, side, body, inner, out));
             }
         }
         Self([0, 1].map(|side| {
             let mut heads = Vec::new();
-            visit(likeness, side, &likeness.procedures[side].body, 0, &mut heads);
+            visit(correspondence, side, &correspondence.procedures[side].body, 0, &mut heads);
             heads
         }))
     }

@@ -10,7 +10,7 @@ use fortdiff_semantics::ir::{
 };
 use fortdiff_tree::Kind;
 
-use super::likeness::Likeness;
+use super::correspondence::Correspondence;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Guard {
@@ -27,7 +27,7 @@ struct Occurrence {
 }
 
 struct Collector<'c, 'a, 't> {
-    likeness: &'c Likeness<'a, 't>,
+    correspondence: &'c Correspondence<'a, 't>,
     side: usize,
     guards: Vec<Guard>,
     indices: Vec<VarId>,
@@ -37,10 +37,13 @@ struct Collector<'c, 'a, 't> {
 
 /// Fails if one side does something risky under tests that the other side would not do it under.
 /// The new side may drop it altogether.
-pub fn are_guarded_alike(likeness: &Likeness, statements: [&[&Statement]; 2]) -> Result<(), String> {
+pub fn are_guarded_alike(
+    correspondence: &Correspondence,
+    statements: [&[&Statement]; 2],
+) -> Result<(), String> {
     let found = [0, 1].map(|side| {
         let (guards, indices, found) = Default::default();
-        let mut collector = Collector { likeness, side, guards, indices, found };
+        let mut collector = Collector { correspondence, side, guards, indices, found };
         collector.list(statements[side].iter().copied());
         collector.found
     });
@@ -63,7 +66,7 @@ pub fn are_guarded_alike(likeness: &Likeness, statements: [&[&Statement]; 2]) ->
 impl Collector<'_, '_, '_> {
     fn guard(&self, test: &Expr, holds: bool) -> Guard {
         let test = test.ungrouped();
-        let hash = |part: &Expr| self.likeness.expression_hash(self.side, part);
+        let hash = |part: &Expr| self.correspondence.expression_hash(self.side, part);
         let is_on_index = self.indices.iter().any(|&index| test.mentions(index));
         match (test.operator(), &test.operands[..]) {
             (Some(Operator::Not), [inner]) => self.guard(inner, !holds),
@@ -119,7 +122,7 @@ impl Collector<'_, '_, '_> {
     }
 
     fn expression(&mut self, expr: &Expr) {
-        let procedure = self.likeness.procedures[self.side];
+        let procedure = self.correspondence.procedures[self.side];
         let line = || procedure.line(expr.node);
         match (expr.form, &expr.operands[..]) {
             (Form::Reference(it), _) if matches!(it.usage, Usage::Read | Usage::Bind) => {
@@ -127,7 +130,7 @@ impl Collector<'_, '_, '_> {
                 for id in procedure.lineage(it.variable).filter(|&id| procedure.variables[id].is(risky)) {
                     let guards = self.guards.iter().copied().filter(|it| !it.is_on_index).collect();
                     let what = format!("the use of `{}`", procedure.name_of(id));
-                    let hazard = self.likeness.identities[self.side][id];
+                    let hazard = self.correspondence.identities[self.side][id];
                     self.found.entry(hazard).or_default().push(Occurrence { guards, line: line(), what });
                 }
             }
@@ -135,7 +138,7 @@ impl Collector<'_, '_, '_> {
                 if !expr.ty.is_floating() && !self.is_constant(divisor) =>
             {
                 let (guards, what) = (self.guards.iter().copied().collect(), "the division".to_owned());
-                let hazard = self.likeness.expression_hash(self.side, divisor.ungrouped());
+                let hazard = self.correspondence.expression_hash(self.side, divisor.ungrouped());
                 self.found.entry(hazard).or_default().push(Occurrence { guards, line: line(), what });
             }
             _ => {}
@@ -157,7 +160,7 @@ impl Collector<'_, '_, '_> {
     }
 
     fn is_constant(&self, expr: &Expr) -> bool {
-        let variables = &self.likeness.procedures[self.side].variables;
+        let variables = &self.correspondence.procedures[self.side].variables;
         !expr.any(&|part| {
             matches!(part.form, Form::Call(_))
                 || part.reference().is_some_and(|it| !variables[it.variable].is(Attributes::CONSTANT))

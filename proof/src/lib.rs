@@ -7,26 +7,26 @@
 
 mod algebra;
 mod cells;
+mod correspondence;
 mod declarations;
 mod expressions;
 mod extraction;
 mod footprints;
+mod graph;
 mod hazards;
-mod likeness;
 mod lists;
 mod matching;
-mod program;
 mod sums;
 mod units;
 mod windows;
 
 pub use declarations::is_identical;
 use fortdiff_results::Verdict;
+pub use graph::{ArrayReference, Computation};
 pub use lists::{Outcome, prove_procedure};
-pub use program::{Step, Touch};
 pub use sums::same_instances;
 pub use units::conclude;
-pub use windows::Refutation;
+pub use windows::Reordering;
 
 /// Why a proof gave up, where that is more than "the code differs".
 type Obstacle = Option<String>;

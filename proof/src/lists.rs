@@ -10,10 +10,10 @@ use fortdiff_semantics::control::PointId;
 use fortdiff_semantics::ir::{Action, Statement};
 use fortdiff_tree::{Kind, Node};
 
+use super::correspondence::Correspondence;
 use super::declarations::{Parts, are_declared_alike, have_same_c_heading};
 use super::footprints::{Footprints, Outlook, Prospect};
-use super::likeness::Likeness;
-use super::windows::{Enclosure, Refutation, Window, is_retouch};
+use super::windows::{Enclosure, Reordering, Window, is_retouch};
 use super::{Obstacle, Proved};
 
 /// How many changed pieces on each side of one that fails are tried together with it.
@@ -33,14 +33,14 @@ pub struct Outcome<'a, 't> {
     pub obstacle: Obstacle,
     /// The first new statement of each window that is the same only in exact arithmetic, and what differs.
     pub roundings: Vec<(Node<'t>, &'static str)>,
-    pub refutations: Vec<Refutation<'a, 't>>,
+    pub reorderings: Vec<Reordering<'a, 't>>,
 }
 
 /// What is known of some statements, or why nothing is.
 #[derive(Default)]
 struct Notes<'a, 't> {
     roundings: Vec<(Node<'t>, &'static str)>,
-    refutations: Vec<Refutation<'a, 't>>,
+    reorderings: Vec<Reordering<'a, 't>>,
 }
 
 struct Piece<'a, 't> {
@@ -60,7 +60,7 @@ impl Piece<'_, '_> {
 
 struct Prover<'p, 'a, 't> {
     facts: [&'p Body<'a, 't>; 2],
-    likeness: Likeness<'a, 't>,
+    correspondence: Correspondence<'a, 't>,
     footprints: &'p Footprints,
     /// Otherwise only findings are sought.
     seeks_verdict: bool,
@@ -71,7 +71,7 @@ struct Prover<'p, 'a, 't> {
 /// The verdict on a procedure's own declarations and statements.
 pub fn prove_procedure<'a, 't>(facts: [&Body<'a, 't>; 2]) -> Outcome<'a, 't> {
     let procedures = facts.map(|it| it.procedure);
-    let footprints = &Footprints::new(&Likeness::new(procedures, true));
+    let footprints = &Footprints::new(&Correspondence::new(procedures, true));
     let bodies = procedures.map(|it| it.body.iter().collect::<Vec<_>>());
     let whole = footprints.outlook([&bodies[0], &bodies[1]]);
     let is_possible = whole.is_balanced && have_same_frame(facts);
@@ -79,7 +79,7 @@ pub fn prove_procedure<'a, 't>(facts: [&Body<'a, 't>; 2]) -> Outcome<'a, 't> {
     let run = |ignores_directives| {
         let mut prover = Prover {
             facts,
-            likeness: Likeness::new(procedures, ignores_directives),
+            correspondence: Correspondence::new(procedures, ignores_directives),
             footprints,
             seeks_verdict: is_possible,
             budget,
@@ -88,7 +88,7 @@ pub fn prove_procedure<'a, 't>(facts: [&Body<'a, 't>; 2]) -> Outcome<'a, 't> {
         let mut notes = Notes::default();
         (prover.list(procedures.map(|it| &it.body[..]), &mut notes), notes)
     };
-    let (mut result, Notes { roundings, refutations }) = run(true);
+    let (mut result, Notes { roundings, reorderings }) = run(true);
     if !is_possible && (result.is_err() || !have_same_frame(facts)) {
         result = Err(None);
     }
@@ -101,7 +101,7 @@ pub fn prove_procedure<'a, 't>(facts: [&Body<'a, 't>; 2]) -> Outcome<'a, 't> {
         verdict: *result.as_ref().unwrap_or(&Verdict::Changed),
         obstacle: result.err().flatten(),
         roundings,
-        refutations,
+        reorderings,
     }
 }
 
@@ -153,7 +153,7 @@ impl<'a, 't> Prover<'_, 'a, 't> {
     }
 
     fn list(&mut self, lists: [&'a [Statement<'t>]; 2], notes: &mut Notes<'a, 't>) -> Proved {
-        let views = lists.map(|list| self.likeness.view(list));
+        let views = lists.map(|list| self.correspondence.view(list));
         let ends = [0, 1].map(|side| lists[side].last().map(|last| last.id));
         let mut pieces = self.pieces(&views);
         for piece in pieces.iter_mut().filter(|it| it.result.is_err()) {
@@ -169,7 +169,7 @@ impl<'a, 't> Prover<'_, 'a, 't> {
         let mut result = Ok(Verdict::Cosmetic);
         for piece in pieces {
             notes.roundings.extend(piece.notes.roundings);
-            notes.refutations.extend(piece.notes.refutations);
+            notes.reorderings.extend(piece.notes.reorderings);
             result = match (result, piece.result) {
                 (Ok(own), Ok(other)) => Ok(own.max(other)),
                 // An obstacle is only worth naming if nothing else plainly differs.
@@ -190,8 +190,8 @@ impl<'a, 't> Prover<'_, 'a, 't> {
             align(&old, &new).into_iter().map(shift).collect::<Vec<_>>()
         };
         let ends = [views[0].len(), views[1].len()];
-        let mut alike = keys(&|side, it| self.likeness.hash(side, it), &ends.map(|end| 0..end));
-        alike.retain(|&[old, new]| self.likeness.are_same(views[0][old], views[1][new]));
+        let mut alike = keys(&|side, it| self.correspondence.hash(side, it), &ends.map(|end| 0..end));
+        alike.retain(|&[old, new]| self.correspondence.are_same(views[0][old], views[1][new]));
         let (mut pieces, mut from) = (Vec::new(), [0, 0]);
         let mut add = |ranges: [Range<usize>; 2], result| {
             let piece = |ranges| Piece::new(ranges, Proved::clone(&result));
@@ -209,7 +209,7 @@ impl<'a, 't> Prover<'_, 'a, 't> {
         };
         for anchor in alike.into_iter().chain([ends]) {
             let nested = keys(
-                &|side, it| self.likeness.head_hash(side, it),
+                &|side, it| self.correspondence.head_hash(side, it),
                 &[from[0]..anchor[0], from[1]..anchor[1]],
             );
             for [old, new] in nested.into_iter().filter(|it| views[0][it[0]].bodies().next().is_some()) {
@@ -259,9 +259,9 @@ impl<'a, 't> Prover<'_, 'a, 't> {
                 return stop;
             }
             // Statements that only moved between pieces are no lost iterations of one of them.
-            if !wider.notes.refutations.is_empty()
+            if !wider.notes.reorderings.is_empty()
                 && refuted.as_ref().is_none_or(|(_, _, known): &(_, _, Piece)| {
-                    wider.notes.refutations[0].steps() > known.notes.refutations[0].steps()
+                    wider.notes.reorderings[0].steps() > known.notes.reorderings[0].steps()
                 })
             {
                 refuted = Some((start, stop, wider));
@@ -285,7 +285,7 @@ impl<'a, 't> Prover<'_, 'a, 't> {
         let mut piece = Piece::new(ranges.clone(), Err(None));
         if let ([&[old], &[new]], true) = (statements, may_descend)
             && old.bodies().next().is_some()
-            && self.likeness.have_same_head(old, new)
+            && self.correspondence.have_same_head(old, new)
         {
             (piece.result, piece.is_final) = self.descend([old, new], &mut piece.notes);
             if piece.result.is_ok() || piece.is_final {
@@ -307,7 +307,7 @@ impl<'a, 't> Prover<'_, 'a, 't> {
         };
         let window = Window {
             facts: self.facts,
-            likeness: &self.likeness,
+            correspondence: &self.correspondence,
             allowance: allowance(&outlook).min(MAX_WINDOW_BUDGET),
             statements,
             around: &self.around,
@@ -322,7 +322,7 @@ impl<'a, 't> Prover<'_, 'a, 't> {
             .notes
             .roundings
             .extend(rounding.zip(statements[1].first()).map(|(what, first)| (first.node, what)));
-        piece.notes.refutations.extend(refutation);
+        piece.notes.reorderings.extend(refutation);
         piece.result = result
             .map_err(|obstacle| obstacle.or(piece.result.err().flatten()).filter(|_| !outlook.is_one_sided));
         piece
@@ -335,7 +335,7 @@ impl<'a, 't> Prover<'_, 'a, 't> {
         {
             return (Err(None), false);
         }
-        let depth = self.likeness.enter(pair);
+        let depth = self.correspondence.enter(pair);
         let mut result = Ok(Verdict::Cosmetic);
         let level = self.around.len();
         self.around.push(Enclosure::new(pair));
@@ -345,9 +345,9 @@ impl<'a, 't> Prover<'_, 'a, 't> {
             result = result.and_then(|own| Ok(own.max(inner?)));
         }
         self.around.pop();
-        self.likeness.leave(depth);
+        self.correspondence.leave(depth);
         let is_final =
-            result.is_err() && is_retouch([&[pair[0]], &[pair[1]]]) && self.likeness.ignores_directives;
+            result.is_err() && is_retouch([&[pair[0]], &[pair[1]]]) && self.correspondence.ignores_directives;
         (result.map(|it| it.max(Verdict::Equivalent)), is_final)
     }
 }

@@ -10,8 +10,8 @@ use fortdiff_semantics::ir::{Operator, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cells::Cell;
-use super::likeness::{Likeness, commutes};
-use super::program::{Function, Step, StepProgram, Term, TermId};
+use super::correspondence::{Correspondence, commutes};
+use super::graph::{Computation, DataflowGraph, Function, Term, TermId};
 
 const MAX_DEPTH: usize = 600;
 /// How often a pair of steps is visited before its relation is widened, and before it is given up.
@@ -32,8 +32,8 @@ pub struct Assumed {
 }
 
 pub struct Matcher<'m, 'a, 't> {
-    pub likeness: &'m Likeness<'a, 't>,
-    pub programs: &'m [StepProgram<'a, 't>; 2],
+    pub correspondence: &'m Correspondence<'a, 't>,
+    pub programs: &'m [DataflowGraph<'a, 't>; 2],
     /// Real arithmetic counts as exact.
     pub is_exact: bool,
     pub budget: &'m Budget,
@@ -66,17 +66,17 @@ fn minds_kind(operator: Operator) -> bool {
 
 impl<'m, 'a, 't> Matcher<'m, 'a, 't> {
     pub fn new(
-        likeness: &'m Likeness<'a, 't>,
-        programs: &'m [StepProgram<'a, 't>; 2],
+        correspondence: &'m Correspondence<'a, 't>,
+        programs: &'m [DataflowGraph<'a, 't>; 2],
         is_exact: bool,
         budget: &'m Budget,
     ) -> Self {
-        Self { likeness, programs, is_exact, budget, assumed: Assumed::default(), depth: 0 }
+        Self { correspondence, programs, is_exact, budget, assumed: Assumed::default(), depth: 0 }
     }
 
-    fn step(&self, side: usize, at: At) -> &'m Step<'a, 't> {
+    fn step(&self, side: usize, at: At) -> &'m Computation<'a, 't> {
         let program = &self.programs[side];
-        at.step.map_or_else(|cell| &program.outputs[&cell], |id| &program.steps[id])
+        at.step.map_or_else(|cell| &program.outputs[&cell], |id| &program.computations[id])
     }
 
     pub fn term(&self, side: usize, term: TermId) -> &'m Term<'t> {
@@ -146,7 +146,7 @@ impl<'m, 'a, 't> Matcher<'m, 'a, 't> {
             return Ok(is_straight && all(self, other)?);
         };
         let is_logical =
-            matches!(operator, Operator::And | Operator::Or) && !self.likeness.procedures[0].is_c();
+            matches!(operator, Operator::And | Operator::Or) && !self.correspondence.procedures[0].is_c();
         let can_swap = types.len() == 3
             && (commutes(*operator, &types[1..]) || is_logical)
             && self.are_same(function, &Function::Operator(*operator, vec![types[0], types[2], types[1]]));
@@ -169,7 +169,7 @@ impl<'m, 'a, 't> Matcher<'m, 'a, 't> {
     fn are_same(&self, old: &Function<'t>, new: &Function<'t>) -> bool {
         match (old, new) {
             (Function::Opaque(old), Function::Opaque(new)) => {
-                self.likeness.are_same(self.programs[0].opaque[*old], self.programs[1].opaque[*new])
+                self.correspondence.are_same(self.programs[0].opaque[*old], self.programs[1].opaque[*new])
             }
             (Function::Operator(old, own), Function::Operator(new, other))
                 if self.is_exact && !minds_kind(*old) =>
@@ -219,7 +219,7 @@ impl<'m, 'a, 't> Matcher<'m, 'a, 't> {
         let written = origins.written.iter().map(|it| {
             (
                 Some(&it.sinks),
-                At { step: Ok(it.source), term: program.steps[it.source].value },
+                At { step: Ok(it.source), term: program.computations[it.source].value },
                 Some(&it.instance[..]),
             )
         });

@@ -4,8 +4,8 @@ use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
 use fortdiff_semantics::effects::primed;
 
 use super::cells::Cell;
+use super::graph::{Computation, DataflowGraph, Term, TermId};
 use super::matching::{At, Matcher};
-use super::program::{Step, StepProgram, Term, TermId};
 
 const MAX_LEAVES: usize = 200;
 
@@ -23,7 +23,7 @@ fn is_function(relation: &Set, outputs: &[Var], budget: &Budget) -> Result<bool>
 /// The iterations of two steps that have the same values in these lists, one to one.
 /// Where the values leave an index open, indices of one name are taken to be equal.
 pub fn same_instances(
-    [old, new]: [&Step; 2],
+    [old, new]: [&Computation; 2],
     values: [&[Piecewise]; 2],
     budget: &Budget,
 ) -> Result<Option<Set>> {
@@ -50,7 +50,7 @@ pub fn same_instances(
 }
 
 /// The subscripts in a term, by the variable that they belong to.
-fn leaves(program: &StepProgram, term: TermId, out: &mut Vec<(u64, Piecewise)>, steps: &mut usize) {
+fn leaves(program: &DataflowGraph, term: TermId, out: &mut Vec<(u64, Piecewise)>, steps: &mut usize) {
     *steps += 1;
     match &program.terms[term] {
         _ if *steps > MAX_LEAVES => {}
@@ -61,7 +61,7 @@ fn leaves(program: &StepProgram, term: TermId, out: &mut Vec<(u64, Piecewise)>, 
         Term::Apply(function, operands) => {
             for &operand in operands {
                 match (function, &program.terms[operand]) {
-                    (super::program::Function::Initial(variable, _), Term::Integer(value)) => {
+                    (super::graph::Function::Initial(variable, _), Term::Integer(value)) => {
                         out.push((*variable, value.clone()))
                     }
                     _ => leaves(program, operand, out, steps),
@@ -75,7 +75,7 @@ fn leaves(program: &StepProgram, term: TermId, out: &mut Vec<(u64, Piecewise)>, 
 pub fn are_equal(matcher: &mut Matcher, cell: Cell) -> Result<bool> {
     let (programs, budget) = (matcher.programs, matcher.budget);
     let [olds, news] = programs.each_ref().map(|program| {
-        let described = |(id, step): (usize, &Step)| {
+        let described = |(id, step): (usize, &Computation)| {
             let mut found = Vec::new();
             leaves(program, step.value, &mut found, &mut 0);
             found.sort_by_key(|it| it.0);
@@ -88,7 +88,7 @@ pub fn are_equal(matcher: &mut Matcher, cell: Cell) -> Result<bool> {
             (id, values)
         };
         program
-            .steps
+            .computations
             .iter()
             .enumerate()
             .filter(|(_, step)| step.cell == cell)
@@ -99,12 +99,12 @@ pub fn are_equal(matcher: &mut Matcher, cell: Cell) -> Result<bool> {
         .into_iter()
         .zip(programs)
         .map(|(steps, program)| {
-            steps.iter().map(|it| program.steps[it.0].instances.domain.clone()).collect::<Vec<_>>()
+            steps.iter().map(|it| program.computations[it.0].instances.domain.clone()).collect::<Vec<_>>()
         })
         .collect::<Vec<_>>();
     for (old_at, (old, own)) in olds.iter().enumerate() {
         for (new_at, (new, other)) in news.iter().enumerate().filter(|(_, it)| it.1.len() == own.len()) {
-            let steps = [&programs[0].steps[*old], &programs[1].steps[*new]];
+            let steps = [&programs[0].computations[*old], &programs[1].computations[*new]];
             let Some(relation) = same_instances(steps, [own, other], budget)? else { continue };
             let relation =
                 relation.intersect(&left[0][old_at], budget)?.intersect(&left[1][new_at], budget)?;

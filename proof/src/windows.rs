@@ -12,12 +12,12 @@ use fortdiff_semantics::ir::{Action, Attributes, Choice, Expr, Procedure, SideEf
 use fortdiff_tree::{Kind, Node};
 
 use super::cells::{Cell, Cells};
+use super::correspondence::Correspondence;
 use super::extraction::extract;
 use super::footprints::Prospect;
+use super::graph::DataflowGraph;
 use super::hazards::are_guarded_alike;
-use super::likeness::Likeness;
 use super::matching::Matcher;
-use super::program::StepProgram;
 use super::{Proved, sums};
 
 const CONTEXT_BUDGET: u64 = 50_000;
@@ -39,7 +39,7 @@ impl<'a, 't> Enclosure<'a, 't> {
     }
 
     /// Whether its tests and bounds read only what nothing under it changes.
-    fn is_steady(&self, likeness: &Likeness) -> bool {
+    fn is_steady(&self, correspondence: &Correspondence) -> bool {
         let holds_in = |(statement, own): (&Statement, &Procedure)| {
             let mut written = WriteSet::default();
             for inner in statement.bodies().flatten() {
@@ -59,27 +59,29 @@ impl<'a, 't> Enclosure<'a, 't> {
             };
             !own.has_labels && side_effects.is_empty() && !read.into_iter().any(may_change)
         };
-        *self.is_steady.get_or_init(|| self.statements.into_iter().zip(likeness.procedures).all(holds_in))
+        *self
+            .is_steady
+            .get_or_init(|| self.statements.into_iter().zip(correspondence.procedures).all(holds_in))
     }
 }
 
 /// Two sides that could not be proved alike, and that hold the same statements in other loops or another order.
-pub struct Refutation<'a, 't> {
-    pub programs: [StepProgram<'a, 't>; 2],
+pub struct Reordering<'a, 't> {
+    pub programs: [DataflowGraph<'a, 't>; 2],
     pub symbols: Symbols<'t>,
     /// What holds of the sizes.
     pub context: Set,
 }
 
-impl Refutation<'_, '_> {
+impl Reordering<'_, '_> {
     pub fn steps(&self) -> usize {
-        self.programs.iter().map(|it| it.steps.len()).sum()
+        self.programs.iter().map(|it| it.computations.len()).sum()
     }
 }
 
 pub struct Window<'w, 'a, 't> {
     pub facts: [&'w Body<'a, 't>; 2],
-    pub likeness: &'w Likeness<'a, 't>,
+    pub correspondence: &'w Correspondence<'a, 't>,
     /// What this window may spend of the budget.
     pub allowance: u64,
     pub statements: [&'w [&'a Statement<'t>]; 2],
@@ -111,10 +113,12 @@ pub fn is_retouch([old, new]: [&[&Statement]; 2]) -> bool {
 impl<'a, 't> Window<'_, 'a, 't> {
     /// What the loops and tests around the window say of variables that nothing under them changes.
     fn context(&self, symbols: &mut Symbols<'t>) -> Set {
-        let (procedure, budget) = (self.likeness.procedures[0], &Budget::new(CONTEXT_BUDGET));
+        let (procedure, budget) = (self.correspondence.procedures[0], &Budget::new(CONTEXT_BUDGET));
         let (values, mut context) =
-            (Values::new(procedure, Some(self.likeness.identities[0].clone())), Set::universe());
-        for Enclosure { statements, arm, .. } in self.around.iter().filter(|it| it.is_steady(self.likeness)) {
+            (Values::new(procedure, Some(self.correspondence.identities[0].clone())), Set::universe());
+        for Enclosure { statements, arm, .. } in
+            self.around.iter().filter(|it| it.is_steady(self.correspondence))
+        {
             let mut facts = Vec::new();
             match &statements[0].action {
                 Action::Branch { choice: Choice::If, arms } => {
@@ -162,7 +166,7 @@ impl<'a, 't> Window<'_, 'a, 't> {
         let [old, new] = [0, 1].map(|side| {
             let target = |it: &&Statement| match &it.action {
                 Action::Assign { target, .. } if target.rank == Some(0) => {
-                    target.reference().map(|it| self.likeness.identities[side][it.variable])
+                    target.reference().map(|it| self.correspondence.identities[side][it.variable])
                 }
                 _ => None,
             };
@@ -176,21 +180,21 @@ impl<'a, 't> Window<'_, 'a, 't> {
     }
 
     pub fn is_live_after(&self, side: usize, variable: VarId) -> bool {
-        let own = &self.likeness.procedures[side];
+        let own = &self.correspondence.procedures[side];
         let whole = &own.variables[own.root(variable)];
         own.hides_text
             || !whole.is_temporary()
             || whole.is(Attributes::ESCAPED)
-            || self.likeness.clause_values[side].contains(&variable)
+            || self.correspondence.clause_values[side].contains(&variable)
             || whole.ty.may_be_overloaded()
             || (self.next)(side).is_none_or(|point| self.facts[side].liveness().is_read_from(point, variable))
     }
 
     fn needed(&self, cells: &Cells, needs_all: bool) -> Vec<Cell> {
         let is_needed = |identity: u64| {
-            let own = [0, 1].map(|side| self.likeness.identities[side].position(|&it| it == identity));
+            let own = [0, 1].map(|side| self.correspondence.identities[side].position(|&it| it == identity));
             let is_lasting = (0..2).any(|side| {
-                let procedure = self.likeness.procedures[side];
+                let procedure = self.correspondence.procedures[side];
                 // The other version may never name a component, and still read it with its whole.
                 own[side]
                     .map(|id| &procedure.variables[id])
@@ -218,12 +222,12 @@ impl<'a, 't> Window<'_, 'a, 't> {
         &self,
         prospect: Prospect,
         needs_all: bool,
-    ) -> (Proved, Option<&'static str>, Option<Refutation<'a, 't>>) {
+    ) -> (Proved, Option<&'static str>, Option<Reordering<'a, 't>>) {
         let has_directive = || {
             self.statements.iter().any(|list| list.iter().any(|it| it.any(&|it| it.as_directive().is_some())))
         };
         let is_parallel = self.is_governed() && !self.keeps_writes();
-        if !self.likeness.ignores_directives && (is_parallel || has_directive()) {
+        if !self.correspondence.ignores_directives && (is_parallel || has_directive()) {
             return (Err(None), None, None);
         }
         let allowed = self.budget.left().min(self.allowance);
@@ -233,7 +237,7 @@ impl<'a, 't> Window<'_, 'a, 't> {
         let (result, rounding, refutation) =
             outcome.unwrap_or_else(|obstacle| (Err(Some(obstacle)), None, None));
         if result.is_ok()
-            && let Err(obstacle) = are_guarded_alike(self.likeness, self.statements)
+            && let Err(obstacle) = are_guarded_alike(self.correspondence, self.statements)
         {
             return (Err(Some(obstacle)), None, None);
         }
@@ -246,8 +250,9 @@ impl<'a, 't> Window<'_, 'a, 't> {
         prospect: Prospect,
         needs_all: bool,
         budget: &Budget,
-    ) -> Result<(Proved, Option<&'static str>, Option<Refutation<'a, 't>>), String> {
-        let (mut cells, mut symbols) = (Cells::new(self.likeness, self.statements)?, Symbols::default());
+    ) -> Result<(Proved, Option<&'static str>, Option<Reordering<'a, 't>>), String> {
+        let (mut cells, mut symbols) =
+            (Cells::new(self.correspondence, self.statements)?, Symbols::default());
         let context = self.context(&mut symbols);
         let mut extract_both = |cells: &mut Cells| {
             for _ in 0..MAX_EXTRACTIONS {
@@ -266,8 +271,8 @@ impl<'a, 't> Window<'_, 'a, 't> {
         let needed = self.needed(&cells, needs_all);
         let has_reals = programs.iter().any(|it| it.has_reals);
         let mut is_spent = false;
-        let mut holds = |programs: &[StepProgram<'a, 't>; 2], is_exact: bool, cells: &Cells| {
-            let mut matcher = Matcher::new(self.likeness, programs, is_exact, budget);
+        let mut holds = |programs: &[DataflowGraph<'a, 't>; 2], is_exact: bool, cells: &Cells| {
+            let mut matcher = Matcher::new(self.correspondence, programs, is_exact, budget);
             let all = needed.iter().try_fold(true, |so_far, &cell| match so_far {
                 true if cells.is_sum(cell) => sums::are_equal(&mut matcher, cell),
                 true => matcher.outputs(cell, &context),
@@ -286,7 +291,8 @@ impl<'a, 't> Window<'_, 'a, 't> {
                 None,
             ));
         }
-        if cells.find_sums(self.likeness, self.statements) && holds(&extract_both(&mut cells)?, true, &cells)
+        if cells.find_sums(self.correspondence, self.statements)
+            && holds(&extract_both(&mut cells)?, true, &cells)
         {
             return Ok((
                 Ok(Verdict::Rounding),
@@ -301,8 +307,8 @@ impl<'a, 't> Window<'_, 'a, 't> {
         };
         let [old, new] = programs
             .each_ref()
-            .map(|it| it.steps.iter().filter_map(|it| it.shape).collect::<BTreeSet<u64>>());
+            .map(|it| it.computations.iter().filter_map(|it| it.shape).collect::<BTreeSet<u64>>());
         let is_complete = old == new && !old.is_empty() && programs.iter().all(|it| it.is_transparent);
-        Ok((Err(obstacle), None, is_complete.then_some(Refutation { programs, symbols, context })))
+        Ok((Err(obstacle), None, is_complete.then_some(Reordering { programs, symbols, context })))
     }
 }

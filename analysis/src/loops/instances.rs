@@ -1,24 +1,24 @@
 //! Pairs the instances of statements that two sides share, by the elements that they touch.
 
 use fortdiff_poly::{Affine, Budget, Piecewise, Point, Set, Var};
-use fortdiff_proof::{Refutation, Step, same_instances};
+use fortdiff_proof::{Computation, Reordering, same_instances};
 use fortdiff_semantics::effects::Role;
 
 pub const BUDGET: u64 = 600_000;
 const MAX_STEPS: usize = 80;
 
 pub struct Pairing<'p, 'a, 't> {
-    pub sides: &'p Refutation<'a, 't>,
+    pub sides: &'p Reordering<'a, 't>,
     /// An old step, a new one, and their iterations that are the same work.
-    pub links: Vec<([&'p Step<'a, 't>; 2], Set)>,
+    pub links: Vec<([&'p Computation<'a, 't>; 2], Set)>,
 }
 
-fn values(step: &Step) -> Vec<Piecewise> {
-    step.touches.iter().flat_map(|touch| touch.subscripts.iter().flatten().cloned()).collect()
+fn values(step: &Computation) -> Vec<Piecewise> {
+    step.references.iter().flat_map(|touch| touch.subscripts.iter().flatten().cloned()).collect()
 }
 
 /// Whether two steps meet for all kinds of sizes. `a(k)` meets `a(m)` only if `k` equals `m`.
-fn is_general([old, new]: [&Step; 2], link: &Set, budget: &Budget) -> fortdiff_poly::Result<bool> {
+fn is_general([old, new]: [&Computation; 2], link: &Set, budget: &Budget) -> fortdiff_poly::Result<bool> {
     let iterators = [&old.instances.iterators[..], &new.instances.iterators].concat();
     let sizes = |set: &Set| set.project_out(&iterators, budget);
     sizes(&old.instances.domain.intersect(&new.instances.domain, budget)?)?
@@ -27,14 +27,15 @@ fn is_general([old, new]: [&Step; 2], link: &Set, budget: &Budget) -> fortdiff_p
 
 impl<'p, 'a, 't> Pairing<'p, 'a, 't> {
     /// `None` unless every statement has a counterpart, for then the subscripts changed and not the loops.
-    pub fn new(sides: &'p Refutation<'a, 't>) -> Option<Self> {
+    pub fn new(sides: &'p Reordering<'a, 't>) -> Option<Self> {
         let (budget, mut links) = (&Budget::new(BUDGET), Vec::new());
         let [olds, news] = sides
             .programs
             .each_ref()
-            .map(|it| it.steps.iter().filter(|it| it.shape.is_some()).collect::<Vec<_>>());
-        let is_whole =
-            |step: &Step| step.touches.iter().all(|touch| touch.subscripts.iter().all(Option::is_some));
+            .map(|it| it.computations.iter().filter(|it| it.shape.is_some()).collect::<Vec<_>>());
+        let is_whole = |step: &Computation| {
+            step.references.iter().all(|touch| touch.subscripts.iter().all(Option::is_some))
+        };
         if olds.len().max(news.len()) > MAX_STEPS {
             return None;
         }
@@ -48,11 +49,11 @@ impl<'p, 'a, 't> Pairing<'p, 'a, 't> {
             }
         }
         let pairing = Self { sides, links };
-        let is_linked = |side: usize, step: &Step| {
+        let is_linked = |side: usize, step: &Computation| {
             pairing.links_of(side, step).any(|(steps, it)| is_general(*steps, it, budget) == Ok(true))
         };
         // A statement that is written twice alike cannot be told from its twin.
-        let is_unique = |side: usize, step: &Step| {
+        let is_unique = |side: usize, step: &Computation| {
             let images: Vec<Set> = pairing
                 .links_of(side, step)
                 .filter_map(|(steps, it)| it.project_out(&steps[1 - side].instances.iterators, budget).ok())
@@ -70,8 +71,8 @@ impl<'p, 'a, 't> Pairing<'p, 'a, 't> {
     pub fn links_of<'s>(
         &'s self,
         side: usize,
-        step: &'s Step,
-    ) -> impl Iterator<Item = &'s ([&'p Step<'a, 't>; 2], Set)> {
+        step: &'s Computation,
+    ) -> impl Iterator<Item = &'s ([&'p Computation<'a, 't>; 2], Set)> {
         self.links.iter().filter(move |(steps, _)| std::ptr::addr_eq(steps[side], step))
     }
 

@@ -44,7 +44,7 @@ impl Plugin for Loops {
         }
         let mut outcome = prove_procedure([&pair.old.body, &pair.new.body]);
         let count = out.findings.len();
-        for pairing in outcome.refutations.iter().filter_map(instances::Pairing::new) {
+        for pairing in outcome.reorderings.iter().filter_map(instances::Pairing::new) {
             iterations_changed::check(pair, &pairing, out);
             dependence_reversed::check(pair, &pairing, out);
         }

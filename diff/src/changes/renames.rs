@@ -1,6 +1,6 @@
 //! A name that became another throughout its scope.
 
-use fortdiff_tree::{Kind, Label, Node, NodeId, Role, Value};
+use fortdiff_tree::{Kind, Label, Node, NodeId, Value};
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 

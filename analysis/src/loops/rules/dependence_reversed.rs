@@ -1,5 +1,5 @@
 use fortdiff_poly::{Affine, Budget, Point, Result, Set, Var};
-use fortdiff_proof::{Step, Touch};
+use fortdiff_proof::{ArrayReference, Computation};
 use fortdiff_results::{Picture, Rule, Severity, State};
 use fortdiff_semantics::dependence::accumulator;
 use fortdiff_semantics::effects::{primed, unprimed};
@@ -71,14 +71,14 @@ pub fn check_directives<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>
     }
 }
 
-fn is_accumulation(step: &Step) -> bool {
+fn is_accumulation(step: &Computation) -> bool {
     matches!(step.statement.map(|it| &it.action), Some(Action::Assign { target, value }) if accumulator(value, target, false).is_some())
 }
 
 /// One reference of a step, and the step that does the same work in the new version.
-type End<'e, 'a, 't> = (&'e ([&'e Step<'a, 't>; 2], Set), usize);
+type End<'e, 'a, 't> = (&'e ([&'e Computation<'a, 't>; 2], Set), usize);
 
-fn time(step: &Step, touch: usize) -> Vec<Affine> {
+fn time(step: &Computation, touch: usize) -> Vec<Affine> {
     if touch == 0 { step.instances.schedule.clone() } else { step.read_time.clone() }
 }
 
@@ -91,11 +91,11 @@ fn reversed(
     let is_index = |var: Var| other_steps.iter().any(|it| it.instances.iterators.contains(&var));
     let rename = |var| is_index(var).then(|| Affine::var(primed(var)));
     let mut pairs = link.intersect(&other_link.substitute(&rename)?, budget)?;
-    for (own, other) in steps[0].touches[touch]
+    for (own, other) in steps[0].references[touch]
         .subscripts
         .iter()
         .flatten()
-        .zip(other_steps[0].touches[other_touch].subscripts.iter().flatten())
+        .zip(other_steps[0].references[other_touch].subscripts.iter().flatten())
     {
         pairs = pairs.intersect(&own.eq_set(&other.substitute(&rename)?, budget)?, budget)?;
     }
@@ -123,19 +123,21 @@ pub fn check<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut E
         .links
         .iter()
         .flat_map(|link| {
-            (0..link.0[0].touches.len().min(link.0[1].touches.len())).map(move |touch| (link, touch))
+            (0..link.0[0].references.len().min(link.0[1].references.len())).map(move |touch| (link, touch))
         })
         .collect();
     let writes: Vec<End> = ends.iter().copied().filter(|it| it.1 == 0).collect();
-    let sums: Vec<&Step> =
+    let sums: Vec<&Computation> =
         writes.iter().map(|(link, _)| link.0[0]).filter(|it| is_accumulation(it)).collect();
-    let is_sum = |step: &Step| sums.iter().any(|&it| std::ptr::addr_eq(it, step));
+    let is_sum = |step: &Computation| sums.iter().any(|&it| std::ptr::addr_eq(it, step));
     let conflicts = ends.iter().flat_map(|&first| {
         if first.1 == 0 { &ends } else { &writes }.iter().map(move |&second| (first, second))
     });
     for (first, second) in conflicts.take_while(|_| budget.left() > 0) {
-        let (steps, touches): ([&Step; 2], [&Touch; 2]) =
-            ([first.0.0[0], second.0.0[0]], [first, second].map(|(link, touch)| &link.0[0].touches[touch]));
+        let (steps, touches): ([&Computation; 2], [&ArrayReference; 2]) = (
+            [first.0.0[0], second.0.0[0]],
+            [first, second].map(|(link, touch)| &link.0[0].references[touch]),
+        );
         let variable = &procedure.variables[touches[0].variable];
         let in_loops = [first, second]
             .iter()
@@ -148,7 +150,7 @@ pub fn check<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut E
                 .iter()
                 .flatten()
                 .all(|it| it.vars().into_iter().all(|var| pairing.is_size(var)))
-            || steps.iter().all(|it| it.touches[0].identity == touches[0].identity && is_sum(it));
+            || steps.iter().all(|it| it.references[0].identity == touches[0].identity && is_sum(it));
         let is_known = touches.iter().all(|it| it.subscripts.iter().all(Option::is_some));
         if touches[0].identity != touches[1].identity
             || is_harmless
@@ -196,7 +198,7 @@ fn deed(pair: &Pair, pairing: &Pairing, ((steps, _), touch): End, point: &Point,
     let value = |var: Var| {
         point.get(&if is_second && !pairing.is_size(var) { primed(var) } else { var }).copied().unwrap_or(0)
     };
-    let (own, symbols) = (&steps[0].touches[touch], &pairing.sides.symbols);
+    let (own, symbols) = (&steps[0].references[touch], &pairing.sides.symbols);
     let at: Point =
         own.subscripts.iter().flatten().flat_map(|it| it.vars()).map(|var| (var, value(var))).collect();
     let subscripts: Vec<String> =
@@ -220,7 +222,7 @@ fn deed(pair: &Pair, pairing: &Pairing, ((steps, _), touch): End, point: &Point,
 
 fn picture(
     pairing: &Pairing,
-    steps: [&Step; 2],
+    steps: [&Computation; 2],
     pairs: &Set,
     point: &Point,
     budget: &Budget,

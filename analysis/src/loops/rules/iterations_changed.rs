@@ -1,6 +1,6 @@
 use fortdiff_poly::codegen::{self, Syntax};
 use fortdiff_poly::{Affine, Budget, Set, Var};
-use fortdiff_proof::Step;
+use fortdiff_proof::Computation;
 use fortdiff_results::{Picture, Rule, Severity, State};
 use fortdiff_semantics::ir::Procedure;
 
@@ -33,9 +33,9 @@ fn unmatched<'p, 'a, 't>(
     pairing: &Pairing<'p, 'a, 't>,
     side: usize,
     budget: &Budget,
-) -> Option<Vec<(&'p Step<'a, 't>, Set)>> {
+) -> Option<Vec<(&'p Computation<'a, 't>, Set)>> {
     let mut found = Vec::new();
-    for step in pairing.sides.programs[side].steps.iter().filter(|it| it.shape.is_some()) {
+    for step in pairing.sides.programs[side].computations.iter().filter(|it| it.shape.is_some()) {
         let mut left = step.instances.domain.clone();
         for (steps, link) in pairing.links_of(side, step) {
             left = left
@@ -52,13 +52,14 @@ fn unmatched<'p, 'a, 't>(
 fn listing(
     pairing: &Pairing,
     procedure: &Procedure,
-    parts: &[(&Step, Set)],
+    parts: &[(&Computation, Set)],
     budget: &Budget,
 ) -> Option<String> {
     let symbols = &pairing.sides.symbols;
-    let names =
-        |step: &Step| step.instances.iterators.iter().map(|&var| symbols.name(var)).collect::<Vec<_>>();
-    let statement = |(step, domain): &(&Step, Set)| {
+    let names = |step: &Computation| {
+        step.instances.iterators.iter().map(|&var| symbols.name(var)).collect::<Vec<_>>()
+    };
+    let statement = |(step, domain): &(&Computation, Set)| {
         let is_array_syntax = names(step).contains(&String::new());
         (!is_array_syntax).then(|| codegen::Statement {
             iterators: step.instances.iterators.clone(),
@@ -97,16 +98,16 @@ fn listing(
 
 pub fn check<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut Evidence<'t>) {
     let (budget, procedures) = (&Budget::new(BUDGET), [pair.old.procedure, pair.new.procedure]);
-    let strides = |step: &Step| step.instances.iterators.len() + step.instances.strided;
+    let strides = |step: &Computation| step.instances.iterators.len() + step.instances.strided;
     let is_restructured = pairing.links.iter().any(|(steps, _)| {
         steps.iter().any(|it| it.instances.strided > 0) && strides(steps[0]) != strides(steps[1])
     });
     for (side, procedure) in procedures.into_iter().enumerate() {
         let Some(mut parts) = unmatched(pairing, side, budget) else { continue };
-        let is_result = |(step, _): &(&Step, Set)| {
-            !step.touches[0].subscripts.is_empty()
-                || !procedure.variables[step.touches[0].variable].is_temporary()
-                || step.touches[1..].iter().any(|it| it.identity == step.touches[0].identity)
+        let is_result = |(step, _): &(&Computation, Set)| {
+            !step.references[0].subscripts.is_empty()
+                || !procedure.variables[step.references[0].variable].is_temporary()
+                || step.references[1..].iter().any(|it| it.identity == step.references[0].identity)
         };
         let Some((step, set)) = parts
             .iter()
@@ -116,7 +117,7 @@ pub fn check<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut E
         else {
             continue;
         };
-        let is_loop = |steps: &[&Step; 2]| steps.iter().any(|it| !it.instances.iterators.is_empty());
+        let is_loop = |steps: &[&Computation; 2]| steps.iter().any(|it| !it.instances.iterators.is_empty());
         let (Some((steps, _)), Some(point)) =
             (pairing.links_of(side, step).find(|it| is_loop(&it.0)), pairing.sample(&set, budget))
         else {
@@ -124,7 +125,7 @@ pub fn check<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut E
         };
         let Some(place) = steps[1].statement else { continue };
         parts.truncate(MAX_LISTED_LINES);
-        let (name, symbols) = (procedure.name_of(step.touches[0].variable), &pairing.sides.symbols);
+        let (name, symbols) = (procedure.name_of(step.references[0].variable), &pairing.sides.symbols);
         let mut message = format!(
             "only the {} version runs these iterations of the assignment to `{name}`",
             ["old", "new"][side]
@@ -132,7 +133,7 @@ pub fn check<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut E
         if is_restructured {
             message += ", if such sizes can occur";
         }
-        let subscripts: Vec<String> = step.touches[0]
+        let subscripts: Vec<String> = step.references[0]
             .subscripts
             .iter()
             .flatten()

@@ -17,7 +17,7 @@ pub type TermId = usize;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Term<'t> {
     Integer(Piecewise),
-    /// An index of [`StepProgram::reads`].
+    /// An index of [`DataflowGraph::reads`].
     Read(usize),
     Apply(Function<'t>, Vec<TermId>),
 }
@@ -41,7 +41,7 @@ pub enum Function<'t> {
     Store(u64, u64),
     /// A variable that is given whole, or to be written: its subscripts, and then its content.
     Location(u64, u64, Usage),
-    /// A statement that is only known to be itself, by its place in [`StepProgram::opaque`].
+    /// A statement that is only known to be itself, by its place in [`DataflowGraph::opaque`].
     Opaque(usize),
     /// What a statement with effects leaves in a cell.
     Result(Cell),
@@ -61,7 +61,7 @@ pub struct Instances {
 
 /// A reference as it is written.
 #[derive(Clone, Debug)]
-pub struct Touch {
+pub struct ArrayReference {
     pub variable: VarId,
     pub identity: u64,
     /// `None` where one is not affine.
@@ -69,7 +69,7 @@ pub struct Touch {
 }
 
 #[derive(Debug)]
-pub struct Step<'a, 't> {
+pub struct Computation<'a, 't> {
     pub statement: Option<&'a Statement<'t>>,
     pub instances: Instances,
     pub cell: Cell,
@@ -77,7 +77,7 @@ pub struct Step<'a, 't> {
     pub value: TermId,
     /// For an assignment: a hash that leaves its subscripts out, and its references, the target first.
     pub shape: Option<u64>,
-    pub touches: Vec<Touch>,
+    pub references: Vec<ArrayReference>,
     /// When it reads them, which is before any instance of an array assignment writes.
     pub read_time: Vec<Affine>,
     /// A test on data stands around it.
@@ -102,13 +102,13 @@ pub struct Origins {
 }
 
 #[derive(Debug, Default)]
-pub struct StepProgram<'a, 't> {
+pub struct DataflowGraph<'a, 't> {
     pub terms: IndexSet<Term<'t>, FxBuildHasher>,
-    pub steps: Vec<Step<'a, 't>>,
+    pub computations: Vec<Computation<'a, 't>>,
     pub reads: Vec<Read>,
     pub opaque: Vec<&'a Statement<'t>>,
     /// For each cell, a step that only reads all of it at the end.
-    pub outputs: BTreeMap<Cell, Step<'a, 't>>,
+    pub outputs: BTreeMap<Cell, Computation<'a, 't>>,
     pub has_reals: bool,
     /// Every statement that writes is an assignment that the steps show.
     pub is_transparent: bool,
@@ -119,15 +119,15 @@ fn access(instances: &Instances, subscripts: &[Affine]) -> flow::Access {
     flow::Access { iterators, element_vars: Vec::new(), domain, subscripts: subscripts.to_vec(), schedule }
 }
 
-impl StepProgram<'_, '_> {
+impl DataflowGraph<'_, '_> {
     pub fn origins(&self, read: usize, budget: &Budget) -> Result<&Origins> {
         let read = &self.reads[read];
         let compute = || {
             let steps: Vec<usize> =
-                (0..self.steps.len()).filter(|&id| self.steps[id].cell == read.cell).collect();
+                (0..self.computations.len()).filter(|&id| self.computations[id].cell == read.cell).collect();
             let sources: Vec<_> = steps
                 .iter()
-                .map(|&id| access(&self.steps[id].instances, &self.steps[id].subscripts))
+                .map(|&id| access(&self.computations[id].instances, &self.computations[id].subscripts))
                 .collect();
             let sources: Vec<_> = sources.iter().map(|source| (SourceKind::Must, source)).collect();
             let found = flow::analyze(&access(&read.instances, &read.subscripts), &sources, budget)?;

@@ -12,7 +12,7 @@ use fortdiff_tree::{Kind, Label, Node};
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHasher};
 
-pub struct Likeness<'a, 't> {
+pub struct Correspondence<'a, 't> {
     pub procedures: [&'a Procedure<'t>; 2],
     /// Equal numbers are one variable. None is 0.
     pub identities: [Rc<PerVariable<u64>>; 2],
@@ -126,9 +126,9 @@ fn is_commutative(expr: &Expr, is_c: bool) -> bool {
 }
 
 /// Parentheses around a number matter only to a compiler that reorders, or where it is an argument.
-pub fn bare<'e, 't>(expr: &'e Expr<'t>) -> &'e Expr<'t> {
+pub fn without_parentheses<'e, 't>(expr: &'e Expr<'t>) -> &'e Expr<'t> {
     if expr.operator() == Some(Operator::Group) && expr.ty.is_plain() && expr.rank == Some(0) {
-        bare(&expr.operands[0])
+        without_parentheses(&expr.operands[0])
     } else {
         expr
     }
@@ -137,14 +137,14 @@ pub fn bare<'e, 't>(expr: &'e Expr<'t>) -> &'e Expr<'t> {
 fn operands<'e, 't>(expr: &'e Expr<'t>) -> impl Iterator<Item = &'e Expr<'t>> {
     let takes_values =
         matches!(expr.form, Form::Operation(_) | Form::Reference(_)) && expr.side_effects.is_empty();
-    expr.operands.iter().map(move |operand| if takes_values { bare(operand) } else { operand })
+    expr.operands.iter().map(move |operand| if takes_values { without_parentheses(operand) } else { operand })
 }
 
 fn is_label(label: Label) -> bool {
     label.kind.is_renumbered()
 }
 
-impl<'a, 't> Likeness<'a, 't> {
+impl<'a, 't> Correspondence<'a, 't> {
     pub fn new(procedures: [&'a Procedure<'t>; 2], ignores_directives: bool) -> Self {
         let formats = procedures.map(|procedure| {
             let own = procedure.node.subtree().filter(|it| {
@@ -226,7 +226,9 @@ impl<'a, 't> Likeness<'a, 't> {
     pub fn head_hash(&self, side: usize, statement: &Statement) -> u64 {
         let mut hasher = FxHasher::default();
         (std::mem::discriminant(&statement.action), statement.bodies().count()).hash(&mut hasher);
-        statement.each_expression(&mut |expr| self.expression_hash(side, bare(expr)).hash(&mut hasher));
+        statement.each_expression(&mut |expr| {
+            self.expression_hash(side, without_parentheses(expr)).hash(&mut hasher)
+        });
         match &statement.action {
             Action::Directive(directive) => directive.node.kind().hash(&mut hasher),
             Action::Declare(variable) => self.identities[side][*variable].hash(&mut hasher),
@@ -353,8 +355,8 @@ impl<'a, 't> Likeness<'a, 't> {
         };
 
         let [mut own, mut other] = [Vec::new(), Vec::new()];
-        old.each_expression(&mut |expr| own.push(bare(expr)));
-        new.each_expression(&mut |expr| other.push(bare(expr)));
+        old.each_expression(&mut |expr| own.push(without_parentheses(expr)));
+        new.each_expression(&mut |expr| other.push(without_parentheses(expr)));
         is_same_kind
             && own.len() == other.len()
             && own.into_iter().zip(other).all(|(old, new)| self.are_same_values(old, new))
