@@ -4,11 +4,13 @@
 //! It is internal to fortdiff and has no stable interface.
 
 mod kinds;
+mod classes;
 mod label;
 mod ocl;
 mod spec;
 mod table;
 
+pub use classes::{Constructs, DataAttributes};
 pub use label::Label;
 pub use ocl::{OclArgument, OclArguments, Part};
 pub use spec::{Arguments, Family, Governs, Role, Spec, Value};

@@ -1,6 +1,6 @@
 //! What a row of the label table can say.
 
-use crate::{OclArguments, Part};
+use crate::{Constructs, DataAttributes, OclArguments, Part};
 
 /// The place of a node in a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +98,10 @@ pub struct Spec {
     pub family: Option<Family>,
     pub governs: Governs,
     pub arguments: Arguments,
+    /// A directive's leaves. [`Label::constructs`](crate::Label::constructs) also knows those of compound names.
+    pub(crate) constructs: Constructs,
+    /// What a clause says of the variables that it lists.
+    pub attributes: DataAttributes,
     pub part: Part,
     /// The tag in Diff/AST, where it is not ours.
     pub diffast_tag: Option<&'static str>,
@@ -113,6 +117,8 @@ impl Spec {
             family: None,
             governs: Governs::Nothing,
             arguments: Arguments::None,
+            constructs: Constructs::empty(),
+            attributes: DataAttributes::empty(),
             part: Part::Execution,
             diffast_tag: None,
         }
@@ -150,6 +156,11 @@ impl Spec {
 
     pub(crate) const fn takes(mut self, arguments: Arguments) -> Self {
         self.arguments = arguments;
+        self
+    }
+
+    pub(crate) const fn gives(mut self, attributes: DataAttributes) -> Self {
+        self.attributes = attributes;
         self
     }
 

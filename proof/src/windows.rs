@@ -9,7 +9,7 @@ use fortdiff_semantics::Body;
 use fortdiff_semantics::control::PointId;
 use fortdiff_semantics::effects::{Symbols, Values, WriteSet};
 use fortdiff_semantics::ir::{Action, Attributes, Choice, Expr, Procedure, SideEffects, Statement, VarId};
-use fortdiff_tree::{Kind, Node};
+use fortdiff_tree::{Constructs, Kind, Node};
 
 use super::cells::{Cell, Cells};
 use super::correspondence::Correspondence;
@@ -155,7 +155,7 @@ impl<'a, 't> Window<'_, 'a, 't> {
     /// Whether threads or a device run the window, so that its order and its temporaries are not its own affair.
     fn is_governed(&self) -> bool {
         self.around.iter().any(|it| match &it.statements[0].action {
-            Action::Directive(directive) => !directive.has("data"),
+            Action::Directive(directive) => !directive.is(Constructs::DATA_MOTION),
             Action::Loop(inner) => inner.concurrent.is_some(),
             _ => false,
         })

@@ -1,8 +1,8 @@
 //! What keeps two accesses from running at once: atomics, critical and ordered regions, and locks.
 
 use fortdiff_semantics::effects::Access;
-use fortdiff_semantics::ir::{Action, Directive, Expr, Form, Statement, items};
-use fortdiff_tree::Kind;
+use fortdiff_semantics::ir::{Action, Directive, Expr, RoutineRole, Statement, items};
+use fortdiff_tree::{Constructs, Kind};
 
 use super::sharing::Construct;
 
@@ -32,17 +32,20 @@ impl<'r, 'c, 'a, 't> Exclusion<'r, 'c, 'a, 't> {
     pub fn new(construct: &'r Construct<'c, 'a, 't>, barriers: &[usize]) -> Self {
         let (mut calls, mut has_signals, mut has_doacross) = (Vec::new(), false, false);
         let synchronizes = |it: &Statement| {
-            it.as_directive()
-                .is_some_and(|it| ["atomic", "critical", "flush"].iter().any(|word| it.has(word)))
+            it.as_directive().is_some_and(|it| it.is(Constructs::MUTUAL_EXCLUSION | Constructs::FLUSH))
         };
         for statement in &construct.directive.body {
             statement.walk(&mut |it| match &it.action {
-                Action::Evaluate(Expr { form: Form::Call(callee), operands, .. })
-                    if callee.name.starts_with(b"omp_") && callee.name.ends_with(b"lock") =>
+                Action::Evaluate(call)
+                    if let Some(role @ (RoutineRole::SetsLock | RoutineRole::UnsetsLock)) =
+                        call.routine_role() =>
                 {
-                    let takes = callee.name.starts_with(b"omp_set");
-                    let lock = operands.first().filter(|_| takes || callee.name.starts_with(b"omp_unset"));
-                    calls.extend(lock.map(|lock| LockCall { statement: it.id, lock, takes }));
+                    let takes = role == RoutineRole::SetsLock;
+                    calls.extend(call.operands.first().map(|lock| LockCall {
+                        statement: it.id,
+                        lock,
+                        takes,
+                    }));
                 }
                 Action::Loop(inner) if inner.counter.is_none() => has_signals |= it.any(&synchronizes),
                 Action::Directive(directive) => {
@@ -54,8 +57,7 @@ impl<'r, 'c, 'a, 't> Exclusion<'r, 'c, 'a, 't> {
                 _ => {}
             });
             statement.walk_expressions(&mut |part| {
-                has_signals |=
-                    matches!(part.form, Form::Call(callee) if callee.name.starts_with(b"omp_test_"))
+                has_signals |= part.routine_role() == Some(RoutineRole::TestsLock)
             });
         }
         for (at, call) in calls.iter().enumerate() {
@@ -82,7 +84,7 @@ impl<'r, 'c, 'a, 't> Exclusion<'r, 'c, 'a, 't> {
     pub fn parts(&self, first: &Access<'a, 't>, second: &Access<'a, 't>, is_plain: bool) -> bool {
         let construct = self.construct;
         // Teams share no critical region and no lock.
-        let is_league = construct.directive.has("teams");
+        let is_league = construct.directive.is(Constructs::TEAMS);
         let guards = |access: &Access| construct.kin_around(access.frame).map(|(_, directive)| directive);
         let name = |directive: &Directive| directive.node.child(Kind::DirectiveArguments).map(|it| it.hash());
         let excludes = |own: &Directive, other: &Directive| match own.node.kind() {

@@ -1,8 +1,8 @@
 //! Which accesses under a directive reach storage that its threads share.
 
 use fortdiff_semantics::effects::{Access, FrameId, Literal, Trace};
-use fortdiff_semantics::ir::{Attributes, Directive, Form, PRIVATIZING, Storage, Usage, VarId, items};
-use fortdiff_tree::{Family, Kind, Node};
+use fortdiff_semantics::ir::{Attributes, DataEnvironment, Directive, Storage, Usage, VarId};
+use fortdiff_tree::{DataAttributes, Family};
 use rustc_hash::FxHashSet;
 
 use crate::framework::Facts;
@@ -103,78 +103,12 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
         self.trace.accesses_in(self.frame).iter().filter(|access| self.is_built(access.frame))
     }
 
-    /// The variables in clauses of these kinds, or in macros that may stand for such clauses.
-    /// `None` if a macro that is out of sight may list any.
-    pub fn listed(&self, directive: &Directive<'t>, kinds: &[Kind]) -> Option<Vec<VarId>> {
-        let (procedure, macros) = (self.trace.procedure, self.facts.program.macros(self.facts.document()));
-        let named = |words: Vec<&[u8]>| -> Vec<VarId> {
-            let is_named = |id: &VarId| {
-                words.iter().any(|word| word.eq_ignore_ascii_case(procedure.variables[*id].name))
-            };
-            procedure.variables.keys().filter(is_named).collect()
-        };
-        let mut listed = Vec::new();
-        for clause in directive.all_clauses() {
-            let Form::Syntax(label) = clause.form else { continue };
-            if label.kind == Kind::MacroClause {
-                let name = String::from_utf8_lossy(label.value).to_lowercase();
-                let is_harmless = ["sched", "collapse", "simd", "async", "vector", "gang"]
-                    .iter()
-                    .any(|it| name.contains(it));
-                let words = macros
-                    .words_of(label.value)
-                    .or((is_harmless || !clause.operands.is_empty()).then(Vec::new))?;
-                listed
-                    .extend(named(words.into_iter().chain(clause.node.subtree().map(Node::value)).collect()));
-            }
-            for item in items(clause).into_iter().filter(|_| kinds.contains(&label.kind)) {
-                let Some(variable) = item.reference().map(|it| it.variable) else {
-                    if item.node.kind() != Kind::GroupName {
-                        return None;
-                    }
-                    listed.extend(
-                        procedure
-                            .variables
-                            .keys()
-                            .filter(|&id| procedure.variables[id].is(Attributes::COMMON)),
-                    );
-                    continue;
-                };
-                let is_unused =
-                    || self.trace.accesses_in(self.frame).iter().all(|it| it.variable != variable);
-                let is_like_macro = procedure.variables[variable].storage == Storage::Unresolved
-                    && ["PRIV", "SHARED", "VARS", "LIST"]
-                        .iter()
-                        .any(|it| procedure.name_of(variable).contains(it));
-                match macros.words_of(item.node.value()) {
-                    // The name may be a macro only further down, or only before a parenthesis.
-                    Some(words) => listed.extend(named(words).into_iter().chain([procedure.root(variable)])),
-                    None if is_like_macro && is_unused() => return None,
-                    None => listed.push(procedure.root(variable)),
-                }
-            }
-        }
-        Some(listed)
-    }
-
-    /// The variables of which each thread has a copy within a frame, by what the frame itself says.
-    fn copies(&self, frame: FrameId) -> Option<Vec<VarId>> {
-        let own = &self.trace.frames[frame];
-        let mut copies = own.declared.clone();
-        if let Some(directive) = self.kin(frame) {
-            copies.extend(self.listed(directive, &PRIVATIZING)?);
-            copies.extend(
-                self.governed(frame)
-                    .into_iter()
-                    .filter_map(|id| Some(self.trace.frames[id].counter()?.variable())),
-            );
-            if directive.keyword(Kind::OmpDefault).is_some_and(|it| it.ends_with(b"private")) {
-                let shared = self.listed(directive, &[Kind::OmpShared])?;
-                let used = self.trace.accesses_in(frame).iter().map(|it| self.trace.root(it.variable));
-                copies.extend(used.filter(|&id| !shared.contains(&id) && !self.trace.is_foreign(id)));
-            }
-        }
-        Some(copies)
+    pub fn environment(&self, directive: &Directive<'t>) -> DataEnvironment {
+        DataEnvironment::new(
+            directive,
+            self.trace.procedure,
+            &self.facts.program.macros(self.facts.document()),
+        )
     }
 
     /// The accesses that no copy takes. Without those to names that cannot be resolved, which may be threadprivate.
@@ -187,14 +121,19 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
             all.iter().filter(|it| it.is_do_index()).map(|it| it.variable).collect();
         let mut is_copied = vec![false; all.len()];
         for frame in trace.within(self.frame) {
-            let copies = self.copies(frame);
-            if copies.as_ref().is_some_and(Vec::is_empty) {
+            let environment = self.kin(frame).map(|it| self.environment(it));
+            let mut copies = trace.frames[frame].declared.clone();
+            if environment.is_some() {
+                copies.extend(
+                    self.governed(frame)
+                        .into_iter()
+                        .filter_map(|id| Some(trace.frames[id].counter()?.variable())),
+                );
+            } else if copies.is_empty() {
                 continue;
             }
-            let initialized = self
-                .kin(frame)
-                .map(|it| it.listed(&[Kind::OmpFirstprivate, Kind::AccFirstprivate]))
-                .unwrap_or_default();
+            let initialized =
+                self.kin(frame).map(|it| it.listed(DataAttributes::FIRSTPRIVATE)).unwrap_or_default();
             for at in trace.frames[frame].accesses.clone() {
                 let (access, root) = (&trace.accesses[at], trace.root(trace.accesses[at].variable));
                 // A copy of a pointer still points to the same data.
@@ -202,8 +141,14 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
                     && initialized.contains(&root)
                     && !rebound.contains(&root)
                     && access.usage != Usage::Inquiry;
-                is_copied[at - start] |=
-                    !is_pointee && copies.as_ref().is_none_or(|copies| copies.contains(&root));
+                let is_privatized = environment.as_ref().is_some_and(|it| {
+                    if trace.is_foreign(root) {
+                        it.is_unresolved(DataAttributes::PRIVATIZED)
+                    } else {
+                        it.may_have(root, DataAttributes::PRIVATIZED)
+                    }
+                });
+                is_copied[at - start] |= !is_pointee && (is_privatized || copies.contains(&root));
             }
         }
         let is_shared = |access: &&Access| {

@@ -9,10 +9,9 @@ use fortdiff_semantics::dependence::search::{
 };
 use fortdiff_semantics::effects::{Access, FrameId};
 use fortdiff_semantics::ir::{
-    Action, Attributes, Directive, PRIVATIZING, SideEffects, Statement, Storage, Usage, VarId, items,
-    modifiers,
+    Action, Attributes, Directive, SideEffects, Statement, Storage, Usage, VarId, items, modifiers,
 };
-use fortdiff_tree::Kind;
+use fortdiff_tree::{Constructs, DataAttributes, Kind};
 
 use super::exclusion::{Exclusion, is_switched_off};
 use super::sharing::Construct;
@@ -57,24 +56,24 @@ impl<'c, 'a, 't> Task<'_, 'c, 'a, 't> {
                 return copying_task.or(Some(id));
             }
             let Some(directive) = task.kin(id) else { continue };
-            let default = directive.keyword(Kind::OmpDefault).unwrap_or_default();
-            let is_shared =
-                task.listed(directive, &[Kind::OmpShared])?.contains(&variable) || default == b"shared";
+            let environment = task.environment(directive);
+            if environment.is_unresolved(DataAttributes::SHARED | DataAttributes::PRIVATIZED) {
+                return None;
+            }
+            let attributes = environment.attributes(variable);
+            let is_shared = attributes.contains(DataAttributes::SHARED);
             let is_index = task
                 .governed(id)
                 .iter()
                 .any(|&it| trace.frames[it].counter().is_some_and(|it| it.variable() == variable));
-            if task.listed(directive, &PRIVATIZING)?.contains(&variable)
-                || is_index
-                || default.ends_with(b"private") && !is_shared
-            {
+            if attributes.intersects(DataAttributes::PRIVATIZED) || is_index {
                 return copying_task.or(Some(id));
             }
-            if directive.has("parallel") {
+            if directive.is(Constructs::PARALLEL) {
                 return Some(0);
             }
             // Without a clause a task shares only what the whole team does.
-            if (directive.has("task") || directive.has("taskloop") || directive.has("target")) && !is_shared {
+            if directive.is(Constructs::TASK_GENERATING) && !is_shared {
                 copying_task = copying_task.or(Some(id));
             }
         }
@@ -111,18 +110,21 @@ impl<'c, 'a, 't> Task<'_, 'c, 'a, 't> {
             let own = directive.map(dependences).unwrap_or_default();
             let follows = must_follow(waited, &own);
             match directive {
-                Some(it) if it.has("barrier") => return false,
-                Some(it) if it.has("taskwait") && is_child && (own.is_empty() || follows) => return false,
+                Some(it) if it.is(Constructs::BARRIER) => return false,
+                Some(it) if it.is(Constructs::TASKWAIT) && is_child && (own.is_empty() || follows) => {
+                    return false;
+                }
                 Some(it)
                     if follows
                         && is_child
                         && (is_switched_off(it)
-                            || it.has("target") && it.clause(Kind::OmpNowait).is_none()) =>
+                            || it.is(Constructs::TARGET | Constructs::DATA_MOTION)
+                                && it.clause(Kind::OmpNowait).is_none()) =>
                 {
                     return false;
                 }
                 Some(_) if follows && is_child => waited.extend(own),
-                Some(it) if it.has("task") || it.has("taskloop") => {
+                Some(it) if it.is(Constructs::TASK | Constructs::TASKLOOP) => {
                     out.extend(statement.id..=statement.last_id())
                 }
                 // A callee may wait for the tasks of its caller.
@@ -136,7 +138,8 @@ impl<'c, 'a, 't> Task<'_, 'c, 'a, 't> {
                     if !goes_on
                         || statement.as_jump().is_some()
                         || directive.is_some_and(ends_tasks)
-                            && !directive.is_some_and(|it| it.has("taskgroup") || it.has("parallel"))
+                            && !directive
+                                .is_some_and(|it| it.is(Constructs::TASKGROUP | Constructs::PARALLEL))
                     {
                         return false;
                     }
@@ -178,8 +181,8 @@ impl<'c, 'a, 't> Task<'_, 'c, 'a, 't> {
                     self.follow(&list[..at], &mut waited.clone(), is_child, &mut Vec::new()).then_some(id);
             }
             match task.kin(id) {
-                Some(directive) if ends_tasks(directive) || directive.has("taskloop") => break,
-                Some(directive) if directive.has("task") => (is_child, waited) = (false, Vec::new()),
+                Some(directive) if ends_tasks(directive) || directive.is(Constructs::TASKLOOP) => break,
+                Some(directive) if directive.is(Constructs::TASK) => (is_child, waited) = (false, Vec::new()),
                 _ => {}
             }
         }
@@ -189,10 +192,10 @@ impl<'c, 'a, 't> Task<'_, 'c, 'a, 't> {
 
 /// Whether the end of a construct waits for all tasks made in it.
 fn ends_tasks(directive: &Directive) -> bool {
-    let shares_work = ["do", "single", "sections"].iter().any(|it| directive.has(it));
-    directive.has("parallel")
+    let shares_work = directive.is(Constructs::WORKSHARING);
+    directive.is(Constructs::PARALLEL)
         || directive.node.kind() == Kind::OmpTarget
-        || directive.has("taskgroup")
+        || directive.is(Constructs::TASKGROUP)
         || shares_work && directive.clause(Kind::OmpNowait).is_none()
 }
 
@@ -203,20 +206,22 @@ pub fn races<'c, 'a, 't>(
 ) -> Vec<Clash<'c, 'a, 't>> {
     let trace = task.trace;
     let is_undeferred = is_switched_off(task.directive)
-        || task
-            .outer_kin()
-            .any(|(_, it)| it.clause(Kind::OmpFinal).is_some() || it.has("parallel") && is_switched_off(it));
+        || task.outer_kin().any(|(_, it)| {
+            it.clause(Kind::OmpFinal).is_some() || it.is(Constructs::PARALLEL) && is_switched_off(it)
+        });
     // Outside a parallel region, a main program has one thread.
     let is_alone = (trace.procedure.node.kind() == Kind::Program
         || trace.procedure.is_c() && trace.procedure.node.unit_name() == b"main")
-        && !task.outer_kin().any(|(_, it)| it.has("parallel"));
+        && !task.outer_kin().any(|(_, it)| it.is(Constructs::PARALLEL));
     let Some(statement) = trace.frames[task.frame].statement.filter(|_| !is_undeferred && !is_alone) else {
         return Vec::new();
     };
     let own = Task { task, statement };
     let ((beside, repeated), exclusion) = (own.companions(), Exclusion::new(region, &[]));
     let is_own = |access: &Access| {
-        task.kin_around(access.frame).find(|(_, it)| it.has("task")).is_some_and(|(id, _)| id == task.frame)
+        task.kin_around(access.frame)
+            .find(|(_, it)| it.is(Constructs::TASK))
+            .is_some_and(|(id, _)| id == task.frame)
             && (statement.id..=statement.last_id()).contains(&access.statement.id)
     };
     let indices: Vec<VarId> =

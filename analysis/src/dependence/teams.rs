@@ -11,8 +11,8 @@ use fortdiff_semantics::dependence::search::{
     CONSTRUCT_BUDGET, Clash, Pairing, Terms, surest, written_groups,
 };
 use fortdiff_semantics::effects::{Access, FrameId, LoopBounds, primed};
-use fortdiff_semantics::ir::{Action, Directive, Form, PRIVATIZING, SideEffects, Statement, Usage};
-use fortdiff_tree::Kind;
+use fortdiff_semantics::ir::{Action, Directive, Form, SideEffects, Statement, Usage};
+use fortdiff_tree::{Constructs, DataAttributes, Kind};
 use rustc_hash::FxHashMap;
 
 use super::exclusion::Exclusion;
@@ -45,19 +45,20 @@ pub struct Team<'r, 'c, 'a, 't> {
 type Situation = (Worker, Worker, Vec<FrameId>, Vec<FrameId>, Option<FrameId>);
 
 fn shares_work(directive: &Directive) -> bool {
-    ["do", "loop", "sections", "single", "workshare"].iter().any(|word| directive.has(word))
+    directive.is(Constructs::WORKSHARING)
 }
 
 /// Finds the barriers under a list. A call that is out of sight may hold one.
 fn find_barriers<'t>(region: &Construct<'_, '_, 't>, list: &[Statement<'t>], out: &mut Vec<usize>) {
     for statement in list {
         match statement.as_directive().filter(|it| it.family() == region.directive.family()) {
-            Some(directive) if directive.has("barrier") => out.push(2 * statement.id),
+            Some(directive) if directive.is(Constructs::BARRIER) => out.push(2 * statement.id),
             Some(directive)
-                if ["parallel", "task", "taskloop", "critical", "master", "masked", "target"]
-                    .iter()
-                    .any(|it| directive.has(it)) => {}
-            Some(directive) if shares_work(directive) || directive.has("scope") => {
+                if directive.is(Constructs::PARALLEL
+                    | Constructs::TASK_GENERATING
+                    | Constructs::CRITICAL
+                    | Constructs::MASKED) => {}
+            Some(directive) if shares_work(directive) || directive.is(Constructs::SCOPE) => {
                 let waits = directive.clause(Kind::OmpNowait).is_none() && !directive.body.is_empty();
                 out.extend(waits.then(|| 2 * statement.last_id() + 1));
             }
@@ -89,12 +90,12 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
         let is_alone = [Kind::OmpNumThreads, Kind::OmpNumTeams]
             .iter()
             .any(|&it| directive.number(it, trace.procedure) == Some(1))
-            && !(directive.has("teams") && directive.has("parallel"));
+            && !(directive.is(Constructs::TEAMS) && directive.is(Constructs::PARALLEL));
         let thread = trace.frames[region.frame]
             .iterator
             .filter(|_| !is_alone && !super::exclusion::is_switched_off(directive))?;
         let (mut barriers, mut sections, mut merges) = (Vec::new(), Vec::new(), Vec::new());
-        if !shares_work(directive) && !directive.has("teams") {
+        if !shares_work(directive) && !directive.is(Constructs::TEAMS) {
             find_barriers(region, &directive.body, &mut barriers);
         }
         trace.frames[region.frame]
@@ -105,14 +106,14 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
                 shares_work(it)
                     && region
                         .kin_around(frame)
-                        .all(|(id, outer)| id == region.frame || !outer.has("parallel"))
+                        .all(|(id, outer)| id == region.frame || !outer.is(Constructs::PARALLEL))
             };
             let Some((inner, statement)) =
                 region.kin(frame).filter(is_own).zip(trace.frames[frame].statement)
             else {
                 continue;
             };
-            for variable in inner.listed(&[Kind::OmpReduction]) {
+            for variable in inner.listed(DataAttributes::REDUCTION) {
                 let model = trace
                     .accesses_in(frame)
                     .iter()
@@ -135,28 +136,33 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
         let region = self.region;
         let mut around: Vec<_> = region.kin_around(access.frame).collect();
         around.reverse();
-        let is_league = region.directive.has("teams") && !region.directive.has("parallel");
+        let is_league = region.directive.is(Constructs::TEAMS) && !region.directive.is(Constructs::PARALLEL);
         for (id, directive) in around {
             let governs_loop = if is_league {
-                directive.has("distribute") || directive.has("loop")
+                directive.is(Constructs::DISTRIBUTE | Constructs::LOOP)
             } else {
-                directive.has("do") || directive.has("loop")
+                directive.is(Constructs::WORKSHARING_LOOP)
             };
             return match () {
-                _ if id != region.frame && directive.has("parallel") && !(is_league && governs_loop) => {
+                _ if id != region.frame
+                    && directive.is(Constructs::PARALLEL)
+                    && !(is_league && governs_loop) =>
+                {
                     Worker::Everyone
                 }
                 _ if governs_loop && region.governed(id).is_empty() => Worker::Unknown,
                 _ if governs_loop => Worker::Loop(id),
-                _ if directive.has("sections") => {
+                _ if directive.is(Constructs::SECTIONS) => {
                     Worker::One(id, self.sections.partition_point(|&it| it < access.statement.id))
                 }
-                _ if ["single", "workshare", "workdistribute"].iter().any(|it| directive.has(it)) => {
+                _ if directive
+                    .is(Constructs::SINGLE | Constructs::WORKSHARE | Constructs::WORKDISTRIBUTE) =>
+                {
                     Worker::One(id, 0)
                 }
                 _ if directive.clause(Kind::OmpFilter).is_some() => Worker::Unknown,
-                _ if directive.has("master") || directive.has("masked") => Worker::Master,
-                _ if directive.has("metadirective") => Worker::Unknown,
+                _ if directive.is(Constructs::MASKED) => Worker::Master,
+                _ if directive.is(Constructs::METADIRECTIVE) => Worker::Unknown,
                 _ => continue,
             };
         }
@@ -323,8 +329,10 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
     pub fn races(&self) -> Vec<(Clash<'_, 'a, 't>, Vec<&Access<'a, 't>>)> {
         let (trace, allowance) = (self.region.trace, Budget::new(CONSTRUCT_BUDGET));
         let mut shared: Vec<&Access> = self.region.shared();
-        let copies = self.region.listed(self.region.directive, &PRIVATIZING).unwrap_or_default();
-        shared.extend(self.merges.iter().filter(|it| !copies.contains(&it.variable)));
+        let copies = self.region.environment(self.region.directive);
+        shared.extend(
+            self.merges.iter().filter(|it| !copies.may_have(it.variable, DataAttributes::PRIVATIZED)),
+        );
         let mut known: FxHashMap<Situation, Option<Rc<Terms>>> = FxHashMap::default();
         let mut pairings = |write, other| {
             let pairing = |([first, second], situation): ([_; 2], Situation)| {

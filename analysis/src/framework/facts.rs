@@ -6,7 +6,7 @@ use fortdiff_results::Rule;
 use fortdiff_semantics::Body;
 use fortdiff_semantics::effects::{Options, Trace, trace};
 use fortdiff_semantics::ir::{Procedure, Program, Statement};
-use fortdiff_tree::{Document, Kind, Node};
+use fortdiff_tree::{Constructs, Document, Kind, Node};
 
 use super::Settings;
 use super::focus::Focus;
@@ -79,7 +79,9 @@ impl<'a, 't> Facts<'a, 't> {
             // Callees cost more than a comparison can spend on a loop that claims nothing.
             let follows_calls = |it: &Statement| {
                 self.focus.is_none()
-                    || it.as_directive().is_some_and(|it| !it.has("data") && it.name() != b"kernels")
+                    || it.as_directive().is_some_and(|it| {
+                        !it.is(Constructs::DATA_MOTION) && it.constructs() != Constructs::ACC_KERNELS
+                    })
                     || it.as_loop().is_some_and(|inner| inner.concurrent.is_some())
             };
             let options =

@@ -1,7 +1,7 @@
 //! Tells from the syntax alone which procedures are worth a plan.
 
 use fortdiff_semantics::ir::{Form, Procedure, Program, Unit, procedures};
-use fortdiff_tree::{Document, Family, Kind, Node};
+use fortdiff_tree::{Constructs, Document, Family, Kind, Node};
 use rustc_hash::FxHashSet;
 
 use super::DmaCalls;
@@ -31,7 +31,7 @@ fn means_of(node: Node, dma: &DmaCalls) -> Means {
         }
         kind if !kind.is_directive() => Means::empty(),
         kind if kind.spec().family == Some(Family::OpenAcc) => Means::OPENACC,
-        kind if kind.spec().layout.starts_with("target") || node.value().starts_with(b"target") => {
+        _ if node.label().constructs().intersects(Constructs::TARGET | Constructs::DATA_MOTION) => {
             Means::OPENMP
         }
         _ => Means::empty(),

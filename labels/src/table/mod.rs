@@ -15,7 +15,7 @@ mod openmp;
 #[macro_use]
 mod vendor;
 
-use crate::{Arguments, Family, Governs, OclArguments, Part, Role, Spec, Value};
+use crate::{Arguments, Constructs, DataAttributes, Family, Governs, OclArguments, Part, Role, Spec, Value};
 pub use openmp::DIRECTIVE_KEYWORDS;
 
 macro_rules! declare_kinds {
@@ -106,8 +106,13 @@ const fn clause(layout: &'static str) -> Spec {
     Spec::new(Role::Clause, layout)
 }
 
+const fn standard_directive(family: Family, name: &'static str, governs: Governs) -> Spec {
+    let constructs = Constructs::named(family, name.as_bytes(), governs);
+    Spec { constructs, ..directive(name).of(family).governs(governs) }
+}
+
 const fn omp(name: &'static str, governs: Governs) -> Spec {
-    directive(name).of(Family::OpenMp).governs(governs)
+    standard_directive(Family::OpenMp, name, governs)
 }
 
 const fn omp_clause(name: &'static str, arguments: Arguments) -> Spec {
@@ -115,7 +120,7 @@ const fn omp_clause(name: &'static str, arguments: Arguments) -> Spec {
 }
 
 const fn acc(name: &'static str, governs: Governs) -> Spec {
-    directive(name).of(Family::OpenAcc).governs(governs)
+    standard_directive(Family::OpenAcc, name, governs)
 }
 
 const fn acc_clause(name: &'static str, arguments: Arguments) -> Spec {

@@ -1,6 +1,6 @@
 //! The flow graph: one point for each simple statement, test and loop header.
 
-use fortdiff_tree::{Label, Node};
+use fortdiff_tree::{Constructs, Label, Node};
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
@@ -134,8 +134,7 @@ impl<'t> Builder<'_, 't> {
             Action::Directive(directive) => {
                 let body = self.list(&directive.body, next);
                 let id = self.add(node, vec![body]);
-                self.graph.points[id].is_barrier =
-                    ["barrier", "taskwait", "wait", "flush"].iter().any(|word| directive.has(word));
+                self.graph.points[id].is_barrier = directive.is(Constructs::SYNCHRONIZING);
                 return id;
             }
             Action::Jump(Jump::Exit(target) | Jump::Cycle(target)) => {

@@ -3,11 +3,13 @@
 use std::rc::Rc;
 
 use fortdiff_poly::{Budget, Piecewise, Set};
-use fortdiff_tree::Family;
+use fortdiff_tree::{Constructs, Family};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Options, Symbols, Trace, trace};
-use crate::ir::{Attributes, Procedure, Program, Statement, Storage, Unit, Usage, VarId, Variable};
+use crate::ir::{
+    Attributes, Procedure, Program, RoutineRole, Statement, Storage, Unit, Usage, VarId, Variable,
+};
 
 const MAX_CALL_DEPTH: usize = 3;
 /// Tree nodes. A larger callee is known by its intents only.
@@ -25,6 +27,8 @@ pub struct Summary<'t> {
     pub is_partial: bool,
     /// It has OpenMP directives or calls, and so may wait for other threads.
     pub may_synchronize: bool,
+    /// It or one of its callees sets or unsets a lock.
+    pub uses_locks: bool,
 }
 
 #[derive(Debug)]
@@ -51,10 +55,22 @@ impl<'t> Program<'t> {
         let procedure = self.procedure(unit);
         let options = Options { records: &|_| true, follows_calls: &|_| true, call_depth: call_depth + 1 };
         let trace = trace(self, &procedure, &options);
-        let effects = effects(&trace);
+        let mut uses_locks = false;
+        for statement in &procedure.body {
+            statement.walk_expressions(&mut |part| {
+                let crate::ir::Form::Call(callee) = part.form else { return };
+                let summary = callee.definition.and_then(|unit| self.summary(unit, call_depth + 1));
+                uses_locks |= part.routine_role().is_some_and(RoutineRole::is_locking)
+                    || summary.is_some_and(|it| it.uses_locks);
+            });
+        }
+        let mut effects = effects(&trace);
+        effects.iter_mut().for_each(|effect| effect.is_protected |= uses_locks);
         let is_openmp = |statement: &Statement| {
             statement.as_directive().is_some_and(|it| {
-                it.family() == Some(Family::OpenMp) && !it.has("simd") && !it.has("declare")
+                it.family() == Some(Family::OpenMp)
+                    && it.constructs() != Constructs::SIMD
+                    && !it.is(Constructs::DECLARE)
             })
         };
         let is_partial = trace.frames[0].unknown_effects.is_some();
@@ -67,6 +83,7 @@ impl<'t> Program<'t> {
             effects,
             is_partial,
             may_synchronize,
+            uses_locks,
         });
         self.summaries.borrow_mut().insert(unit.key(), Some(summary.clone()));
         Some(summary)
@@ -76,10 +93,7 @@ impl<'t> Program<'t> {
 fn effects<'t>(trace: &Trace<'_, 't>) -> Vec<Effect<'t>> {
     let (mut effects, mut counts, mut seen) = (Vec::new(), FxHashMap::default(), FxHashSet::default());
     let budget = Budget::new(BUDGET);
-    let mut takes_locks = false;
-    trace.procedure.body.iter().for_each(|statement| statement.walk_expressions(&mut |part| {
-        takes_locks |= matches!(part.form, crate::ir::Form::Call(callee) if callee.name.starts_with(b"omp_set_") || callee.name.ends_with(b"lock"));
-    }));
+
     let rebound: FxHashSet<VarId> = trace
         .accesses
         .iter()
@@ -100,12 +114,11 @@ fn effects<'t>(trace: &Trace<'_, 't>) -> Vec<Effect<'t>> {
             Storage::Local if whole.is(Attributes::SAVED | Attributes::COMMON) => Err(whole.clone()),
             _ => continue,
         };
-        let is_protected = takes_locks
-            || access.is_protected
+        let is_protected = access.is_protected
             || trace.lineage(access.frame).any(|id| {
                 trace.frames[id].directive().is_some_and(|it| {
-                    !it.has("simd")
-                        && (it.family() == Some(Family::OpenMp) && !it.has("parallel") || it.has("atomic"))
+                    let is_orphaned = it.family() == Some(Family::OpenMp) && !it.is(Constructs::PARALLEL);
+                    is_orphaned && it.constructs() != Constructs::SIMD || it.is(Constructs::ATOMIC)
                 })
             });
         let is_conditional = access.is_conditional || trace.literals(access.frame).next().is_some();

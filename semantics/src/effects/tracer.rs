@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Budget, Piecewise, Set};
-use fortdiff_tree::{Family, Kind, Node};
+use fortdiff_tree::{Constructs, DataAttributes, Kind, Node};
 use rustc_hash::FxHashMap;
 
 use super::{Access, Frame, FrameId, Literal, LoopBounds, Role, Symbols, Trace, Values, WriteSet};
@@ -62,7 +62,10 @@ fn own_variables(region: &Statement) -> Option<Rc<[VarId]>> {
     let (mut own, mut is_default) = (Vec::new(), false);
     region.walk(&mut |statement| {
         let Some(directive) = statement.as_directive() else { return };
-        own.extend(directive.listed(&[Kind::OmpPrivate, Kind::OmpFirstprivate, Kind::OmpLastprivate]));
+        own.extend(
+            directive
+                .listed(DataAttributes::PRIVATE | DataAttributes::FIRSTPRIVATE | DataAttributes::LASTPRIVATE),
+        );
         is_default |= directive.keyword(Kind::OmpDefault).is_some_and(|it| it.ends_with(b"private"));
     });
     (!is_default).then(|| own.into())
@@ -263,8 +266,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
     }
 
     fn directive(&mut self, statement: &'a Statement<'t>, directive: &'a Directive<'t>) {
-        let forks = directive.family() == Some(Family::OpenMp)
-            && (directive.has("parallel") || directive.has("teams"));
+        let forks = directive.is(Constructs::FORKING);
         let (outer_thread, mut constraint) = (self.values.thread, Set::universe());
         let (assertions, cpp_conditions) = (self.assertions(directive), self.cpp_conditions(directive.node));
         let outer_variables = self.values.own_variables.clone();
@@ -275,7 +277,10 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             self.values.depth += 1;
             let mut written = WriteSet::of(statement);
             written.variables.extend(
-                directive.listed(&[Kind::OmpPrivate]).into_iter().map(|variable| (variable, Usage::Write)),
+                directive
+                    .listed(DataAttributes::PRIVATE)
+                    .into_iter()
+                    .map(|variable| (variable, Usage::Write)),
             );
             let all = self.trace.procedure.variables.iter_enumerated();
             written.variables.extend(
@@ -293,7 +298,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         self.close();
         (self.values.thread, self.values.own_variables) = (outer_thread, outer_variables);
         self.values.depth -= usize::from(forks);
-        if forks || directive.has("single") || directive.has("master") || directive.has("task") {
+        if forks || directive.is(Constructs::SINGLE | Constructs::MASKED | Constructs::TASK) {
             self.values.havoc(&WriteSet::of(statement), &mut self.trace.symbols);
         }
     }

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::symbols::{Key, Name, Role, Symbols};
 use crate::ir::{
-    Action, Attributes, Counter, Expr, Form, Operator, PerVariable, Procedure, SideEffects, Statement,
-    Storage, Type, Usage, VarId,
+    Action, Attributes, Counter, Expr, Form, Operator, PerVariable, Procedure, RoutineRole, SideEffects,
+    Statement, Storage, Type, Usage, VarId,
 };
 
 /// More pieces or disjuncts than this cost more than they tell.
@@ -221,8 +221,8 @@ impl<'a, 't> Values<'a, 't> {
 
     pub fn value(&self, expr: &Expr<'t>, symbols: &mut Symbols<'t>) -> Piecewise {
         let name = || self.source(expr.node);
-        if let (Form::Call(callee), Some(thread)) = (expr.form, self.thread)
-            && callee.name == b"omp_get_thread_num"
+        if let Some(thread) = self.thread
+            && expr.routine_role() == Some(RoutineRole::ThreadNumber)
         {
             return Affine::var(thread).into();
         }

@@ -1,9 +1,9 @@
 //! Directives: the constructs that a name combines, the variables in clauses, and the code that a
 //! directive under a cpp condition governs.
 
-use fortdiff_tree::{Family, Governs, Kind, Node};
+use fortdiff_tree::{Constructs, DataAttributes, Family, Governs, Kind, Node};
 
-use super::{Action, Choice, Expr, Form, Procedure, Statement, VarId};
+use super::{Action, Choice, Expr, Form, Procedure, Statement, VarId, clause_attributes};
 
 #[derive(Clone, Debug)]
 pub struct Directive<'t> {
@@ -24,9 +24,13 @@ impl<'t> Directive<'t> {
         name(self.node)
     }
 
-    /// Whether its name has this word.
-    pub fn has(&self, word: &str) -> bool {
-        self.name().split(|&byte| byte == b' ').any(|part| part == word.as_bytes())
+    pub fn constructs(&self) -> Constructs {
+        self.node.label().constructs()
+    }
+
+    /// Whether one of its leaf constructs is in a set.
+    pub fn is(&self, set: Constructs) -> bool {
+        self.constructs().intersects(set)
     }
 
     /// Its clauses in any build.
@@ -40,11 +44,26 @@ impl<'t> Directive<'t> {
         self.all_clauses().into_iter().find(|clause| clause.is_syntax(kind))
     }
 
-    /// The variables in all clauses of these kinds.
-    pub fn listed(&self, kinds: &[Kind]) -> Vec<VarId> {
-        let clauses =
-            self.all_clauses().into_iter().filter(|clause| kinds.iter().any(|&kind| clause.is_syntax(kind)));
+    /// The variables written in the clauses that give one of these attributes. A
+    /// [`DataEnvironment`](super::DataEnvironment) also knows macros and the `default` clause.
+    pub fn listed(&self, attributes: DataAttributes) -> Vec<VarId> {
+        let clauses = self
+            .all_clauses()
+            .into_iter()
+            .filter(|clause| clause_attributes(clause.node).intersects(attributes));
         clauses.flat_map(items).filter_map(|item| Some(item.reference()?.variable)).collect()
+    }
+
+    pub(super) fn mentions_in_body(&self, variable: VarId) -> bool {
+        let mut is_mentioned = false;
+        for statement in &self.body {
+            statement.walk_expressions(&mut |part| {
+                is_mentioned |= part
+                    .reference()
+                    .is_some_and(|it| it.variable == variable && it.usage != super::Usage::Mention)
+            });
+        }
+        is_mentioned
     }
 
     /// The literal in a clause such as `safelen(8)`, or the value of the constant there.
@@ -71,27 +90,15 @@ fn name(node: Node<'_>) -> &[u8] {
     if layout.is_empty() { node.value() } else { layout.as_bytes() }
 }
 
-/// The clauses that give each thread a copy.
-pub const PRIVATIZING: [Kind; 10] = [
-    Kind::OmpPrivate,
-    Kind::OmpFirstprivate,
-    Kind::OmpLastprivate,
-    Kind::OmpReduction,
-    Kind::OmpInReduction,
-    Kind::OmpLinear,
-    Kind::OmpInduction,
-    Kind::AccPrivate,
-    Kind::AccFirstprivate,
-    Kind::AccReduction,
-];
-
 impl Procedure<'_> {
     /// The variables whose values a clause may read, as `if(ready)` does. Liveness knows nothing of them.
     pub fn clause_values(&self) -> Vec<VarId> {
         let mut values = Vec::new();
         self.walk(&mut |statement| {
             let clauses = statement.as_directive().into_iter().flat_map(|it| &it.clauses);
-            for clause in clauses.filter(|it| !PRIVATIZING.contains(&it.node.kind())) {
+            for clause in
+                clauses.filter(|it| !clause_attributes(it.node).intersects(DataAttributes::PRIVATIZED))
+            {
                 clause.walk(&mut |part| values.extend(part.reference().map(|it| it.variable)));
             }
         });

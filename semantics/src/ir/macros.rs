@@ -13,6 +13,8 @@ pub struct Macros<'t> {
     definitions: FxHashMap<&'t [u8], Vec<(Node<'t>, bool)>>,
     /// The words in their bodies, in lower case.
     words: FxHashSet<Vec<u8>>,
+    /// An included file is not among the compared files, and may define further macros.
+    pub lacks_header: bool,
 }
 
 /// What a use of a macro comes to.
@@ -54,8 +56,10 @@ impl<'t> Macros<'t> {
                         .extend(body(node).filter(is_free).map(|token| token.value().to_ascii_lowercase()));
                 }
                 Kind::CppInclude if depth < INCLUDE_DEPTH && seen.insert(node.value()) => {
-                    if let Some(included) = library.find(Wanted::File(included_path(node)), top) {
-                        self.read(top, included, library, depth + 1, seen);
+                    match library.find(Wanted::File(included_path(node)), top) {
+                        Some(included) => self.read(top, included, library, depth + 1, seen),
+                        // A system header defines nothing about the program's variables.
+                        None => self.lacks_header |= !node.value().starts_with(b"<"),
                     }
                 }
                 _ => {}

@@ -5,24 +5,28 @@
 
 mod c;
 mod counters;
+mod data_environment;
 mod directives;
 mod expressions;
 mod fortran;
 mod gotos;
 mod macros;
 mod program;
+mod runtime;
 mod statements;
 mod tails;
 mod types;
 mod variables;
 
-pub use directives::{Directive, PRIVATIZING, items, modifiers};
+pub use data_environment::{DataEnvironment, clause_attributes};
+pub use directives::{Directive, items, modifiers};
 pub use expressions::{Callee, Expr, Form, Operator, Reference, SideEffects, Unit, Usage};
 pub use fortran::dummy_positions;
 pub use fortran::names::Resolution;
 pub use fortran::scope::{Scope, Symbol};
 pub use macros::{Expansion, Macros};
 pub use program::{Library, NoLibrary, Program, Wanted, declared_name, defines, procedures};
+pub use runtime::{Routine, RoutineRole};
 pub use statements::{Action, Arm, Choice, Counter, Jump, Loop, Procedure, Statement, Target, sole_loop};
 pub use types::{Precision, Type, digest};
 pub use variables::{Attributes, Bounds, PerVariable, Storage, VarId, Variable};
@@ -32,27 +36,6 @@ struct Lowered<'t> {
     variables: PerVariable<Variable<'t>>,
     dummies: Vec<Option<VarId>>,
     body: Vec<Statement<'t>>,
-}
-
-/// The type and the reach of a call to the OpenMP or OpenACC library that touches no argument.
-fn library_call(name: &[u8]) -> Option<(Type, SideEffects)> {
-    match name {
-        b"omp_get_wtime" | b"omp_get_wtick" => Some((Type::DOUBLE, SideEffects::VISIBLE)),
-        b"omp_get_thread_num"
-        | b"omp_get_num_threads"
-        | b"omp_get_max_threads"
-        | b"omp_get_team_num"
-        | b"omp_get_num_teams"
-        | b"omp_get_num_procs" => Some((Type::INTEGER, SideEffects::VISIBLE)),
-        b"omp_set_lock"
-        | b"omp_unset_lock"
-        | b"omp_set_nest_lock"
-        | b"omp_unset_nest_lock"
-        | b"omp_set_num_threads"
-        | b"omp_set_dynamic"
-        | b"omp_set_nested" => Some((Type::Unknown, SideEffects::VISIBLE)),
-        _ => None,
-    }
 }
 
 /// Marks every reference in a clause as neither read nor written.

@@ -1,7 +1,7 @@
 use fortdiff_results::{Rule, Severity};
 use fortdiff_semantics::effects::Access;
-use fortdiff_semantics::ir::{Action, Attributes, Directive, PRIVATIZING, Statement, Usage, VarId};
-use fortdiff_tree::{Family, Kind};
+use fortdiff_semantics::ir::{Action, Attributes, Directive, Statement, Usage, VarId};
+use fortdiff_tree::{DataAttributes, Family, Kind};
 
 use crate::dependence::sharing::Construct;
 use crate::framework::{Facts, Observation};
@@ -31,8 +31,8 @@ pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t
         return;
     };
     let (line, is_hidden) = (facts.line(directive.node), statement.any(&Statement::is_hidden));
-    let initialized = directive.listed(&[Kind::OmpFirstprivate, Kind::AccFirstprivate]);
-    for variable in directive.listed(&[Kind::OmpPrivate, Kind::OmpLastprivate, Kind::AccPrivate]) {
+    let initialized = directive.listed(DataAttributes::FIRSTPRIVATE);
+    for variable in directive.listed(DataAttributes::PRIVATE | DataAttributes::LASTPRIVATE) {
         let whole = trace.variable(variable);
         // A derived type may have default values, and a contained procedure may set a variable.
         if is_hidden
@@ -64,9 +64,9 @@ pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t
                 || !read.subscripts.is_empty()
                     && inner_loop.is_some_and(|id| trace.lineage(write.frame).any(|other| other == id))
         });
-        let is_shadowed = construct
-            .kin_around(read.frame)
-            .any(|(id, inner)| id != construct.frame && inner.listed(&PRIVATIZING).contains(&variable));
+        let is_shadowed = construct.kin_around(read.frame).any(|(id, inner)| {
+            id != construct.frame && inner.listed(DataAttributes::PRIVATIZED).contains(&variable)
+        });
         if is_set_in_earlier_pass
             || is_shadowed
             || is_header && trace.frames[construct.frame].iterator.is_none()
@@ -93,7 +93,7 @@ pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t
                 .helped(help),
         );
     }
-    for variable in directive.listed(&[Kind::OmpReduction, Kind::AccReduction]) {
+    for variable in directive.listed(DataAttributes::REDUCTION) {
         let whole = trace.variable(variable);
         let is_needed =
             || facts.body.liveness().is_read_from(facts.body.graph().ends[statement.id].1, variable);
@@ -130,7 +130,7 @@ pub fn check_afterwards<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>
         else {
             continue;
         };
-        for variable in directive.listed(&[Kind::OmpPrivate]) {
+        for variable in directive.listed(DataAttributes::PRIVATE) {
             let whole = &facts.procedure.variables[variable];
             let is_local = whole.is_scalar() && whole.ty.is_plain() && whole.is_temporary();
             let Some(read) = is_local.then(|| first_use(rest, variable)).flatten().flatten() else {
@@ -166,7 +166,7 @@ fn first_use<'t>(list: &[Statement<'t>], variable: VarId) -> Option<Option<fortd
     const HORIZON: usize = 30;
     list.iter().take(HORIZON).find_map(|statement| {
         let copies = |it: &Directive| {
-            it.listed(&PRIVATIZING).contains(&variable) || it.clause(Kind::OmpDefault).is_some()
+            it.listed(DataAttributes::PRIVATIZED).contains(&variable) || it.clause(Kind::OmpDefault).is_some()
         };
         let mut found = statement
             .as_directive()

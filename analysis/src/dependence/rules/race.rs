@@ -8,8 +8,8 @@ use fortdiff_semantics::dependence::search::{
     CONSTRUCT_BUDGET, Clash, Pairing, Terms, is_flag, surest, written_groups,
 };
 use fortdiff_semantics::effects::{Access, FrameId};
-use fortdiff_semantics::ir::{Attributes, Directive, PRIVATIZING, Storage, VarId};
-use fortdiff_tree::{Family, Kind};
+use fortdiff_semantics::ir::{Attributes, Directive, Storage, VarId};
+use fortdiff_tree::{Constructs, DataAttributes, Family, Kind};
 
 use crate::dependence::exclusion::Exclusion;
 use crate::dependence::sharing::Construct;
@@ -109,12 +109,12 @@ fn openmp<'a, 't>(
             out.push(describe(construct, scope, &clash, &group));
         }
     }
-    let is_orphan = (directive.has("do") || directive.has("distribute"))
+    let is_orphan = (directive.is(Constructs::DO | Constructs::DISTRIBUTE))
         && trace.frames[construct.frame].iterator.is_none()
-        && !construct.outer_kin().any(|(_, outer)| outer.has("parallel") || outer.has("teams"));
-    if directive.has("taskloop") || is_orphan {
+        && !construct.outer_kin().any(|(_, outer)| outer.is(Constructs::FORKING));
+    if directive.is(Constructs::TASKLOOP) || is_orphan {
         between_iterations(construct, out);
-    } else if directive.has("simd") && !directive.has("do") {
+    } else if directive.is(Constructs::SIMD) && !directive.is(Constructs::DO) {
         between_lanes(construct, out);
     } else if directive.node.kind() == Kind::OmpTask {
         let region = all.iter().find(|outer| {
@@ -138,13 +138,18 @@ fn openmp<'a, 't>(
 fn is_partitioned(construct: &Construct) -> bool {
     let has = |kind| construct.directive.clause(kind).is_some();
     let mut around = [construct.directive].into_iter().chain(construct.outer_kin().map(|it| it.1));
-    let compute = around.find(|it| ["parallel", "kernels", "serial"].iter().any(|word| it.has(word)));
+    let compute = around.find(|it| it.is(Constructs::COMPUTE));
     let is_independent = match compute {
-        Some(compute) if compute.has("kernels") => has(Kind::AccIndependent),
-        Some(compute) => compute.has("parallel"),
+        Some(compute) if compute.is(Constructs::ACC_KERNELS | Constructs::ACC_REGION) => {
+            has(Kind::AccIndependent)
+        }
+        Some(compute) => compute.is(Constructs::ACC_PARALLEL),
         None => [Kind::AccGang, Kind::AccWorker, Kind::AccVector].into_iter().any(has),
     };
-    construct.directive.has("loop") && is_independent && !has(Kind::AccSeq) && !has(Kind::AccAuto)
+    construct.directive.is(Constructs::ACC_LOOP)
+        && is_independent
+        && !has(Kind::AccSeq)
+        && !has(Kind::AccAuto)
 }
 
 /// For a loop that is not in a parallel region in sight: an OpenACC loop, a taskloop or an orphaned `do`.
@@ -157,10 +162,9 @@ fn between_iterations<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Obser
         [Kind::AccWorker, Kind::AccVector].iter().any(|&it| construct.directive.clause(it).is_some())
             && construct.directive.clause(Kind::AccGang).is_none();
     // Each gang has its own copy, and a bare inner loop is often left to one lane.
-    let outer =
-        construct.outer_kin().filter(|_| !is_vector).map(|(_, it)| construct.listed(it, &PRIVATIZING));
-    let Some(copies) = outer.collect::<Option<Vec<_>>>().map(|lists| lists.concat()) else { return };
-    let listed = construct.directive.listed(&[Kind::OmpShared]);
+    let outer: Vec<_> =
+        construct.outer_kin().filter(|_| !is_vector).map(|(_, it)| construct.environment(it)).collect();
+    let listed = construct.directive.listed(DataAttributes::SHARED);
     let is_shared = |access: &&Access| {
         let variable = trace.root(access.variable);
         let whole = trace.variable(variable);
@@ -174,18 +178,20 @@ fn between_iterations<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Obser
                 let is_local_to_outer = is_declared_outside && construct.outer_kin().next().is_some();
                 !access.subscripts.is_empty() && !is_local_to_outer
             }
-            _ if construct.directive.has("taskloop") => {
+            _ if construct.directive.is(Constructs::TASKLOOP) => {
                 is_static
                     || listed.contains(&variable)
                     || is_data && trace.procedure.is_c()
                     || !is_declared_outside
-                        && (construct.directive.has("parallel")
-                            || construct.outer_kin().any(|(_, it)| it.has("parallel")))
+                        && (construct.directive.is(Constructs::PARALLEL)
+                            || construct.outer_kin().any(|(_, it)| it.is(Constructs::PARALLEL)))
             }
             // Threads may have passed arguments of their own, but then the loop would leave each array half done.
             _ => is_static || is_data,
         };
-        is_shared && !copies.contains(&variable) && trace.lineage(access.frame).any(|id| id == outermost)
+        is_shared
+            && !outer.iter().any(|it| it.may_have(variable, DataAttributes::PRIVATIZED))
+            && trace.lineage(access.frame).any(|id| id == outermost)
     };
     let (exclusion, allowance) = (Exclusion::new(construct, &[]), Budget::new(CONSTRUCT_BUDGET));
     let pairings = |first, second| {
@@ -369,7 +375,7 @@ fn describe<'t>(
     };
     let directive = construct.kin(scope).unwrap_or(construct.directive);
     let (line, root) = (trace.procedure.line(directive.node), trace.root(write.variable));
-    if directive.listed(&[Kind::OmpShared]).contains(&root) {
+    if directive.listed(DataAttributes::SHARED).contains(&root) {
         return seen.helped(format!("move `{whole}` from shared(...) to {opening}...) at line {line}"));
     }
     // A copy would lose what is needed afterwards.

@@ -1,6 +1,6 @@
 use fortdiff_results::{Rule, Severity};
-use fortdiff_semantics::ir::{PRIVATIZING, Statement, items};
-use fortdiff_tree::{Kind, Node};
+use fortdiff_semantics::ir::{Statement, clause_attributes, items};
+use fortdiff_tree::{DataAttributes, Kind, Node};
 use rustc_hash::FxHashSet;
 
 use super::false_assertion::listed_names;
@@ -68,7 +68,7 @@ pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t
     for clause in directive.all_clauses() {
         let (names, severity) = match clause.node.kind() {
             kind if HINTS.contains(&kind) => (listed_names(clause.node), Severity::Warning),
-            kind if PRIVATIZING.contains(&kind) => {
+            _ if clause_attributes(clause.node).intersects(DataAttributes::PRIVATIZED) => {
                 let variables = items(clause)
                     .into_iter()
                     .filter_map(|it| it.variable())

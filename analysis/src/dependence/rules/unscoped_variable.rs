@@ -3,8 +3,8 @@ use fortdiff_results::{Rule, Severity};
 use fortdiff_semantics::dependence::carried::{Remedy, remedy};
 use fortdiff_semantics::dependence::search::CONSTRUCT_BUDGET;
 use fortdiff_semantics::effects::Access;
-use fortdiff_semantics::ir::{Attributes, PRIVATIZING, Storage, VarId};
-use fortdiff_tree::{Family, Kind, Node};
+use fortdiff_semantics::ir::{Attributes, Storage, VarId};
+use fortdiff_tree::{Constructs, DataAttributes, Family, Kind, Node};
 use indexmap::IndexMap;
 
 use crate::dependence::fixes::add_to_clause;
@@ -29,22 +29,6 @@ is a temporary. For OpenACC, name the array in a data clause. A name whose decla
 a constant, and is not reported.",
 };
 
-const DATA_CLAUSES: [Kind; 13] = [
-    Kind::OmpShared,
-    Kind::OmpMap,
-    Kind::OmpCopyin,
-    Kind::OmpIsDevicePtr,
-    Kind::OmpHasDeviceAddr,
-    Kind::AccCopy,
-    Kind::AccCopyin,
-    Kind::AccCopyout,
-    Kind::AccCreate,
-    Kind::AccNoCreate,
-    Kind::AccPresent,
-    Kind::AccDeviceptr,
-    Kind::AccAttach,
-];
-
 /// Whether cpp may take a name out of its statement, in a build that has the directive.
 fn may_vanish<'t>(construct: &Construct<'_, '_, 't>, name: Node<'t>) -> bool {
     let macros = construct.facts.program.macros(construct.facts.document());
@@ -68,13 +52,12 @@ pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t
     let (trace, directive, is_acc) = (construct.trace, construct.directive, construct.is(Family::OpenAcc));
     let is_strict =
         directive.keyword(Kind::OmpDefault).or(directive.keyword(Kind::AccDefault)) == Some(b"none");
-    if !is_strict || directive.has("data") || !construct.facts.wants(&RULE) {
+    if !is_strict || directive.is(Constructs::DATA_MOTION) || !construct.facts.wants(&RULE) {
         return;
     }
     let around = construct.outer_kin().map(|it| it.1).filter(|_| is_acc).chain([directive]);
-    let lists: Option<Vec<_>> =
-        around.map(|it| construct.listed(it, &[&PRIVATIZING[..], &DATA_CLAUSES].concat())).collect();
-    let Some(mut scoped) = lists.map(|lists| lists.concat()) else { return };
+    let environments: Vec<_> = around.map(|it| construct.environment(it)).collect();
+    let mut scoped = Vec::new();
     scoped.extend(construct.accesses().filter(|it| it.is_do_index()).map(|it| it.variable));
     for frame in trace.within(construct.frame) {
         scoped.extend(&trace.frames[frame].declared);
@@ -109,16 +92,13 @@ pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t
             || whole.is(Attributes::IMPLICIT) && construct.facts.procedure.hides_text;
         let is_copied = || {
             let mut inner = construct.kin_around(access.frame);
-            inner.any(|(_, it)| {
-                construct
-                    .listed(it, &[Kind::OmpPrivate, Kind::AccPrivate])
-                    .is_none_or(|all| all.contains(&variable))
-            })
+            inner.any(|(_, it)| construct.environment(it).may_have(variable, DataAttributes::PRIVATE))
         };
         let is_declared_elsewhere =
             || is_acc && (whole.is_scalar() || whole.storage == Storage::Global || has_declare());
         if !(is_exempt
             || scoped.contains(&variable)
+            || environments.iter().any(|it| it.may_have(variable, DataAttributes::all()))
             || is_copied()
             || is_declared_elsewhere()
             || may_vanish(construct, access.node))

@@ -1,5 +1,6 @@
 use fortdiff_results::{Rule, Severity};
 use fortdiff_semantics::ir::{Action, Expr, Statement, VarId};
+use fortdiff_tree::Constructs;
 
 use crate::framework::{Facts, Observation};
 
@@ -35,9 +36,9 @@ fn visit<'t>(
     indices: &mut Vec<VarId>,
     out: &mut Vec<Observation<'t>>,
 ) {
-    let is_offloaded = statement
-        .as_directive()
-        .is_some_and(|it| ["target", "kernels", "loop"].iter().any(|word| it.has(word)) && !it.has("data"));
+    let is_offloaded = statement.as_directive().is_some_and(|it| {
+        it.is(Constructs::TARGET | Constructs::ACC_KERNELS | Constructs::LOOP | Constructs::ACC_LOOP)
+    });
     if is_offloaded || statement.as_loop().is_some_and(|it| it.concurrent.is_some()) {
         return;
     }

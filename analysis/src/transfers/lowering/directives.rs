@@ -1,19 +1,16 @@
 //! Lowers OpenACC and OpenMP directives. Sections are those of OpenACC 3.4 and OpenMP 5.2.
 
 use fortdiff_poly::{Piecewise, Set};
-use fortdiff_semantics::ir::{Attributes, Directive, Expr, Statement, items, modifiers};
-use fortdiff_tree::{Family, Kind, Node};
+use fortdiff_semantics::ir::{
+    Attributes, Directive, Expr, RoutineRole, Statement, clause_attributes, items, modifiers,
+};
+use fortdiff_tree::{Constructs, DataAttributes, Family, Kind, Node};
 
 use super::presence::Mapping;
 use super::{Activation, Lowering, Processor};
 use crate::transfers::Direction;
 use crate::transfers::places::{ObjectId, Place};
 use crate::transfers::plan::{Arm, FrameKind, Queue, Side, Site, Step, Transfer, TransferKind};
-
-const PRIVATE: [Kind; 4] = [Kind::AccPrivate, Kind::AccFirstprivate, Kind::OmpPrivate, Kind::OmpFirstprivate];
-const REDUCTIONS: [Kind; 2] = [Kind::AccReduction, Kind::OmpReduction];
-const DEVICE_ADDRESSES: [Kind; 4] =
-    [Kind::AccDeviceptr, Kind::AccDeviceResident, Kind::OmpIsDevicePtr, Kind::OmpHasDeviceAddr];
 
 /// What holds of all the transfers of one directive.
 struct Setting<'t> {
@@ -27,33 +24,14 @@ struct Setting<'t> {
 
 /// Whether a clause copies in, copies out, and requires the data to be present (OpenACC 2.7, OpenMP 5.8.3).
 fn data_actions(clause: Node) -> Option<[bool; 3]> {
-    let words = || clause.child(Kind::Modifiers).into_iter().flat_map(Node::children).map(Node::value);
-    let has = |wanted: &[&str]| words().any(|word| wanted.iter().any(|it| it.as_bytes() == word));
-    Some(match clause.kind() {
-        Kind::AccCopy => [true, true, false],
-        Kind::AccCopyin => [true, false, false],
-        Kind::AccCopyout => [false, true, false],
-        Kind::AccCreate | Kind::AccDelete => [false, false, false],
-        Kind::AccPresent => [false, false, true],
-        Kind::OmpMap if has(&["alloc", "storage", "release", "delete"]) => [false, false, has(&["present"])],
-        Kind::OmpMap => [!has(&["from"]), !has(&["to"]), has(&["present"])],
-        _ => return None,
-    })
-}
-
-pub(super) fn is_compute(directive: &Directive) -> bool {
-    match directive.family() {
-        Some(Family::OpenAcc) => {
-            ["parallel", "kernels", "serial"].iter().any(|word| directive.has(word))
-                || directive.name() == b"region"
-        }
-        _ => directive.name().starts_with(b"target") && !directive.has("data") && !directive.has("update"),
-    }
+    let attributes = clause_attributes(clause);
+    let actions = [DataAttributes::COPY_IN, DataAttributes::COPY_OUT, DataAttributes::PRESENT];
+    attributes.contains(DataAttributes::MAPPED).then(|| actions.map(|action| attributes.contains(action)))
 }
 
 /// Whether a condition only asks if the data is on the device, as `if_present` does.
 fn asks_presence(test: &Expr) -> bool {
-    matches!(test.ungrouped().form, fortdiff_semantics::ir::Form::Call(callee) if callee.name.ends_with(b"_is_present"))
+    test.ungrouped().routine_role() == Some(RoutineRole::TestsPresence)
 }
 
 impl<'t> Lowering<'_, 't> {
@@ -74,8 +52,8 @@ impl<'t> Lowering<'_, 't> {
         let shows_addresses =
             [Kind::OmpUseDevicePtr, Kind::OmpUseDeviceAddr].iter().any(|&it| directive.clause(it).is_some());
         match kind {
-            _ if !is_own && is_compute(directive) => self.foreign_kernel(call, directive),
-            _ if !is_own && (directive.has("data") || directive.has("update")) => {
+            _ if !is_own && directive.is(Constructs::COMPUTE) => self.foreign_kernel(call, directive),
+            _ if !is_own && directive.is(Constructs::DATA_MOTION) => {
                 self.steps.push(Step::MotionBarrier);
                 self.list(call, &directive.body);
             }
@@ -109,7 +87,7 @@ impl<'t> Lowering<'_, 't> {
                 self.mapped_scalars.truncate(outer);
                 self.end_region(mappings.into_iter().map(|(mapping, _)| mapping).collect());
             }
-            _ if is_compute(directive) => self.compute(call, directive),
+            _ if directive.is(Constructs::COMPUTE) => self.compute(call, directive),
             _ => self.host_construct(call, directive),
         }
     }
@@ -131,14 +109,15 @@ impl<'t> Lowering<'_, 't> {
             self.steps.extend(steps);
         }
         // These end with a barrier or a task scheduling point that completes deferred target tasks.
-        let waits = ["taskwait", "barrier", "taskgroup", "single"].iter().any(|word| directive.has(word));
+        let waits = directive
+            .is(Constructs::TASKWAIT | Constructs::BARRIER | Constructs::TASKGROUP | Constructs::SINGLE);
         self.steps.extend((is_waiting && waits).then_some(Step::Wait(None)));
     }
 
     fn foreign_kernel(&mut self, call: &mut Activation<'_, 't>, directive: &Directive<'t>) {
         // One loop may carry the directives of both families, one for each build.
         let is_own = |it: &Statement| {
-            it.as_directive().is_some_and(|it| it.family() == Some(self.family) && is_compute(it))
+            it.as_directive().is_some_and(|it| it.family() == Some(self.family) && it.is(Constructs::COMPUTE))
         };
         if directive.family() != Some(self.family) && directive.body.iter().any(|it| it.any(&is_own)) {
             return self.list(call, &directive.body);
@@ -213,7 +192,7 @@ impl<'t> Lowering<'_, 't> {
             is_pinned |=
                 matches!(clause.node.kind(), Kind::AccWaitClause | Kind::OmpDepend | Kind::AccDeviceType);
         }
-        for id in directive.listed(&DEVICE_ADDRESSES) {
+        for id in directive.listed(DataAttributes::DEVICE_ADDRESS) {
             let object = self.view(call, id).object;
             self.plan.objects[object].is_device_address = true;
         }
@@ -336,7 +315,11 @@ impl<'t> Lowering<'_, 't> {
     fn lifetime(&mut self, call: &mut Activation<'_, 't>, directive: &Directive<'t>) {
         let setting = self.setting(call, directive, TransferKind::Lifetime);
         for (mapping, finalizes) in self.mappings(call, directive, &setting) {
-            if directive.has("enter") { self.enter(&mapping) } else { self.exit(&mapping, finalizes) }
+            if directive.is(Constructs::ENTER_DATA) {
+                self.enter(&mapping)
+            } else {
+                self.exit(&mapping, finalizes)
+            }
         }
     }
 
@@ -364,7 +347,8 @@ impl<'t> Lowering<'_, 't> {
                         continue;
                     };
                     let object = self.view(call, id).object;
-                    self.plan.objects[object].is_device_address |= DEVICE_ADDRESSES.contains(&clause.kind());
+                    self.plan.objects[object].is_device_address |=
+                        clause_attributes(clause).contains(DataAttributes::DEVICE_ADDRESS);
                     let Some([copies_in, copies_out, asserts_presence]) = data_actions(clause) else {
                         continue;
                     };
@@ -387,7 +371,7 @@ impl<'t> Lowering<'_, 't> {
     }
 
     fn privatize(&mut self, call: &mut Activation<'_, 't>, directive: &Directive<'t>) {
-        for id in directive.listed(&PRIVATE) {
+        for id in directive.listed(DataAttributes::PRIVATE | DataAttributes::FIRSTPRIVATE) {
             let object = self.view(call, id).object;
             self.private.push(object);
         }
@@ -419,11 +403,11 @@ impl<'t> Lowering<'_, 't> {
             self.mappings(call, directive, setting).into_iter().map(|(it, _)| it).collect();
         let (scalars, first_call) = (self.mapped_scalars.len(), self.calls + 1);
         self.mapped_scalars.extend(mappings.iter().map(|it| it.transfer.host.object));
-        for id in directive.listed(&REDUCTIONS) {
+        for id in directive.listed(DataAttributes::REDUCTION) {
             let object = self.view(call, id).object;
             self.mapped_scalars.push(object);
         }
-        for id in directive.listed(&[Kind::AccFirstprivate, Kind::OmpFirstprivate]) {
+        for id in directive.listed(DataAttributes::FIRSTPRIVATE) {
             let place = Place::whole(self.view(call, id).object);
             self.record_access(setting.site, place, false, false);
         }

@@ -18,7 +18,7 @@ use fortdiff_semantics::ir::{
     Action, Attributes, Directive, Expr, Form, PerVariable, Procedure, Program, SideEffects, Statement,
     Target, Type, Usage, VarId,
 };
-use fortdiff_tree::{Family, Governs, Kind, Node};
+use fortdiff_tree::{Constructs, Family, Governs, Kind, Node};
 use presence::Counts;
 use references::View;
 use rustc_hash::FxHashMap;
@@ -427,7 +427,7 @@ fn has_lost_body(statement: &Statement, later: &[Statement]) -> bool {
         let lacks_loop =
             || it.node.kind().spec().governs == Governs::Loop && !statement.any(&|it| it.as_loop().is_some());
         !it.is_borrowed
-            && directives::is_compute(it)
+            && it.is(Constructs::COMPUTE)
             && (it.node.child(Kind::Unclosed).is_some() || lacks_loop())
     };
     statement.as_directive().is_some_and(is_open)

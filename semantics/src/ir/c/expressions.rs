@@ -4,8 +4,8 @@ use fortdiff_tree::{Kind, Node, Role};
 
 use super::Lowering;
 use crate::ir::{
-    Attributes, Callee, Expansion, Expr, Form, Operator, Precision, Reference, SideEffects, Storage, Type,
-    Usage, VarId, Wanted, digest, library_call,
+    Attributes, Callee, Expansion, Expr, Form, Operator, Precision, Reference, Routine, SideEffects, Storage,
+    Type, Usage, VarId, Wanted, digest,
 };
 
 /// Of `<math.h>`, for `double`. A final `f` gives the `float` function.
@@ -311,7 +311,7 @@ impl<'t> Lowering<'_, 't> {
                 };
                 return Expr::operation(node, ty, Operator::Elemental(name), arguments);
             }
-            None if let Some(known) = library_call(name) => known,
+            None if let Some(routine) = Routine::read_only(name) => (routine.result, routine.side_effects),
             None if prototype.is_none() && OUTPUT.contains(&name) => {
                 (Type::INTEGER, SideEffects::READS | SideEffects::VISIBLE)
             }

@@ -9,8 +9,8 @@ use super::intrinsics::{self, Function, Yields};
 use super::names::Resolution;
 use super::scope::Scope;
 use crate::ir::{
-    Attributes, Callee, Expansion, Expr, Form, Operator, PerVariable, Precision, SideEffects, Type, Unit,
-    Usage, Variable, Wanted, digest, library_call,
+    Attributes, Callee, Expansion, Expr, Form, Operator, PerVariable, Precision, Routine, SideEffects, Type,
+    Unit, Usage, Variable, Wanted, digest,
 };
 
 /// The position of the dummy that takes each argument; `None` where cpp lines leave that open.
@@ -275,7 +275,7 @@ impl<'t> Lowering<'_, 't> {
         name: &'t [u8],
         mut arguments: Vec<Expr<'t>>,
     ) -> Result<Expr<'t>, Vec<Expr<'t>>> {
-        if let Some((ty, side_effects)) = library_call(name) {
+        if let Some(Routine { result: ty, side_effects, .. }) = Routine::read_only(name) {
             let callee = Callee { name, origin: digest(name), definition: None };
             return Ok(Expr::new(node, ty, Form::Call(callee), arguments).with_side_effects(side_effects));
         }
