@@ -9,10 +9,36 @@ mod dependence;
 mod framework;
 mod loops;
 mod pictures;
+mod settings;
 mod transfers;
 
-pub use framework::{Extras, Settings, Surroundings, changed_procedures, explain, rules, survey};
+use fortdiff_diff::Phrasing;
+use fortdiff_results::{CodeDiff, Explanation, Rule, Survey};
+use fortdiff_semantics::ir::Library;
+use fortdiff_tree::{Document, NodeId};
+pub use framework::{Extras, Surroundings, changed_procedures};
+pub use settings::Settings;
 pub use transfers::{Delay, Direction, DmaCall, DmaCalls, delay_transfers};
 
 /// Every plugin, in the order in which its rules are listed.
-static PLUGINS: &[&dyn framework::Plugin] = &[&dependence::Dependences, &loops::Loops, &transfers::Transfers];
+static PLUGINS: framework::Plugins = &[&dependence::Dependences, &loops::Loops, &transfers::Transfers];
+
+pub fn rules() -> impl Iterator<Item = &'static Rule> {
+    PLUGINS.iter().flat_map(|plugin| plugin.rules())
+}
+
+/// Explains the change between two files' roots, or between two units. It may name further changes.
+pub fn explain<'t>(code: &'t CodeDiff, roots: (NodeId, NodeId), around: Surroundings<'t>) -> Explanation {
+    framework::explain(PLUGINS, code, roots, around)
+}
+
+/// Analyses one version of a file.
+pub fn survey(
+    document: &Document,
+    library: &dyn Library,
+    settings: &Settings,
+    phrasing: Phrasing,
+    extras: Extras,
+) -> Survey {
+    framework::survey(PLUGINS, document, library, settings, phrasing, extras)
+}

@@ -3,8 +3,8 @@
 //! Each label is one row in `table/`. This crate knows no trees and reads no source files.
 //! It is internal to fortdiff and has no stable interface.
 
-mod kinds;
 mod classes;
+mod kinds;
 mod label;
 mod ocl;
 mod spec;

@@ -10,7 +10,7 @@ mod tasks;
 mod teams;
 mod wording;
 
-use fortdiff_results::{Rule, Survey};
+use fortdiff_results::Survey;
 pub use queries::reversed_dependences;
 pub use rules::false_assertion::listed_names;
 use rules::{
@@ -18,53 +18,31 @@ use rules::{
     unknown_directive, unreachable_code, unscoped_variable, use_before_set,
 };
 
-use crate::framework::{Evidence, Extras, Facts, Observation, Pair, Plugin};
+use crate::framework::{Extras, Facts, Plugin, Registration};
 
 pub struct Dependences;
 
-static RULES: [&Rule; 10] = [
-    &race::RULE,
-    &unscoped_variable::RULE,
-    &private_undefined::RULE,
-    &false_assertion::RULE,
-    &stale_directive::RULE,
-    &unknown_directive::RULE,
-    &carried_dependence::RULE,
-    &use_before_set::RULE,
-    &dead_store::RULE,
-    &unreachable_code::RULE,
-];
-
 impl Plugin for Dependences {
-    fn rules(&self) -> &'static [&'static Rule] {
-        &RULES
-    }
+    type State<'t> = sharing::State;
 
-    fn one_way_rules(&self) -> &'static [&'static Rule] {
-        &RULES[7..]
-    }
+    const RULES: &'static [Registration<Self>] = &[
+        Registration::<Self>::of(&race::RULE).inspects(race::check),
+        Registration::<Self>::of(&unscoped_variable::RULE).inspects(unscoped_variable::check),
+        Registration::<Self>::of(&private_undefined::RULE).inspects(private_undefined::check),
+        Registration::<Self>::of(&false_assertion::RULE).inspects(false_assertion::check),
+        Registration::<Self>::of(&stale_directive::RULE).inspects(stale_directive::check),
+        Registration::<Self>::of(&unknown_directive::RULE).inspects(unknown_directive::check),
+        Registration::<Self>::of(&carried_dependence::RULE).compares(carried_dependence::check),
+        Registration::<Self>::of(&use_before_set::RULE)
+            .inspects(use_before_set::check)
+            .only_when_introduced(),
+        Registration::<Self>::of(&dead_store::RULE).inspects(dead_store::check).only_when_introduced(),
+        Registration::<Self>::of(&unreachable_code::RULE)
+            .inspects(unreachable_code::check)
+            .only_when_introduced(),
+    ];
 
-    fn inspect<'t>(&self, facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
-        let constructs = sharing::constructs(facts);
-        race::check(facts, &constructs, out);
-        for construct in &constructs {
-            unscoped_variable::check(construct, out);
-            private_undefined::check(construct, out);
-            false_assertion::check(construct, out);
-            stale_directive::check(construct, out);
-        }
-        private_undefined::check_afterwards(facts, out);
-        unknown_directive::check(facts, out);
-        use_before_set::check(facts, out);
-        dead_store::check(facts, out);
-        unreachable_code::check(facts, out);
-    }
-
-    fn compare<'t>(&self, pair: &Pair<'_, 't>, out: &mut Evidence<'t>) {
-        carried_dependence::check(pair, out);
-    }
-
-    fn describe(&self, facts: &Facts, _: Extras, out: &mut Survey) {
+    fn describe(facts: &Facts, _: &sharing::State, _: Extras, out: &mut Survey) {
         out.loops.extend(summaries::loops(facts));
     }
 }

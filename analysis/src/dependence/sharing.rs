@@ -7,6 +7,9 @@ use rustc_hash::FxHashSet;
 
 use crate::framework::Facts;
 
+#[derive(Default)]
+pub struct State;
+
 /// A directive with its code, in the builds that have it.
 pub struct Construct<'c, 'a, 't> {
     pub facts: &'c Facts<'a, 't>,

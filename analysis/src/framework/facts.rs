@@ -1,16 +1,14 @@
 //! What is known of one version of a procedure. Each fact is worked out when it is first asked for.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 
-use fortdiff_results::Rule;
 use fortdiff_semantics::Body;
 use fortdiff_semantics::effects::{Options, Trace, trace};
 use fortdiff_semantics::ir::{Procedure, Program, Statement};
 use fortdiff_tree::{Constructs, Document, Kind, Node};
 
-use super::Settings;
 use super::focus::Focus;
-use crate::transfers::{Plan, plans};
+use crate::Settings;
 
 pub struct Facts<'a, 't> {
     pub program: &'a Program<'t>,
@@ -18,11 +16,10 @@ pub struct Facts<'a, 't> {
     pub settings: &'a Settings,
     /// Such as `m::step`.
     pub unit: String,
-    pub(super) wanted: RefCell<Vec<&'static Rule>>,
+
     focus: Option<&'a Focus<'a, 't>>,
     trace: OnceCell<Trace<'a, 't>>,
     pub body: Body<'a, 't>,
-    plans: OnceCell<Vec<Plan<'t>>>,
 }
 
 impl<'a, 't> Facts<'a, 't> {
@@ -33,10 +30,8 @@ impl<'a, 't> Facts<'a, 't> {
         unit: String,
         focus: Option<&'a Focus<'a, 't>>,
     ) -> Self {
-        let (trace, plans) = Default::default();
         let body = Body::new(program, procedure);
-        let wanted = RefCell::new(settings.enabled_rules());
-        Self { program, procedure, settings, unit, wanted, focus, trace, body, plans }
+        Self { program, procedure, settings, unit, focus, trace: OnceCell::new(), body }
     }
 
     pub fn document(&self) -> &'t Document {
@@ -45,11 +40,6 @@ impl<'a, 't> Facts<'a, 't> {
 
     pub fn line(&self, node: Node) -> usize {
         self.procedure.line(node)
-    }
-
-    /// Whether a rule's findings would be reported.
-    pub fn wants(&self, rule: &Rule) -> bool {
-        self.wanted.borrow().iter().any(|wanted| wanted.name == rule.name)
     }
 
     pub fn is_compared(&self) -> bool {
@@ -88,10 +78,5 @@ impl<'a, 't> Facts<'a, 't> {
                 Options { records: &|it| is_recorded[it.id], follows_calls: &follows_calls, call_depth: 0 };
             trace(self.program, self.procedure, &options)
         })
-    }
-
-    /// How it moves data, under each directive family that it uses.
-    pub fn plans(&self) -> &[Plan<'t>] {
-        self.plans.get_or_init(|| plans(self.program, self.procedure, &self.settings.dma, self.is_compared()))
     }
 }

@@ -6,8 +6,8 @@ use fortdiff_semantics::ir::{Library, Program, Unit, procedures};
 use fortdiff_tree::Document;
 
 use super::observations::Ledger;
-use super::{Facts, Settings};
-use crate::PLUGINS;
+use super::{Facts, Plugins};
+use crate::Settings;
 use crate::control_tree::control_tree;
 
 /// What a survey has, beside its findings.
@@ -21,6 +21,7 @@ pub struct Extras {
 }
 
 pub fn survey(
+    plugins: Plugins,
     document: &Document,
     library: &dyn Library,
     settings: &Settings,
@@ -31,15 +32,10 @@ pub fn survey(
     for node in procedures(document.tree.root()) {
         let procedure = program.procedure(Unit { document, node });
         let facts = Facts::new(&program, &procedure, settings, phrasing.unit_path(document, node), None);
-        let mut seen = Vec::new();
-        for plugin in PLUGINS {
-            plugin.inspect(&facts, &mut seen);
-            if !extras.findings_only {
-                plugin.describe(&facts, extras, &mut survey);
+        for plugin in plugins {
+            for observation in plugin.survey(&facts, extras, &mut survey) {
+                ledger.add(observation, document, &facts.unit, None);
             }
-        }
-        for observation in seen.into_iter().filter(|it| facts.wants(it.rule)) {
-            ledger.add(observation, document, &facts.unit, None);
         }
         let tree = extras.control_trees.then(|| control_tree(&procedure)).flatten();
         survey.control_trees.extend(tree.map(|tree| (facts.unit.clone(), tree)));

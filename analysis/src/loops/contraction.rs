@@ -24,7 +24,10 @@ fn shields<'t>(procedure: &Procedure<'t>) -> Vec<Node<'t>> {
 }
 
 /// Qualifies a proof that the numbers stay the same.
-pub fn change(Pair { old, new, code }: &Pair) -> Option<Change> {
+pub fn change(Pair { old, new, code, outcome }: &Pair) -> Option<Change> {
+    if outcome.as_ref()?.verdict >= fortdiff_results::Verdict::Rounding {
+        return None;
+    }
     let (before, after, mapping) = (shields(old.procedure), shields(new.procedure), &code.diff.mapping);
     let added = after.iter().map(|it| it.id()).find(|&id| mapping.old_of(id).is_none());
     let removed = before.iter().map(|it| it.id()).find(|&id| mapping.new_of(id).is_none());

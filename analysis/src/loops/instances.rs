@@ -1,8 +1,12 @@
 //! Pairs the instances of statements that two sides share, by the elements that they touch.
 
+use std::cell::OnceCell;
+
 use fortdiff_poly::{Affine, Budget, Piecewise, Point, Set, Var};
 use fortdiff_proof::{Computation, Reordering, same_instances};
 use fortdiff_semantics::effects::Role;
+
+use crate::framework::Pair;
 
 pub const BUDGET: u64 = 600_000;
 const MAX_STEPS: usize = 80;
@@ -11,6 +15,42 @@ pub struct Pairing<'p, 'a, 't> {
     pub sides: &'p Reordering<'a, 't>,
     /// An old step, a new one, and their iterations that are the same work.
     pub links: Vec<([&'p Computation<'a, 't>; 2], Set)>,
+}
+
+/// The positions of an old step and a new one, and their iterations that are the same work.
+type Link = ([usize; 2], Set);
+
+/// The links of each window that the proof refuted. Two rules need them.
+#[derive(Default)]
+pub struct Links(OnceCell<Vec<Option<Vec<Link>>>>);
+
+impl Links {
+    pub fn pairings<'p, 'a, 't>(&self, pair: &'p Pair<'a, 't>) -> Vec<Pairing<'p, 'a, 't>> {
+        let reorderings = pair.outcome.as_ref().map_or(&[][..], |outcome| &outcome.reorderings);
+        let positions = |pairing: Pairing| {
+            let position = |side: usize, step: &Computation| {
+                pairing.sides.programs[side].computations.iter().position(|it| std::ptr::addr_eq(it, step))
+            };
+            pairing
+                .links
+                .iter()
+                .map(|([old, new], set)| Some(([position(0, old)?, position(1, new)?], set.clone())))
+                .collect()
+        };
+        let known = self
+            .0
+            .get_or_init(|| reorderings.iter().map(|it| Pairing::new(it).and_then(positions)).collect());
+        let mut pairings = Vec::new();
+        for (sides, links) in reorderings.iter().zip(known) {
+            let Some(links) = links else { continue };
+            let steps = |at: &[usize; 2]| [0, 1].map(|side| &sides.programs[side].computations[at[side]]);
+            pairings.push(Pairing {
+                sides,
+                links: links.iter().map(|(at, set)| (steps(at), set.clone())).collect(),
+            });
+        }
+        pairings
+    }
 }
 
 fn values(step: &Computation) -> Vec<Piecewise> {

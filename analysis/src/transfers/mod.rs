@@ -16,25 +16,47 @@ mod relevance;
 mod rules;
 mod traffic;
 
+use std::cell::OnceCell;
+
 pub use dma::{Direction, DmaCall, DmaCalls};
-use fortdiff_results::{Rule, Survey};
-use fortdiff_semantics::ir::{Procedure, Program};
+use fortdiff_diff::Change;
+use fortdiff_results::Survey;
 use lowering::Allowance;
+use motion::Placement;
 pub use patch::{Delay, delay_transfers};
-pub use plan::Plan;
+use plan::Plan;
 pub use relevance::{calls_mover, movers};
 use rules::{stale_data, transfer_in_loop, transfer_redundant};
 
-use crate::framework::{Evidence, Extras, Facts, Observation, Pair, Plugin};
+use crate::framework::{Extras, Facts, Observation, Pair, Plugin, Registration};
 
 pub struct Transfers;
 
-static RULES: [&Rule; 3] = [&transfer_in_loop::RULE, &transfer_redundant::RULE, &stale_data::RULE];
+/// What the rules share about one version of a procedure.
+#[derive(Default)]
+pub struct State<'t> {
+    plans: OnceCell<Vec<Plan<'t>>>,
+    placements: OnceCell<Vec<Placement<'t>>>,
+}
 
-/// One plan for each directive family by which a procedure may move data.
-pub fn plans<'t>(
-    program: &Program<'t>,
-    procedure: &Procedure<'t>,
+impl<'t> State<'t> {
+    /// One plan for each directive family by which the procedure may move data.
+    fn plans(&self, facts: &Facts<'_, 't>) -> &[Plan<'t>] {
+        self.plans
+            .get_or_init(|| plans(facts.program, facts.procedure, &facts.settings.dma, facts.is_compared()))
+    }
+
+    /// Each plan, with its transfers delayed as far as they can be.
+    fn placements(&self, facts: &Facts<'_, 't>) -> impl Iterator<Item = (&Plan<'t>, &Placement<'t>)> {
+        let plans = self.plans(facts);
+        let delay = |plan| motion::delay(plan, &motion::Freedom::FULL);
+        plans.iter().zip(self.placements.get_or_init(|| plans.iter().map(delay).collect()))
+    }
+}
+
+fn plans<'t>(
+    program: &fortdiff_semantics::ir::Program<'t>,
+    procedure: &fortdiff_semantics::ir::Procedure<'t>,
     dma: &DmaCalls,
     is_compared: bool,
 ) -> Vec<Plan<'t>> {
@@ -43,35 +65,26 @@ pub fn plans<'t>(
     families.into_iter().map(|family| lowering::lower(program, procedure, dma, family, allowance)).collect()
 }
 
+/// Both families, and all the transfers under one call, may show the same thing.
+fn remove_repeats(found: &mut Vec<Observation>) {
+    let mut known = rustc_hash::FxHashSet::default();
+    found.retain(|it| known.insert((it.anchor.id(), it.variable.clone(), it.aspect.clone())));
+}
+
 impl Plugin for Transfers {
-    fn rules(&self) -> &'static [&'static Rule] {
-        &RULES
+    type State<'t> = State<'t>;
+
+    const RULES: &'static [Registration<Self>] = &[
+        Registration::<Self>::of(&transfer_in_loop::RULE).inspects(transfer_in_loop::check),
+        Registration::<Self>::of(&transfer_redundant::RULE).inspects(transfer_redundant::check),
+        Registration::<Self>::of(&stale_data::RULE).inspects(stale_data::check),
+    ];
+
+    fn name_changes<'t>(pair: &Pair<'_, 't>, states: [&State<'t>; 2], out: &mut Vec<Change>) {
+        traffic::compare(pair, states, out);
     }
 
-    fn inspect<'t>(&self, facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
-        if !RULES.iter().any(|rule| facts.wants(rule)) {
-            return;
-        }
-        let mut seen = Vec::new();
-        for plan in facts.plans() {
-            let placement = motion::delay(plan, &motion::Freedom::FULL);
-            transfer_in_loop::check(facts, plan, &placement, &mut seen);
-            transfer_redundant::check(facts, plan, &placement, &mut seen);
-            stale_data::check(facts, plan, &mut seen);
-        }
-        // Both families, and all the transfers under one call, may show the same thing.
-        let mut known = rustc_hash::FxHashSet::default();
-        seen.retain(|it| {
-            known.insert((it.rule.name, it.anchor.id(), it.variable.clone(), it.aspect.clone()))
-        });
-        out.extend(seen);
-    }
-
-    fn compare<'t>(&self, pair: &Pair<'_, 't>, out: &mut Evidence<'t>) {
-        traffic::compare(pair, out);
-    }
-
-    fn describe(&self, facts: &Facts, _: Extras, out: &mut Survey) {
-        out.transfers.extend(traffic::summaries(facts));
+    fn describe<'t>(facts: &Facts<'_, 't>, state: &State<'t>, _: Extras, out: &mut Survey) {
+        out.transfers.extend(traffic::summaries(facts, state));
     }
 }

@@ -5,12 +5,12 @@ use fortdiff_results::{TransferSummary, Verdict};
 use indexmap::IndexMap;
 
 use super::plan::{FrameKind, Plan, Transfer, TransferKind};
-use super::{Direction, costs};
-use crate::framework::{Evidence, Facts, Pair};
+use super::{Direction, State, costs};
+use crate::framework::{Facts, Pair};
 
 /// What its own text asks for, and whatever else is sure to move.
-fn listed<'a, 't>(facts: &'a Facts<'_, 't>) -> impl Iterator<Item = (&'a Plan<'t>, &'a Transfer<'t>)> {
-    facts.plans().iter().enumerate().flat_map(|(number, plan)| {
+fn listed<'a, 't>(plans: &'a [Plan<'t>]) -> impl Iterator<Item = (&'a Plan<'t>, &'a Transfer<'t>)> {
+    plans.iter().enumerate().flat_map(|(number, plan)| {
         let is_listed = move |it: &&Transfer| {
             let is_written = it.site.within.is_none() && it.form != TransferKind::Implicit;
             let is_named_here = it.site.within.is_none() || plan.objects[it.host.object].call == 0;
@@ -20,7 +20,7 @@ fn listed<'a, 't>(facts: &'a Facts<'_, 't>) -> impl Iterator<Item = (&'a Plan<'t
     })
 }
 
-pub fn summaries(facts: &Facts) -> Vec<TransferSummary> {
+pub fn summaries<'t>(facts: &Facts<'_, 't>, state: &State<'t>) -> Vec<TransferSummary> {
     let summary = |(plan, transfer): (&Plan, &Transfer)| TransferSummary {
         unit: facts.unit.as_str().into(),
         node: transfer.site.node.statement().id(),
@@ -30,7 +30,7 @@ pub fn summaries(facts: &Facts) -> Vec<TransferSummary> {
         count: costs::iterations(plan, &transfer.frame, 0).into(),
         bytes: costs::bytes(plan, transfer).into(),
     };
-    listed(facts).map(summary).collect()
+    listed(state.plans(facts)).map(summary).collect()
 }
 
 /// The transfers of one array in one direction.
@@ -49,9 +49,9 @@ impl Flow {
     }
 }
 
-fn flows(facts: &Facts) -> IndexMap<(Direction, String), Flow> {
+fn flows<'t>(facts: &Facts<'_, 't>, state: &State<'t>) -> IndexMap<(Direction, String), Flow> {
     let mut flows = IndexMap::new();
-    for (plan, transfer) in listed(facts) {
+    for (plan, transfer) in listed(state.plans(facts)) {
         let is_conditional = transfer.frame.lineage().any(|it| matches!(it.kind, FrameKind::Condition));
         let is_definite = !is_conditional && (transfer.is_certain || transfer.is_statement());
         let cost = format!("{}{}", if is_definite { "" } else { "up to " }, costs::phrase(plan, transfer, 0));
@@ -64,14 +64,12 @@ fn flows(facts: &Facts) -> IndexMap<(Direction, String), Flow> {
 }
 
 /// Names a change for each set of arrays whose traffic changed in the same way.
-pub fn compare<'t>(pair: &Pair<'_, 't>, out: &mut Evidence<'t>) {
+pub fn compare<'t>(pair: &Pair<'_, 't>, [old_state, new_state]: [&State<'t>; 2], out: &mut Vec<Change>) {
     let (old_node, new_node) = (pair.old.procedure.node, pair.new.procedure.node);
-    let is_proved_alike =
-        out.proofs.iter().any(|it| it.new == new_node.id() && it.verdict <= Verdict::Equivalent);
-    if is_proved_alike || old_node.hash() == new_node.hash() {
+    if pair.verdict() <= Verdict::Equivalent || old_node.hash() == new_node.hash() {
         return;
     }
-    let (old, new) = (flows(pair.old), flows(pair.new));
+    let (old, new) = (flows(pair.old, old_state), flows(pair.new, new_state));
     let mut groups: IndexMap<(Direction, String), Vec<String>> = IndexMap::new();
     for (key, flow) in new.iter().chain(old.iter().filter(|(key, _)| !new.contains_key(*key))) {
         let (before, after) = (old.get(key), new.get(key));
@@ -84,7 +82,7 @@ pub fn compare<'t>(pair: &Pair<'_, 't>, out: &mut Evidence<'t>) {
             groups.entry((key.0, text)).or_default().push(format!("`{}`", flow.name));
         }
     }
-    out.changes.extend(groups.into_iter().map(|((direction, text), names)| Change {
+    out.extend(groups.into_iter().map(|((direction, text), names)| Change {
         kind: ChangeKind::Transfer,
         old: Some(old_node.id()),
         new: Some(new_node.id()),

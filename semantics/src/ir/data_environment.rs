@@ -2,7 +2,7 @@
 
 use fortdiff_tree::{DataAttributes, Kind, Node};
 
-use super::{Attributes, Directive, Expr, Form, Macros, Procedure, Storage, VarId, is_cpp_frame, items};
+use super::{Attributes, Directive, Expr, Form, Macros, Procedure, Storage, VarId, items};
 
 /// The attributes that a clause gives. Those of `map` depend on its modifiers (OpenMP 5.2, 5.8.3).
 pub fn clause_attributes(clause: Node) -> DataAttributes {
@@ -141,7 +141,7 @@ fn is_imported_by_name(name: Node) -> bool {
     fn imports(parent: Node, name: &[u8]) -> bool {
         parent.body().any(|statement| match statement.kind() {
             Kind::Use => statement.subtree().any(|part| part.value() == name),
-            _ => is_cpp_frame(statement) && imports(statement, name),
+            _ => statement.kind().is_cpp_frame() && imports(statement, name),
         })
     }
     name.units().any(|unit| imports(unit, name.value()))

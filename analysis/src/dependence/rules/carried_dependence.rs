@@ -1,9 +1,10 @@
-use fortdiff_results::{Parallelism, Rule, Severity, State};
+use fortdiff_results::{Parallelism, Rule, Severity};
 use fortdiff_semantics::dependence::carried::LoopFacts;
 use fortdiff_semantics::dependence::search::Clash;
 use fortdiff_semantics::effects::Access;
 use fortdiff_semantics::ir::{Statement, Usage};
 
+use crate::dependence::sharing::State;
 use crate::dependence::wording;
 use crate::framework::{Evidence, Facts, Observation, Pair};
 
@@ -33,10 +34,7 @@ fn counted_loops<'a, 't>(facts: &Facts<'a, 't>) -> Vec<&'a Statement<'t>> {
     loops
 }
 
-pub fn check<'t>(Pair { old, new, code }: &Pair<'_, 't>, out: &mut Evidence<'t>) {
-    if !new.wants(&RULE) {
-        return;
-    }
+pub fn check<'t>(Pair { old, new, code, .. }: &Pair<'_, 't>, _: &State, out: &mut Evidence<'t>) {
     let (old_loops, mapping) = (counted_loops(old), &code.diff.mapping);
     let index_name = |facts: &Facts<'_, 't>, it: &Statement| {
         it.as_loop()?.counter.as_ref().map(|it| facts.procedure.variables[it.variable()].name)
@@ -78,10 +76,10 @@ pub fn check<'t>(Pair { old, new, code }: &Pair<'_, 't>, out: &mut Evidence<'t>)
             (LoopFacts::new(old.trace(), old_frame, false), LoopFacts::new(new.trace(), new_frame, false));
         let (state, held, node, verb) = match (wording::parallelism(&was).0, wording::parallelism(&is).0) {
             (Parallelism::Parallel, Parallelism::Sequential) => {
-                (State::Introduced, &is, after.node, "is no longer parallel: it has")
+                (fortdiff_results::State::Introduced, &is, after.node, "is no longer parallel: it has")
             }
             (Parallelism::Sequential, Parallelism::Parallel) => {
-                (State::Fixed, &was, before.node, "is parallel now; it had")
+                (fortdiff_results::State::Fixed, &was, before.node, "is parallel now; it had")
             }
             _ => continue,
         };

@@ -1,6 +1,7 @@
 use fortdiff_results::{Rule, Severity};
 use fortdiff_semantics::ir::{Action, Attributes, Statement, Storage, VarId};
 
+use crate::dependence::sharing::State;
 use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
@@ -19,9 +20,9 @@ Use the value, or remove the assignment. Storing a constant or a plain copy is t
 reported.",
 };
 
-pub fn check<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
+pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
     let procedure = facts.procedure;
-    if !facts.wants(&RULE) || procedure.hides_text {
+    if procedure.hides_text {
         return;
     }
     let in_clauses = procedure.clause_values();

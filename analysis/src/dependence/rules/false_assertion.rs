@@ -4,9 +4,9 @@ use fortdiff_semantics::dependence::carried::{Remedy, both_ways, later, remedy};
 use fortdiff_semantics::dependence::search::{CONSTRUCT_BUDGET, Pairing, surest, written_groups};
 use fortdiff_tree::{Kind, Node};
 
-use crate::dependence::sharing::Construct;
+use crate::dependence::sharing::{Construct, State, constructs};
 use crate::dependence::wording;
-use crate::framework::Observation;
+use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
     name: "false-assertion",
@@ -37,7 +37,13 @@ pub fn listed_names(clause: Node) -> Vec<Vec<u8>> {
     own.chain(clause.subtree().filter(is_name).map(|it| it.value().to_vec())).collect()
 }
 
-pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
+pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
+    for construct in &constructs(facts) {
+        check_construct(construct, out);
+    }
+}
+
+fn check_construct<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
     let (trace, directive, allowance) = (construct.trace, construct.directive, Budget::new(CONSTRUCT_BUDGET));
     let text = |node: Node| String::from_utf8_lossy(trace.procedure.document.text(node.span())).into_owned();
     let governed = trace.governed(construct.frame, 1).pop();

@@ -3,7 +3,7 @@ use fortdiff_semantics::effects::Access;
 use fortdiff_semantics::ir::{Action, Attributes, Directive, Statement, Usage, VarId};
 use fortdiff_tree::{DataAttributes, Family, Kind};
 
-use crate::dependence::sharing::Construct;
+use crate::dependence::sharing::{Construct, State, constructs};
 use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
@@ -25,9 +25,16 @@ Use `firstprivate` to bring a value in, and `lastprivate` or `reduction` to brin
 variable before its loop: the clause adds to what is there.",
 };
 
-pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
+pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
+    for construct in &constructs(facts) {
+        check_construct(construct, out);
+    }
+    check_afterwards(facts, out);
+}
+
+fn check_construct<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
     let (facts, trace, directive) = (construct.facts, construct.trace, construct.directive);
-    let (Some(statement), true) = (trace.frames[construct.frame].statement, facts.wants(&RULE)) else {
+    let Some(statement) = trace.frames[construct.frame].statement else {
         return;
     };
     let (line, is_hidden) = (facts.line(directive.node), statement.any(&Statement::is_hidden));
@@ -117,8 +124,8 @@ pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t
 }
 
 /// The code after a construct may change while the construct does not, so this needs no focus.
-pub fn check_afterwards<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
-    if !facts.wants(&RULE) || facts.procedure.hides_text {
+fn check_afterwards<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
+    if facts.procedure.hides_text {
         return;
     }
     let mut lists = vec![&facts.procedure.body];

@@ -12,7 +12,7 @@ use fortdiff_semantics::ir::{Attributes, Directive, Storage, VarId};
 use fortdiff_tree::{Constructs, DataAttributes, Family, Kind};
 
 use crate::dependence::exclusion::Exclusion;
-use crate::dependence::sharing::Construct;
+use crate::dependence::sharing::{Construct, State, constructs};
 use crate::dependence::teams::{Team, Worker};
 use crate::dependence::{fixes, tasks, wording};
 use crate::framework::{Facts, Observation};
@@ -41,15 +41,8 @@ condition on the data, and a note if all threads only store one constant. It is 
 `a(idx(i))`, on calls and names that are out of sight, and where threads wait for each other by spinning.",
 };
 
-pub fn check<'a, 't>(
-    facts: &Facts<'a, 't>,
-    constructs: &[Construct<'_, 'a, 't>],
-    out: &mut Vec<Observation<'t>>,
-) {
-    if !facts.wants(&RULE) {
-        return;
-    }
-    let start = out.len();
+pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
+    let constructs = &constructs(facts);
     for construct in constructs {
         let mut found = Vec::new();
         match construct.directive.family() {
@@ -73,8 +66,7 @@ pub fn check<'a, 't>(
         let is_news = |new: &Observation| {
             let is_around =
                 |old: &&Observation| old.anchor.contains(new.anchor.id()) || old.place.id() == new.place.id();
-            !out[start..]
-                .iter()
+            !out.iter()
                 .filter(is_around)
                 .any(|old| old.variable == new.variable && old.aspect == construct.aspect())
         };

@@ -4,8 +4,8 @@ use fortdiff_tree::{DataAttributes, Kind, Node};
 use rustc_hash::FxHashSet;
 
 use super::false_assertion::listed_names;
-use crate::dependence::sharing::Construct;
-use crate::framework::Observation;
+use crate::dependence::sharing::{Construct, State, constructs};
+use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
     name: "stale-directive",
@@ -36,9 +36,15 @@ const HINTS: [Kind; 9] = [
     Kind::HintNodep,
 ];
 
-pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
+pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
+    for construct in &constructs(facts) {
+        check_construct(construct, out);
+    }
+}
+
+fn check_construct<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
     let (facts, directive) = (construct.facts, construct.directive);
-    if !facts.wants(&RULE) || directive.body.iter().any(|it| it.any(&Statement::is_hidden)) {
+    if directive.body.iter().any(|it| it.any(&Statement::is_hidden)) {
         return;
     }
     let mut used: Option<FxHashSet<Vec<u8>>> = None;

@@ -1,6 +1,7 @@
 use fortdiff_results::{Rule, Severity};
 use fortdiff_tree::{Family, Form, Kind, Node, Role};
 
+use crate::dependence::sharing::State;
 use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
@@ -70,11 +71,9 @@ fn misspelling(node: Node<'_>) -> Option<(&[u8], &'static str)> {
     }
 }
 
-pub fn check<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
+pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
     let (unit, document) = (facts.procedure.node, facts.document());
-    if !facts.wants(&RULE) {
-        return;
-    }
+
     let own = || unit.body().filter(|it| it.kind().role() != Role::Unit).flat_map(Node::subtree);
     for (node, (word, known)) in own().filter_map(|node| Some((node, misspelling(node)?))) {
         let word = String::from_utf8_lossy(word);

@@ -1,5 +1,6 @@
 use fortdiff_results::{Rule, Severity};
 
+use crate::dependence::sharing::State;
 use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
@@ -18,10 +19,11 @@ b(1) = 2
 Remove the jump, or the code after it.",
 };
 
-pub fn check<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
-    for &node in
-        facts.procedure.unreachable.iter().filter(|_| facts.wants(&RULE) && !facts.procedure.hides_text)
-    {
+pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
+    if facts.procedure.hides_text {
+        return;
+    }
+    for &node in &facts.procedure.unreachable {
         let message =
             "no path reaches this statement, which is wrong unless it is switched off on purpose".to_owned();
         out.push(

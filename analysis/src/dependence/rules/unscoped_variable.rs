@@ -8,8 +8,8 @@ use fortdiff_tree::{Constructs, DataAttributes, Family, Kind, Node};
 use indexmap::IndexMap;
 
 use crate::dependence::fixes::add_to_clause;
-use crate::dependence::sharing::Construct;
-use crate::framework::Observation;
+use crate::dependence::sharing::{Construct, State, constructs};
+use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
     name: "unscoped-variable",
@@ -48,11 +48,17 @@ fn may_vanish<'t>(construct: &Construct<'_, '_, 't>, name: Node<'t>) -> bool {
     })
 }
 
-pub fn check<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
+pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
+    for construct in &constructs(facts) {
+        check_construct(construct, out);
+    }
+}
+
+fn check_construct<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
     let (trace, directive, is_acc) = (construct.trace, construct.directive, construct.is(Family::OpenAcc));
     let is_strict =
         directive.keyword(Kind::OmpDefault).or(directive.keyword(Kind::AccDefault)) == Some(b"none");
-    if !is_strict || directive.is(Constructs::DATA_MOTION) || !construct.facts.wants(&RULE) {
+    if !is_strict || directive.is(Constructs::DATA_MOTION) {
         return;
     }
     let around = construct.outer_kin().map(|it| it.1).filter(|_| is_acc).chain([directive]);

@@ -2,6 +2,7 @@ use fortdiff_results::{Rule, Severity};
 use fortdiff_semantics::ir::{Attributes, Expr, Storage, Usage, VarId};
 use fortdiff_tree::{Kind, Node};
 
+use crate::dependence::sharing::State;
 use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
@@ -44,9 +45,9 @@ fn reads<'t>(expr: &Expr<'t>, out: &mut Vec<(VarId, Node<'t>)>) {
     }
 }
 
-pub fn check<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
+pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
     let procedure = facts.procedure;
-    if !facts.wants(&RULE) || procedure.hides_text {
+    if procedure.hides_text {
         return;
     }
     let mut reported: Vec<VarId> = Vec::new();

@@ -8,7 +8,7 @@ use fortdiff_tree::Kind;
 
 use crate::dependence::reversed_dependences;
 use crate::framework::{Evidence, Facts, Observation, Pair};
-use crate::loops::instances::{BUDGET, Pairing};
+use crate::loops::instances::{BUDGET, Links, Pairing};
 use crate::loops::transformations::transformations;
 
 pub static RULE: Rule = Rule {
@@ -34,7 +34,7 @@ A directive that transforms loops is checked in the same way. It is an error for
 `!OCL LOOP_INTERCHANGE`, `LOOP_BLOCKING`, `UNROLL_AND_JAM` or `FISSION_POINT`.",
 };
 
-pub fn check_directives<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
+pub fn check_directives<'t>(facts: &Facts<'_, 't>, _: &Links, out: &mut Vec<Observation<'t>>) {
     use Kind as K;
     let reorders = |kind| {
         matches!(
@@ -48,7 +48,7 @@ pub fn check_directives<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>
                 | K::OclFissionPoint
         ) || matches!(kind, K::OclUnrollAndJam | K::OclUnrollAndJamForce | K::HintUnrollAndJam)
     };
-    for asked in facts.wants(&RULE).then(|| transformations(facts, reorders)).into_iter().flatten() {
+    for asked in transformations(facts, reorders) {
         let (trace, budget) = (facts.trace(), &Budget::new(BUDGET));
         let depth = trace.frames[asked.loops[0]].depth;
         let order = |first: usize, second: usize| {
@@ -117,7 +117,13 @@ fn reversed(
         .intersect(&Set::lex_less(&new_second, &new_first)?, budget)
 }
 
-pub fn check<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut Evidence<'t>) {
+pub fn check<'t>(pair: &Pair<'_, 't>, links: &Links, out: &mut Evidence<'t>) {
+    for pairing in &links.pairings(pair) {
+        check_window(pair, pairing, out);
+    }
+}
+
+fn check_window<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut Evidence<'t>) {
     let (budget, procedure, mut reported) = (&Budget::new(BUDGET), pair.old.procedure, Vec::new());
     let ends: Vec<End> = pairing
         .links
@@ -189,6 +195,7 @@ pub fn check<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut E
             message,
         )
         .on(name);
+        out.has_counterexample = true;
         out.findings.push((State::Introduced, Observation { witness: Some(witness), picture, ..seen }));
     }
 }

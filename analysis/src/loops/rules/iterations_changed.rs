@@ -5,7 +5,7 @@ use fortdiff_results::{Picture, Rule, Severity, State};
 use fortdiff_semantics::ir::Procedure;
 
 use crate::framework::{Evidence, Observation, Pair};
-use crate::loops::instances::{BUDGET, Pairing};
+use crate::loops::instances::{BUDGET, Links, Pairing};
 use crate::loops::transformations::instance_text;
 
 pub static RULE: Rule = Rule {
@@ -96,7 +96,13 @@ fn listing(
     })
 }
 
-pub fn check<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut Evidence<'t>) {
+pub fn check<'t>(pair: &Pair<'_, 't>, links: &Links, out: &mut Evidence<'t>) {
+    for pairing in &links.pairings(pair) {
+        check_window(pair, pairing, out);
+    }
+}
+
+fn check_window<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut Evidence<'t>) {
     let (budget, procedures) = (&Budget::new(BUDGET), [pair.old.procedure, pair.new.procedure]);
     let strides = |step: &Computation| step.instances.iterators.len() + step.instances.strided;
     let is_restructured = pairing.links.iter().any(|(steps, _)| {
@@ -207,6 +213,7 @@ pub fn check<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut E
         )
         .on(name)
         .about(["lost", "gained"][side]);
+        out.has_counterexample = true;
         out.findings.push((
             State::Introduced,
             Observation {

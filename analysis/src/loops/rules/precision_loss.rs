@@ -4,6 +4,7 @@ use fortdiff_tree::{Kind, Node};
 use rustc_hash::FxHashMap;
 
 use crate::framework::{Evidence, Observation, Pair};
+use crate::loops::instances::Links;
 
 pub static RULE: Rule = Rule {
     name: "precision-loss",
@@ -45,8 +46,14 @@ fn literals_and_conversions<'a, 't>(procedure: &'a Procedure<'t>) -> Vec<&'a Exp
     found
 }
 
-pub fn check<'t>(Pair { old, new, code }: &Pair<'_, 't>, out: &mut Evidence<'t>) {
-    let mut report = |seen: Observation<'t>| out.findings.push((State::Introduced, seen));
+pub fn check<'t>(pair: &Pair<'_, 't>, _: &Links, out: &mut Evidence<'t>) {
+    if pair.outcome.is_some() {
+        out.findings.extend(losses(pair).into_iter().map(|seen| (State::Introduced, seen)));
+    }
+}
+
+pub fn losses<'t>(Pair { old, new, code, .. }: &Pair<'_, 't>) -> Vec<Observation<'t>> {
+    let mut found = Vec::new();
     let text = |procedure: &Procedure, node: Node| {
         String::from_utf8_lossy(procedure.document.text(node.span())).split_whitespace().collect::<String>()
     };
@@ -70,7 +77,7 @@ pub fn check<'t>(Pair { old, new, code }: &Pair<'_, 't>, out: &mut Evidence<'t>)
                 text(new.procedure, after.node),
                 text(old.procedure, earlier.node)
             );
-            report(
+            found.push(
                 Observation::new(&RULE, Severity::Warning, after.node, message)
                     .helped("give it its kind again"),
             );
@@ -101,7 +108,8 @@ pub fn check<'t>(Pair { old, new, code }: &Pair<'_, 't>, out: &mut Evidence<'t>)
                 "`{name}` has fewer digits than before{}",
                 if is_default { ", unless the build promotes it" } else { "" }
             );
-            report(Observation::new(&RULE, Severity::Note, *place, message).on(name));
+            found.push(Observation::new(&RULE, Severity::Note, *place, message).on(name));
         }
     }
+    found
 }

@@ -1,9 +1,9 @@
-use fortdiff_proof::Outcome;
 use fortdiff_results::{Rule, Severity, State};
 use fortdiff_semantics::ir::{items, modifiers};
 use fortdiff_tree::Kind;
 
-use crate::framework::{Evidence, Facts, Observation};
+use crate::framework::{Evidence, Facts, Observation, Pair};
+use crate::loops::instances::Links;
 
 pub static RULE: Rule = Rule {
     name: "rounding",
@@ -21,14 +21,12 @@ directive that lets the compiler relax arithmetic. Keep the old grouping if the 
 transformation that keeps the order of each element's arithmetic is not reported.",
 };
 
-pub fn check<'t>(outcome: &Outcome<'_, 't>, out: &mut Evidence<'t>) {
+pub fn check<'t>(pair: &Pair<'_, 't>, _: &Links, out: &mut Evidence<'t>) {
+    let Some(outcome) = pair.outcome.as_ref().filter(|it| !it.roundings.is_empty()) else { return };
+    // A narrower literal is reported as what it is.
+    let losses = super::precision_loss::losses(pair);
     for &(node, what) in &outcome.roundings {
-        // A narrower literal is reported as what it is.
-        if !out
-            .findings
-            .iter()
-            .any(|(_, it)| it.rule.name == super::precision_loss::RULE.name && node.contains(it.place.id()))
-        {
+        if !losses.iter().any(|it| node.contains(it.place.id())) {
             let seen = Observation::new(
                 &RULE,
                 Severity::Note,
@@ -41,7 +39,7 @@ pub fn check<'t>(outcome: &Outcome<'_, 't>, out: &mut Evidence<'t>) {
 }
 
 /// Only a comparison reports these, since a program is free to have them.
-pub fn check_directives<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
+pub fn check_directives<'t>(facts: &Facts<'_, 't>, _: &Links, out: &mut Vec<Observation<'t>>) {
     facts.procedure.walk(&mut |statement| {
         let Some(directive) = statement.as_directive().filter(|it| facts.is_compared() && !it.is_borrowed) else { return };
         for clause in directive.all_clauses() {

@@ -3,6 +3,7 @@ use fortdiff_semantics::ir::{Action, Expr, Statement, VarId};
 use fortdiff_tree::Constructs;
 
 use crate::framework::{Facts, Observation};
+use crate::loops::instances::Links;
 
 pub static RULE: Rule = Rule {
     name: "stride",
@@ -24,10 +25,8 @@ are not reported, since there the outer loop should be the contiguous one. A com
 that both versions have.",
 };
 
-pub fn check<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
-    if facts.wants(&RULE) {
-        facts.procedure.body.iter().for_each(|statement| visit(facts, statement, &mut Vec::new(), out));
-    }
+pub fn check<'t>(facts: &Facts<'_, 't>, _: &Links, out: &mut Vec<Observation<'t>>) {
+    facts.procedure.body.iter().for_each(|statement| visit(facts, statement, &mut Vec::new(), out));
 }
 
 fn visit<'t>(

@@ -5,7 +5,7 @@ use super::place;
 use crate::framework::{Facts, Observation};
 use crate::transfers::coherence::{Doubt, StaleRead, stale_reads};
 use crate::transfers::plan::{Plan, Side};
-use crate::transfers::plans;
+use crate::transfers::{State, plans, remove_repeats};
 
 pub static RULE: Rule = Rule {
     name: "stale-data",
@@ -27,12 +27,19 @@ Copy the elements between the write and the read, here with `!$acc update self(b
 nothing is assumed of where an array is current when a procedure starts, or after a call that may copy it.",
 };
 
-pub fn check<'t>(facts: &Facts<'_, 't>, plan: &Plan<'t>, out: &mut Vec<Observation<'t>>) {
+pub fn check<'t>(facts: &Facts<'_, 't>, state: &State<'t>, out: &mut Vec<Observation<'t>>) {
+    for plan in state.plans(facts) {
+        check_plan(facts, plan, out);
+    }
+    remove_repeats(out);
+}
+
+fn check_plan<'t>(facts: &Facts<'_, 't>, plan: &Plan<'t>, out: &mut Vec<Observation<'t>>) {
     let shares_memory = || {
         plan.family == Family::OpenMp
             && facts.document().tree.root().subtree().any(|it| it.kind() == Kind::OmpUnifiedSharedMemory)
     };
-    let found = if facts.wants(&RULE) { stale_reads(plan) } else { Vec::new() };
+    let found = stale_reads(plan);
     if !found.is_empty() && !shares_memory() {
         out.extend(
             found.iter().filter(|it| !is_callees_own(facts, it)).map(|stale| observation(facts, plan, stale)),

@@ -4,10 +4,10 @@ use fortdiff_tree::Family;
 
 use super::place;
 use crate::framework::{Facts, Observation};
-use crate::transfers::costs;
 use crate::transfers::motion::Placement;
 use crate::transfers::motion::regions::{Region, regions};
 use crate::transfers::plan::{LoopHead, Placed, Plan, Transfer};
+use crate::transfers::{State, costs, remove_repeats};
 
 pub static RULE: Rule = Rule {
     name: "transfer-in-loop",
@@ -31,7 +31,14 @@ Move the transfer, or put a data region around the loop if a data clause makes t
 array on the device, so where that is possible the finding is a note.",
 };
 
-pub fn check<'t>(
+pub fn check<'t>(facts: &Facts<'_, 't>, state: &State<'t>, out: &mut Vec<Observation<'t>>) {
+    for (plan, placement) in state.placements(facts) {
+        check_plan(facts, plan, placement, out);
+    }
+    remove_repeats(out);
+}
+
+fn check_plan<'t>(
     facts: &Facts<'_, 't>,
     plan: &Plan<'t>,
     placement: &Placement<'t>,

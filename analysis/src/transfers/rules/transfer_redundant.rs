@@ -2,9 +2,9 @@ use fortdiff_results::{Rule, Severity};
 
 use super::place;
 use crate::framework::{Facts, Observation};
-use crate::transfers::costs;
 use crate::transfers::motion::{Placement, Removal};
 use crate::transfers::plan::Plan;
+use crate::transfers::{State, costs, remove_repeats};
 
 pub static RULE: Rule = Rule {
     name: "transfer-redundant",
@@ -21,7 +21,14 @@ them since. It costs time, and may be a copy in the wrong direction or of the wr
 Remove the second transfer. If it stands in a callee, whose other callers may need it, the finding is a note.",
 };
 
-pub fn check<'t>(
+pub fn check<'t>(facts: &Facts<'_, 't>, state: &State<'t>, out: &mut Vec<Observation<'t>>) {
+    for (plan, placement) in state.placements(facts) {
+        check_plan(facts, plan, placement, out);
+    }
+    remove_repeats(out);
+}
+
+fn check_plan<'t>(
     facts: &Facts<'_, 't>,
     plan: &Plan<'t>,
     placement: &Placement<'t>,
