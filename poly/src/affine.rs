@@ -1,13 +1,14 @@
 //! Quasi-affine expressions: sums of variables and floors with integer coefficients.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ecow::EcoVec;
 use smallvec::SmallVec;
 
 use crate::integer::{add, combine, gcd, mul, nearest_div, nearest_rem, sub};
-use crate::{Result, Unknown};
+use crate::{Result, Unknown, VarSet};
 
 /// A variable. Callers number theirs below 2^30; the library takes those it needs from above.
 #[derive(Copy, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
@@ -66,17 +67,30 @@ pub(crate) struct Floor {
 /// A quasi-affine expression. Terms are sorted and none is zero, so equal sums compare equal.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
 pub struct Affine {
-    terms: SmallVec<[(Var, i64); 4]>,
-    floors: Vec<(Arc<Floor>, i64)>,
+    terms: Terms,
+    floors: EcoVec<(Arc<Floor>, i64)>,
     constant: i64,
 }
+
+type Terms = SmallVec<[(Var, i64); INLINE_TERMS]>;
+const INLINE_TERMS: usize = 3;
 
 impl Clone for Affine {
     #[inline]
     fn clone(&self) -> Affine {
-        // Unlike `clone`, `from_slice` copies the terms as one block.
-        let floors = if self.floors.is_empty() { Vec::new() } else { self.floors.clone() };
-        Affine { terms: SmallVec::from_slice(&self.terms), floors, constant: self.constant }
+        Affine { terms: copy_terms(&self.terms), floors: self.floors.clone(), constant: self.constant }
+    }
+}
+
+/// Copies of a fixed length are a few moves, where `SmallVec` would loop or call `memcpy`.
+#[inline]
+fn copy_terms(terms: &[(Var, i64)]) -> Terms {
+    match *terms {
+        [] => Terms::new(),
+        [a] => Terms::from_buf_and_len([a, a, a], 1),
+        [a, b] => Terms::from_buf_and_len([a, b, b], 2),
+        [a, b, c] => Terms::from_buf([a, b, c]),
+        _ => Terms::from_slice(terms),
     }
 }
 
@@ -120,7 +134,7 @@ impl Affine {
     }
 
     pub fn var(var: Var) -> Affine {
-        Affine { terms: SmallVec::from_slice(&[(var, 1)]), ..Affine::default() }
+        Affine { terms: copy_terms(&[(var, 1)]), ..Affine::default() }
     }
 
     pub fn plus(&self, other: &Affine) -> Result<Affine> {
@@ -219,9 +233,9 @@ impl Affine {
         self.coefficient(var) != 0 || self.mentions_in_floor(var)
     }
 
-    pub fn vars(&self) -> BTreeSet<Var> {
-        let mut vars = BTreeSet::new();
-        self.visit_vars(&mut |var| vars.extend([var]));
+    pub fn vars(&self) -> VarSet {
+        let mut vars = VarSet::default();
+        self.visit_vars(&mut |var| vars.insert(var));
         vars
     }
 
@@ -261,7 +275,7 @@ impl Affine {
     }
 
     pub(crate) fn of_floor(floor: &Arc<Floor>) -> Affine {
-        Affine { floors: vec![(Arc::clone(floor), 1)], ..Affine::default() }
+        Affine { floors: EcoVec::from([(Arc::clone(floor), 1)]), ..Affine::default() }
     }
 
     /// `a*self + b*other`
@@ -313,6 +327,9 @@ impl Affine {
     /// Maps each coefficient, but not to `i64::MIN`, and sets the constant.
     pub(crate) fn map_numbers(&self, change: impl Fn(i64) -> i64, constant: i64) -> Affine {
         let terms = self.terms().map(|(var, c)| (var, change(c))).filter(|term| term.1 != 0).collect();
+        if !self.has_floors() {
+            return Affine { terms, floors: EcoVec::new(), constant };
+        }
         let floors = self.floors.iter().map(|(floor, c)| (Arc::clone(floor), change(*c)));
         Affine { terms, floors: floors.filter(|term| term.1 != 0).collect(), constant }
     }
@@ -321,7 +338,9 @@ impl Affine {
     pub(crate) fn divide_exactly(&mut self, factor: i64) {
         let divide = |c: &mut i64| *c = if factor == -1 { -*c } else { *c / factor };
         self.terms.iter_mut().for_each(|term| divide(&mut term.1));
-        self.floors.iter_mut().for_each(|term| divide(&mut term.1));
+        if self.has_floors() {
+            self.floors.make_mut().iter_mut().for_each(|term| divide(&mut term.1));
+        }
         divide(&mut self.constant);
     }
 
@@ -341,7 +360,7 @@ impl Affine {
     }
 
     pub(crate) fn without_floors(&self) -> Affine {
-        Affine { terms: SmallVec::from_slice(&self.terms), floors: Vec::new(), constant: self.constant }
+        Affine { terms: copy_terms(&self.terms), floors: EcoVec::new(), constant: self.constant }
     }
 
     pub(crate) fn floors(&self) -> &[(Arc<Floor>, i64)] {

@@ -1,6 +1,9 @@
 //! The integer points of one polyhedron, whose constraints may hold floors.
 
-use std::sync::Arc;
+use std::cmp::Ordering;
+
+use ecow::EcoVec;
+use smallvec::SmallVec;
 
 use crate::constraint::Constraint;
 use crate::interval::Interval;
@@ -11,22 +14,22 @@ use crate::{Affine, Budget, Result, Var};
 /// parallel constraints leaves only the constraint "false".
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
 pub struct Conjunction {
-    constraints: Arc<Vec<Constraint>>,
+    /// Shared until one owner changes it. The universe needs no allocation.
+    constraints: EcoVec<Constraint>,
 }
 
 impl FromIterator<Constraint> for Conjunction {
     fn from_iter<T: IntoIterator<Item = Constraint>>(constraints: T) -> Conjunction {
         let constraints = constraints.into_iter();
-        let mut list = Vec::with_capacity(constraints.size_hint().0);
+        let mut list = EcoVec::with_capacity(constraints.size_hint().0);
         constraints.for_each(|constraint| insert(&mut list, constraint));
-        Conjunction { constraints: Arc::new(list) }
+        Conjunction { constraints: list }
     }
 }
 
 impl Extend<Constraint> for Conjunction {
     fn extend<T: IntoIterator<Item = Constraint>>(&mut self, constraints: T) {
-        let list = Arc::make_mut(&mut self.constraints);
-        constraints.into_iter().for_each(|constraint| insert(list, constraint));
+        constraints.into_iter().for_each(|constraint| insert(&mut self.constraints, constraint));
     }
 }
 
@@ -34,7 +37,7 @@ fn is_false(list: &[Constraint]) -> bool {
     matches!(list, [only] if only.form().is_constant())
 }
 
-fn insert(list: &mut Vec<Constraint>, constraint: Constraint) {
+fn insert(list: &mut EcoVec<Constraint>, constraint: Constraint) {
     if is_false(list) {
         return;
     }
@@ -45,8 +48,9 @@ fn insert(list: &mut Vec<Constraint>, constraint: Constraint) {
             true
         }
         None => match list.binary_search_by(|other| other.form().cmp(constraint.form())) {
+            Ok(index) if constraint.range().includes(list[index].range()) => true,
             Ok(index) => {
-                list[index].narrow(constraint.range());
+                list.make_mut()[index].narrow(constraint.range());
                 !list[index].range().is_empty()
             }
             Err(index) => {
@@ -56,8 +60,7 @@ fn insert(list: &mut Vec<Constraint>, constraint: Constraint) {
         },
     };
     if !is_possible {
-        list.clear();
-        list.push(Constraint::truth(false));
+        *list = EcoVec::from([Constraint::truth(false)]);
     }
 }
 
@@ -95,21 +98,37 @@ impl Conjunction {
     }
 
     pub fn with(&self, constraint: Constraint) -> Conjunction {
-        let mut list = Vec::with_capacity(self.len() + 1);
+        let mut list = EcoVec::with_capacity(self.len() + 1);
         list.extend_from_slice(&self.constraints);
         insert(&mut list, constraint);
-        Conjunction { constraints: Arc::new(list) }
+        Conjunction { constraints: list }
     }
 
     pub fn intersect(&self, other: &Conjunction) -> Conjunction {
-        let (long, short) = if self.len() < other.len() { (other, self) } else { (self, other) };
-        if short.is_universe() {
-            return long.clone();
+        if other.is_universe() || self.is_plainly_empty() {
+            return self.clone();
         }
-        let mut list = Vec::with_capacity(long.len() + short.len());
-        list.extend_from_slice(&long.constraints);
-        short.constraints.iter().for_each(|constraint| insert(&mut list, constraint.clone()));
-        Conjunction { constraints: Arc::new(list) }
+        if self.is_universe() || other.is_plainly_empty() {
+            return other.clone();
+        }
+        let mut list = EcoVec::with_capacity(self.len() + other.len());
+        let (mut left, mut right) = (self.constraints(), other.constraints());
+        while let (Some(own), Some(theirs)) = (left.first(), right.first()) {
+            let order = own.form().cmp(theirs.form());
+            let mut next = if order.is_le() { own.clone() } else { theirs.clone() };
+            if order == Ordering::Equal {
+                next.narrow(theirs.range());
+                if next.range().is_empty() {
+                    return Conjunction::from_iter([Constraint::truth(false)]);
+                }
+            }
+            list.push(next);
+            left = &left[usize::from(order.is_le())..];
+            right = &right[usize::from(order.is_ge())..];
+        }
+        list.extend_from_slice(left);
+        list.extend_from_slice(right);
+        Conjunction { constraints: list }
     }
 
     /// The range that a constraint states for this very form.
@@ -135,17 +154,31 @@ impl Conjunction {
     }
 
     /// Removes and returns the constraints whose form is chosen.
-    pub fn extract(&mut self, choose: impl Fn(&Affine) -> bool) -> Vec<Constraint> {
-        let list = Arc::make_mut(&mut self.constraints);
-        list.extract_if(.., |constraint| choose(constraint.form())).collect()
+    pub fn extract(&mut self, choose: impl Fn(&Affine) -> bool) -> SmallVec<[Constraint; 4]> {
+        let mut chosen = SmallVec::new();
+        self.constraints.retain(|constraint| {
+            let is_chosen = choose(constraint.form());
+            if is_chosen {
+                chosen.push(std::mem::replace(constraint, Constraint::truth(true)));
+            }
+            !is_chosen
+        });
+        chosen
     }
 
     pub fn substitute(&self, replacement: &dyn Fn(Var) -> Option<Affine>) -> Result<Conjunction> {
-        let mut list = Vec::with_capacity(self.len());
-        for constraint in self.constraints() {
+        let is_affected = |constraint: &Constraint| {
+            let mut found = false;
+            constraint.form().visit_vars(&mut |var| found = found || replacement(var).is_some());
+            found
+        };
+        let Some(first) = self.constraints.iter().position(is_affected) else { return Ok(self.clone()) };
+        let mut list = EcoVec::with_capacity(self.len());
+        list.extend_from_slice(&self.constraints[..first]);
+        for constraint in &self.constraints[first..] {
             insert(&mut list, constraint.substitute(replacement)?);
         }
-        Ok(Conjunction { constraints: Arc::new(list) })
+        Ok(Conjunction { constraints: list })
     }
 
     pub fn replace(&mut self, var: Var, value: &Affine) -> Result<()> {
@@ -157,6 +190,10 @@ impl Conjunction {
 
     pub fn mentions(&self, var: Var) -> bool {
         self.constraints.iter().any(|constraint| constraint.form().mentions(var))
+    }
+
+    pub fn mentions_any(&self, vars: &[Var]) -> bool {
+        self.constraints.iter().any(|constraint| constraint.form().mentions_any(vars))
     }
 
     pub fn visit_vars(&self, visit: &mut impl FnMut(Var)) {

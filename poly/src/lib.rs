@@ -33,6 +33,7 @@ mod piecewise;
 mod set;
 mod solver;
 mod text;
+mod var_set;
 
 pub use affine::{Affine, Point, Var};
 pub use approximation::{Accuracy, Approximation};
@@ -41,3 +42,4 @@ pub use map::{Map, renaming};
 pub use piecewise::Piecewise;
 pub use set::Set;
 pub use text::ParseError;
+pub use var_set::VarSet;

@@ -1,10 +1,9 @@
 //! Expressions that are quasi-affine on each of several sets.
 
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use crate::integer::mul;
-use crate::{Affine, Budget, Point, Result, Set, Var};
+use crate::{Affine, Budget, Point, Result, Set, Var, VarSet};
 
 static UNIVERSE: LazyLock<Set> = LazyLock::new(Set::universe);
 
@@ -63,8 +62,13 @@ impl Piecewise {
         Set::of(self.pieces().flat_map(|(domain, _)| domain.conjunctions()).cloned())
     }
 
-    pub fn vars(&self) -> BTreeSet<Var> {
-        self.pieces().flat_map(|(domain, value)| domain.vars().into_iter().chain(value.vars())).collect()
+    pub fn vars(&self) -> VarSet {
+        let mut vars = VarSet::default();
+        for (domain, value) in self.pieces() {
+            domain.visit_vars(&mut |var| vars.insert(var));
+            value.visit_vars(&mut |var| vars.insert(var));
+        }
+        vars
     }
 
     pub fn mentions(&self, var: Var) -> bool {

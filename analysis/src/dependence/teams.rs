@@ -272,7 +272,8 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
                         && nest
                             .first
                             .vars()
-                            .union(&nest.last.vars())
+                            .iter()
+                            .chain(nest.last.vars().iter())
                             .all(|&it| trace.symbols.level(it) < trace.frames[self.region.frame].depth) =>
                 {
                     // The first access is the earlier, so it is in the loop's last pass.

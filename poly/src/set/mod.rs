@@ -5,15 +5,13 @@ mod extent;
 mod optimum;
 mod simplify;
 
-use std::collections::BTreeSet;
-
 use smallvec::SmallVec;
 
 use crate::conjunction::Conjunction;
 use crate::constraint::Constraint;
 use crate::elimination::Elimination;
 use crate::integer::mul;
-use crate::{Affine, Budget, Point, Result, Unknown, Var, parametric};
+use crate::{Affine, Budget, Point, Result, Unknown, Var, VarSet, parametric};
 pub(crate) use optimum::{Candidate, keep_least, least_values};
 pub(crate) use simplify::{gist, without_redundancy};
 
@@ -21,15 +19,31 @@ pub(crate) use simplify::{gist, without_redundancy};
 ///
 /// A variable that it does not mention may have any value. There are no quantifiers, because
 /// projection gives floors instead. `==` compares the structure and `is_equal` the points.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 pub struct Set {
     /// None is plainly empty, and a universe stands alone.
-    conjunctions: SmallVec<[Conjunction; 2]>,
+    conjunctions: SmallVec<[Conjunction; 1]>,
+}
+
+impl Clone for Set {
+    #[inline]
+    fn clone(&self) -> Set {
+        match self.conjunctions.as_slice() {
+            [only] => Set::single(only.clone()),
+            _ => Set { conjunctions: self.conjunctions.clone() },
+        }
+    }
 }
 
 impl Set {
     pub fn universe() -> Set {
-        Set::of([Conjunction::default()])
+        Set::single(Conjunction::default())
+    }
+
+    /// `conjunction` is not plainly empty.
+    #[inline]
+    fn single(conjunction: Conjunction) -> Set {
+        Set { conjunctions: SmallVec::from_buf([conjunction]) }
     }
 
     pub fn empty() -> Set {
@@ -120,6 +134,11 @@ impl Set {
     pub fn project_out(&self, vars: &[Var], budget: &Budget) -> Result<Set> {
         let mut result = Set::empty();
         for conjunction in &self.conjunctions {
+            if !conjunction.mentions_any(vars) {
+                budget.charge(conjunction.len())?;
+                result.push(conjunction.clone());
+                continue;
+            }
             let mut problem = Elimination::new(conjunction.clone(), vars, Vec::new(), budget)?;
             problem.project_exactly(0)?;
             if problem.unknowns.is_empty() {
@@ -173,9 +192,9 @@ impl Set {
         Ok(false)
     }
 
-    pub fn vars(&self) -> BTreeSet<Var> {
-        let mut vars = BTreeSet::new();
-        self.visit_vars(&mut |var| vars.extend([var]));
+    pub fn vars(&self) -> VarSet {
+        let mut vars = VarSet::default();
+        self.visit_vars(&mut |var| vars.insert(var));
         vars
     }
 

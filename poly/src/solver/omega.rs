@@ -84,13 +84,7 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(budget: &'a Budget) -> Search<'a> {
-        Search {
-            budget,
-            store: Store::new(),
-            values: SmallVec::new(),
-            trail: Vec::with_capacity(18),
-            depth: 0,
-        }
+        Search { budget, store: Store::new(), values: SmallVec::new(), trail: Vec::new(), depth: 0 }
     }
 
     pub fn new_column(&mut self) -> Column {
@@ -118,6 +112,7 @@ impl<'a> Search<'a> {
             return Err(Unknown::Budget);
         }
         let mark = self.mark();
+        self.trail.reserve(rows.len() + 4);
         self.depth += 1;
         let found = self.reduce(rows);
         self.depth -= 1;
