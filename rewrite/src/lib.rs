@@ -1,0 +1,17 @@
+//! Edits to source text that keep its layout and comments.
+//!
+//! An [`Edit`] is a byte range with its replacement. An [`Editor`] collects edits to one document, and
+//! writes new text as the document's [`Layout`] requires: free form, fixed form or C, with its line
+//! length, continuation and line ends. Every byte outside the edits is copied, never printed from the tree.
+//!
+//! This crate does not know what a program means or why an edit is made, and does no input or output.
+//! It is internal to fortdiff and has no stable interface.
+
+mod clauses;
+mod edit;
+mod editor;
+mod layout;
+
+pub use edit::{Edit, apply};
+pub use editor::{EditedLine, Editor};
+pub use layout::{Delimiters, Layout, Line};
