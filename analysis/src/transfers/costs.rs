@@ -2,20 +2,23 @@
 
 use fortdiff_poly::codegen::{Syntax, expression};
 use fortdiff_poly::{Budget, Piecewise, Set};
-use fortdiff_semantics::effects::Role;
 
-use super::places::{Index, constant};
+use super::places::{Bounds, Index, constant};
 use super::plan::{Frame, FrameKind, Plan, Transfer};
 
 const BUDGET: u64 = 50_000;
 
+/// A number times some expressions, such as `8*n*(m + 1)`.
 struct Product {
     number: i64,
     factors: Vec<String>,
 }
 
 impl Product {
-    fn times(&mut self, plan: &Plan, value: &Piecewise) -> Option<()> {
+    const ONE: Self = Self { number: 1, factors: Vec::new() };
+
+    /// `None` if the value cannot be written.
+    fn multiply(&mut self, plan: &Plan, value: &Piecewise) -> Option<()> {
         if let Some(number) = value.as_affine().and_then(|it| it.as_constant()) {
             self.number = self.number.checked_mul(number.max(0))?;
             return Some(());
@@ -31,23 +34,32 @@ impl Product {
     }
 
     fn text(self) -> String {
-        let number = (self.number != 1 || self.factors.is_empty()).then(|| self.number.to_string());
-        let is_alone = number.is_none() && self.factors.len() == 1;
-        let is_sum = |factor: &str| [" + ", " - ", " ? "].iter().any(|sign| factor.contains(sign));
-        let factors =
-            self.factors.into_iter().map(|it| if is_sum(&it) && !is_alone { format!("({it})") } else { it });
-        number.into_iter().chain(factors).collect::<Vec<_>>().join("*")
+        let mut factors = self.factors;
+        if self.number != 1 || factors.is_empty() {
+            factors.insert(0, self.number.to_string());
+        }
+        if factors.len() > 1 {
+            let needs_parentheses =
+                |factor: &str| [" + ", " - ", " ? "].iter().any(|sign| factor.contains(sign));
+            for factor in factors.iter_mut().filter(|it| needs_parentheses(it)) {
+                *factor = format!("({factor})");
+            }
+        }
+        factors.join("*")
     }
 }
 
 /// The iterations of the loops around a frame, apart from the `skipped` outermost.
 pub fn iterations(plan: &Plan, frame: &Frame, skipped: usize) -> Option<String> {
-    let mut product = Product { number: 1, factors: Vec::new() };
+    let mut product = Product::ONE;
     for own in frame.lineage().filter(|it| it.depth > skipped) {
         let FrameKind::Loop { trips } = &own.kind else { continue };
-        // A triangle has no product for its size.
-        let is_outer_index = |var| plan.symbols.role(var) == Role::Iterator && plan.varies(var, skipped);
-        product.times(plan, trips.as_ref().filter(|it| !it.vars().into_iter().any(is_outer_index))?)?;
+        let trips = trips.as_ref()?;
+        // The size of a triangular nest is no product.
+        if trips.vars().into_iter().any(|var| plan.is_iterator(var) && plan.varies(var, skipped)) {
+            return None;
+        }
+        product.multiply(plan, trips)?;
     }
     product.factors.reverse();
     Some(product.text())
@@ -55,39 +67,43 @@ pub fn iterations(plan: &Plan, frame: &Frame, skipped: usize) -> Option<String> 
 
 /// The elements that one run moves.
 fn elements(plan: &Plan, transfer: &Transfer) -> Option<Product> {
-    let (object, budget) = (&plan.objects[transfer.host.object], &Budget::new(BUDGET));
-    let inquiry =
-        |dimension: &str| (!object.procedure.is_c()).then(|| format!("size({}{dimension})", object.name()));
-    let mut product = Product { number: 1, factors: Vec::new() };
     if !transfer.host.is_exact {
         return None;
-    } else if is_unsized_whole(plan, transfer) {
-        return Some(Product { number: 1, factors: vec![inquiry("")?] });
+    }
+    let (object, budget) = (&plan.objects[transfer.host.object], &Budget::new(BUDGET));
+    let size =
+        |dimension: &str| (!object.procedure.is_c()).then(|| format!("size({}{dimension})", object.name()));
+    let mut product = Product::ONE;
+    if is_whole_of_unknown_size(plan, transfer) {
+        product.factors.push(size("")?);
+        return Some(product);
     }
     for at in 0..object.rank().max(transfer.host.indices.len()) {
         let (first, last) = match transfer.host.indices.get(at).unwrap_or(&Index::All) {
             Index::At(_) => continue,
             Index::Span(first, last) => (first, last),
-            Index::All if let Some([Some(first), Some(last)]) = object.bounds.get(at) => (first, last),
+            Index::All if let Some(bounds) = object.bounds.get(at).and_then(Bounds::both) => bounds,
             Index::All => {
-                product.factors.push(inquiry(&format!(", {}", at + 1))?);
+                product.factors.push(size(&format!(", {}", at + 1))?);
                 continue;
             }
         };
-        product.times(plan, &last.minus(first, budget).and_then(|it| it.plus(&constant(1), budget)).ok()?)?;
+        let length = last.minus(first, budget).ok()?.plus(&constant(1), budget).ok()?;
+        product.multiply(plan, &length)?;
     }
     Some(product)
 }
 
-fn is_unsized_whole(plan: &Plan, transfer: &Transfer) -> bool {
+fn is_whole_of_unknown_size(plan: &Plan, transfer: &Transfer) -> bool {
     let object = &plan.objects[transfer.host.object];
     transfer.host.is_whole()
-        && (0..object.rank()).any(|at| !matches!(object.bounds.get(at), Some([Some(_), Some(_)])))
+        && (0..object.rank()).any(|at| object.bounds.get(at).and_then(Bounds::both).is_none())
 }
 
 /// What one run moves.
 pub fn bytes(plan: &Plan, transfer: &Transfer) -> Option<String> {
-    let (object, mut product) = (&plan.objects[transfer.host.object], elements(plan, transfer)?);
+    let object = &plan.objects[transfer.host.object];
+    let mut product = elements(plan, transfer)?;
     match object.element_bytes() {
         Some(bytes) => product.number = product.number.checked_mul(bytes)?,
         None if object.procedure.is_c() => {
@@ -100,19 +116,28 @@ pub fn bytes(plan: &Plan, transfer: &Transfer) -> Option<String> {
 
 /// Such as "`steps` transfers of `8*n` bytes", within all but the `skipped` outermost loops.
 pub fn phrase(plan: &Plan, transfer: &Transfer, skipped: usize) -> String {
-    let quoted = |text: String| if text.parse::<u64>().is_ok() { text } else { format!("`{text}`") };
-    let size = match plan.objects[transfer.host.object].element_bytes() {
-        _ if is_unsized_whole(plan, transfer) => Some(" of the whole array".to_owned()),
-        Some(_) => bytes(plan, transfer).map(|it| format!(" of {} bytes", quoted(it))),
-        None => elements(plan, transfer).map(Product::text).map(|it| match it.as_str() {
-            "1" => " of 1 element".to_owned(),
-            _ => format!(" of {} elements", quoted(it)),
-        }),
-    };
-    let size = size.unwrap_or_default();
+    let size = size_phrase(plan, transfer).map(|it| format!(" of {it}")).unwrap_or_default();
     match iterations(plan, &transfer.frame, skipped) {
-        Some(count) if count == "1" => format!("1 transfer{size}"),
-        Some(count) => format!("{} transfers{size}", quoted(count)),
+        Some(count) => format!("{}{size}", quantity(&count, "transfer")),
         None => format!("a transfer{size} per iteration"),
+    }
+}
+
+fn size_phrase(plan: &Plan, transfer: &Transfer) -> Option<String> {
+    if is_whole_of_unknown_size(plan, transfer) {
+        Some("the whole array".to_owned())
+    } else if plan.objects[transfer.host.object].element_bytes().is_some() {
+        Some(quantity(&bytes(plan, transfer)?, "byte"))
+    } else {
+        Some(quantity(&elements(plan, transfer)?.text(), "element"))
+    }
+}
+
+/// Such as "1 byte", "8 bytes" or "`8*n` bytes".
+fn quantity(formula: &str, noun: &str) -> String {
+    match formula.parse::<u64>() {
+        Ok(1) => format!("1 {noun}"),
+        Ok(number) => format!("{number} {noun}s"),
+        Err(_) => format!("`{formula}` {noun}s"),
     }
 }

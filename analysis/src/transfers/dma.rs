@@ -1,5 +1,9 @@
 //! The calls that copy between the host's memory and a local buffer.
 
+use fortdiff_tree::Kind;
+
+use super::plan::Side;
+
 /// The calls whose names start with a prefix. Positions count from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DmaCall {
@@ -27,13 +31,34 @@ pub enum Direction {
 }
 
 impl Direction {
+    /// That of a clause of `update` or `target update`.
+    pub(super) fn of_clause(kind: Kind) -> Option<Self> {
+        match kind {
+            Kind::AccDevice | Kind::OmpTo => Some(Self::Load),
+            Kind::AccHost | Kind::AccSelf | Kind::OmpFrom => Some(Self::Store),
+            _ => None,
+        }
+    }
     pub fn name(self) -> &'static str {
-        ["load", "store"][self as usize]
+        match self {
+            Self::Load => "load",
+            Self::Store => "store",
+        }
+    }
+
+    pub(super) fn source(self) -> Side {
+        match self {
+            Self::Load => Side::Host,
+            Self::Store => Side::Device,
+        }
     }
 
     /// As in "to the device".
     pub(super) fn preposition(self) -> &'static str {
-        ["to", "from"][self as usize]
+        match self {
+            Self::Load => "to",
+            Self::Store => "from",
+        }
     }
 }
 
@@ -53,23 +78,22 @@ impl Default for DmaCalls {
 impl DmaCalls {
     /// The longest prefix wins, whatever its letter case. A work call has no direction.
     pub(super) fn find(&self, name: &[u8]) -> Option<(&DmaCall, Option<Direction>)> {
-        let (initial, lists) = (name.first()?, [&self.loads, &self.stores, &self.works]);
-        // Nearly every array reference and call comes here.
-        lists
-            .iter()
-            .flat_map(|it| it.iter())
-            .find(|it| it.prefix.as_bytes().first().is_some_and(|it| it.eq_ignore_ascii_case(initial)))?;
+        let mut longest: Option<(&DmaCall, Option<Direction>)> = None;
         let kinds = [
             (&self.loads, Some(Direction::Load)),
             (&self.stores, Some(Direction::Store)),
             (&self.works, None),
         ];
-        let all =
-            kinds.into_iter().flat_map(|(calls, direction)| calls.iter().map(move |it| (it, direction)));
-        all.filter(|(call, _)| {
-            name.get(..call.prefix.len())
-                .is_some_and(|start| start.eq_ignore_ascii_case(call.prefix.as_bytes()))
-        })
-        .max_by_key(|(call, _)| call.prefix.len())
+        for (calls, direction) in kinds {
+            for call in calls {
+                let prefix = call.prefix.as_bytes();
+                let matches =
+                    name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
+                if matches && longest.is_none_or(|(other, _)| other.prefix.len() <= prefix.len()) {
+                    longest = Some((call, direction));
+                }
+            }
+        }
+        longest
     }
 }

@@ -21,6 +21,7 @@ use std::cell::OnceCell;
 pub use dma::{Direction, DmaCall, DmaCalls};
 use fortdiff_diff::Change;
 use fortdiff_results::Survey;
+use fortdiff_semantics::ir::{Procedure, Program};
 use lowering::Allowance;
 use motion::Placement;
 pub use patch::{Delay, delay_transfers};
@@ -43,7 +44,7 @@ impl<'t> State<'t> {
     /// One plan for each directive family by which the procedure may move data.
     fn plans(&self, facts: &Facts<'_, 't>) -> &[Plan<'t>] {
         self.plans
-            .get_or_init(|| plans(facts.program, facts.procedure, &facts.settings.dma, facts.is_compared()))
+            .get_or_init(|| plans(facts.program, facts.procedure, &facts.settings.dma, allowance(facts)))
     }
 
     /// Each plan, with its transfers delayed as far as they can be.
@@ -54,13 +55,16 @@ impl<'t> State<'t> {
     }
 }
 
+fn allowance(facts: &Facts) -> Allowance {
+    if facts.is_compared() { Allowance::COMPARISON } else { Allowance::SURVEY }
+}
+
 fn plans<'t>(
-    program: &fortdiff_semantics::ir::Program<'t>,
-    procedure: &fortdiff_semantics::ir::Procedure<'t>,
+    program: &Program<'t>,
+    procedure: &Procedure<'t>,
     dma: &DmaCalls,
-    is_compared: bool,
+    allowance: Allowance,
 ) -> Vec<Plan<'t>> {
-    let allowance = if is_compared { Allowance::COMPARISON } else { Allowance::SURVEY };
     let families = relevance::families(program, procedure, dma);
     families.into_iter().map(|family| lowering::lower(program, procedure, dma, family, allowance)).collect()
 }

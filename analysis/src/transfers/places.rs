@@ -21,7 +21,7 @@ pub fn is_element(var: Var) -> bool {
 /// An index of [`Plan::objects`](super::plan::Plan::objects).
 pub type ObjectId = usize;
 
-/// A variable, whichever procedure names it.
+/// A data object: one variable, whichever procedure or dummy argument names it.
 pub struct Object<'t> {
     pub procedure: Rc<Procedure<'t>>,
     pub id: VarId,
@@ -30,8 +30,7 @@ pub struct Object<'t> {
     pub parent: Option<ObjectId>,
     /// What an associate name stands for.
     pub alias_of: Option<ObjectId>,
-    /// The first and the last subscript of each dimension, where they are declared.
-    pub bounds: Vec<[Option<Piecewise>; 2]>,
+    pub bounds: Vec<Bounds>,
     /// A C parameter that always points where its caller said.
     pub is_fixed_argument: bool,
     /// It holds an address on the device, so it has no two copies.
@@ -40,7 +39,29 @@ pub struct Object<'t> {
     pub is_resident: OnceCell<bool>,
 }
 
+/// The first and the last subscript of a dimension, where they are declared.
+#[derive(Clone, Default)]
+pub struct Bounds {
+    pub lower: Option<Piecewise>,
+    pub upper: Option<Piecewise>,
+}
+
+impl Bounds {
+    pub fn both(&self) -> Option<(&Piecewise, &Piecewise)> {
+        self.lower.as_ref().zip(self.upper.as_ref())
+    }
+}
+
+/// Whether a variable belongs to a module, a host procedure or some unresolved scope.
+pub fn is_nonlocal(variable: &Variable) -> bool {
+    matches!(variable.storage, Storage::Global | Storage::Host | Storage::Unresolved)
+}
+
 impl<'t> Object<'t> {
+    /// Whether it was first named by the analysed procedure, rather than by a callee.
+    pub fn is_named_by_root(&self) -> bool {
+        self.call == 0
+    }
     pub fn variable(&self) -> &Variable<'t> {
         &self.procedure.variables[self.id]
     }
@@ -49,7 +70,7 @@ impl<'t> Object<'t> {
         self.procedure.name_of(self.id)
     }
 
-    /// A name that is out of sight is taken for a vector.
+    /// An unresolved name is taken for a vector.
     pub fn rank(&self) -> usize {
         self.variable().rank.unwrap_or(1)
     }
@@ -58,13 +79,13 @@ impl<'t> Object<'t> {
     pub fn is_automatic(&self) -> bool {
         use Attributes as A;
         let variable = self.variable();
-        let is_first_run = self.procedure.node.kind() == fortdiff_tree::Kind::Program;
+        let runs_once = self.procedure.node.kind() == fortdiff_tree::Kind::Program;
         variable.storage == Storage::Local
             && !variable.is(A::POINTER | A::OVERLAID)
-            && (is_first_run || !variable.is(A::SAVED | A::COMMON))
+            && (runs_once || !variable.is(A::SAVED | A::COMMON))
     }
 
-    /// Whether code that is not given it may be meant to copy it.
+    /// Whether a callee can reach it without being given it.
     pub fn is_shared(&self) -> bool {
         use Attributes as A;
         let variable = self.variable();
@@ -94,41 +115,49 @@ impl<'t> Object<'t> {
 }
 
 /// Whether an object is another, or is reached through it.
-pub fn is_part_of(data: &[Object], part: ObjectId, whole: ObjectId) -> bool {
-    std::iter::successors(Some(part), |&id| data[id].parent).any(|id| id == whole)
+pub fn is_part_of(objects: &[Object], part: ObjectId, whole: ObjectId) -> bool {
+    std::iter::successors(Some(part), |&id| objects[id].parent).any(|id| id == whole)
 }
 
-/// Whether a write to one of two different data may change the other.
-pub fn may_alias(data: &[Object], left: ObjectId, right: ObjectId) -> bool {
-    use Attributes as A;
-    let (first, second) = (&data[left], &data[right]);
-    if is_part_of(data, left, right) || is_part_of(data, right, left) {
-        return true;
-    }
+/// Whether a write to one object may change the other.
+pub fn may_alias(objects: &[Object], left: ObjectId, right: ObjectId) -> bool {
+    let (first, second) = (&objects[left], &objects[right]);
+    // A pointer that was passed in cannot lead to an array that was created later.
     let predates = |pointer: &Object, target: &Object| {
         pointer.is_fixed_argument && pointer.call <= target.call && target.is_automatic()
     };
-    match (first.alias_of, second.alias_of) {
-        (Some(of), _) => return may_alias(data, of, right),
-        (_, Some(of)) => return may_alias(data, left, of),
-        _ if predates(first, second) || predates(second, first) => return false,
-        _ if first.call == second.call => return first.procedure.may_overlap(first.id, second.id),
-        _ => {}
+    if is_part_of(objects, left, right) || is_part_of(objects, right, left) {
+        true
+    } else if let Some(associated) = first.alias_of {
+        may_alias(objects, associated, right)
+    } else if let Some(associated) = second.alias_of {
+        may_alias(objects, left, associated)
+    } else if predates(first, second) || predates(second, first) {
+        false
+    } else if first.call == second.call {
+        first.procedure.may_overlap(first.id, second.id)
+    } else {
+        let is_overlaid = |it: &Object| it.variable().is(Attributes::COMMON | Attributes::OVERLAID);
+        is_overlaid(first) && is_overlaid(second)
+            || may_point_to(first, second)
+            || may_point_to(second, first)
     }
-    let reaches = |from: &Variable, to: &Variable| {
-        let is_unresolved = from.storage == Storage::Unresolved;
-        let points =
-            from.is(A::POINTER) && (!from.is(A::RESTRICT) || !matches!(from.storage, Storage::Dummy(_)));
-        let is_global = matches!(to.storage, Storage::Global | Storage::Unresolved);
-        // A C array is no target until its own procedure takes its address.
-        let is_target =
-            to.is(A::TARGET | A::POINTER) || is_global && (first.procedure.is_c() || is_unresolved);
-        from.is(A::COMMON | A::OVERLAID) && to.is(A::COMMON | A::OVERLAID)
-            || (points || is_unresolved) && is_target && from.ty.may_share_storage(to.ty)
-    };
-    reaches(first.variable(), second.variable()) || reaches(second.variable(), first.variable())
 }
 
+/// For the objects of two different calls.
+fn may_point_to(source: &Object, target: &Object) -> bool {
+    use Attributes as A;
+    let (from, to) = (source.variable(), target.variable());
+    let is_unresolved = from.storage == Storage::Unresolved;
+    let is_restricted = from.is(A::RESTRICT) && matches!(from.storage, Storage::Dummy(_));
+    let is_pointer = is_unresolved || from.is(A::POINTER) && !is_restricted;
+    // A local array of C is no target until its own procedure takes its address.
+    let is_global = matches!(to.storage, Storage::Global | Storage::Unresolved);
+    let is_target = to.is(A::TARGET | A::POINTER) || is_global && (source.procedure.is_c() || is_unresolved);
+    is_pointer && is_target && from.ty.may_share_storage(to.ty)
+}
+
+/// The subscripts of one dimension.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Index {
     All,
@@ -156,6 +185,7 @@ impl Index {
     }
 }
 
+/// A rectangular section of an object.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
     pub object: ObjectId,
@@ -183,6 +213,11 @@ impl Place {
         self.is_exact && self.is_unbounded()
     }
 
+    /// The symbols in its subscripts.
+    pub fn symbols(&self) -> impl Iterator<Item = Var> {
+        self.indices.iter().flat_map(Index::values).flat_map(Piecewise::vars)
+    }
+
     pub fn elements(&self, budget: &Budget) -> Result<Set> {
         let mut set = Set::universe();
         for (dimension, index) in self.indices.iter().enumerate() {
@@ -197,24 +232,23 @@ impl Place {
     }
 
     /// Its elements within the declared bounds.
-    pub fn bounded(&self, data: &[Object], budget: &Budget) -> Result<Set> {
+    pub fn bounded(&self, objects: &[Object], budget: &Budget) -> Result<Set> {
         let mut set = self.elements(budget)?;
-        for (dimension, [first, last]) in data[self.object].bounds.iter().enumerate() {
+        for (dimension, bounds) in objects[self.object].bounds.iter().enumerate() {
             let subscript = Piecewise::from(Affine::var(element(dimension)));
-            let pairs = first
-                .iter()
-                .map(|first| (first, &subscript))
-                .chain(last.iter().map(|last| (&subscript, last)));
-            for (low, high) in pairs {
-                set = set.intersect(&low.le_set(high, budget)?, budget)?;
+            if let Some(lower) = &bounds.lower {
+                set = set.intersect(&lower.le_set(&subscript, budget)?, budget)?;
+            }
+            if let Some(upper) = &bounds.upper {
+                set = set.intersect(&subscript.le_set(upper, budget)?, budget)?;
             }
         }
         Ok(set)
     }
 
     /// Whether it is proved to hold all of another place.
-    pub fn includes(&self, other: &Self, data: &[Object], budget: &Budget) -> bool {
-        let is_subset = || other.bounded(data, budget)?.is_subset(&self.elements(budget)?, budget);
+    pub fn includes(&self, other: &Self, objects: &[Object], budget: &Budget) -> bool {
+        let is_subset = || other.bounded(objects, budget)?.is_subset(&self.elements(budget)?, budget);
         self.object == other.object
             && self.is_exact
             && (self.is_unbounded() || self.indices == other.indices || is_subset().unwrap_or(false))

@@ -1,4 +1,18 @@
-//! A procedure and its callees, reduced to what matters for data movement.
+//! A procedure with its callees inlined, reduced to what matters for data movement.
+//!
+//! A plan is a tree of [`Step`]s. Only loops that can affect which side holds the newest value stay
+//! loops. Any other loop, such as a kernel's, is flattened: each access in it becomes one step that
+//! stands for all its iterations.
+//!
+//! ```text
+//! do t = 1, steps                 Loop t
+//!   !$acc update device(a)          Copy    a to the device
+//!   !$acc parallel loop
+//!   do i = 1, n
+//!     b(i) = a(i)                   Access  read a(1:n) on the device
+//!   end do                          Access  write b(1:n) on the device
+//! end do
+//! ```
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -28,21 +42,29 @@ pub enum Side {
 
 impl Side {
     pub fn name(self) -> &'static str {
-        ["host", "device"][self as usize]
+        match self {
+            Self::Host => "host",
+            Self::Device => "device",
+        }
     }
 
     pub fn other(self) -> Self {
-        [Self::Device, Self::Host][self as usize]
+        match self {
+            Self::Host => Self::Device,
+            Self::Device => Self::Host,
+        }
     }
 }
 
+/// Where a step comes from.
 #[derive(Clone, Copy)]
 pub struct Site<'t> {
-    /// In the analysed procedure: the thing itself, or the call that leads to it.
+    /// In the analysed procedure: the code itself, or the call that leads to it.
     pub node: Node<'t>,
     pub within: Option<Callee<'t>>,
 }
 
+/// A site in an inlined procedure.
 #[derive(Clone, Copy)]
 pub struct Callee<'t> {
     pub unit: Unit<'t>,
@@ -52,13 +74,18 @@ pub struct Callee<'t> {
 }
 
 impl<'t> Site<'t> {
+    pub fn is_inlined(self) -> bool {
+        self.within.is_some()
+    }
+
+    /// The code itself, in whichever procedure.
     pub fn own_node(self) -> Node<'t> {
         self.within.map_or(self.node, |callee| callee.node)
     }
 
     /// Whether both lie under one call, so that the callee's own analysis sees them too.
     pub fn shares_call(self, other: Self) -> bool {
-        self.within.is_some() && other.within.is_some() && self.node.id() == other.node.id()
+        self.is_inlined() && other.is_inlined() && self.node.id() == other.node.id()
     }
 }
 
@@ -96,6 +123,7 @@ pub enum FrameKind {
 }
 
 impl Frame {
+    /// This frame, then those around it.
     pub fn lineage(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |frame| frame.parent.as_deref())
     }
@@ -104,14 +132,24 @@ impl Frame {
         matches!(self.kind, FrameKind::Loop { .. })
     }
 
+    pub fn is_condition(&self) -> bool {
+        matches!(self.kind, FrameKind::Condition | FrameKind::Build)
+    }
+
     pub fn is_within(&self, outer: &Self) -> bool {
         self.lineage().any(|frame| std::ptr::eq(frame, outer))
     }
 
-    /// What the chosen ones of it and the frames around it require.
+    /// The conjunction of the constraints of the chosen frames in its lineage.
     pub fn constraints(&self, chosen: impl Fn(&Self) -> bool, budget: &Budget) -> Result<Set> {
         let mut frames = self.lineage().filter(|frame| chosen(frame));
         frames.try_fold(Set::universe(), |all, frame| all.intersect(&frame.constraint, budget))
+    }
+
+    /// The symbols in the conditions that are around this frame and not around another.
+    pub fn symbols_beyond(&self, other: &Self) -> Vec<Var> {
+        let conditions = self.lineage().filter(|it| it.is_condition() && !other.is_within(it));
+        conditions.flat_map(|it| it.constraint.vars()).collect()
     }
 }
 
@@ -119,15 +157,15 @@ impl Frame {
 pub enum Step<'t> {
     Access(Rc<Access<'t>>),
     Copy(Placed<'t>),
-    /// The object's copy on the device may begin or end here.
+    /// The object's copy on the device may be created or deleted here.
     Remap(ObjectId),
-    /// The name now stands for other storage.
+    /// The object's name now stands for other storage.
     Rebind(ObjectId),
     /// For one queue, or for all.
     Wait(Option<Queue>),
-    /// Nothing moves across it, though what is current stays so.
+    /// No transfer moves across it. It has no effect on coherence.
     MotionBarrier,
-    /// Code out of sight, which may copy these data and all shared ones; `None` for any object.
+    /// Unresolved code, which may write or copy these objects and all shared ones; `None` for any object.
     Havoc(Option<Rc<[ObjectId]>>),
     Jump(JumpKind, Rc<Frame>),
     /// Exactly one arm runs.
@@ -173,17 +211,17 @@ pub struct LoopHead<'t> {
     pub count: Option<Count>,
 }
 
-/// How a loop's index runs.
+/// A loop's induction variable.
 pub struct Count {
     pub iterator: Var,
     pub first: Piecewise,
     pub ascends: bool,
 }
 
-/// Whether a loop's body runs at all. A condition is source text, where that can be written.
+/// The zero-trip test: whether a loop's body runs at all. A condition is source text, where that can be written.
 pub enum Entry {
     Always,
-    /// By its limits, which mention these data and hold the same after the loop.
+    /// By its limits, which mention these objects and have the same values after the loop.
     Counted {
         condition: Option<Vec<u8>>,
         operands: Vec<ObjectId>,
@@ -194,6 +232,22 @@ pub enum Entry {
     },
 }
 
+impl Entry {
+    pub fn condition(&self) -> Option<&[u8]> {
+        match self {
+            Self::Always => None,
+            Self::Counted { condition, .. } | Self::Tested { condition } => condition.as_deref(),
+        }
+    }
+
+    pub fn operands(&self) -> &[ObjectId] {
+        match self {
+            Self::Counted { operands, .. } => operands,
+            Self::Always | Self::Tested { .. } => &[],
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Access<'t> {
     pub site: Site<'t>,
@@ -202,7 +256,7 @@ pub struct Access<'t> {
     pub is_write: bool,
     /// Otherwise it may be on the other side, or may not happen, and raises no alarm.
     pub is_definite: bool,
-    /// It restates a use of a DMA buffer in terms of the host's array.
+    /// It restates an access to a DMA buffer in terms of the host's array.
     pub is_through_buffer: bool,
     pub queue: Option<Queue>,
     pub frame: Rc<Frame>,
@@ -211,9 +265,11 @@ pub struct Access<'t> {
     pub(super) extent: OnceCell<Option<Extent>>,
 }
 
+/// The elements that an access reaches in one run of its scope.
 #[derive(Clone)]
 pub struct Extent {
     pub elements: Set,
+    /// Otherwise it reaches some of them.
     pub is_exact: bool,
 }
 
@@ -230,23 +286,23 @@ pub enum TransferKind {
     Implicit,
 }
 
+#[derive(Clone)]
 pub struct Transfer<'t> {
     /// The directive, or the call statement.
     pub site: Site<'t>,
     /// The list item that names it.
     pub item: Option<Node<'t>>,
     pub direction: Direction,
-    pub form: TransferKind,
+    pub kind: TransferKind,
     pub host: Place,
-    /// A DMA call's buffer, and how it lines up with the host's array.
-    pub buffer: Option<(Place, Vec<Piecewise>)>,
-    /// Equal for two transfers that name the same elements, even where those are not known.
-    pub spelling: Vec<Piecewise>,
+    pub buffer: Option<Buffer>,
+    /// A value number: equal for two transfers that name the same elements, even where those are not known.
+    pub section_key: Vec<Piecewise>,
     /// The variables in its subscripts and clauses.
     pub operands: Vec<ObjectId>,
     /// Its `if` clause.
     pub condition: Option<Set>,
-    /// Otherwise it moves nothing if a caller has put the data on the device, or has not.
+    /// Otherwise whether it copies depends on what a caller has put on the device.
     pub is_certain: bool,
     /// It has a meaning that is not modelled, so it stays where it is.
     pub is_pinned: bool,
@@ -256,24 +312,67 @@ pub struct Transfer<'t> {
     pub frame: Rc<Frame>,
 }
 
+/// The local memory of a DMA call.
+#[derive(Clone)]
+pub struct Buffer {
+    pub place: Place,
+    /// Equal for two calls that pair the same elements of the buffer and of the host's array.
+    /// It starts with the difference of their subscripts, where that is known.
+    pub alignment: Vec<Piecewise>,
+}
+
+/// Some elements in one of the two memories.
+#[derive(Clone, Copy)]
+pub struct Location<'a> {
+    pub place: &'a Place,
+    pub side: Side,
+}
+
 impl Transfer<'_> {
+    /// Whether it is a statement of its own, which can be moved, rather than the effect of a clause.
     pub fn is_statement(&self) -> bool {
-        matches!(self.form, TransferKind::Update | TransferKind::Dma)
+        matches!(self.kind, TransferKind::Update | TransferKind::Dma)
     }
 
-    /// Whether both join the same element of one memory to the same element of the other.
+    /// Whether the analysed procedure's own text names it.
+    pub fn is_explicit(&self) -> bool {
+        !self.site.is_inlined() && self.kind != TransferKind::Implicit
+    }
+
+    /// Whether both pair each element of one memory with the same element of the other.
     pub fn is_paired_with(&self, other: &Self) -> bool {
-        let pairing =
-            |it: &'_ Self| it.buffer.as_ref().map(|(place, alignment)| (place.object, alignment.clone()));
-        self.host.object == other.host.object && pairing(self) == pairing(other)
+        let are_buffers_aligned = match (&self.buffer, &other.buffer) {
+            (Some(left), Some(right)) => {
+                left.place.object == right.place.object && left.alignment == right.alignment
+            }
+            (left, right) => left.is_none() && right.is_none(),
+        };
+        self.host.object == other.host.object && are_buffers_aligned
     }
 
-    /// The memory that it reads, then the memory that it writes.
-    pub fn ends(&self) -> [(&Place, Side); 2] {
-        let device =
-            self.buffer.as_ref().map_or((&self.host, Side::Device), |(place, _)| (place, Side::Host));
-        let host = (&self.host, Side::Host);
-        if self.direction == Direction::Load { [host, device] } else { [device, host] }
+    pub fn is_inverse_of(&self, other: &Self) -> bool {
+        self.is_paired_with(other) && self.direction != other.direction
+    }
+
+    pub fn source(&self) -> Location<'_> {
+        self.location(self.direction.source())
+    }
+
+    pub fn target(&self) -> Location<'_> {
+        self.location(self.direction.source().other())
+    }
+
+    /// The objects of its source and of its target, which differ only for a DMA call.
+    pub fn objects(&self) -> [ObjectId; 2] {
+        [self.source().place.object, self.target().place.object]
+    }
+
+    fn location(&self, side: Side) -> Location<'_> {
+        match &self.buffer {
+            // To the program, a buffer is one more variable of the host.
+            Some(buffer) if side == Side::Device => Location { place: &buffer.place, side: Side::Host },
+            _ => Location { place: &self.host, side },
+        }
     }
 }
 
@@ -281,34 +380,43 @@ impl Transfer<'_> {
 #[derive(Clone)]
 pub struct Placed<'t> {
     pub transfer: Rc<Transfer<'t>>,
-    /// The loops that it has left, the innermost first, and whether it went before each.
-    pub left: Vec<(Rc<LoopHead<'t>>, bool)>,
+    /// The loops that it has left, the innermost first.
+    pub left: Vec<LeftLoop<'t>>,
     /// The arm that it has entered.
     pub arm: Option<ArmEnd<'t>>,
-    /// It went before a loop that may end before its first run, under a test that cannot be written.
+    /// It went before a loop that may end before reaching it, under a test that cannot be written.
     pub is_past_exit: bool,
+}
+
+#[derive(Clone)]
+pub struct LeftLoop<'t> {
+    pub head: Rc<LoopHead<'t>>,
+    pub position: Position,
+}
+
+/// Where a transfer stands relative to the loop or the call that it came from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Position {
+    Before,
+    After,
 }
 
 impl<'t> Placed<'t> {
     /// The loops that it has left and that must have an iteration for it to run.
     pub fn guards(&self) -> impl DoubleEndedIterator<Item = &Rc<LoopHead<'t>>> {
-        self.left.iter().map(|(head, _)| head).filter(|it| !matches!(it.entry, Entry::Always))
+        self.left.iter().map(|it| &it.head).filter(|it| !matches!(it.entry, Entry::Always))
     }
 
-    /// It runs under a test that cannot be repeated elsewhere.
-    pub fn is_stuck(&self) -> bool {
+    /// Whether it runs under a test that cannot be repeated elsewhere.
+    pub fn is_fixed(&self) -> bool {
         self.arm.is_some()
             || self.is_past_exit
             || self.guards().any(|it| matches!(it.entry, Entry::Tested { .. }))
     }
 
-    /// The data that decide what it copies, and whether it runs.
+    /// The objects that decide what it copies, and whether it runs.
     pub fn operands(&self) -> impl Iterator<Item = ObjectId> {
-        let limits = self.guards().flat_map(|it| match &it.entry {
-            Entry::Counted { operands, .. } => &operands[..],
-            _ => &[],
-        });
-        self.transfer.operands.iter().chain(limits).copied()
+        self.transfer.operands.iter().chain(self.guards().flat_map(|it| it.entry.operands())).copied()
     }
 }
 
@@ -321,25 +429,41 @@ impl<'t> Step<'t> {
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
         match self {
-            Self::Branch(arms) => arms.iter().flat_map(|arm| &arm.steps).for_each(|it| it.walk(visit)),
-            Self::Loop(head, body) => head.header.iter().chain(body).for_each(|it| it.walk(visit)),
+            Self::Branch(arms) => arms.iter().for_each(|arm| walk_steps(&arm.steps, visit)),
+            Self::Loop(head, body) => {
+                walk_steps(&head.header, visit);
+                walk_steps(body, visit);
+            }
             _ => {}
         }
     }
 
+    /// Whether the step, or any under it, passes a test.
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self)
             || match self {
-                Self::Branch(arms) => arms.iter().flat_map(|arm| &arm.steps).any(|it| it.any(test)),
-                Self::Loop(head, body) => head.header.iter().chain(body).any(|it| it.any(test)),
+                Self::Branch(arms) => arms.iter().any(|arm| any_step(&arm.steps, test)),
+                Self::Loop(head, body) => any_step(&head.header, test) || any_step(body, test),
                 _ => false,
             }
     }
 }
 
+pub fn walk_steps<'a, 't>(steps: &'a [Step<'t>], visit: &mut impl FnMut(&'a Step<'t>)) {
+    steps.iter().for_each(|step| step.walk(visit));
+}
+
+pub fn any_step<'t>(steps: &[Step<'t>], test: &impl Fn(&Step<'t>) -> bool) -> bool {
+    steps.iter().any(|step| step.any(test))
+}
+
 impl<'t> Plan<'t> {
     pub fn name(&self, transfer: &Transfer) -> String {
         self.objects[transfer.host.object].name()
+    }
+
+    pub fn is_iterator(&self, var: Var) -> bool {
+        self.symbols.role(var) == Role::Iterator
     }
 
     /// Whether a symbol may change within the loops that lie deeper than `depth`.
@@ -353,29 +477,26 @@ impl<'t> Plan<'t> {
         if varying.is_empty() { Ok(set.clone()) } else { set.project_out(&varying, budget) }
     }
 
-    /// Whether data, and not just loop indices, decide which elements a place reaches in those loops.
-    fn depends_on_data(&self, place: &Place, frame: &Frame, depth: usize) -> bool {
-        let subscripts: Vec<Var> =
-            place.indices.iter().flat_map(|it| it.values()).flat_map(Piecewise::vars).collect();
-        let loops =
-            frame.lineage().filter(|it| it.is_loop() && it.depth > depth).map(|it| it.constraint.vars());
+    /// Whether data, and not just loop indices, decide which elements an access reaches in its scope.
+    fn depends_on_data(&self, access: &Access) -> bool {
+        let depth = access.scope.depth;
+        let subscripts: Vec<Var> = access.place.symbols().collect();
+        let loops = access.frame.lineage().filter(|it| it.is_loop() && it.depth > depth);
+        let domains = loops.map(|it| it.constraint.vars());
         let limits: Vec<Var> =
-            loops.filter(|vars| subscripts.iter().any(|it| vars.contains(it))).flatten().collect();
-        let is_unbounded_index =
-            |var: &Var| self.symbols.role(*var) == Role::Iterator && !limits.contains(var);
-        let mut varying = subscripts.iter().chain(&limits).filter(|&&var| self.varies(var, depth));
-        varying.any(|var| self.symbols.role(*var) != Role::Iterator || is_unbounded_index(var))
+            domains.filter(|vars| subscripts.iter().any(|it| vars.contains(it))).flatten().collect();
+        let is_bounded_index = |var: Var| self.is_iterator(var) && limits.contains(&var);
+        subscripts.iter().chain(&limits).any(|&var| self.varies(var, depth) && !is_bounded_index(var))
     }
 
-    /// The elements that a use reaches in one run of its scope.
+    /// `None` if the budget ran out when it was first asked for.
     pub fn extent<'a>(&self, access: &'a Access<'t>, budget: &Budget) -> Option<&'a Extent> {
         let compute = || -> Result<Extent> {
             let inner = access.frame.constraints(|frame| !access.scope.is_within(frame), budget)?;
             let elements = access.place.bounded(&self.objects, budget)?.intersect(&inner, budget)?;
             Ok(Extent {
                 elements: self.over_iterations(&elements, access.scope.depth, budget)?,
-                is_exact: access.place.is_exact
-                    && !self.depends_on_data(&access.place, &access.frame, access.scope.depth),
+                is_exact: access.place.is_exact && !self.depends_on_data(access),
             })
         };
         access.extent.get_or_init(|| compute().ok()).as_ref()

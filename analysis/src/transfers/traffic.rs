@@ -8,16 +8,21 @@ use super::plan::{FrameKind, Plan, Transfer, TransferKind};
 use super::{Direction, State, costs};
 use crate::framework::{Facts, Pair};
 
-/// What its own text asks for, and whatever else is sure to move.
-fn listed<'a, 't>(plans: &'a [Plan<'t>]) -> impl Iterator<Item = (&'a Plan<'t>, &'a Transfer<'t>)> {
-    plans.iter().enumerate().flat_map(|(number, plan)| {
-        let is_listed = move |it: &&Transfer| {
-            let is_written = it.site.within.is_none() && it.form != TransferKind::Implicit;
-            let is_named_here = it.site.within.is_none() || plan.objects[it.host.object].call == 0;
-            (is_written || it.is_certain) && is_named_here && (number == 0 || it.form != TransferKind::Dma)
-        };
-        plan.transfers.iter().map(|it| &**it).filter(is_listed).map(move |it| (plan, it))
-    })
+/// The transfers that the procedure's own text asks for, and any others that are sure to copy.
+fn listed<'a, 't>(plans: &'a [Plan<'t>]) -> Vec<(&'a Plan<'t>, &'a Transfer<'t>)> {
+    let mut listed = Vec::new();
+    for (number, plan) in plans.iter().enumerate() {
+        for transfer in &plan.transfers {
+            let has_name =
+                !transfer.site.is_inlined() || plan.objects[transfer.host.object].is_named_by_root();
+            // The plan of each family has every DMA call.
+            let is_repeated = number > 0 && transfer.kind == TransferKind::Dma;
+            if (transfer.is_explicit() || transfer.is_certain) && has_name && !is_repeated {
+                listed.push((plan, &**transfer));
+            }
+        }
+    }
+    listed
 }
 
 pub fn summaries<'t>(facts: &Facts<'_, 't>, state: &State<'t>) -> Vec<TransferSummary> {
@@ -30,37 +35,47 @@ pub fn summaries<'t>(facts: &Facts<'_, 't>, state: &State<'t>) -> Vec<TransferSu
         count: costs::iterations(plan, &transfer.frame, 0).into(),
         bytes: costs::bytes(plan, transfer).into(),
     };
-    listed(state.plans(facts)).map(summary).collect()
+    listed(state.plans(facts)).into_iter().map(summary).collect()
 }
 
 /// The transfers of one array in one direction.
-struct Flow {
+#[derive(Default)]
+struct Traffic {
     name: String,
     /// Each cost, with the number of places that have it.
     costs: IndexMap<String, usize>,
 }
 
-impl Flow {
-    fn text(flow: Option<&Self>) -> String {
+impl Traffic {
+    fn text(&self) -> String {
+        if self.costs.is_empty() {
+            return "none".to_owned();
+        }
         let part = |(cost, &places): (&String, &usize)| {
             if places == 1 { cost.clone() } else { format!("{cost} at each of {places} places") }
         };
-        flow.map_or("none".to_owned(), |it| it.costs.iter().map(part).collect::<Vec<_>>().join(" and "))
+        self.costs.iter().map(part).collect::<Vec<_>>().join(" and ")
+    }
+
+    /// The costs, whatever the letter case of the names in them.
+    fn folded(&self) -> IndexMap<String, usize> {
+        self.costs.iter().map(|(cost, &places)| (cost.to_lowercase(), places)).collect()
     }
 }
 
-fn flows<'t>(facts: &Facts<'_, 't>, state: &State<'t>) -> IndexMap<(Direction, String), Flow> {
-    let mut flows = IndexMap::new();
+/// By direction and array.
+fn traffic<'t>(facts: &Facts<'_, 't>, state: &State<'t>) -> IndexMap<(Direction, String), Traffic> {
+    let mut all = IndexMap::new();
     for (plan, transfer) in listed(state.plans(facts)) {
         let is_conditional = transfer.frame.lineage().any(|it| matches!(it.kind, FrameKind::Condition));
-        let is_definite = !is_conditional && (transfer.is_certain || transfer.is_statement());
-        let cost = format!("{}{}", if is_definite { "" } else { "up to " }, costs::phrase(plan, transfer, 0));
+        let is_sure = !is_conditional && (transfer.is_certain || transfer.is_statement());
+        let cost = format!("{}{}", if is_sure { "" } else { "up to " }, costs::phrase(plan, transfer, 0));
         let name = plan.name(transfer);
         let key = if facts.procedure.is_c() { name.clone() } else { name.to_lowercase() };
-        let flow = flows.entry((transfer.direction, key)).or_insert(Flow { name, costs: IndexMap::new() });
-        *flow.costs.entry(cost).or_default() += 1;
+        let traffic = all.entry((transfer.direction, key)).or_insert(Traffic { name, ..Traffic::default() });
+        *traffic.costs.entry(cost).or_default() += 1;
     }
-    flows
+    all
 }
 
 /// Names a change for each set of arrays whose traffic changed in the same way.
@@ -69,24 +84,27 @@ pub fn compare<'t>(pair: &Pair<'_, 't>, [old_state, new_state]: [&State<'t>; 2],
     if pair.verdict() <= Verdict::Equivalent || old_node.hash() == new_node.hash() {
         return;
     }
-    let (old, new) = (flows(pair.old, old_state), flows(pair.new, new_state));
-    let mut groups: IndexMap<(Direction, String), Vec<String>> = IndexMap::new();
-    for (key, flow) in new.iter().chain(old.iter().filter(|(key, _)| !new.contains_key(*key))) {
-        let (before, after) = (old.get(key), new.get(key));
-        let plain = |flow: Option<&Flow>| {
-            let costs = flow.into_iter().flat_map(|it| &it.costs);
-            costs.map(|(cost, places)| (cost.to_lowercase(), *places)).collect::<IndexMap<_, _>>()
-        };
-        if plain(before) != plain(after) {
-            let text = format!("now {}, was {}", Flow::text(after), Flow::text(before));
-            groups.entry((key.0, text)).or_default().push(format!("`{}`", flow.name));
+    let (old, new, none) = (traffic(pair.old, old_state), traffic(pair.new, new_state), Traffic::default());
+    let mut names_by_change: IndexMap<String, Vec<String>> = IndexMap::new();
+    for (key @ (direction, _), array) in
+        new.iter().chain(old.iter().filter(|(key, _)| !new.contains_key(*key)))
+    {
+        let (before, after) = (old.get(key).unwrap_or(&none), new.get(key).unwrap_or(&none));
+        if before.folded() != after.folded() {
+            let change = format!(
+                "{} the device: now {}, was {}",
+                direction.preposition(),
+                after.text(),
+                before.text()
+            );
+            names_by_change.entry(change).or_default().push(format!("`{}`", array.name));
         }
     }
-    out.extend(groups.into_iter().map(|((direction, text), names)| Change {
+    out.extend(names_by_change.into_iter().map(|(change, names)| Change {
         kind: ChangeKind::Transfer,
         old: Some(old_node.id()),
         new: Some(new_node.id()),
-        summary: format!("{} {} the device: {text}", names.join(", "), direction.preposition()),
+        summary: format!("{} {change}", names.join(", ")),
         signature: None,
     }));
 }

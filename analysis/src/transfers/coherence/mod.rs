@@ -1,25 +1,54 @@
-//! Follows, element by element, the writes that one side has made and the other has not yet received.
+//! Finds reads of stale data, by tracking which elements one side has written and the other has not received.
 //!
-//! Conditions are constraints of the sets, so the arms of a branch are walked one after the other. A loop is
-//! walked twice: for its first iteration, and for any later one. Whatever is in doubt forgets a write.
+//! This is reaching definitions on array elements, as in Feautrier's array dataflow analysis (1991), with
+//! the two memories as separate variables. A write is *pending* until the other side has all its elements.
+//! Those that it lacks are *missing*: an integer set over the subscripts and the program's symbols. A copy
+//! to the other side, or a write there, *kills* the elements that it reaches. A read on the other side of a
+//! missing element is *stale*.
+//!
+//! ```text
+//! device: b(1:n) = 0            missing { e : 1 <= e <= n }
+//! update self(b(1:n-1))         missing { e : e = n and n >= 1 }
+//! host:   print *, b(n)         stale, for example with n = 1
+//! ```
+//!
+//! Conditions are constraints of the sets, so the arms of a branch are walked one after the other. `loops`
+//! walks a loop, and `reads` decides whether a stale read is worth reporting. The analysis errs toward
+//! silence: whatever is in doubt drops the pending write.
 
-mod verdict;
+mod loops;
+mod reads;
 
 use std::rc::Rc;
 
-use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
-use fortdiff_semantics::effects::{Role, primed};
+use fortdiff_poly::{Budget, Result, Set, Unknown, Var};
+pub use reads::{Caveat, StaleRead};
 use rustc_hash::FxHashSet;
-pub use verdict::{Doubt, StaleRead};
 
-use super::Direction;
 use super::places::{ObjectId, Place, is_part_of, may_alias};
-use super::plan::{Access, Count, Frame, FrameKind, LoopHead, Plan, Queue, Side, Site, Step, Transfer};
+use super::plan::{Access, Extent, Frame, Plan, Queue, Side, Site, Step, Transfer, walk_steps};
 
 const BUDGET: u64 = 3_000_000;
-/// For each object. The oldest is forgotten first.
+/// Pending writes of one object. Beyond this, the oldest is dropped.
 const MAX_WRITES: usize = 6;
 const MAX_DISJUNCTS: usize = 24;
+
+/// An object, and the side that writes it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Flow {
+    object: ObjectId,
+    writer: Side,
+}
+
+impl Flow {
+    /// The flow that a write starts, or that a read ends.
+    fn of(access: &Access) -> Self {
+        Self {
+            object: access.place.object,
+            writer: if access.is_write { access.side } else { access.side.other() },
+        }
+    }
+}
 
 /// A write that the other side has not received in full.
 #[derive(Clone)]
@@ -27,8 +56,7 @@ struct Pending<'t> {
     write: Rc<Access<'t>>,
     /// The elements still missing, with the conditions under which they are. `None` stands for all it wrote.
     missing: Option<Set>,
-    /// What renews some elements only under a condition, with the symbols of that condition.
-    guards: Vec<(Site<'t>, Vec<Var>)>,
+    conditional_kills: Vec<ConditionalKill<'t>>,
     /// The queue on which the kernel may still be running.
     running: Option<Queue>,
     /// The transfers that will deliver it once they are waited for.
@@ -39,355 +67,288 @@ struct Pending<'t> {
     is_carried: bool,
 }
 
-/// Something that gives the stale side new values.
+/// A kill under a condition that the pending write is not under.
 #[derive(Clone)]
-enum Renewal<'t> {
-    Copy(Rc<Transfer<'t>>),
-    Write(Rc<Access<'t>>),
+struct ConditionalKill<'t> {
+    site: Site<'t>,
+    /// Those of the condition.
+    symbols: Vec<Var>,
 }
 
-impl<'t> Renewal<'t> {
-    fn parts(&self) -> (&Place, &Frame, Site<'t>) {
+/// A step that gives the stale side new values.
+#[derive(Clone, Copy)]
+enum Kill<'a, 't> {
+    Copy(&'a Transfer<'t>),
+    Write(&'a Access<'t>),
+}
+
+impl<'a, 't> Kill<'a, 't> {
+    fn place(self) -> &'a Place {
         match self {
-            Self::Copy(it) => (&it.host, &it.frame, it.site),
-            Self::Write(it) => (&it.place, &it.frame, it.site),
+            Self::Copy(transfer) => &transfer.host,
+            Self::Write(write) => &write.place,
         }
     }
 
-    fn renews(&self, pending: &Pending) -> bool {
-        let source = match self {
-            Self::Copy(it) if it.direction == Direction::Load => Side::Host,
-            Self::Write(it) if it.side == Side::Device => Side::Host,
-            _ => Side::Device,
+    fn frame(self) -> &'a Frame {
+        match self {
+            Self::Copy(transfer) => &transfer.frame,
+            Self::Write(write) => &write.frame,
+        }
+    }
+
+    fn site(self) -> Site<'t> {
+        match self {
+            Self::Copy(transfer) => transfer.site,
+            Self::Write(write) => write.site,
+        }
+    }
+
+    fn applies_to(self, pending: &Pending) -> bool {
+        let writer = match self {
+            Self::Copy(transfer) => transfer.direction.source(),
+            Self::Write(write) => write.side.other(),
         };
-        pending.write.side == source && pending.write.place.object == self.parts().0.object
+        Flow::of(&pending.write) == Flow { object: self.place().object, writer }
     }
 }
 
 struct Coherence<'a, 't> {
     plan: &'a Plan<'t>,
     budget: Budget,
-    /// The data that one side writes and the other reads, by the side that writes.
-    watched: FxHashSet<(ObjectId, Side)>,
+    /// The flows that have both a write and a read, and no finding yet.
+    watched: FxHashSet<Flow>,
+    /// The oldest first.
     pending: Vec<Pending<'t>>,
     /// Which iteration each loop around the step is in.
     iterations: Vec<Set>,
-    /// The conditions under which control has jumped away.
-    departures: Vec<Rc<Frame>>,
+    /// The frames of the jumps so far. Control reaches the step only if their conditions failed.
+    jumps: Vec<Rc<Frame>>,
     found: Vec<StaleRead<'t>>,
 }
 
 /// At most one for each object and side.
 pub fn stale_reads<'t>(plan: &Plan<'t>) -> Vec<StaleRead<'t>> {
-    let (mut watched, mut read) = (FxHashSet::default(), FxHashSet::default());
-    for step in &plan.steps {
-        step.walk(&mut |it| match it {
-            Step::Access(access) if access.is_definite && access.is_write => {
-                _ = watched.insert((access.place.object, access.side))
-            }
-            Step::Access(access) if access.is_definite => {
-                _ = read.insert((access.place.object, access.side.other()))
-            }
-            _ => {}
-        });
-    }
-    watched.retain(|it| read.contains(it));
-    let (pending, iterations, departures, found) = Default::default();
-    let mut coherence =
-        Coherence { plan, budget: Budget::new(BUDGET), watched, pending, iterations, departures, found };
-    if !coherence.watched.is_empty() {
-        coherence.walk(&plan.steps);
-    }
+    let mut coherence = Coherence {
+        plan,
+        budget: Budget::new(BUDGET),
+        watched: flows(plan),
+        pending: Vec::new(),
+        iterations: Vec::new(),
+        jumps: Vec::new(),
+        found: Vec::new(),
+    };
+    coherence.walk(&plan.steps);
     coherence.found
 }
 
-fn is_condition(frame: &Frame) -> bool {
-    matches!(frame.kind, FrameKind::Condition | FrameKind::Build)
-}
-
-/// The symbols in the conditions around one frame and not around another.
-fn own_symbols(frame: &Frame, other: &Frame) -> Vec<Var> {
-    let own = frame.lineage().filter(|it| is_condition(it) && !other.is_within(it));
-    own.flat_map(|it| it.constraint.vars()).collect()
+/// The objects that one side writes and the other reads.
+fn flows(plan: &Plan) -> FxHashSet<Flow> {
+    let (mut written, mut read) = (FxHashSet::default(), FxHashSet::default());
+    walk_steps(&plan.steps, &mut |step| {
+        if let Step::Access(access) = step
+            && access.is_definite
+        {
+            let flows = if access.is_write { &mut written } else { &mut read };
+            flows.insert(Flow::of(access));
+        }
+    });
+    written.retain(|flow| read.contains(flow));
+    written
 }
 
 impl<'t> Coherence<'_, 't> {
     fn walk(&mut self, steps: &[Step<'t>]) {
-        let data = &self.plan.objects;
         for step in steps {
+            if self.watched.is_empty() || self.budget.spend(1 + self.pending.len() as u64).is_err() {
+                return self.pending.clear();
+            }
             match step {
-                _ if self.budget.spend(1 + self.pending.len() as u64).is_err() => {
-                    return self.pending.clear();
-                }
                 Step::Access(access) if access.is_write => self.write(access),
                 Step::Access(access) => self.read(access),
                 Step::Copy(placed) => self.copy(&placed.transfer),
                 Step::Rebind(object) => {
-                    self.pending.retain(|it| !is_part_of(data, it.write.place.object, *object))
+                    self.pending.retain(|it| !is_part_of(&self.plan.objects, it.write.place.object, *object));
                 }
                 Step::Wait(queue) => self.wait(*queue),
-                Step::Havoc(given) => {
-                    self.wait(None);
-                    self.pending.retain(|it| {
-                        let object = it.write.place.object;
-                        let is_given = given
-                            .as_ref()
-                            .is_none_or(|all| all.iter().any(|&it| may_alias(data, it, object)));
-                        !is_given && !data[object].is_shared() && !it.write.is_through_buffer
-                    });
-                }
+                Step::Havoc(given) => self.havoc(given.as_deref()),
                 Step::Jump(_, frame) => {
                     self.pending.retain(|it| !it.write.frame.is_within(frame));
-                    self.departures.push(frame.clone());
+                    self.jumps.push(frame.clone());
                 }
                 Step::Branch(arms) => arms.iter().for_each(|arm| self.walk(&arm.steps)),
-                Step::Loop(head, body) => self.repeat(head, body),
+                Step::Loop(head, body) => self.walk_loop(head, body),
                 Step::Remap(_) | Step::MotionBarrier => {}
             }
         }
     }
 
-    /// Forgets the writes to whatever else may be the same storage.
-    fn forget_aliases(&mut self, object: ObjectId) {
-        let data = &self.plan.objects;
-        self.pending
-            .retain(|it| it.write.place.object == object || !may_alias(data, it.write.place.object, object));
+    /// Updates each pending write, and drops those for which `is_still_pending` says no.
+    fn update(&mut self, is_still_pending: impl Fn(&Self, &mut Pending<'t>) -> bool) {
+        let mut all = std::mem::take(&mut self.pending);
+        all.retain_mut(|pending| is_still_pending(self, pending));
+        self.pending = all;
     }
 
-    fn write(&mut self, access: &Rc<Access<'t>>) {
-        let object = access.place.object;
-        if !access.is_definite {
-            self.forget_aliases(object);
+    fn havoc(&mut self, given: Option<&[ObjectId]>) {
+        let Some(given) = given else { return self.pending.clear() };
+        let objects = &self.plan.objects;
+        self.pending.retain(|it| {
+            let object = it.write.place.object;
+            !objects[object].is_shared()
+                && !it.write.is_through_buffer
+                && !given.iter().any(|&it| may_alias(objects, it, object))
+        });
+        self.wait(None);
+    }
+
+    /// Drops the writes to the other objects that may be the same storage.
+    fn drop_aliases(&mut self, object: ObjectId) {
+        let objects = &self.plan.objects;
+        self.pending.retain(|it| {
+            it.write.place.object == object || !may_alias(objects, it.write.place.object, object)
+        });
+    }
+
+    fn write(&mut self, write: &Rc<Access<'t>>) {
+        let (objects, object) = (&self.plan.objects, write.place.object);
+        if !write.is_definite {
+            self.drop_aliases(object);
             return self.pending.retain(|it| it.write.place.object != object);
         }
-        // Distinct pointers most likely lead to distinct arrays, but a whole holds its parts.
-        let data = &self.plan.objects;
+        // Distinct pointers most likely lead to distinct arrays, but a structure holds its components.
         self.pending.retain(|it| {
-            let own = it.write.place.object;
-            own == object
-                || it.write.side == access.side
-                || !is_part_of(data, own, object) && data[object].alias_of != Some(own)
+            let other = it.write.place.object;
+            let is_overwritten =
+                is_part_of(objects, other, object) || objects[object].alias_of == Some(other);
+            other == object || it.write.side == write.side || !is_overwritten
         });
-        self.renew(&Renewal::Write(access.clone()));
-        if self.watched.contains(&(object, access.side)) {
-            let is_same = |it: &Pending| it.write.place.object == object;
-            if self.pending.iter().filter(|it| is_same(it)).count() >= MAX_WRITES {
-                self.pending.iter().position(is_same).map(|oldest| self.pending.remove(oldest));
-            }
-            let (missing, guards, in_flight, is_overtaken, is_carried) = Default::default();
-            self.pending.push(Pending {
-                write: access.clone(),
-                missing,
-                guards,
-                running: access.queue,
-                in_flight,
-                is_overtaken,
-                is_carried,
-            });
+        let kill = Kill::Write(write);
+        self.update(|this, pending| !kill.applies_to(pending) || this.survives(pending, kill));
+        if !self.watched.contains(&Flow::of(write)) {
+            return;
         }
+        let is_same_object = |it: &Pending| it.write.place.object == object;
+        if self.pending.iter().filter(|it| is_same_object(it)).count() >= MAX_WRITES
+            && let Some(oldest) = self.pending.iter().position(is_same_object)
+        {
+            self.pending.remove(oldest);
+        }
+        self.pending.push(Pending {
+            write: write.clone(),
+            missing: None,
+            conditional_kills: Vec::new(),
+            running: write.queue,
+            in_flight: Vec::new(),
+            is_overtaken: false,
+            is_carried: false,
+        });
     }
 
     fn copy(&mut self, transfer: &Rc<Transfer<'t>>) {
         if transfer.buffer.is_none() {
-            self.forget_aliases(transfer.host.object);
+            self.drop_aliases(transfer.host.object);
         }
-        let renewal = Renewal::Copy(transfer.clone());
-        for mut pending in std::mem::take(&mut self.pending) {
+        let kill = Kill::Copy(transfer);
+        self.update(|this, pending| {
+            if !kill.applies_to(pending) {
+                return true;
+            }
             let follows_kernel =
-                pending.running.is_none_or(|own| transfer.queue.is_some_and(|it| it.may_be(own)));
-            if !renewal.renews(&pending) {
-            } else if !follows_kernel {
+                pending.running.is_none_or(|queue| transfer.queue.is_some_and(|it| it.may_be(queue)));
+            if !follows_kernel {
                 pending.is_overtaken = true;
             } else if transfer.queue.is_some() {
                 pending.in_flight.push(transfer.clone());
-            } else if !self.reduce(&mut pending, &renewal) {
-                continue;
+            } else {
+                return this.survives(pending, kill);
             }
-            self.pending.push(pending);
-        }
-    }
-
-    fn renew(&mut self, renewal: &Renewal<'t>) {
-        let mut all = std::mem::take(&mut self.pending);
-        all.retain_mut(|pending| !renewal.renews(pending) || self.reduce(pending, renewal));
-        self.pending = all;
+            true
+        });
     }
 
     fn wait(&mut self, queue: Option<Queue>) {
-        let mut all = std::mem::take(&mut self.pending);
-        all.retain_mut(|pending| self.land(pending, queue));
-        self.pending = all;
+        self.update(|this, pending| this.survives_wait(pending, queue));
     }
 
     /// Completes the work on one queue, or on all. Tells whether anything is still missing.
-    fn land(&self, pending: &mut Pending<'t>, queue: Option<Queue>) -> bool {
-        let is_done = |own: Option<Queue>| queue.zip(own).is_none_or(|(queue, own)| queue.may_be(own));
-        pending.running.take_if(|own| is_done(Some(*own)));
-        let landed: Vec<_> = pending.in_flight.extract_if(.., |it| is_done(it.queue)).collect();
-        landed.into_iter().all(|transfer| self.reduce(pending, &Renewal::Copy(transfer)))
+    fn survives_wait(&self, pending: &mut Pending<'t>, queue: Option<Queue>) -> bool {
+        let is_done = |own: Queue| queue.is_none_or(|queue| queue.may_be(own));
+        pending.running.take_if(|own| is_done(*own));
+        let completed: Vec<_> = pending.in_flight.extract_if(.., |it| it.queue.is_none_or(is_done)).collect();
+        completed.iter().all(|transfer| self.survives(pending, Kill::Copy(transfer)))
     }
 
-    fn read(&mut self, access: &Rc<Access<'t>>) {
-        let (object, writer) = (access.place.object, access.side.other());
-        if !access.is_definite || !self.watched.contains(&(object, writer)) {
+    fn read(&mut self, read: &Rc<Access<'t>>) {
+        let flow = Flow::of(read);
+        if !read.is_definite || !self.watched.contains(&flow) {
             return;
         }
-        let is_rival = |it: &&Pending| (it.write.place.object, it.write.side) == (object, writer);
-        let stale = self.pending.iter().rev().filter(is_rival).find_map(|pending| {
+        for pending in self.pending.iter().rev().filter(|it| Flow::of(&it.write) == flow) {
             let mut pending = pending.clone();
             // A queue keeps its own work in order.
-            let is_missing = access.queue.is_none() || self.land(&mut pending, access.queue);
-            is_missing.then(|| self.test_read(&pending, access).ok().flatten()).flatten()
-        });
-        if stale.is_some() {
-            self.watched.remove(&(object, writer));
-            self.found.extend(stale);
+            if read.queue.is_some() && !self.survives_wait(&mut pending, read.queue) {
+                continue;
+            }
+            if let Ok(Some(stale)) = self.test_read(&pending, read) {
+                self.watched.remove(&flow);
+                return self.found.push(stale);
+            }
         }
     }
 
-    /// The elements that a use reaches, with the conditions and loops around it.
+    fn extent<'a>(&self, access: &'a Access<'t>) -> Result<&'a Extent> {
+        self.plan.extent(access, &self.budget).ok_or(Unknown::Budget)
+    }
+
+    /// The elements that an access reaches, with the conditions and loops around it.
     fn reached(&self, access: &Access<'t>) -> Result<Set> {
-        let extent = self.plan.extent(access, &self.budget).ok_or(fortdiff_poly::Unknown::Budget)?;
-        extent.elements.intersect(&access.scope.constraints(|_| true, &self.budget)?, &self.budget)
+        self.extent(access)?
+            .elements
+            .intersect(&access.scope.constraints(|_| true, &self.budget)?, &self.budget)
     }
 
     fn missing(&self, pending: &Pending<'t>) -> Result<Set> {
-        pending.missing.clone().map_or_else(|| self.reached(&pending.write), Ok)
-    }
-
-    /// At least the elements that are renewed. The loops around it are taken to run.
-    fn renewed(&self, renewal: &Renewal<'t>) -> Result<Set> {
-        let (place, frame, _) = renewal.parts();
-        match renewal {
-            Renewal::Write(access) if !place.is_unbounded() => {
-                let extent = self.plan.extent(access, &self.budget).ok_or(fortdiff_poly::Unknown::Budget)?;
-                extent
-                    .elements
-                    .intersect(&access.scope.constraints(is_condition, &self.budget)?, &self.budget)
-            }
-            Renewal::Write(access) => access.scope.constraints(is_condition, &self.budget),
-            Renewal::Copy(_) => place
-                .elements(&self.budget)?
-                .intersect(&frame.constraints(is_condition, &self.budget)?, &self.budget),
+        match &pending.missing {
+            Some(missing) => Ok(missing.clone()),
+            None => self.reached(&pending.write),
         }
     }
 
-    /// Tells whether anything is still missing.
-    fn reduce(&self, pending: &mut Pending<'t>, renewal: &Renewal<'t>) -> bool {
-        let (place, frame, site) = renewal.parts();
-        let symbols = own_symbols(frame, &pending.write.frame);
-        if frame.lineage().any(|it| it.constraint.is_plainly_empty()) {
+    /// At least the elements that are killed. The loops around the kill are taken to run.
+    fn killed(&self, kill: Kill<'_, 't>) -> Result<Set> {
+        let conditions = |frame: &Frame| frame.constraints(Frame::is_condition, &self.budget);
+        match kill {
+            Kill::Write(write) if write.place.is_unbounded() => conditions(&write.scope),
+            Kill::Write(write) => {
+                self.extent(write)?.elements.intersect(&conditions(&write.scope)?, &self.budget)
+            }
+            Kill::Copy(copy) => {
+                copy.host.elements(&self.budget)?.intersect(&conditions(&copy.frame)?, &self.budget)
+            }
+        }
+    }
+
+    /// Applies a kill. Tells whether anything is still missing.
+    fn survives(&self, pending: &mut Pending<'t>, kill: Kill<'_, 't>) -> bool {
+        if kill.frame().lineage().any(|it| it.constraint.is_plainly_empty()) {
             return true;
-        } else if place.is_unbounded() && symbols.is_empty() || !place.is_exact {
+        }
+        let symbols = kill.frame().symbols_beyond(&pending.write.frame);
+        if !kill.place().is_exact || kill.place().is_unbounded() && symbols.is_empty() {
             return false;
         }
-        pending.guards.extend((!symbols.is_empty()).then_some((site, symbols)));
-        self.renewed(renewal).is_ok_and(|renewed| self.subtract(pending, &renewed))
-    }
-
-    fn subtract(&self, pending: &mut Pending<'t>, renewed: &Set) -> bool {
-        let rest = || {
-            let rest = self.missing(pending)?.subtract(renewed, &self.budget)?;
-            Result::Ok(
-                (rest.disjunct_count() <= MAX_DISJUNCTS && !rest.is_empty(&self.budget)?).then_some(rest),
-            )
-        };
-        pending.missing = rest().ok().flatten();
-        pending.missing.is_some()
-    }
-
-    fn repeat(&mut self, head: &LoopHead<'t>, body: &[Step<'t>]) {
-        let position = |count: &Count, is_first: bool| {
-            let at_first = Piecewise::from(Affine::var(count.iterator)).eq_set(&count.first, &self.budget)?;
-            if is_first { Ok(at_first) } else { at_first.complement(&self.budget) }
-        };
-        let rounds = [true, false].map(|is_first| {
-            let known = head.count.as_ref().and_then(|count| position(count, is_first).ok());
-            (known.unwrap_or_else(Set::universe), is_first)
-        });
-        for (iteration, is_first) in rounds {
-            let departures = self.departures.len();
-            self.iterations.push(iteration);
-            self.walk(&head.header);
-            self.walk(body);
-            self.iterations.pop();
-            self.departures.truncate(departures);
-            if self.pending.is_empty() {
-                break;
-            }
-            self.end_iteration(head, body, is_first);
+        if !symbols.is_empty() {
+            pending.conditional_kills.push(ConditionalKill { site: kill.site(), symbols });
         }
+        self.killed(kill).and_then(|killed| self.subtract(pending, &killed)).unwrap_or(false)
     }
 
-    /// Restates what is pending for a later iteration, or for after the loop.
-    fn end_iteration(&mut self, head: &LoopHead<'t>, body: &[Step<'t>], goes_on: bool) {
-        let (mut renewals, depth) = (Vec::new(), head.frame.depth - 1);
-        for step in body {
-            step.walk(&mut |it| match it {
-                Step::Copy(placed) => renewals.push(Renewal::Copy(placed.transfer.clone())),
-                Step::Access(access) if access.is_write => renewals.push(Renewal::Write(access.clone())),
-                _ => {}
-            });
-        }
-        // What differs from one iteration to the next is taken to have happened in all.
-        renewals.retain(|renewal| {
-            let (place, frame, _) = renewal.parts();
-            let scope = if let Renewal::Write(access) = renewal { access.scope.depth } else { frame.depth };
-            let subscripts = place.indices.iter().flat_map(|it| it.values()).flat_map(Piecewise::vars);
-            let limits = frame.lineage().filter(|it| it.depth > scope).flat_map(|it| it.constraint.vars());
-            subscripts
-                .chain(limits)
-                .chain(own_symbols(frame, &head.frame))
-                .any(|var| self.plan.varies(var, depth) && !self.plan.varies(var, scope))
-        });
-        let mut all = std::mem::take(&mut self.pending);
-        all.retain_mut(|pending| {
-            pending.is_carried = goes_on;
-            let is_inner = pending.write.frame.is_within(&head.frame);
-            if is_inner || pending.missing.is_some() {
-                pending.missing = self.carried(pending, head, goes_on).ok().flatten();
-                if pending.missing.is_none() {
-                    return false;
-                }
-            }
-            let own: Vec<_> = renewals.iter().filter(|it| it.renews(pending)).collect();
-            own.into_iter().all(|renewal| {
-                let in_any = || {
-                    let loops =
-                        renewal.parts().1.constraints(|it| it.is_loop() && it.depth > depth, &self.budget)?;
-                    self.plan.over_iterations(
-                        &self.renewed(renewal)?.intersect(&loops, &self.budget)?,
-                        depth,
-                        &self.budget,
-                    )
-                };
-                in_any().is_ok_and(|renewed| self.subtract(pending, &renewed))
-            })
-        });
-        self.pending = all;
-    }
-
-    fn carried(&self, pending: &Pending<'t>, head: &LoopHead<'t>, goes_on: bool) -> Result<Option<Set>> {
-        let (missing, depth) = (self.missing(pending)?, head.frame.depth - 1);
-        let subscripts = pending.write.place.indices.iter().flat_map(|it| it.values());
-        let is_data = |var| self.plan.varies(var, depth) && self.plan.symbols.role(var) != Role::Iterator;
-        if subscripts.flat_map(Piecewise::vars).any(is_data) {
-            return Ok(None);
-        }
-        let count = head.count.as_ref().filter(|it| goes_on && missing.mentions(it.iterator));
-        let Some(&Count { iterator, ascends, .. }) = count else {
-            return self.plan.over_iterations(&missing, depth, &self.budget).map(Some);
-        };
-        let (now, then) = (Affine::var(iterator), Affine::var(primed(iterator)));
-        let order = if ascends { Set::lt(&then, &now) } else { Set::lt(&now, &then) }?;
-        let earlier = missing
-            .substitute(&|var| (var == iterator).then(|| then.clone()))?
-            .intersect(&order, &self.budget)?;
-        let past: Vec<Var> = earlier
-            .vars()
-            .into_iter()
-            .filter(|&var| var != iterator && self.plan.varies(var, depth))
-            .collect();
-        earlier.project_out(&past, &self.budget).map(Some)
+    /// Tells whether anything is still missing, in a set that is simple enough to keep.
+    fn subtract(&self, pending: &mut Pending<'t>, killed: &Set) -> Result<bool> {
+        let rest = self.missing(pending)?.subtract(killed, &self.budget)?;
+        let is_kept = rest.disjunct_count() <= MAX_DISJUNCTS && !rest.is_empty(&self.budget)?;
+        pending.missing = Some(rest);
+        Ok(is_kept)
     }
 }

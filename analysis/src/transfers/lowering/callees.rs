@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 
 use fortdiff_semantics::ir::{
-    Attributes, Expr, Form, Procedure, Program, Storage, Type, Unit, Usage, VarId, Variable,
+    Attributes, Expr, Form, Procedure, Program, Type, Unit, Usage, VarId, Variable,
 };
 use rustc_hash::FxHashSet;
 
 use crate::transfers::DmaCalls;
+use crate::transfers::places::is_nonlocal;
 use crate::transfers::relevance::own_means;
 
 pub const MAX_CALL_DEPTH: usize = 4;
@@ -33,10 +34,6 @@ pub struct Callees {
     /// Origins of variables.
     set_by_callees: FxHashSet<u64>,
     set_by_root: FxHashSet<u64>,
-}
-
-pub fn is_outer(variable: &Variable) -> bool {
-    matches!(variable.storage, Storage::Global | Storage::Host | Storage::Unresolved)
 }
 
 impl Callees {
@@ -85,7 +82,7 @@ impl Callees {
 
     /// Whether it is a global scalar, such as a grid size, that nothing in sight sets.
     pub fn is_invariant(&self, variable: &Variable) -> bool {
-        is_outer(variable)
+        is_nonlocal(variable)
             && variable.is_scalar()
             && variable.parent.is_none()
             && variable.constant.is_none()
@@ -108,5 +105,5 @@ fn set_variables<'a, 't>(
 ) -> impl Iterator<Item = &'a Variable<'t>> {
     set_references(expr, procedure.is_c())
         .map(|id| &procedure.variables[id])
-        .filter(|it| is_outer(it) || it.is(Attributes::EXPOSED))
+        .filter(|it| is_nonlocal(it) || it.is(Attributes::EXPOSED))
 }

@@ -9,11 +9,11 @@ use fortdiff_semantics::ir::{
 };
 use fortdiff_tree::{Kind, Node};
 
-use super::callees::{MAX_CALL_DEPTH, is_outer};
+use super::callees::MAX_CALL_DEPTH;
 use super::references::{View, Window};
 use super::{Activation, Lowering, Processor};
-use crate::transfers::places::{Index, ObjectId, Place, constant, may_alias};
-use crate::transfers::plan::{Arm, JumpKind, Side, Site, Step, Transfer, TransferKind};
+use crate::transfers::places::{Index, ObjectId, Place, constant, is_nonlocal, may_alias};
+use crate::transfers::plan::{Arm, Buffer, JumpKind, Side, Site, Step, Transfer, TransferKind};
 use crate::transfers::{Direction, DmaCall};
 
 /// The part of a host's array that a DMA buffer holds.
@@ -234,7 +234,8 @@ impl<'t> Lowering<'_, 't> {
                     Affine::var(symbols.synthetic(Role::Initial, 0, procedure.name_of(id))).into()
                 });
                 inner.invariants.push((id, value.clone()));
-            } else if let Some(same) = (is_outer(variable) && variable.is_scalar()).then(in_caller).flatten()
+            } else if let Some(same) =
+                (is_nonlocal(variable) && variable.is_scalar()).then(in_caller).flatten()
             {
                 inner.values.set(id, stored(same));
             }
@@ -249,7 +250,7 @@ impl<'t> Lowering<'_, 't> {
         for step in &self.steps[start..] {
             step.walk(&mut |it| match it {
                 Step::Access(access) if access.is_write => changed.push(access.place.object),
-                Step::Copy(placed) => changed.push(placed.transfer.ends()[1].0.object),
+                Step::Copy(placed) => changed.push(placed.transfer.target().place.object),
                 Step::Rebind(object) => changed.push(*object),
                 Step::Havoc(given) => {
                     // As the model does, trust an unknown call to leave a global size alone.
@@ -369,13 +370,14 @@ impl<'t> Lowering<'_, 't> {
             site,
             item: None,
             direction,
-            form: TransferKind::Dma,
-            buffer: Some((
-                local,
-                [alignment.map_or_else(|| spelling.clone(), |shift| vec![shift]), settings].concat(),
-            )),
+            kind: TransferKind::Dma,
+            buffer: Some(Buffer {
+                place: local,
+                alignment: [alignment.map_or_else(|| spelling.clone(), |shift| vec![shift]), settings]
+                    .concat(),
+            }),
             host,
-            spelling,
+            section_key: spelling,
             operands,
             condition: None,
             is_certain: true,
@@ -399,12 +401,12 @@ impl<'t> Lowering<'_, 't> {
             };
             let at = if is_c { start.indices.len().checked_sub(1)? } else { 0 };
             let bounds = object.bounds.get(at).cloned().unwrap_or_default();
-            let first = start.indices.get(at)?.values().next().cloned().or(bounds[0].clone())?;
+            let first = start.indices.get(at)?.values().next().cloned().or(bounds.lower.clone())?;
             let last = first.plus(&count, budget).ok()?.minus(&constant(1), budget).ok()?;
             let is_one_row =
                 start.indices.iter().enumerate().all(|(own, it)| own == at || matches!(it, Index::At(_)));
             let fits =
-                || bounds[1].as_ref()?.lt_set(&last, budget).and_then(|past| past.is_empty(budget)).ok();
+                || bounds.upper.as_ref()?.lt_set(&last, budget).and_then(|past| past.is_empty(budget)).ok();
             let mut indices = start.indices.clone();
             indices[at] = Index::Span(first, last.clone());
             (start.indices.len() == 1 || is_one_row && fits()?).then_some(Place { indices, ..start.clone() })
@@ -418,7 +420,7 @@ impl<'t> Lowering<'_, 't> {
             |it: &BufferMapping| it.window.object == host.object && Some(&it.shift) == shift.as_ref();
         let mut transfers = self.plan.transfers.iter();
         let is_sole = !transfers.any(|it| {
-            it.buffer.as_ref().is_some_and(|(place, alignment)| {
+            it.buffer.as_ref().is_some_and(|Buffer { place, alignment }| {
                 place.object == buffer
                     && (it.host.object != host.object || alignment.first() != shift.as_ref())
             })

@@ -217,10 +217,10 @@ impl<'t> Lowering<'_, 't> {
             site: setting.site,
             item: None,
             direction: Direction::Load,
-            form: setting.form,
+            kind: setting.form,
             host,
             buffer: None,
-            spelling: Vec::new(),
+            section_key: Vec::new(),
             operands: setting.operands.clone(),
             condition: setting.condition.clone(),
             is_certain: true,
@@ -248,7 +248,7 @@ impl<'t> Lowering<'_, 't> {
         let is_aligned = self.is_aligned(call, item);
         let mut transfer = Transfer { item: Some(item.node), is_aligned, ..self.transfer(setting, place) };
         self.operands(call, item, &mut transfer.operands);
-        self.spelling(call, item, &mut transfer.spelling);
+        self.spelling(call, item, &mut transfer.section_key);
         Some(transfer)
     }
 
@@ -260,11 +260,7 @@ impl<'t> Lowering<'_, 't> {
             && !Self::if_clause(directive).is_some_and(asks_presence);
         let mut transfers = Vec::new();
         for clause in directive.all_clauses() {
-            let direction = match clause.node.kind() {
-                Kind::AccDevice | Kind::OmpTo => Direction::Load,
-                Kind::AccHost | Kind::AccSelf | Kind::OmpFrom => Direction::Store,
-                _ => continue,
-            };
+            let Some(direction) = Direction::of_clause(clause.node.kind()) else { continue };
             for item in items(clause) {
                 let Some(transfer) = self.listed(call, &setting, item) else { continue };
                 if needs_presence && setting.condition.is_none() {
@@ -444,7 +440,7 @@ impl<'t> Lowering<'_, 't> {
                 && object.variable().is(Attributes::POINTER);
             let asserts_presence = is_pointer || asserts_presence && !object.variable().is_scalar();
             let transfer =
-                Transfer { form: TransferKind::Implicit, ..self.transfer(setting, Place::whole(id)) };
+                Transfer { kind: TransferKind::Implicit, ..self.transfer(setting, Place::whole(id)) };
             mappings.push(Mapping {
                 transfer,
                 copies_in: true,

@@ -94,20 +94,7 @@ impl<'t> Lowering<'_, 't> {
     }
 
     fn copy(&mut self, mapping: &Mapping<'t>, direction: Direction, is_certain: bool) {
-        let own = &mapping.transfer;
-        let (host, spelling, operands) = (own.host.clone(), own.spelling.clone(), own.operands.clone());
-        let (condition, frame) = (own.condition.clone(), own.frame.clone());
-        self.push_transfer(Transfer {
-            direction,
-            is_certain,
-            host,
-            buffer: None,
-            spelling,
-            operands,
-            condition,
-            frame,
-            ..*own
-        });
+        self.push_transfer(Transfer { direction, is_certain, ..mapping.transfer.clone() });
     }
 
     fn is_counted_in_full(&self, object: ObjectId) -> bool {
@@ -139,7 +126,7 @@ impl<'t> Lowering<'_, 't> {
         }
         presence.is_doubtful |= is_other;
         // A conditional clause is taken not to have held.
-        match mapping.transfer.form {
+        match mapping.transfer.kind {
             _ if mapping.transfer.condition.is_some() => presence.is_doubtful = true,
             TransferKind::Lifetime => presence.dynamic += 1,
             _ => presence.structured += 1,
@@ -150,7 +137,7 @@ impl<'t> Lowering<'_, 't> {
         let (object, is_other) = (mapping.transfer.host.object, self.is_other_section(&mapping.transfer));
         let is_counted = self.is_counted_in_full(object) && self.is_present(object) && !is_other;
         let presence = Rc::make_mut(&mut self.presence).entry(object).or_default();
-        if mapping.transfer.form == TransferKind::Lifetime {
+        if mapping.transfer.kind == TransferKind::Lifetime {
             presence.is_asserted &= presence.dynamic > 0 && !finalizes;
             presence.dynamic = if finalizes { 0 } else { presence.dynamic.saturating_sub(1) };
             presence.is_doubtful |= mapping.transfer.condition.is_some();

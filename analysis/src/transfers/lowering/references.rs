@@ -8,7 +8,7 @@ use fortdiff_semantics::ir::{Attributes, Expr, Form, Operator, Procedure, Storag
 use fortdiff_tree::Kind;
 
 use super::{Activation, Lowering};
-use crate::transfers::places::{Index, Object, ObjectId, Place, constant};
+use crate::transfers::places::{Bounds, Index, Object, ObjectId, Place, constant};
 
 /// What a variable's name stands for in one call.
 pub struct View {
@@ -105,7 +105,7 @@ impl<'t> Lowering<'_, 't> {
             let upper = bounds.upper.as_ref().filter(|upper| !is_loose(at, upper));
             let [lower, upper] =
                 [lower, upper].map(|it| it.map(|it| call.entry_values.value(it, &mut self.plan.symbols)));
-            [lower.or_else(|| default_lower_bound(call.procedure, id)), upper]
+            Bounds { lower: lower.or_else(|| default_lower_bound(call.procedure, id)), upper }
         });
         let (bounds, procedure) = (bounds.collect(), call.procedure.clone());
         let mut is_fixed_argument =
@@ -293,7 +293,7 @@ impl<'t> Lowering<'_, 't> {
         let own = self.plan.objects[actual.object].bounds.get(at).cloned().unwrap_or_default();
         let [start, end] = match given {
             Index::All if is_c => [Some(constant(0)), None],
-            Index::All => own,
+            Index::All => [own.lower, own.upper],
             Index::At(start) => [Some(start.clone()), None],
             Index::Span(start, end) => [Some(start.clone()), Some(end.clone())],
         };

@@ -1,8 +1,14 @@
-//! Carries a transfer along a sequence to a later copy or a branch that makes it needless, on some path or all.
+//! Removes a transfer that a later one overwrites, and moves one that is needed on one path of a branch into that arm.
 
 use super::{Motion, Removal};
 use crate::transfers::conflicts::Conflict;
 use crate::transfers::plan::{Arm, ArmEnd, Placed, Step};
+
+/// An arm of a branch in a list of steps.
+struct ArmIndex {
+    branch: usize,
+    arm: usize,
+}
 
 impl<'t> Motion<'_, 't> {
     pub(super) fn enter_arms(&mut self, steps: &mut Vec<Step<'t>>, depth: usize) {
@@ -19,25 +25,23 @@ impl<'t> Motion<'_, 't> {
             };
             if self.is_overwritten(&placed, &steps[at + 1..], depth) {
                 self.removals.push(Removal { placed, cause: None });
-            } else if let Some((branch, arm)) = self
-                .later_arm(&placed, steps, at, depth)
-                .or_else(|| self.earlier_arm(&placed, steps, at, depth))
+                steps.remove(at);
+            } else if let Some(ArmIndex { branch, arm }) = self.only_arm_in_need(&placed, steps, at, depth)
                 && let Step::Branch(arms) = &mut steps[branch]
             {
-                let end = arms[arm].end;
-                arms[arm].steps.push(Step::Copy(Placed { arm: end, ..placed }));
+                let arm = &mut arms[arm];
+                arm.steps.push(Step::Copy(Placed { arm: arm.end, ..placed }));
+                steps.remove(at);
             } else {
                 at += 1;
-                continue;
             }
-            steps.remove(at);
         }
     }
 
     /// Whether every path through the steps copies its elements again before anything reads them.
     fn is_overwritten(&self, placed: &Placed<'t>, steps: &[Step<'t>], depth: usize) -> bool {
         for step in steps {
-            let is_cover = match step {
+            let overwrites = match step {
                 Step::Copy(other) => {
                     other.transfer.direction == placed.transfer.direction
                         && self.conflicts.covers(other, placed)
@@ -45,66 +49,49 @@ impl<'t> Motion<'_, 't> {
                 Step::Branch(arms) => arms.iter().all(|arm| self.is_overwritten(placed, &arm.steps, depth)),
                 _ => false,
             };
-            if is_cover
-                || !(Conflict::WRITES_SOURCE | Conflict::WRITES_TARGET)
-                    .contains(self.conflicts.of(placed, step, depth))
-            {
-                return is_cover;
+            if overwrites {
+                return true;
+            }
+            if !self.conflicts.with_step(placed, step, depth).is_only(Conflict::WRITES) {
+                return false;
             }
         }
         false
     }
 
-    /// The next branch in its way, if one arm overwrites it and it can pass the whole of the other.
-    fn later_arm(
+    /// An arm of the next branch or of the previous one, if the other arm does without the transfer at `at`.
+    fn only_arm_in_need(
         &self,
         placed: &Placed<'t>,
         steps: &[Step<'t>],
         at: usize,
         depth: usize,
-    ) -> Option<(usize, usize)> {
-        let (branch, arms) = self.obstacle(placed, steps, at + 1..steps.len(), depth)?;
-        let is_only_need = |arm: usize| {
-            self.is_overwritten(placed, &arms[1 - arm].steps, depth)
-                && self.conflicts.all(placed, &arms[arm].steps, depth).is_empty()
+    ) -> Option<ArmIndex> {
+        let is_paired =
+            |step: &Step<'t>| step.as_copy().is_some_and(|it| it.transfer.is_paired_with(&placed.transfer));
+        let is_obstacle = |&index: &usize| {
+            !self.conflicts.with_step(placed, &steps[index], depth).is_empty() || steps[index].any(&is_paired)
         };
-        (0..2).find(|&arm| has_room(placed, &arms[arm]) && is_only_need(arm)).map(|arm| (branch, arm))
-    }
-
-    /// The last branch in its way, if one arm ends with its elements alike on both sides.
-    fn earlier_arm(
-        &self,
-        placed: &Placed<'t>,
-        steps: &[Step<'t>],
-        at: usize,
-        depth: usize,
-    ) -> Option<(usize, usize)> {
-        let (branch, arms) = self.obstacle(placed, steps, (0..at).rev(), depth)?;
-        (0..2)
-            .find(|&arm| has_room(placed, &arms[arm]) && self.leaves_alike(&arms[1 - arm].steps, placed))
-            .map(|arm| (branch, arm))
-    }
-
-    /// The first of these steps that conflicts with it or copies the same array, if that is a two-way branch.
-    fn obstacle<'s>(
-        &self,
-        placed: &Placed<'t>,
-        steps: &'s [Step<'t>],
-        mut way: impl Iterator<Item = usize>,
-        depth: usize,
-    ) -> Option<(usize, &'s [Arm<'t>])> {
-        let is_kin = |step: &Step<'t>| matches!(step, Step::Copy(other) if other.transfer.is_paired_with(&placed.transfer));
-        let at = way
-            .find(|&at| !self.conflicts.of(placed, &steps[at], depth).is_empty() || steps[at].any(&is_kin))?;
-        match &steps[at] {
-            Step::Branch(arms) if arms.len() == 2 => Some((at, arms)),
-            _ => None,
-        }
+        let choose = |branch: usize, suits: &dyn Fn(&Arm<'t>, &Arm<'t>) -> bool| {
+            let Step::Branch(arms) = &steps[branch] else { return None };
+            let [first, second] = &arms[..] else { return None };
+            let choices = [(first, second), (second, first)];
+            let arm =
+                choices.into_iter().position(|(own, other)| can_append(placed, own) && suits(own, other))?;
+            Some(ArmIndex { branch, arm })
+        };
+        let suits_later = |own: &Arm<'t>, other: &Arm<'t>| {
+            self.is_overwritten(placed, &other.steps, depth)
+                && self.conflicts.with_steps(placed, &own.steps, depth).is_empty()
+        };
+        let suits_earlier = |_: &Arm<'t>, other: &Arm<'t>| self.makes_redundant(&other.steps, placed);
+        let later = (at + 1..steps.len()).find(is_obstacle).and_then(|branch| choose(branch, &suits_later));
+        later.or_else(|| choose((0..at).rfind(is_obstacle)?, &suits_earlier))
     }
 }
 
-/// Whether the arm's end can be written to, and sees the same names as the transfer does.
-fn has_room(placed: &Placed, arm: &Arm) -> bool {
+/// Whether a patch can write the transfer at the arm's end, and its names mean the same there.
+fn can_append(placed: &Placed, arm: &Arm) -> bool {
     let branch = match arm.end {
         Some(ArmEnd::After(last)) => last.ancestors().nth(1),
         Some(ArmEnd::NewElse(branch)) => Some(branch),
@@ -113,5 +100,5 @@ fn has_room(placed: &Placed, arm: &Arm) -> bool {
     let site = placed.transfer.site;
     let are_siblings =
         branch.is_some_and(|it| it.parent().map(|it| it.id()) == site.node.parent().map(|it| it.id()));
-    are_siblings && site.within.is_none() && placed.left.is_empty()
+    are_siblings && !site.is_inlined() && placed.left.is_empty()
 }

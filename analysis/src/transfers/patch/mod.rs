@@ -1,18 +1,21 @@
-//! Rewrites a file so that it has the better placement.
+//! Rewrites a file so that it has the better placement of transfers.
 //!
-//! Each round makes one kind of edit and parses the result, so that the next round judges what was really written.
+//! Each round makes one kind of edit and parses the result, so that the next round analyses what was really written.
 
 mod callers;
-mod draft;
 mod placement;
+mod regions;
 pub mod source;
-mod spelling;
+mod statements;
+mod substitution;
 
-use draft::Draft;
-use fortdiff_semantics::ir::{Library, Program, Unit, procedures};
+use std::rc::Rc;
+
+use fortdiff_rewrite::Editor;
+use fortdiff_semantics::ir::{Library, Procedure, Program, Unit, procedures};
 use fortdiff_tree::{Document, Node};
 
-use super::{Direction, DmaCalls, Plan, plans};
+use super::{Allowance, Direction, DmaCalls, Plan, plans};
 
 const MAX_ROUNDS: usize = 64;
 
@@ -32,22 +35,35 @@ impl Delay<'_> {
     }
 }
 
+/// A procedure of the file, with its plan for each directive family.
+struct Planned<'t> {
+    procedure: Rc<Procedure<'t>>,
+    plans: Vec<Plan<'t>>,
+}
+
+/// The text after one round.
+struct Round {
+    text: Vec<u8>,
+    /// Otherwise it only prepares a later round, and is not worth keeping without that.
+    saves_transfers: bool,
+}
+
 /// The file's text with fewer transfers, if any can be saved.
 pub fn delay_transfers(
-    unprimed: &Document,
+    original: &Document,
     library: &dyn Library,
     dma: &DmaCalls,
     delay: &Delay,
 ) -> Option<Vec<u8>> {
-    let (mut latest, mut best) = (None::<Document>, None);
+    let mut latest: Option<Document> = None;
+    let mut best = None;
     for _ in 0..MAX_ROUNDS {
-        let Some((text, saves)) = round(latest.as_ref().unwrap_or(unprimed), library, dma, delay) else {
+        let Some(round) = round(latest.as_ref().unwrap_or(original), library, dma, delay) else { break };
+        let Some(next) = (delay.parse)(round.text).filter(|it| it.unparsed.len() <= original.unparsed.len())
+        else {
             break;
         };
-        let Some(next) = (delay.parse)(text).filter(|it| it.unparsed.len() <= unprimed.unparsed.len()) else {
-            break;
-        };
-        if saves {
+        if round.saves_transfers {
             best = Some(next.source.clone());
         }
         latest = Some(next);
@@ -55,31 +71,27 @@ pub fn delay_transfers(
     best
 }
 
-/// The next text, and whether it has fewer transfers.
-fn round(
-    document: &Document,
-    library: &dyn Library,
-    dma: &DmaCalls,
-    delay: &Delay,
-) -> Option<(Vec<u8>, bool)> {
+fn round(document: &Document, library: &dyn Library, dma: &DmaCalls, delay: &Delay) -> Option<Round> {
     let program = Program::new(library);
     let planned = |node| {
         let procedure = program.procedure(Unit { document, node });
-        let plans = plans(&program, &procedure, dma, false);
-        (procedure, plans)
+        Planned { plans: plans(&program, &procedure, dma, Allowance::SURVEY), procedure }
     };
-    let all: Vec<_> = procedures(document.tree.root()).into_iter().map(planned).collect();
-    // Two plans of one procedure may want the same lines, so they take turns.
-    let edited = |edit: fn(&mut Draft, &Plan, &Delay)| {
-        (0..2).find_map(|turn| {
-            let mut draft = Draft::new(document);
-            all.iter()
-                .filter_map(|(_, plans)| plans.get(turn))
-                .for_each(|plan| edit(&mut draft, plan, delay));
-            draft.finish()
-        })
-    };
-    let exported = || delay.enters_callers.then(|| callers::export_one(&program, &all, delay)).flatten();
-    let saving = edited(placement::move_statements).or_else(|| edited(placement::add_regions));
-    saving.map(|text| (text, true)).or_else(|| Some((exported()?, false)))
+    let file: Vec<Planned> = procedures(document.tree.root()).into_iter().map(planned).collect();
+    for edit in [placement::move_statements, regions::add_regions] {
+        // The two plans of one procedure may want the same lines, so they take turns.
+        for turn in 0..2 {
+            let mut editor = Editor::new(document);
+            for plan in file.iter().filter_map(|it| it.plans.get(turn)) {
+                edit(&mut editor, plan, delay);
+            }
+            if let Some(text) = editor.finish() {
+                return Some(Round { text, saves_transfers: true });
+            }
+        }
+    }
+    if !delay.enters_callers {
+        return None;
+    }
+    Some(Round { text: callers::export_one(&program, &file, delay)?, saves_transfers: false })
 }

@@ -4,18 +4,22 @@ pub mod stale_data;
 pub mod transfer_in_loop;
 pub mod transfer_redundant;
 
-use super::plan::Site;
+use super::plan::{Callee, Site};
 use crate::framework::Facts;
 
-/// Such as "at line 4", or "in `step`, called at line 9".
+/// Such as "at line 4", or "at line 2 of `step` (called at line 9)".
 fn place(facts: &Facts, site: Site) -> String {
     let line = facts.line(site.node);
     match site.within {
-        Some(callee) => {
-            let name = String::from_utf8_lossy(callee.unit.node.unit_name());
-            let own_line = callee.unit.document.line_number(site.own_node().span());
-            format!("at line {own_line} of `{name}` (called at line {line})")
-        }
+        Some(callee) => format!("{} (called at line {line})", place_in_callee(callee)),
         None => format!("at line {line}"),
     }
+}
+
+fn place_in_callee(Callee { unit, node, .. }: Callee) -> String {
+    format!(
+        "at line {} of `{}`",
+        unit.document.line_number(node.span()),
+        String::from_utf8_lossy(unit.node.unit_name())
+    )
 }

@@ -2,11 +2,11 @@ use fortdiff_results::{Rule, Severity};
 use fortdiff_semantics::ir::Storage;
 use fortdiff_tree::Family;
 
-use super::place;
+use super::{place, place_in_callee};
 use crate::framework::{Facts, Observation};
 use crate::transfers::motion::Placement;
 use crate::transfers::motion::regions::{Region, regions};
-use crate::transfers::plan::{LoopHead, Placed, Plan, Transfer};
+use crate::transfers::plan::{LeftLoop, LoopHead, Placed, Plan, Position, Transfer};
 use crate::transfers::{State, costs, remove_repeats};
 
 pub static RULE: Rule = Rule {
@@ -62,27 +62,27 @@ fn of_statement<'t>(
     cause: Option<&Transfer>,
 ) -> Option<Observation<'t>> {
     // A callee's own analysis reports on its loops.
-    let (head, goes_before) = placed.left.last().filter(|(head, _)| head.site.within.is_none())?;
-    let (transfer, lines) = (&*placed.transfer, facts.document().lines());
-    let (name, needed) = (plan.name(transfer), if cause.is_some() { "none" } else { "1" });
+    let LeftLoop { head, position } = placed.left.last().filter(|it| !it.head.site.is_inlined())?;
+    let transfer = &*placed.transfer;
+    let name = plan.name(transfer);
+    let needed = if cause.is_some() { "none" } else { "1" };
     let message = format!(
         "`{name}` moves {} the device {}, {needed} needed",
         transfer.direction.preposition(),
         cost(plan, transfer, head)
     );
-    let target = match goes_before {
-        true if placed.is_past_exit => {
-            format!("before line {}, for the runs in which the loop reaches it", facts.line(head.site.node))
+    let first_line = facts.line(head.site.node);
+    let target = match position {
+        Position::Before if placed.is_past_exit => {
+            format!("before line {first_line}, for the runs in which the loop reaches it")
         }
-        true => format!("before line {}", facts.line(head.site.node)),
-        false => format!("after line {}", lines.last_line_of(head.site.node.span()) + 1),
+        Position::Before => format!("before line {first_line}"),
+        Position::After => {
+            format!("after line {}", facts.document().lines().last_line_of(head.site.node.span()) + 1)
+        }
     };
     let subject = match transfer.site.within {
-        Some(callee) => format!(
-            "the transfer at line {} of `{}`",
-            callee.unit.document.line_number(callee.node.span()),
-            String::from_utf8_lossy(callee.unit.node.unit_name())
-        ),
+        Some(callee) => format!("the transfer {}", place_in_callee(callee)),
         None => "the transfer".to_owned(),
     };
     let mut help = match cause {
@@ -91,8 +91,9 @@ fn of_statement<'t>(
         }
         None => format!("move {subject} to {target}"),
     };
-    let mut ends = transfer.ends().into_iter().map(|(place, _)| &plan.objects[place.object]);
-    if let Some(local) = ends.find(|it| it.call > 0 && it.variable().storage == Storage::Local) {
+    let mut objects = transfer.objects().into_iter().map(|id| &plan.objects[id]);
+    if let Some(local) = objects.find(|it| !it.is_named_by_root() && it.variable().storage == Storage::Local)
+    {
         help += &format!("; the local variable `{}` would have to become global", local.name());
     }
     let observation = Observation::new(&RULE, Severity::Warning, transfer.site.node, message);
@@ -103,7 +104,8 @@ fn of_clauses<'t>(facts: &Facts<'_, 't>, plan: &Plan<'t>, region: &Region<'t>) -
     let first = &*region.transfers[0];
     let is_both = region.transfers.iter().any(|it| it.direction != first.direction);
     let way = if is_both { "to and from" } else { first.direction.preposition() };
-    let (name, each) = (plan.name(first), if is_both { " each way" } else { "" });
+    let each = if is_both { " each way" } else { "" };
+    let name = plan.name(first);
     let mut message =
         format!("`{name}` moves {way} the device {}{each}, 1 needed", cost(plan, first, &region.head));
     if !first.is_certain {

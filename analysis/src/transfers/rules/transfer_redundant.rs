@@ -36,8 +36,9 @@ fn check_plan<'t>(
 ) {
     for Removal { placed, cause } in &placement.removals {
         let transfer = &*placed.transfer;
-        let Some(cause) = cause.as_ref().filter(|it| !it.site.shares_call(transfer.site)) else { continue };
-        if placed.left.iter().any(|(head, _)| head.site.within.is_none()) {
+        let Some(cause) = cause else { continue };
+        // The callee's own analysis reports the first case, and `transfer-in-loop` the second.
+        if cause.site.shares_call(transfer.site) || placed.left.iter().any(|it| !it.head.site.is_inlined()) {
             continue;
         }
         let (name, cost) = (plan.name(transfer), costs::phrase(plan, transfer, 0));
