@@ -3,10 +3,10 @@
 use std::hash::{Hash, Hasher};
 
 use fortdiff_poly::{Affine, Piecewise, Set};
-use fortdiff_semantics::effects::WriteSet;
 use fortdiff_semantics::ir::{
     Action, Attributes, Expr, Form, Operator, SideEffects, Statement, Storage, Type, Usage,
 };
+use fortdiff_semantics::walk::WriteSet;
 use fortdiff_tree::Kind;
 use rustc_hash::FxHasher;
 

@@ -1,13 +1,16 @@
-//! Turns the statements of a window into steps.
+//! Turns the statements of a window into computations, as a pessimistic client of the [`walk`].
 //!
-//! An affine test narrows the iterations. Any other test stays in the value: the step then writes
+//! An affine test narrows the iterations. Any other test stays in the value: the computation then writes
 //! "the new value if the test holds, else the old one".
 
 use fortdiff_poly::{Affine, Budget, Piecewise, Set, Var};
 use fortdiff_semantics::dependence::independent_but_for;
-use fortdiff_semantics::effects::{Role, Symbols, Values, WriteSet};
 use fortdiff_semantics::ir::{
-    Action, Arm, Choice, Counter, Expr, Jump, Loop, Operator, SideEffects, Statement, Type, VarId, digest,
+    Action, Choice, Counter, Directive, Expr, Operator, SideEffects, Statement, VarId, digest,
+};
+use fortdiff_semantics::walk::{
+    self, Branch, Client, ConstructTable, Encoding, LoopEntry, Policy, State, Symbols, Test, Values,
+    WriteSet, without_negations,
 };
 use fortdiff_tree::Kind;
 use rustc_hash::FxHashMap;
@@ -18,10 +21,14 @@ use super::windows::Window;
 
 /// What stops a proof.
 pub type Extracted<T> = Result<T, String>;
-/// The values that the latest steps are known to have left.
+/// The values that the latest computations are known to have left.
 type Recent = FxHashMap<Cell, Vec<(Vec<Affine>, TermId)>>;
 
+/// The budget that a statement costs, apart from its sets.
+const STATEMENT_COST: u64 = 50;
+
 pub struct Extractor<'e, 'a, 't> {
+    constructs: &'e ConstructTable,
     pub window: &'e Window<'e, 'a, 't>,
     pub side: usize,
     pub cells: &'e mut Cells,
@@ -32,6 +39,7 @@ pub struct Extractor<'e, 'a, 't> {
     pub place: Instances,
     /// Counts the statements, each twice: when it reads, and when it writes.
     pub clock: i64,
+    /// The residual tests around the statement, each with the truth that it has.
     pub guards: Vec<(TermId, bool)>,
     pub recent: Recent,
     /// Within an array assignment, the offset in each dimension.
@@ -51,10 +59,7 @@ pub fn extract<'a, 't>(
     context: &Set,
     budget: &Budget,
 ) -> Extracted<DataflowGraph<'a, 't>> {
-    let values = Values::new(
-        window.correspondence.procedures[side],
-        Some(window.correspondence.identities[side].clone()),
-    );
+    let policy = Policy::Pessimistic { identities: window.correspondence.identities[side].clone() };
     let place = Instances {
         iterators: Vec::new(),
         names: Vec::new(),
@@ -62,22 +67,21 @@ pub fn extract<'a, 't>(
         domain: context.clone(),
         schedule: Vec::new(),
     };
-    let (guards, recent, elements, references) = Default::default();
-    let graph = DataflowGraph { is_transparent: true, ..DataflowGraph::default() };
     let mut own = Extractor {
+        constructs: window.facts[side].constructs(),
         window,
         side,
         cells,
         symbols,
         budget,
-        values,
-        graph,
+        values: Values::new(window.correspondence.procedures[side], policy),
+        graph: DataflowGraph { is_transparent: true, ..DataflowGraph::default() },
         place,
         clock: 0,
-        guards,
-        recent,
-        elements,
-        references,
+        guards: Vec::new(),
+        recent: Recent::default(),
+        elements: Vec::new(),
+        references: Vec::new(),
     };
     window.statements[side].iter().try_for_each(|statement| own.statement(statement))?;
     own.recent.clear();
@@ -205,8 +209,12 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             value = self.guarded(old, 0, value);
         }
         let known = self.recent.entry(cell).or_default();
-        known.retain(|(other, _)| self.elements.is_empty() && are_distinct(other, &subscripts));
-        known.extend(self.elements.is_empty().then(|| (subscripts.clone(), value)));
+        if self.elements.is_empty() {
+            known.retain(|(other, _)| are_distinct(other, &subscripts));
+            known.push((subscripts.clone(), value));
+        } else {
+            known.clear();
+        }
         let computation = self.computation(Some(statement), cell, subscripts, value);
         self.graph.computations.push(computation);
     }
@@ -217,69 +225,49 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         Some(self.constant(value))
     }
 
-    fn list(&mut self, list: &'a [Statement<'t>]) -> Extracted<()> {
-        self.window.correspondence.view(list).into_iter().try_for_each(|statement| self.statement(statement))
-    }
-
     fn statement(&mut self, statement: &'a Statement<'t>) -> Extracted<()> {
-        self.budget.spend(50).map_err(out_of_budget)?;
+        // Each read and write passes through all the residual tests around it.
+        self.budget.spend(STATEMENT_COST + self.guards.len() as u64).map_err(out_of_budget)?;
         self.clock += 2;
-        if statement.is_crossed_by_jump() {
-            return Err(format!(
-                "a jump leads into or out of the changed code at line {}",
-                self.line(statement)
-            ));
+        if self.constructs.is_crossed_by_jump(statement) {
+            let line = self.line(statement);
+            return Err(format!("a jump leads into or out of the changed code at line {line}"));
         }
-        let has_exit = || statement.any(&|it| matches!(it.as_jump(), Some(Jump::Exit(_) | Jump::Cycle(_))));
-        let is_done = match &statement.action {
-            // What follows a STOP is proved too, which asks no less.
-            Action::Jump(_) => true,
-            Action::Declare(_) | Action::Assign { .. } | Action::Evaluate(_) => {
-                self.simple(statement)?;
-                self.values.execute(statement, self.symbols);
-                true
-            }
-            Action::Branch { choice, arms } => self.branch(statement, choice, arms)?,
-            Action::Loop(inner) if !inner.body.iter().any(Statement::is_crossed_by_jump) => {
-                self.repeat(statement, inner)?
-            }
-            Action::Block { head: None, body, .. } if !has_exit() => self.list(body).map(|()| true)?,
-            _ => false,
-        };
-        if !is_done {
-            self.opaque(statement);
+        if let Action::Block { head: Some(_), .. } = statement.action {
+            return self.opaque(statement);
         }
-        Ok(())
+        walk::visit(self, statement)
     }
 
     /// A construct that is only known to do the same as one that is written alike.
-    fn opaque(&mut self, statement: &'a Statement<'t>) {
-        let (written, mut mentioned) = (WriteSet::of(statement), Vec::new());
+    fn opaque(&mut self, statement: &'a Statement<'t>) -> Extracted<()> {
+        let writes = &self.constructs[statement].writes;
+        let mut inputs = Vec::new();
         statement.walk_expressions(&mut |part| {
-            mentioned.extend(part.reference().map(|it| self.identity(it.variable)))
+            inputs.extend(part.reference().map(|it| self.identity(it.variable)))
         });
-        mentioned.extend((!written.side_effects.is_empty()).then_some(WORLD));
-        mentioned.sort_unstable();
-        mentioned.dedup();
+        if !writes.side_effects.is_empty() {
+            inputs.push(WORLD);
+        }
+        inputs.sort_unstable();
+        inputs.dedup();
+        // A loop sets its own index before it reads it.
+        if let Some(counter) = statement.as_loop().and_then(|it| it.counter.as_ref())
+            && ![&counter.first, &counter.last, &counter.step]
+                .iter()
+                .any(|it| it.mentions(counter.variable()))
+            && self.values.procedure.variables[counter.variable()].is_temporary()
+        {
+            inputs.retain(|&it| it != self.identity(counter.variable()));
+        }
         let line = self.line(statement);
         self.cells.limit(|| format!("the construct at line {line} is not an affine loop or a plain branch"));
-        // A loop sets its own index before it reads it.
-        let index = statement
-            .as_loop()
-            .and_then(|it| it.counter.as_ref())
-            .filter(|it| [&it.first, &it.last, &it.step].iter().all(|limit| !limit.mentions(it.variable())));
-        let index = index
-            .filter(|it| self.values.procedure.variables[it.variable()].is_temporary())
-            .map(|it| self.identity(it.variable()));
-        let inputs = mentioned
-            .into_iter()
-            .filter(|&it| Some(it) != index)
-            .map(|identity| self.content(identity))
-            .collect();
+        let inputs = inputs.into_iter().map(|identity| self.content(identity)).collect();
         self.graph.opaque.push(statement);
         let effect = self.apply(Function::Opaque(self.graph.opaque.len() - 1), inputs);
-        self.leave_results(statement, &written, effect);
-        self.values.havoc(&written, self.symbols);
+        self.leave_results(statement, writes, effect);
+        walk::skip(self, statement);
+        Ok(())
     }
 
     pub fn leave_results(&mut self, statement: &'a Statement<'t>, written: &WriteSet, effect: TermId) {
@@ -299,159 +287,38 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     }
 
     pub fn is_affine(&self, vars: impl IntoIterator<Item = Var>) -> bool {
-        vars.into_iter()
-            .all(|var| self.symbols.role(var) == Role::Initial || self.place.iterators.contains(&var))
+        self.values.are_exact(vars, self.symbols)
     }
 
-    /// The iterations at which a test holds, if they depend only on indices and on values from before the window.
-    fn affine_test(&mut self, choice: &Choice<'t>, arm: &Arm<'t>, test: &Expr<'t>) -> Option<Set> {
-        let is_positive = |symbol, truth: bool| {
-            let (own, zero) = (Affine::var(symbol), Affine::constant(0));
-            if truth { Set::lt(&zero, &own).ok() } else { Set::le(&own, &zero).ok() }
-        };
-        let set = match choice {
-            Choice::Build => {
-                let (symbol, truth) = self.symbols.build_condition(arm.node.value());
-                return is_positive(symbol, truth);
-            }
-            Choice::If if test.rank == Some(0) => {
-                self.values.affine_condition(test, self.symbols).or_else(|| {
-                    let (symbol, truth) = self.values.condition(test, self.symbols).rest?;
-                    is_positive(symbol, truth)
-                        .filter(|_| test.ty == Type::Logical && !test.any(&|it| it.ty.is_floating()))
-                })?
-            }
-            _ => return None,
-        };
-        self.is_affine(set.vars()).then_some(set)
+    /// A residual test as a term, and the truth that its arm asks of it.
+    fn residual(&mut self, choice: &'a Choice<'t>, test: &'a Expr<'t>) -> (TermId, bool) {
+        let (test, truth) = without_negations(test);
+        let term = self.value(test);
+        let Choice::Select(selector) = choice else { return (term, truth) };
+        let operands = vec![self.value(selector), term];
+        (self.apply(Function::Operator(Operator::Intrinsic(b"case"), Vec::new()), operands), truth)
     }
 
-    fn branch(
-        &mut self,
-        statement: &'a Statement<'t>,
-        choice: &'a Choice<'t>,
-        arms: &'a [Arm<'t>],
-    ) -> Extracted<bool> {
-        let mut is_plain = !matches!(statement.node.kind(), Kind::SelectType | Kind::SelectRank);
-        statement.each_expression(&mut |expr| is_plain &= self.writes_nothing(expr));
-        if !is_plain {
-            return Ok(false);
+    /// The recent values that a construct leaves alone.
+    fn recent_across(&self, construct: &Statement) -> Recent {
+        let mut recent = self.recent.clone();
+        let written = self.constructs[construct].writes.variables.iter().map(|it| self.identity(it.0));
+        for cell in written.chain([WORLD]).filter_map(|identity| self.cells.of(identity)) {
+            recent.remove(&cell);
         }
-        // All tests are read first. That is the same, since an earlier arm that runs leaves them unused.
-        let mut tests = Vec::new();
-        for (arm, test) in arms.iter().filter_map(|arm| Some((arm, arm.test.as_ref()?))) {
-            tests.push(self.affine_test(choice, arm, test).ok_or_else(|| {
-                let (mut test, mut truth) = (test.ungrouped(), true);
-                while test.operator() == Some(Operator::Not) {
-                    (test, truth) = (test.operands[0].ungrouped(), !truth);
-                }
-                let mut term = self.value(test);
-                if let Choice::Select(selector) = choice {
-                    let selector = self.value(selector);
-                    term = self.apply(
-                        Function::Operator(Operator::Intrinsic(b"case"), Vec::new()),
-                        vec![selector, term],
-                    );
-                }
-                (term, truth)
-            }));
-        }
-        let (domain, depth, values, written) =
-            (self.place.domain.clone(), self.guards.len(), self.values.clone(), WriteSet::of(statement));
-        let (mut remaining, mut tests, mut is_narrowed) = (domain.clone(), tests.into_iter(), false);
-        let before = self.recent.clone();
-        for arm in arms {
-            let test = arm.test.as_ref().and_then(|_| tests.next());
-            self.place.domain = remaining.clone();
-            match &test {
-                Some(Ok(set)) => {
-                    self.place.domain = remaining.intersect(set, self.budget).map_err(out_of_budget)?;
-                    remaining = remaining.subtract(set, self.budget).map_err(out_of_budget)?;
-                    is_narrowed = true;
-                }
-                Some(Err(guard)) => self.guards.push(*guard),
-                None => {}
-            }
-            self.list(&arm.body)?;
-            if let (Some(Err(_)), Some((_, truth))) = (test, self.guards.last_mut()) {
-                *truth = !*truth;
-            }
-            self.values = values.clone();
-            if is_narrowed {
-                self.recent = before.clone();
-                self.forget_recent(&written);
-            }
-        }
-        self.place.domain = domain;
-        self.guards.truncate(depth);
-        self.values.havoc(&written, self.symbols);
-        Ok(true)
+        recent
     }
 
-    fn forget_recent(&mut self, written: &WriteSet) {
-        let own: Vec<u64> = written.variables.iter().map(|it| self.identity(it.0)).chain([WORLD]).collect();
-        own.into_iter()
-            .filter_map(|identity| self.cells.of(identity))
-            .for_each(|cell| drop(self.recent.remove(&cell)));
-    }
-
-    fn repeat(&mut self, statement: &'a Statement<'t>, inner: &'a Loop<'t>) -> Extracted<bool> {
-        let is_plain = |it: &&Counter| {
-            !it.retests && [&it.index, &it.first, &it.last, &it.step].iter().all(|it| it.ty.is_integer())
+    /// Whether a DO CONCURRENT means the same as the loop that runs its iterations in order.
+    fn is_independent(&self, statement: &Statement) -> bool {
+        let is_local = |id: &VarId| {
+            !self.window.is_live_after(self.side, *id)
+                && self.window.statements[self.side].iter().all(|it| {
+                    (it.id..=it.last_id()).contains(&statement.id) || !it.any(&|it| mentions(it, *id))
+                })
         };
-        let Some(counter) = inner.counter.as_ref().filter(is_plain) else { return Ok(false) };
-        let limits = self.values.limits(counter, self.symbols);
-        let Some((first, last, step)) =
-            limits.filter(|(first, last, _)| self.is_affine(first.vars()) && self.is_affine(last.vars()))
-        else {
-            return Ok(false);
-        };
-        if inner.concurrent.is_some() {
-            let temporaries = independent_but_for(self.window.facts[self.side], statement);
-            let is_local = |id: &VarId| {
-                !self.window.is_live_after(self.side, *id)
-                    && self.window.statements[self.side].iter().all(|it| {
-                        (it.id..=it.last_id()).contains(&statement.id) || !it.any(&|it| mentions(it, *id))
-                    })
-            };
-            if !temporaries.is_some_and(|all| all.iter().all(is_local)) {
-                return Err(format!(
-                    "the iterations of the DO CONCURRENT at line {} may depend on each other",
-                    self.line(statement)
-                ));
-            }
-        }
-        let (written, outer) = (WriteSet::of(statement), self.place.clone());
-        self.forget_recent(&written);
-        let recent = self.recent.clone();
-        self.values.depth += 1;
-        self.values.havoc(&written, self.symbols);
-        let iterator = self.values.fresh(Role::Iterator, counter.index.node, self.symbols);
-        let range = Values::progression(iterator, &first, &last, step).map_err(out_of_budget)?;
-        self.place.domain = outer.domain.intersect(&range, self.budget).map_err(out_of_budget)?;
-        self.place.iterators.push(iterator);
-        self.place.strided += usize::from(step.abs() > 1);
-        self.place.names.push(digest(self.values.procedure.variables[counter.variable()].name));
-        self.place.schedule.extend([
-            Affine::constant(self.clock),
-            Affine::var(iterator).times(step.signum()).map_err(out_of_budget)?,
-        ]);
-        self.set_index(statement, counter, Affine::var(iterator).into());
-        self.list(&inner.body)?;
-        (self.place, self.recent) = (outer, recent);
-        self.values.depth -= 1;
-        self.values.havoc(&written, self.symbols);
-        let (budget, constant) = (self.budget, |value| Piecewise::from(Affine::constant(value)));
-        let trips = || {
-            last.minus(&first, budget)?
-                .plus(&constant(step), budget)?
-                .trunc_div(step, budget)?
-                .max(&constant(0), budget)
-        };
-        let after =
-            trips().and_then(|trips| first.plus(&trips.times(step)?, budget)).map_err(out_of_budget)?;
-        self.set_index(statement, counter, after);
-        Ok(true)
+        independent_but_for(self.window.facts[self.side], statement)
+            .is_some_and(|all| all.iter().all(is_local))
     }
 
     fn set_index(&mut self, statement: &'a Statement<'t>, counter: &'a Counter<'t>, value: Piecewise) {
@@ -459,6 +326,104 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         let term = self.term(Term::Integer(value.clone()));
         self.store(statement, &counter.index, term);
         self.values.set(counter.variable(), value);
+    }
+}
+
+impl<'a, 't> Client<'a, 'a, 't> for Extractor<'_, 'a, 't> {
+    type Output = Extracted<()>;
+
+    fn state(&mut self) -> State<'_, 'a, 't> {
+        State { constructs: self.constructs, values: &mut self.values, symbols: self.symbols }
+    }
+
+    fn list(&mut self, list: &'a [Statement<'t>]) -> Extracted<()> {
+        self.window.correspondence.view(list).into_iter().try_for_each(|statement| self.statement(statement))
+    }
+
+    fn simple(&mut self, statement: &'a Statement<'t>) -> Extracted<()> {
+        // The only jump that gets here is a STOP. What follows it is proved too, which asks no less.
+        if statement.as_jump().is_some() { Ok(()) } else { Extractor::simple(self, statement) }
+    }
+
+    fn branch(&mut self, branch: Branch<'a, 't>) -> Extracted<()> {
+        let statement = branch.statement;
+        let mut is_plain = !matches!(statement.node.kind(), Kind::SelectType | Kind::SelectRank);
+        statement.each_expression(&mut |expr| is_plain &= self.writes_nothing(expr));
+        if !is_plain {
+            return self.opaque(statement);
+        }
+        let (domain, budget) = (self.place.domain.clone(), self.budget);
+        let paths = branch.paths(self.state(), Encoding::Constraints, domain.clone(), budget, |_| None);
+        budget.spend(paths.len() as u64).map_err(out_of_budget)?;
+        // All tests are read first. That is the same, since an earlier arm that runs leaves them unused.
+        let mut residuals = Vec::new();
+        for path in &paths {
+            residuals.push(match (path.test, branch.choice) {
+                (Test::Residual(_), Choice::Build) => return self.opaque(statement),
+                (Test::Residual(test), choice) => Some(self.residual(choice, test)),
+                _ => None,
+            });
+        }
+        let (outer_guards, unaffected) = (self.guards.len(), self.recent_across(statement));
+        let mut is_narrowed = false;
+        for (path, residual) in paths.iter().zip(residuals) {
+            self.place.domain = path.guard.constraint.clone();
+            self.guards.extend(residual);
+            path.walk(self)?;
+            if let Some((test, truth)) = residual {
+                self.guards.pop();
+                self.guards.push((test, !truth));
+            }
+            // What an arm has left holds only in its own part of the domain.
+            is_narrowed |= matches!(path.test, Test::InGuard);
+            if is_narrowed {
+                self.recent.clone_from(&unaffected);
+            }
+        }
+        self.place.domain = domain;
+        self.guards.truncate(outer_guards);
+        Ok(())
+    }
+
+    fn repeat(&mut self, entry: LoopEntry<'a, 't>) -> Extracted<()> {
+        let statement = entry.statement;
+        let (Some(counter), Some(bounds)) = (&entry.inner.counter, &entry.bounds) else {
+            return self.opaque(statement);
+        };
+        if entry.inner.concurrent.is_some() && !self.is_independent(statement) {
+            let line = self.line(statement);
+            return Err(format!(
+                "the iterations of the DO CONCURRENT at line {line} may depend on each other"
+            ));
+        }
+        let (outer, unaffected) = (self.place.clone(), self.recent_across(statement));
+        self.recent.clone_from(&unaffected);
+        entry.iterate(self, |this, domain| {
+            let constraint = domain.constraint.ok_or_else(|| out_of_budget(()))?;
+            let index = Affine::var(domain.iterator);
+            let place = &mut this.place;
+            place.domain = outer.domain.intersect(&constraint, this.budget).map_err(out_of_budget)?;
+            place.iterators.push(domain.iterator);
+            place.strided += usize::from(bounds.step.abs() > 1);
+            place.names.push(digest(this.values.procedure.variables[counter.variable()].name));
+            place.schedule.extend([
+                Affine::constant(this.clock),
+                index.times(bounds.step.signum()).map_err(out_of_budget)?,
+            ]);
+            this.set_index(statement, counter, index.into());
+            this.list(&entry.inner.body)
+        })?;
+        (self.place, self.recent) = (outer, unaffected);
+        self.set_index(statement, counter, bounds.exit_value(self.budget).map_err(out_of_budget)?);
+        Ok(())
+    }
+
+    fn block(&mut self, statement: &'a Statement<'t>, body: &'a [Statement<'t>]) -> Extracted<()> {
+        if self.constructs[statement].is_jump_target() { self.opaque(statement) } else { self.list(body) }
+    }
+
+    fn directive(&mut self, statement: &'a Statement<'t>, _: &'a Directive<'t>) -> Extracted<()> {
+        self.opaque(statement)
     }
 }
 

@@ -7,8 +7,8 @@ use fortdiff_poly::{Affine, Budget, Set};
 use fortdiff_results::Verdict;
 use fortdiff_semantics::Body;
 use fortdiff_semantics::control::PointId;
-use fortdiff_semantics::effects::{Symbols, Values, WriteSet};
 use fortdiff_semantics::ir::{Action, Attributes, Choice, Expr, Procedure, SideEffects, Statement, VarId};
+use fortdiff_semantics::walk::{LoopBounds, Policy, Symbols, Values, WriteSet};
 use fortdiff_tree::{Constructs, Kind, Node};
 
 use super::cells::{Cell, Cells};
@@ -43,7 +43,7 @@ impl<'a, 't> Enclosure<'a, 't> {
         let holds_in = |(statement, own): (&Statement, &Procedure)| {
             let mut written = WriteSet::default();
             for inner in statement.bodies().flatten() {
-                inner.walk(&mut |it| it.each_expression(&mut |expr| written.add(expr)));
+                inner.walk(&mut |it| written.add(it));
             }
             let targets: BTreeSet<VarId> = written.variables.iter().map(|it| it.0).collect();
             let (mut read, mut side_effects) = (BTreeSet::new(), SideEffects::empty());
@@ -114,8 +114,13 @@ impl<'a, 't> Window<'_, 'a, 't> {
     /// What the loops and tests around the window say of variables that nothing under them changes.
     fn context(&self, symbols: &mut Symbols<'t>) -> Set {
         let (procedure, budget) = (self.correspondence.procedures[0], &Budget::new(CONTEXT_BUDGET));
-        let (values, mut context) =
-            (Values::new(procedure, Some(self.correspondence.identities[0].clone())), Set::universe());
+        let (values, mut context) = (
+            Values::new(
+                procedure,
+                Policy::Pessimistic { identities: self.correspondence.identities[0].clone() },
+            ),
+            Set::universe(),
+        );
         for Enclosure { statements, arm, .. } in
             self.around.iter().filter(|it| it.is_steady(self.correspondence))
         {
@@ -136,12 +141,9 @@ impl<'a, 't> Window<'_, 'a, 't> {
                 {
                     let index = values.value(&counter.index, symbols).as_affine().and_then(Affine::as_var);
                     let is_own = |it: &Expr| it.mentions(counter.variable()) || !it.ty.is_integer();
-                    let limits = values
-                        .limits(counter, symbols)
+                    let limits = LoopBounds::of(counter, &values, symbols)
                         .filter(|_| ![&counter.first, &counter.last, &counter.step].into_iter().any(is_own));
-                    facts.extend(index.zip(limits).and_then(|(index, (first, last, step))| {
-                        Values::progression(index, &first, &last, step).ok()
-                    }));
+                    facts.extend(index.zip(limits).and_then(|(index, bounds)| bounds.domain(index).ok()));
                 }
                 _ => {}
             }

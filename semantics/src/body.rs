@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use crate::control::{Graph, Liveness, MaybeSet};
 use crate::ir::{Procedure, Program};
+use crate::walk::ConstructTable;
 
 pub struct Body<'a, 't> {
     pub program: &'a Program<'t>,
@@ -11,6 +12,7 @@ pub struct Body<'a, 't> {
     graph: OnceCell<Graph<'t>>,
     liveness: OnceCell<Liveness<'a, 't>>,
     maybe_set: OnceCell<MaybeSet>,
+    constructs: OnceCell<ConstructTable>,
 }
 
 impl<'a, 't> Body<'a, 't> {
@@ -21,7 +23,12 @@ impl<'a, 't> Body<'a, 't> {
             graph: OnceCell::new(),
             liveness: OnceCell::new(),
             maybe_set: OnceCell::new(),
+            constructs: OnceCell::new(),
         }
+    }
+
+    pub fn constructs(&self) -> &ConstructTable {
+        self.constructs.get_or_init(|| ConstructTable::new(self.procedure))
     }
 
     pub fn graph(&self) -> &Graph<'t> {

@@ -8,5 +8,6 @@ pub mod control;
 pub mod dependence;
 pub mod effects;
 pub mod ir;
+pub mod walk;
 
 pub use body::Body;

@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
-use fortdiff_semantics::effects::Values;
 use fortdiff_semantics::ir::{Attributes, Precision, Procedure, Storage, Type, VarId, Variable};
+use fortdiff_semantics::walk::progression;
 
 /// The first subscript of an element in a set. No symbol has so high a number.
 const ELEMENT: u32 = 1 << 26;
@@ -224,7 +224,7 @@ impl Place {
             let own = match index {
                 Index::All => continue,
                 Index::At(at) => at.eq_set(&Affine::var(element(dimension)).into(), budget)?,
-                Index::Span(first, last) => Values::progression(element(dimension), first, last, 1)?,
+                Index::Span(first, last) => progression(element(dimension), first, last, 1)?,
             };
             set = set.intersect(&own, budget)?;
         }

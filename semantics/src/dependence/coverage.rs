@@ -152,9 +152,8 @@ fn as_flow_access(trace: &Trace, scope: FrameId, access: &Access, budget: &Budge
                 .and_then(|shape| shape.get(dimension))
                 .filter(|_| !access.is_write())
             {
-                domain = domain
-                    .intersect(&crate::effects::Values::progression(whole, lower, upper, 1).ok()?, budget)
-                    .ok()?;
+                domain =
+                    domain.intersect(&crate::walk::progression(whole, lower, upper, 1).ok()?, budget).ok()?;
             }
         }
         subscripts.push(subscript.as_ref().map_or(Some(Affine::var(whole)), |it| it.as_affine().cloned())?);

@@ -4,10 +4,10 @@ use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
 use rustc_hash::FxHashMap;
 
 use super::summary::{BUDGET, Effect};
-use super::symbols::{Key, Name};
 use super::tracer::Tracer;
 use super::{Access, Role, Summary};
 use crate::ir::{Callee, Expr, Statement, Storage, Type, Usage, VarId, Variable, digest, dummy_positions};
+use crate::walk::symbols::{Key, Name};
 
 /// An argument that gives the callee access to a variable: the reference, and whether it is `&x`.
 fn passed<'a, 't>(argument: &'a Expr<'t>, is_c: bool) -> Option<(&'a Expr<'t>, bool)> {

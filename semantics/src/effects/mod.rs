@@ -2,13 +2,13 @@
 
 mod calls;
 mod summary;
-mod symbols;
+
 mod trace;
 mod tracer;
-mod values;
 
 pub use summary::Summary;
-pub use symbols::{Role, Symbols, is_primed, primed, unprimed};
-pub use trace::{Access, Frame, FrameId, Literal, LoopBounds, Trace};
+pub use trace::{Access, Frame, FrameId, Trace};
 pub use tracer::{Options, trace};
-pub use values::{Condition, Values, WriteSet};
+
+pub use crate::walk::symbols::{Role, Symbols, is_primed, primed, unprimed};
+pub use crate::walk::{Literal, LoopBounds};

@@ -7,13 +7,10 @@ use fortdiff_poly::{Budget, Piecewise, Result, Set, Var};
 use fortdiff_tree::{Kind, Node};
 use rustc_hash::FxHashMap;
 
-use super::Symbols;
+use super::{Literal, LoopBounds, Symbols};
 use crate::ir::{Counter, Directive, Procedure, Statement, Usage, VarId, Variable};
 
 pub type FrameId = usize;
-
-/// A condition that is not affine, and the truth that it has.
-pub type Literal = (Var, bool);
 
 /// A loop, a branch or a directive around some accesses. Frame 0 is the procedure.
 #[derive(Debug)]
@@ -37,14 +34,6 @@ pub struct Frame<'a, 't> {
     /// A statement under it that may touch more than its accesses show.
     pub unknown_effects: Option<Node<'t>>,
     pub(super) domain: OnceCell<Result<Set>>,
-}
-
-/// The limits of a counted loop.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LoopBounds {
-    pub first: Piecewise,
-    pub last: Piecewise,
-    pub step: i64,
 }
 
 #[derive(Clone, Debug)]

@@ -1,4 +1,4 @@
-//! Walks a procedure once, and records its accesses.
+//! Records a procedure's accesses, and the frames around them, as a client of the [walk](crate::walk).
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -7,10 +7,14 @@ use fortdiff_poly::{Affine, Budget, Piecewise, Set};
 use fortdiff_tree::{Constructs, DataAttributes, Kind, Node};
 use rustc_hash::FxHashMap;
 
-use super::{Access, Frame, FrameId, Literal, LoopBounds, Role, Symbols, Trace, Values, WriteSet};
+use super::{Access, Frame, FrameId, Trace};
 use crate::ir::{
-    Action, Arm, Attributes, Choice, Directive, Expr, Form, Loop, Procedure, Program, SideEffects, Statement,
-    Usage, VarId,
+    Action, Attributes, Directive, Expr, Form, Operator, Procedure, Program, SideEffects, Statement, Usage,
+    VarId,
+};
+use crate::walk::{
+    self, Aliasing, Branch, Client, ConstructTable, Encoding, Guard, Literal, LoopEntry, MAX_TESTS, Policy,
+    Role, State, Symbols, Test, Values, WriteSet, progression,
 };
 
 const SET_BUDGET: u64 = 20_000;
@@ -30,6 +34,9 @@ pub(super) struct Tracer<'o, 'a, 't> {
     pub trace: Trace<'a, 't>,
     pub values: Values<'a, 't>,
     pub frame: FrameId,
+    constructs: ConstructTable,
+    /// The ids of the outermost statements to record, in order.
+    recorded: Vec<usize>,
     is_recording: bool,
     follows_calls: bool,
 }
@@ -39,55 +46,189 @@ pub fn trace<'a, 't>(
     procedure: &'a Procedure<'t>,
     options: &Options,
 ) -> Trace<'a, 't> {
-    let trace = Trace {
-        procedure,
-        symbols: Symbols::default(),
-        frames: Vec::new(),
-        accesses: Vec::new(),
-        foreign: Vec::new(),
-        shapes: FxHashMap::default(),
+    let mut recorded = Vec::new();
+    find_recorded(&procedure.body, options, &mut recorded);
+    let mut tracer = Tracer {
+        program,
+        options,
+        trace: Trace {
+            procedure,
+            symbols: Symbols::default(),
+            frames: Vec::new(),
+            accesses: Vec::new(),
+            foreign: Vec::new(),
+            shapes: FxHashMap::default(),
+        },
+        values: Values::new(procedure, Policy::Optimistic(Aliasing::Ignored)),
+        frame: 0,
+        constructs: if recorded.is_empty() {
+            ConstructTable::default()
+        } else {
+            ConstructTable::new(procedure)
+        },
+        recorded,
+        is_recording: false,
+        follows_calls: false,
     };
-    let values = Values::new(procedure, None);
-    let mut tracer =
-        Tracer { program, options, trace, values, frame: 0, is_recording: false, follows_calls: false };
-    tracer.open(None, Set::universe(), Vec::new());
-    tracer.trace.frames[0].parent = None;
+    tracer.open(None, Guard::always()).parent = None;
     tracer.list(&procedure.body);
     tracer.close();
     tracer.trace
 }
 
+fn find_recorded(list: &[Statement], options: &Options, found: &mut Vec<usize>) {
+    for statement in list {
+        if (options.records)(statement) {
+            found.push(statement.id);
+        } else {
+            statement.bodies().for_each(|body| find_recorded(body, options, found));
+        }
+    }
+}
+
 /// The variables of which a thread may have a copy; `None` if that is the default.
-fn own_variables(region: &Statement) -> Option<Rc<[VarId]>> {
-    let (mut own, mut is_default) = (Vec::new(), false);
+fn privatized(region: &Statement) -> Option<Rc<[VarId]>> {
+    let (mut listed, mut is_default) = (Vec::new(), false);
     region.walk(&mut |statement| {
         let Some(directive) = statement.as_directive() else { return };
-        own.extend(
-            directive
-                .listed(DataAttributes::PRIVATE | DataAttributes::FIRSTPRIVATE | DataAttributes::LASTPRIVATE),
-        );
+        listed
+            .extend(directive.listed(
+                DataAttributes::PRIVATE | DataAttributes::FIRSTPRIVATE | DataAttributes::LASTPRIVATE,
+            ));
         is_default |= directive.keyword(Kind::OmpDefault).is_some_and(|it| it.ends_with(b"private"));
     });
-    (!is_default).then(|| own.into())
+    (!is_default).then(|| listed.into())
+}
+
+impl<'a, 't> Client<'a, 'a, 't> for Tracer<'_, 'a, 't> {
+    type Output = ();
+
+    fn state(&mut self) -> State<'_, 'a, 't> {
+        State { constructs: &self.constructs, values: &mut self.values, symbols: &mut self.trace.symbols }
+    }
+
+    fn list(&mut self, list: &'a [Statement<'t>]) {
+        let (outer_frame, was_recording, followed_calls) =
+            (self.frame, self.is_recording, self.follows_calls);
+        for (at, statement) in list.iter().enumerate() {
+            if !was_recording {
+                // Values matter only up to the last recorded statement.
+                let Some(next) = self.next_recorded(statement) else { break };
+                if next > statement.last_id() && statement.bodies().next().is_some() {
+                    walk::skip(self, statement);
+                    continue;
+                }
+                self.is_recording = next == statement.id;
+            }
+            self.follows_calls =
+                followed_calls || self.is_recording && (self.options.follows_calls)(statement);
+            walk::visit(self, statement);
+            (self.is_recording, self.follows_calls) = (was_recording, followed_calls);
+            // What follows the first jump may not run.
+            if was_recording
+                && self.frame == outer_frame
+                && at + 1 < list.len()
+                && self.constructs.is_crossed_by_jump(statement)
+            {
+                let guard = self.unknown_guard(statement.node);
+                self.open(None, guard);
+            }
+        }
+        if self.frame != outer_frame {
+            self.close();
+        }
+    }
+
+    fn simple(&mut self, statement: &'a Statement<'t>) {
+        match statement.action {
+            Action::Label(_) => self.note_unknown_effects(statement.node),
+            Action::Declare(variable) => self.trace.frames[self.frame].declared.push(variable),
+            _ => self.record_expressions(statement),
+        }
+    }
+
+    fn branch(&mut self, branch: Branch<'a, 't>) {
+        self.record_expressions(branch.statement);
+        let budget = Budget::new(SET_BUDGET);
+        for path in branch.paths(self.state(), Encoding::Literals, Set::universe(), &budget, |_| None) {
+            let is_needed = match path.body {
+                [] => self.is_recording && !matches!(path.test, Test::Default),
+                [first, ..] => {
+                    let end = path.body[path.body.len() - 1].last_id();
+                    self.is_recording || self.next_recorded(first).is_some_and(|next| next <= end)
+                }
+            };
+            if is_needed {
+                self.open(Some(branch.statement), path.guard.clone());
+                path.walk(self);
+                self.close();
+            }
+        }
+    }
+
+    fn repeat(&mut self, entry: LoopEntry<'a, 't>) {
+        let statement = entry.statement;
+        self.record_expressions(statement);
+        let construct = &self.constructs[statement];
+        let may_end_early = construct.is_exited || construct.is_crossed_by_jump();
+        entry.iterate(self, |this, domain| {
+            let is_exact = domain.constraint.is_some() && !may_end_early;
+            let mut guard = if is_exact { Guard::always() } else { this.unknown_guard(statement.node) };
+            guard.constraint = domain.constraint.unwrap_or(guard.constraint);
+            let frame = this.open(Some(statement), guard);
+            frame.iterator = Some(domain.iterator);
+            frame.bounds.clone_from(&entry.bounds);
+            this.list(&entry.inner.body);
+            this.close();
+        });
+    }
+
+    fn block(&mut self, statement: &'a Statement<'t>, body: &'a [Statement<'t>]) {
+        // WHERE and FORALL decide by data which assignments happen.
+        let is_masked = matches!(&statement.action,
+            Action::Block { head: Some(head), .. } if matches!(head.node.kind(), Kind::Where | Kind::Forall));
+        let guard = if is_masked { self.unknown_guard(statement.node) } else { Guard::always() };
+        self.open(Some(statement), guard);
+        self.list(body);
+        self.close();
+    }
+
+    fn directive(&mut self, statement: &'a Statement<'t>, directive: &'a Directive<'t>) {
+        let assertions = self.assertions(directive);
+        let cpp_conditions = self.cpp_conditions(directive.node);
+        let frame = self.open(Some(statement), Guard::always());
+        (frame.assertions, frame.cpp_conditions) = (assertions, cpp_conditions);
+        let forks = directive.is(Constructs::FORKING);
+        if forks {
+            self.parallel_region(statement, directive);
+        } else {
+            self.list(&directive.body);
+        }
+        self.close();
+        // Another thread may have run the body.
+        if forks || directive.is(Constructs::SINGLE | Constructs::MASKED | Constructs::TASK) {
+            walk::skip(self, statement);
+        }
+    }
 }
 
 impl<'a, 't> Tracer<'_, 'a, 't> {
-    fn open(
-        &mut self,
-        statement: Option<&'a Statement<'t>>,
-        constraint: Set,
-        literals: Vec<Literal>,
-    ) -> &mut Frame<'a, 't> {
-        let (parent, start) =
-            (std::mem::replace(&mut self.frame, self.trace.frames.len()), self.trace.accesses.len());
+    /// The id of the first recorded statement that does not start before this one.
+    fn next_recorded(&self, statement: &Statement) -> Option<usize> {
+        self.recorded.get(self.recorded.partition_point(|&id| id < statement.id)).copied()
+    }
+
+    fn open(&mut self, statement: Option<&'a Statement<'t>>, guard: Guard) -> &mut Frame<'a, 't> {
+        let parent = std::mem::replace(&mut self.frame, self.trace.frames.len());
+        let start = self.trace.accesses.len();
         self.trace.frames.push(Frame {
             parent: Some(parent),
             statement,
             depth: self.values.depth,
             iterator: None,
             bounds: None,
-            constraint,
-            literals,
+            constraint: guard.constraint,
+            literals: guard.literals,
             cpp_conditions: Vec::new(),
             assertions: Vec::new(),
             declared: Vec::new(),
@@ -101,266 +242,126 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
     fn close(&mut self) {
         let frame = &mut self.trace.frames[self.frame];
         frame.accesses.end = self.trace.accesses.len();
-        let unknown_effects = frame.unknown_effects;
         self.frame = frame.parent.unwrap_or(0);
-        unknown_effects.into_iter().for_each(|node| self.note_unknown_effects(node));
+        if let Some(node) = frame.unknown_effects {
+            self.note_unknown_effects(node);
+        }
     }
 
     pub(super) fn note_unknown_effects(&mut self, node: Node<'t>) {
         self.trace.frames[self.frame].unknown_effects.get_or_insert(node);
     }
 
-    /// A condition about which nothing is known.
-    fn chance(&mut self, node: Node<'t>) -> Literal {
-        (self.values.fresh(Role::Opaque, node, &mut self.trace.symbols), true)
+    fn unknown_guard(&mut self, node: Node<'t>) -> Guard {
+        let predicate = self.values.fresh(Role::Opaque, node, &mut self.trace.symbols);
+        Guard { constraint: Set::universe(), literals: vec![(predicate, true)] }
     }
 
-    fn list(&mut self, list: &'a [Statement<'t>]) {
-        let mut is_interrupted = false;
-        for (at, statement) in list.iter().enumerate() {
-            let outer = (self.is_recording, self.follows_calls);
-            self.is_recording = self.is_recording || (self.options.records)(statement);
-            self.follows_calls =
-                self.follows_calls || self.is_recording && (self.options.follows_calls)(statement);
-            self.statement(statement);
-            (self.is_recording, self.follows_calls) = outer;
-            if self.is_recording && !is_interrupted && at + 1 < list.len() && statement.is_crossed_by_jump() {
-                let chance = self.chance(statement.node);
-                self.open(None, Set::universe(), vec![chance]);
-                is_interrupted = true;
-            }
+    /// Makes the current frame a loop over the threads of a team.
+    fn parallel_region(&mut self, statement: &'a Statement<'t>, directive: &'a Directive<'t>) {
+        let (outer_thread, outer_privatized) = (self.values.thread, self.values.privatized.clone());
+        if outer_privatized.is_none() {
+            self.values.privatized = privatized(statement);
         }
-        if is_interrupted {
-            self.close();
-        }
-    }
-
-    fn statement(&mut self, statement: &'a Statement<'t>) {
-        if !self.is_recording && statement.bodies().next().is_some() && !statement.any(&self.options.records)
-        {
-            return self.values.havoc(&WriteSet::of(statement), &mut self.trace.symbols);
-        }
-        match &statement.action {
-            Action::Branch { choice, arms } => self.branch(statement, choice, arms),
-            Action::Loop(inner) => self.repeat(statement, inner),
-            Action::Directive(directive) => self.directive(statement, directive),
-            Action::Label(_) => {
-                // Control may come from anywhere, and again and again.
-                let mut written = WriteSet { side_effects: SideEffects::WRITES, ..WriteSet::default() };
-                self.trace.procedure.walk(&mut |any| any.each_expression(&mut |expr| written.add(expr)));
-                self.values.havoc(&written, &mut self.trace.symbols);
-                self.note_unknown_effects(statement.node);
-            }
-            action => {
-                if let Action::Declare(variable) = action {
-                    self.trace.frames[self.frame].declared.push(*variable);
-                }
-                statement.each_expression(&mut |expr| self.record(expr, statement));
-                self.values.execute(statement, &mut self.trace.symbols);
-                if let Action::Block { head, body, .. } = action {
-                    // WHERE and FORALL decide by data which assignments happen.
-                    let is_masked = head
-                        .as_ref()
-                        .is_some_and(|head| matches!(head.node.kind(), Kind::Where | Kind::Forall));
-                    let literals = is_masked.then(|| self.chance(statement.node)).into_iter().collect();
-                    self.open(Some(statement), Set::universe(), literals);
-                    self.list(body);
-                    self.close();
-                    if head.is_none() {
-                        self.values.havoc(&WriteSet::of(statement), &mut self.trace.symbols);
-                    }
-                }
-            }
-        }
-    }
-
-    fn branch(&mut self, statement: &'a Statement<'t>, choice: &'a Choice<'t>, arms: &'a [Arm<'t>]) {
-        statement.each_expression(&mut |expr| self.record(expr, statement));
-        let (before, budget) = (self.values.clone(), Budget::new(SET_BUDGET));
-        let (mut remaining, mut failed) = (Set::universe(), Vec::<Literal>::new());
-        for arm in arms {
-            let (mut constraint, mut literals) = (remaining.clone(), failed.clone());
-            if let Some(test) = &arm.test {
-                let (holds_within, mut rest) = match choice {
-                    Choice::Build => {
-                        (Set::universe(), Some(self.trace.symbols.build_condition(arm.node.value())))
-                    }
-                    Choice::Select(selector) => {
-                        let case = Expr {
-                            side_effects: SideEffects::empty(),
-                            ..Expr::syntax(
-                                arm.node,
-                                vec![
-                                    Expr { side_effects: SideEffects::empty(), ..selector.clone() },
-                                    test.clone(),
-                                ],
-                            )
-                        };
-                        (Set::universe(), self.values.condition(&case, &mut self.trace.symbols).rest)
-                    }
-                    Choice::If => {
-                        let condition = self.values.condition(test, &mut self.trace.symbols);
-                        (condition.holds_within, condition.rest)
-                    }
-                };
-                let narrowed = constraint.intersect(&holds_within, &budget);
-                let left = rest.is_none().then(|| {
-                    remaining.subtract(&holds_within, &budget).ok().filter(|set| set.disjunct_count() <= 4)
-                });
-                match (narrowed, left) {
-                    (Ok(narrowed), Some(Some(left))) => (constraint, remaining) = (narrowed, left),
-                    (narrowed, _) => {
-                        constraint = narrowed.unwrap_or(constraint);
-                        rest = rest.or_else(|| Some(self.chance(arm.node)));
-                    }
-                }
-                literals.extend(rest);
-                // The last failures are enough to tell neighbouring arms apart, and keep a long chain linear.
-                failed.drain(..failed.len().saturating_sub(16));
-                failed.extend(rest.map(|(symbol, truth)| (symbol, !truth)));
-            }
-            self.open(Some(statement), constraint, literals);
-            self.list(&arm.body);
-            self.close();
-            self.values = before.clone();
-        }
-        self.values.havoc(&WriteSet::of(statement), &mut self.trace.symbols);
-    }
-
-    fn repeat(&mut self, statement: &'a Statement<'t>, inner: &'a Loop<'t>) {
-        statement.each_expression(&mut |expr| self.record(expr, statement));
-        let (symbols, written) = (&mut self.trace.symbols, WriteSet::of(statement));
-        let limits = inner.counter.as_ref().and_then(|counter| self.values.limits(counter, symbols));
         self.values.depth += 1;
-        self.values.havoc(&written, symbols);
-        let iterator = match &inner.counter {
-            Some(counter) => self.values.fresh(Role::Iterator, counter.index.node, symbols),
-            None => symbols.synthetic(Role::Iterator, self.values.depth, "pass"),
-        };
-        if let Some(counter) = &inner.counter {
-            self.values.set(counter.variable(), Affine::var(iterator).into());
-        }
-        let constraint = limits
-            .as_ref()
-            .and_then(|(first, last, step)| Values::progression(iterator, first, last, *step).ok());
-        let may_end_early = inner.body.iter().any(|it| {
-            it.is_crossed_by_jump()
-                && it.any(&|jump| {
-                    jump.as_jump().is_some_and(|jump| jump != crate::ir::Jump::Cycle(inner.target))
-                })
-        });
-        let literals = (constraint.is_none() || may_end_early)
-            .then(|| self.chance(statement.node))
-            .into_iter()
-            .collect();
-        let frame = self.open(Some(statement), constraint.unwrap_or_else(Set::universe), literals);
-        frame.iterator = Some(iterator);
-        frame.bounds = limits.map(|(first, last, step)| LoopBounds { first, last, step });
-        let outer = self.values.indices.len();
-        self.values.indices.extend(inner.counter.as_ref().map(|it| it.variable()));
-        self.list(&inner.body);
-        self.close();
-        self.values.indices.truncate(outer);
-        self.values.depth -= 1;
-        self.values.havoc(&written, &mut self.trace.symbols);
-    }
+        walk::skip(self, statement);
+        let variables = self.trace.procedure.variables.iter_enumerated();
+        let threadprivate = variables.filter(|(_, it)| it.is(Attributes::THREADPRIVATE)).map(|(id, _)| id);
+        let copies = threadprivate.chain(directive.listed(DataAttributes::PRIVATE));
+        let writes =
+            WriteSet { variables: copies.map(|id| (id, Usage::Write)).collect(), ..WriteSet::default() };
+        self.values.havoc(&writes, &mut self.trace.symbols);
 
-    fn directive(&mut self, statement: &'a Statement<'t>, directive: &'a Directive<'t>) {
-        let forks = directive.is(Constructs::FORKING);
-        let (outer_thread, mut constraint) = (self.values.thread, Set::universe());
-        let (assertions, cpp_conditions) = (self.assertions(directive), self.cpp_conditions(directive.node));
-        let outer_variables = self.values.own_variables.clone();
-        if forks && outer_variables.is_none() {
-            self.values.own_variables = own_variables(statement);
-        }
-        let thread = forks.then(|| {
-            self.values.depth += 1;
-            let mut written = WriteSet::of(statement);
-            written.variables.extend(
-                directive
-                    .listed(DataAttributes::PRIVATE)
-                    .into_iter()
-                    .map(|variable| (variable, Usage::Write)),
-            );
-            let all = self.trace.procedure.variables.iter_enumerated();
-            written.variables.extend(
-                all.filter(|(_, it)| it.is(Attributes::THREADPRIVATE)).map(|(id, _)| (id, Usage::Write)),
-            );
-            self.values.havoc(&written, &mut self.trace.symbols);
-            let thread = self.trace.symbols.synthetic(Role::Iterator, self.values.depth, "thread");
-            constraint = Set::le(&Affine::constant(0), &Affine::var(thread)).unwrap_or(Set::universe());
-            thread
-        });
-        self.values.thread = thread.or(outer_thread);
-        let frame = self.open(Some(statement), constraint, Vec::new());
-        (frame.iterator, frame.assertions, frame.cpp_conditions) = (thread, assertions, cpp_conditions);
+        let thread = self.trace.symbols.synthetic(Role::Iterator, self.values.depth, "thread");
+        let frame = &mut self.trace.frames[self.frame];
+        (frame.iterator, frame.depth) = (Some(thread), self.values.depth);
+        frame.constraint = Set::le(&Affine::constant(0), &Affine::var(thread)).unwrap_or(Set::universe());
+        self.values.thread = Some(thread);
         self.list(&directive.body);
-        self.close();
-        (self.values.thread, self.values.own_variables) = (outer_thread, outer_variables);
-        self.values.depth -= usize::from(forks);
-        if forks || directive.is(Constructs::SINGLE | Constructs::MASKED | Constructs::TASK) {
-            self.values.havoc(&WriteSet::of(statement), &mut self.trace.symbols);
-        }
+        (self.values.thread, self.values.privatized) = (outer_thread, outer_privatized);
+        self.values.depth -= 1;
     }
 
+    /// The cpp conditions around a directive's own line, which its body need not share.
     fn cpp_conditions(&mut self, directive: Node<'t>) -> Vec<Literal> {
-        let mut cpp_conditions = Vec::new();
+        let mut literals = Vec::new();
         for arm in
             directive.ancestors().filter(|it| it.kind().is_cpp_frame() && it.kind() != Kind::CppConditional)
         {
-            let siblings = arm.parent().into_iter().flat_map(Node::body).take_while(|it| it.id() <= arm.id());
-            for other in siblings.filter(|it| it.kind() != Kind::CppElse) {
-                let (symbol, truth) = self.trace.symbols.build_condition(other.value());
-                cpp_conditions.push((symbol, truth == (other.id() == arm.id())));
+            let siblings = arm.parent().into_iter().flat_map(Node::body);
+            let earlier = siblings.take(MAX_TESTS).take_while(|it| it.id() < arm.id());
+            for other in earlier.chain([arm]).filter(|it| it.kind() != Kind::CppElse) {
+                let (predicate, truth) = self.trace.symbols.build_condition(other.value());
+                literals.push((predicate, truth == (other.id() == arm.id())));
             }
         }
-        cpp_conditions
+        literals
     }
 
     /// The relations that OCL lines state, such as `m.gt.0`.
     fn assertions(&mut self, directive: &Directive<'t>) -> Vec<(Node<'t>, Set)> {
-        let claim = |relation: &Expr<'t>| {
+        let assertion = |relation: &Expr<'t>| {
             let [left, right] = &relation.operands[..] else { return None };
-            let test = Expr::comparison(relation.node, relation.node.value(), left.clone(), right.clone());
-            Some((relation.node, self.values.affine_condition(&test, &mut self.trace.symbols)?))
+            let mut compare = |operator, left, right| {
+                self.values.comparison(operator, left, right, &mut self.trace.symbols)
+            };
+            let set = match relation.node.value() {
+                b"<" => compare(Operator::Less, left, right)?,
+                b"<=" => compare(Operator::LessOrEqual, left, right)?,
+                b">" => compare(Operator::Less, right, left)?,
+                b">=" => compare(Operator::LessOrEqual, right, left)?,
+                b"==" => compare(Operator::Equal, left, right)?,
+                _ => compare(Operator::Less, left, right)?.union(&compare(Operator::Less, right, left)?),
+            };
+            Some((relation.node, set))
         };
-        directive.clauses.iter().filter(|clause| clause.is_syntax(Kind::OclRelOp)).filter_map(claim).collect()
+        directive
+            .clauses
+            .iter()
+            .filter(|clause| clause.is_syntax(Kind::OclRelOp))
+            .filter_map(assertion)
+            .collect()
+    }
+
+    fn record_expressions(&mut self, statement: &'a Statement<'t>) {
+        if self.is_recording {
+            statement.each_expression(&mut |expr| self.record(expr, statement));
+        }
     }
 
     pub(super) fn record(&mut self, expr: &'a Expr<'t>, statement: &'a Statement<'t>) {
-        if !self.is_recording {
-            return;
-        }
-        if let (Form::Call(callee), true) = (expr.form, self.follows_calls)
+        if let Form::Call(callee) = expr.form
+            && self.follows_calls
             && self.record_call(expr, callee, statement)
         {
             return;
         }
-        expr.operands.iter().for_each(|operand| self.record(operand, statement));
-        // An operator or an intrinsic on a name that is out of sight is most likely the built-in one.
-        let is_built_in = matches!(expr.form, Form::Reference(_) | Form::Operation(_))
-            || matches!(expr.node.kind(), Kind::Binary | Kind::Unary);
-        if expr.side_effects.intersects(SideEffects::WRITES | SideEffects::VISIBLE) && !is_built_in {
+        self.record_operands(expr, statement);
+        // An operator or an intrinsic on an unresolved name is most likely the built-in one.
+        let is_built_in = || {
+            matches!(expr.form, Form::Reference(_) | Form::Operation(_))
+                || matches!(expr.node.kind(), Kind::Binary | Kind::Unary)
+        };
+        if expr.side_effects.intersects(SideEffects::WRITES | SideEffects::VISIBLE) && !is_built_in() {
             self.note_unknown_effects(expr.node);
         }
         let Some(access) = self.access(expr, statement) else { return };
         let accesses = &mut self.trace.accesses;
-        match access.usage {
-            Usage::Update | Usage::Unseen => {
-                let is_certain = access.usage == Usage::Update;
-                // An input statement or a masked assignment does not read what it sets.
-                let reads = matches!(statement.node.kind(), Kind::CExpression) || !is_certain;
-                accesses.extend(reads.then(|| Access { usage: Usage::Read, is_certain, ..access.clone() }));
-                accesses.push(Access {
-                    usage: Usage::Write,
-                    is_certain,
-                    is_total: false,
-                    is_conditional: true,
-                    ..access
-                });
-            }
-            _ => accesses.push(access),
+        if !matches!(access.usage, Usage::Update | Usage::Unseen) {
+            return accesses.push(access);
         }
+        let is_certain = access.usage == Usage::Update;
+        // An input statement or a masked assignment does not read what it sets.
+        if statement.node.kind() == Kind::CExpression || !is_certain {
+            accesses.push(Access { usage: Usage::Read, is_certain, ..access.clone() });
+        }
+        accesses.push(Access {
+            usage: Usage::Write,
+            is_certain,
+            is_total: false,
+            is_conditional: true,
+            ..access
+        });
     }
 
     pub(super) fn record_operands(&mut self, expr: &'a Expr<'t>, statement: &'a Statement<'t>) {
@@ -370,37 +371,23 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
     /// The access that a reference makes, with the usage that it has.
     pub(super) fn access(&mut self, expr: &Expr<'t>, statement: &'a Statement<'t>) -> Option<Access<'a, 't>> {
         let (reference, procedure) = (expr.reference()?, self.trace.procedure);
-        if procedure.variables[reference.variable].is(Attributes::CONSTANT | Attributes::PROCEDURE) {
+        let array = reference.variable;
+        if procedure.variables[array].is(Attributes::CONSTANT | Attributes::PROCEDURE) {
             return None;
         }
-        let mut parts: Vec<(VarId, usize)> = procedure
-            .lineage(reference.variable)
-            .zip((0..16).map(|at| (reference.layout >> (4 * at)) as usize & 15))
-            .collect();
-        parts.reverse();
-        let (mut given, mut subscripts, mut extent) = (expr.operands.iter(), Vec::new(), Set::universe());
-        for (part, count) in parts {
-            let own = &procedure.variables[part];
-            for (dimension, subscript) in given.by_ref().take(count).enumerate() {
-                subscripts.push(self.subscript(subscript, (part, dimension), &mut extent));
-            }
-            subscripts.extend((count..own.rank.unwrap_or(count)).map(|_| None));
-        }
-        let (array, symbols) = (reference.variable, &mut self.trace.symbols);
-        if procedure.variables[array].is_temporary()
+        let (mut subscripts, mut extent) = (Vec::with_capacity(expr.operands.len()), Set::universe());
+        self.add_subscripts(array, reference.layout, &expr.operands, &mut subscripts, &mut extent);
+        if reference.usage == Usage::Read
             && subscripts.contains(&None)
-            && reference.usage == Usage::Read
+            && procedure.variables[array].is_temporary()
         {
-            let mut limits = |at| {
-                (self.values.bound(array, at, false, symbols), self.values.bound(array, at, true, symbols))
-            };
-            self.trace
-                .shapes
-                .entry(array)
-                .or_insert_with(|| (0..subscripts.len()).map(&mut limits).collect());
+            let (values, symbols) = (&self.values, &mut self.trace.symbols);
+            let bounds =
+                |at| (values.bound(array, at, false, symbols), values.bound(array, at, true, symbols));
+            self.trace.shapes.entry(array).or_insert_with(|| (0..subscripts.len()).map(bounds).collect());
         }
         Some(Access {
-            variable: reference.variable,
+            variable: array,
             node: expr.node,
             statement,
             frame: self.frame,
@@ -415,40 +402,62 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         })
     }
 
+    /// Adds the subscripts of a part of a reference, after those of the parts that it is a component of.
+    fn add_subscripts(
+        &mut self,
+        part: VarId,
+        layout: u64,
+        given: &[Expr<'t>],
+        subscripts: &mut Vec<Option<Piecewise>>,
+        extent: &mut Set,
+    ) {
+        let variable = &self.trace.procedure.variables[part];
+        let count = (layout & 15) as usize;
+        let (outer, own) = given.split_at(given.len().saturating_sub(count));
+        if let Some(parent) = variable.parent {
+            self.add_subscripts(parent, layout >> 4, outer, subscripts, extent);
+        }
+        for (dimension, subscript) in own.iter().enumerate() {
+            subscripts.push(self.subscript(subscript, part, dimension, extent));
+        }
+        subscripts.extend((count..variable.rank.unwrap_or(count)).map(|_| None));
+    }
+
+    /// `None` for a whole dimension. A section gets a symbol for its element, which `extent` constrains.
     fn subscript(
         &mut self,
         subscript: &Expr<'t>,
-        (array, dimension): (VarId, usize),
+        array: VarId,
+        dimension: usize,
         extent: &mut Set,
     ) -> Option<Piecewise> {
-        let symbols = &mut self.trace.symbols;
-        let [first, last, step] = &subscript.operands[..] else {
-            return Some(self.values.value(subscript, symbols));
+        let (values, symbols) = (&self.values, &mut self.trace.symbols);
+        let ([first, last, step], true) = (&subscript.operands[..], subscript.is_range()) else {
+            return Some(values.value(subscript, symbols));
         };
-        if !subscript.is_range() {
-            return Some(self.values.value(subscript, symbols));
-        }
-        let given = |part: &Expr| !part.is_syntax(Kind::Omitted);
-        if ![first, last, step].into_iter().any(given) {
+        let is_given = |part: &Expr| !part.is_syntax(Kind::Omitted);
+        if ![first, last, step].into_iter().any(is_given) {
             return None;
         }
-        let mut limit = |part: &Expr<'t>, is_upper| {
-            if given(part) {
-                self.values.value(part, symbols)
-            } else {
-                self.values.bound(array, dimension, is_upper, symbols)
-            }
+        let first = if is_given(first) {
+            values.value(first, symbols)
+        } else {
+            values.bound(array, dimension, false, symbols)
         };
-        let (first, last) = (limit(first, false), limit(last, true));
-        let step = if given(step) { step.as_integer().filter(|&step| step != 0) } else { Some(1) };
+        let last = if is_given(last) {
+            values.value(last, symbols)
+        } else {
+            values.bound(array, dimension, true, symbols)
+        };
+        let step = if is_given(step) { step.as_integer().filter(|&step| step != 0) } else { Some(1) };
         let element = symbols.element();
-        let range = step.and_then(|step| Values::progression(element, &first, &last, step).ok());
-        match range.and_then(|range| extent.intersect(&range, &Budget::new(SET_BUDGET)).ok()) {
-            Some(narrowed) => {
-                *extent = narrowed;
-                Some(Affine::var(element).into())
-            }
-            None => Some(Affine::var(self.values.fresh(Role::Opaque, subscript.node, symbols)).into()),
+        if let Some(step) = step
+            && let Ok(range) = progression(element, &first, &last, step)
+            && let Ok(narrowed) = extent.intersect(&range, &Budget::new(SET_BUDGET))
+        {
+            *extent = narrowed;
+            return Some(Affine::var(element).into());
         }
+        Some(Affine::var(values.fresh(Role::Opaque, subscript.node, symbols)).into())
     }
 }

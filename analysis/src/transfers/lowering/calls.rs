@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Piecewise};
-use fortdiff_semantics::effects::{Role, WriteSet};
 use fortdiff_semantics::ir::{
     Attributes, Callee, Expr, Procedure, SideEffects, Storage, Usage, VarId, Variable, dummy_positions,
 };
+use fortdiff_semantics::walk::{Role, WriteSet};
 use fortdiff_tree::{Kind, Node};
 
 use super::callees::MAX_CALL_DEPTH;
@@ -216,8 +216,7 @@ impl<'t> Lowering<'_, 't> {
     ) {
         let (procedure, symbols) = (inner.procedure, &mut self.plan.symbols);
         inner.values.depth = call.values.depth;
-        let variables = procedure.variables.keys().map(|id| (id, Usage::Write)).collect();
-        inner.values.havoc(&WriteSet { variables, side_effects: SideEffects::empty() }, symbols);
+        inner.values.havoc_all(symbols);
         for &(dummy, actual) in arguments.iter().filter(|(dummy, _)| procedure.variables[*dummy].is_scalar())
         {
             if procedure.variables[dummy].ty.is_floating() == actual.ty.is_floating() {
@@ -233,14 +232,14 @@ impl<'t> Lowering<'_, 't> {
                 let value = self.invariant_values.entry(variable.origin).or_insert_with(|| {
                     Affine::var(symbols.synthetic(Role::Initial, 0, procedure.name_of(id))).into()
                 });
-                inner.invariants.push((id, value.clone()));
+                inner.values.set_invariant(id, value.clone());
             } else if let Some(same) =
                 (is_nonlocal(variable) && variable.is_scalar()).then(in_caller).flatten()
             {
                 inner.values.set(id, stored(same));
             }
         }
-        inner.restore_invariants();
+
         inner.entry_values = inner.values.clone();
     }
 
@@ -275,7 +274,7 @@ impl<'t> Lowering<'_, 't> {
             });
             written.variables.extend(is_changed.then_some((id, Usage::Write)));
         }
-        self.forget(call, written);
+        call.values.havoc(&written, &mut self.plan.symbols);
     }
 
     /// Lowers a statement that is a DMA call.

@@ -1,21 +1,16 @@
-//! Lowers branches, loops and jumps.
+//! Lowers branches, loops and jumps, as a client of the [`walk`].
 
 use std::rc::Rc;
 
-use fortdiff_poly::{Affine, Piecewise, Set};
-use fortdiff_semantics::effects::{Role, Values, WriteSet};
-use fortdiff_semantics::ir::{
-    self, Action, Choice, Counter, Expr, Jump, Loop, Statement, Storage, Target, VarId,
-};
-use fortdiff_tree::{Kind, Node};
+use fortdiff_poly::{Piecewise, Set};
+use fortdiff_semantics::ir::{self, Action, Choice, Directive, Expr, Jump, Loop, Statement, Storage};
+use fortdiff_semantics::walk::{self, Branch, Client, Encoding, LoopEntry, State, cpp_literal};
+use fortdiff_tree::{Family, Kind, Node};
 
-use super::{Activation, Lowering};
+use super::{Activation, Lowering, Processor};
 use crate::transfers::patch::source;
 use crate::transfers::places::constant;
 use crate::transfers::plan::{Arm, ArmEnd, Count, Entry, Frame, FrameKind, JumpKind, LoopHead, Side, Step};
-
-/// A condition of more parts than this is taken as one about which nothing is known.
-const MAX_DISJUNCTS: usize = 4;
 
 /// Where a condition holds, and where it fails.
 pub struct Test {
@@ -23,114 +18,177 @@ pub struct Test {
     pub fails: Set,
 }
 
-impl Test {
-    fn of_truth(truth: bool) -> Self {
-        let [holds, fails] = [truth, !truth].map(|it| if it { Set::universe() } else { Set::empty() });
-        Self { holds, fails }
+/// The lowering of one activation's statements.
+pub struct Visitor<'v, 'w, 'a, 't> {
+    pub lowering: &'v mut Lowering<'w, 't>,
+    pub call: &'v mut Activation<'a, 't>,
+}
+
+impl<'s, 'a, 't> Client<'s, 'a, 't> for Visitor<'_, '_, 'a, 't> {
+    type Output = ();
+
+    fn state(&mut self) -> State<'_, 'a, 't> {
+        let symbols = &mut self.lowering.plan.symbols;
+        State { constructs: &self.call.constructs, values: &mut self.call.values, symbols }
     }
 
-    fn of_symbol(symbol: fortdiff_poly::Var, truth: bool) -> Self {
-        let (symbol, zero) = (Affine::var(symbol), Affine::constant(0));
-        let [set, unset] =
-            [Set::lt(&zero, &symbol), Set::le(&symbol, &zero)].map(|it| it.unwrap_or(Set::universe()));
-        if truth { Self { holds: set, fails: unset } } else { Self { holds: unset, fails: set } }
+    fn list(&mut self, list: &'s [Statement<'t>]) {
+        self.lowering.list(self.call, list);
+    }
+
+    fn simple(&mut self, statement: &'s Statement<'t>) {
+        self.lowering.simple(self.call, statement);
+    }
+
+    fn branch(&mut self, branch: Branch<'s, 't>) {
+        let Self { lowering, call } = self;
+        let Branch { statement, choice, .. } = branch;
+        lowering.expressions(call, statement);
+        let (is_build, family) = (matches!(choice, Choice::Build), lowering.family);
+        let decide = |arm: &ir::Arm| match choice {
+            Choice::Build => build_truth(arm.node.value(), family),
+            Choice::If => literal_truth(arm.test.as_ref()?),
+            Choice::Select(_) => None,
+        };
+        let state = State {
+            constructs: &call.constructs,
+            values: &mut call.values,
+            symbols: &mut lowering.plan.symbols,
+        };
+        let mut paths = branch.paths(state, Encoding::Constraints, Set::universe(), &lowering.budget, decide);
+        if is_build {
+            // A patch must be right in every build, so a dropped arm still stops what would pass it.
+            if paths.iter().any(|it| it.guard.constraint.is_plainly_empty() && !it.body.is_empty()) {
+                lowering.steps.push(Step::MotionBarrier);
+            }
+            paths.retain(|it| !it.guard.constraint.is_plainly_empty());
+        }
+        let constraints = paths.iter().map(|it| it.guard.constraint.clone()).collect();
+        let lowered = lowering.alternatives(constraints, is_build, |lowering, at| {
+            paths[at].walk(&mut Visitor { lowering, call })
+        });
+        let can_be_patched = call.caller.is_none()
+            && lowering.processor == Processor::Host
+            && matches!(choice, Choice::If)
+            && paths.len() == 2;
+        let mut arms = Vec::with_capacity(paths.len());
+        for (steps, path) in lowered.into_iter().zip(&paths) {
+            let end = if can_be_patched { arm_end(call.procedure, statement.node, path.body) } else { None };
+            arms.push(Arm { steps, end });
+        }
+        // Only a directive means the same outside `#ifdef _OPENACC`.
+        let is_dma = |step: &Step| step.as_copy().is_some_and(|it| it.transfer.buffer.is_some());
+        match &mut arms[..] {
+            [only] if is_build && !only.steps.iter().any(|it| it.any(&is_dma)) => {
+                lowering.steps.append(&mut only.steps)
+            }
+            _ => lowering.steps.push(Step::Branch(arms)),
+        }
+    }
+
+    fn repeat(&mut self, entry: LoopEntry<'s, 't>) {
+        let LoopEntry { statement, inner, bounds } = &entry;
+        let mut header = self.lowering.nested(|this| this.expressions(self.call, statement));
+        let while_test = while_test(statement, inner);
+        let (presence, transfers) = (self.lowering.presence.clone(), self.lowering.plan.transfers.len());
+        let trips = bounds.as_ref().and_then(|it| it.trip_count(&self.lowering.budget));
+        let (frame, iterator, mut body) = entry.iterate(self, |Visitor { lowering, call }, domain| {
+            let constraint = domain.constraint.unwrap_or_else(Set::universe);
+            lowering.within(FrameKind::Loop { trips }, constraint, |this| {
+                let mut rest = &inner.body[..];
+                if let Some(test) = while_test {
+                    header.extend(this.nested(|this| this.expression(call, test)));
+                    rest = &rest[1..];
+                }
+                call.targets.push((inner.target, JumpKind::ExitLoop(this.frame.depth)));
+                let body = this.nested(|this| this.list(call, rest));
+                call.targets.pop();
+                (this.frame.clone(), domain.iterator, body)
+            })
+        });
+        let Self { lowering, call } = self;
+        lowering.settle_presence(presence, transfers, &mut body);
+        lowering.drop_varying_buffers();
+        if lowering.processor != Processor::Host {
+            // The compute construct flattens its whole body at once.
+            return lowering.steps.extend(header.into_iter().chain(body));
+        }
+        if is_one_sided(&body) {
+            lowering.flatten(header);
+            return lowering.flatten(body);
+        }
+        // What C declares in the loop has no name outside it.
+        if call.procedure.is_c() {
+            for (view, variable) in call.views.iter().zip(&call.procedure.variables) {
+                if let Some(view) = view
+                    && variable.storage == Storage::Local
+                    && statement.node.contains(variable.mention.id())
+                {
+                    header.push(Step::Rebind(view.object));
+                }
+            }
+        }
+        // The iterations of DO CONCURRENT have no order that a transfer could follow.
+        if inner.concurrent.is_some() {
+            header.push(Step::MotionBarrier);
+        }
+        let name = match &inner.counter {
+            Some(counter) => format!("the {} loop", call.procedure.name_of(counter.variable())),
+            None => format!("the loop at line {}", call.procedure.line(statement.node)),
+        };
+        let count =
+            bounds.as_ref().map(|it| Count { iterator, first: it.first.clone(), ascends: it.step > 0 });
+        let entry = lowering.entry(call, &entry, while_test);
+        let head = LoopHead { site: call.site(statement.node), frame, name, header, entry, count };
+        lowering.steps.push(Step::Loop(Rc::new(head), body));
+    }
+
+    fn block(&mut self, statement: &'s Statement<'t>, body: &'s [Statement<'t>]) {
+        let Self { lowering, call } = self;
+        match statement.action {
+            Action::Block { target, .. } if call.constructs[statement].is_jump_target() => {
+                call.targets.push((target, JumpKind::ExitBlock(lowering.frame.depth)));
+                let steps = lowering.nested(|this| this.list(call, body));
+                call.targets.pop();
+                lowering.optional(steps);
+            }
+            _ => lowering.list(call, body),
+        }
+    }
+
+    fn directive(&mut self, _: &'s Statement<'t>, directive: &'s Directive<'t>) {
+        self.lowering.directive(self.call, directive);
+    }
+}
+
+fn literal_truth(test: &Expr) -> Option<bool> {
+    let test = test.ungrouped();
+    if test.is_syntax(Kind::Logical) {
+        return Some(test.node.value().windows(4).any(|it| it == b"true"));
+    }
+    test.as_integer().map(|value| value != 0)
+}
+
+/// A plan describes a build that obeys its family's directives, since only that has two memories.
+fn build_truth(condition: &[u8], family: Family) -> Option<bool> {
+    match (cpp_literal(condition), family) {
+        ((b"_OPENACC" | b"defined(_OPENACC)", truth), Family::OpenAcc)
+        | ((b"_OPENMP" | b"defined(_OPENMP)", truth), Family::OpenMp) => Some(truth),
+        _ => None,
     }
 }
 
 impl<'t> Lowering<'_, 't> {
-    fn unknown_test(&mut self, call: &Activation<'_, 't>, node: Node<'t>) -> Test {
-        Test::of_symbol(call.values.fresh(Role::Opaque, node, &mut self.plan.symbols), true)
-    }
-
     pub(super) fn test(&mut self, call: &Activation<'_, 't>, test: &Expr<'t>) -> Test {
-        let literal = test.ungrouped();
-        if let Some(truth) = literal.as_integer().map(|it| it != 0).or(literal
-            .is_syntax(Kind::Logical)
-            .then(|| literal.node.value().windows(4).any(|it| it == b"true")))
-        {
-            return Test::of_truth(truth);
-        }
-        let condition = call.values.condition(test, &mut self.plan.symbols);
-        let known = match condition.rest {
-            Some((symbol, truth)) => Some(Test::of_symbol(symbol, truth)),
-            None => {
-                let fails = condition.holds_within.complement(&self.budget).ok();
-                fails
-                    .filter(|it| it.disjunct_count() <= MAX_DISJUNCTS)
-                    .map(|fails| Test { holds: condition.holds_within, fails })
-            }
+        let [holds, fails] = match literal_truth(test) {
+            Some(true) => [Set::universe(), Set::empty()],
+            Some(false) => [Set::empty(), Set::universe()],
+            None => walk::partition(test, &call.values, &mut self.plan.symbols),
         };
-        known.unwrap_or_else(|| self.unknown_test(call, test.node))
+        Test { holds, fails }
     }
 
-    fn build_test(&mut self, condition: &'t [u8]) -> Test {
-        let (symbol, truth) = self.plan.symbols.build_condition(condition);
-        let own = if self.family == fortdiff_tree::Family::OpenAcc { "_OPENACC" } else { "_OPENMP" };
-        // Only a build that obeys the directives has two memories.
-        let name = self.plan.symbols.name(symbol);
-        if name == own || name == format!("defined({own})") {
-            Test::of_truth(truth)
-        } else {
-            Test::of_symbol(symbol, truth)
-        }
-    }
-
-    pub(super) fn branch(
-        &mut self,
-        call: &mut Activation<'_, 't>,
-        statement: &Statement<'t>,
-        choice: &Choice<'t>,
-        arms: &[ir::Arm<'t>],
-    ) {
-        statement.each_expression(&mut |expr| self.expression(call, expr));
-        let (mut ways, mut remaining) = (Vec::new(), Set::universe());
-        for arm in arms {
-            let test = match (&arm.test, choice) {
-                (None, _) => Test::of_truth(true),
-                (Some(_), Choice::Build) => self.build_test(arm.node.value()),
-                (Some(test), Choice::If) if ways.len() < MAX_DISJUNCTS => self.test(call, test),
-                (Some(_), _) => self.unknown_test(call, arm.node),
-            };
-            let narrowed = |set: &Set| remaining.intersect(set, &self.budget).unwrap_or_else(|_| set.clone());
-            ways.push((narrowed(&test.holds), &arm.body[..]));
-            remaining = narrowed(&test.fails);
-        }
-        if arms.iter().all(|arm| arm.test.is_some()) {
-            ways.push((remaining, &[]));
-        }
-        let is_build = matches!(choice, Choice::Build);
-        // A patch must be right in every build, so a dropped arm still stops what would pass it.
-        if is_build && ways.iter().any(|(constraint, body)| constraint.is_plainly_empty() && !body.is_empty())
-        {
-            self.steps.push(Step::MotionBarrier);
-        }
-        ways.retain(|(constraint, _)| !is_build || !constraint.is_plainly_empty());
-        let (values, mut results) = (call.values.clone(), Vec::new());
-        let constraints: Vec<Set> = ways.iter().map(|(constraint, _)| constraint.clone()).collect();
-        let lowered = self.alternatives(constraints, is_build, |this, at| {
-            call.values = values.clone();
-            this.list(call, ways[at].1);
-        });
-        for (steps, (_, body)) in lowered.into_iter().zip(&ways) {
-            let end = (call.caller.is_none() && matches!(choice, Choice::If) && ways.len() == 2)
-                .then(|| arm_end(call.procedure, statement.node, body));
-            results.push(Arm { steps, end: end.flatten() });
-        }
-        // Only a directive means the same outside `#ifdef _OPENACC`.
-        let has_call = |arm: &Arm| {
-            arm.steps
-                .iter()
-                .any(|step| step.any(&|it| matches!(it, Step::Copy(own) if own.transfer.buffer.is_some())))
-        };
-        match &mut results[..] {
-            [only] if is_build && !has_call(only) => self.steps.append(&mut only.steps),
-            _ => self.steps.push(Step::Branch(results)),
-        }
-        call.values = values;
-        self.forget(call, self.written_by(call.procedure, statement));
-    }
-
-    /// Lowers ways of which one runs, each from the state before them all.
+    /// Lowers paths of which one runs, each from the state before them all.
     pub(super) fn alternatives(
         &mut self,
         constraints: Vec<Set>,
@@ -154,172 +212,68 @@ impl<'t> Lowering<'_, 't> {
         lists
     }
 
-    pub(super) fn block(
-        &mut self,
-        call: &mut Activation<'_, 't>,
-        statement: &Statement<'t>,
-        head: Option<&Expr<'t>>,
-        target: Target,
-        body: &[Statement<'t>],
-    ) {
-        if let Some(head) = head {
-            self.expression(call, head);
-            call.values.execute(statement, &mut self.plan.symbols);
-        }
-        call.targets.push((target, JumpKind::ExitBlock(self.frame.depth)));
-        let steps = self.nested(|this| this.list(call, body));
-        call.targets.pop();
-        if body.iter().any(|inner| inner.any(&|it| it.as_jump() == Some(Jump::Exit(target)))) {
-            self.optional(steps);
-            self.forget(call, self.written_by(call.procedure, statement));
-        } else {
-            self.steps.extend(steps);
-        }
-    }
-
     pub(super) fn jump(&mut self, call: &mut Activation<'_, 't>, node: Node<'t>, jump: Jump<'t>) {
-        let target = |wanted| {
-            call.targets.iter().rev().find(|(own, _)| *own == wanted).map(|(_, jump_kind)| *jump_kind)
-        };
+        let exit = |target| call.targets.iter().rfind(|(own, _)| *own == target).map(|(_, kind)| *kind);
         let returns = call.caller.map_or(JumpKind::Return, |caller| JumpKind::ExitBlock(caller.values.depth));
-        let jump_kind = match jump {
-            // The model writes a RETURN from the last loop as an EXIT, which a patch must not rely on.
+        let kind = match jump {
+            // The IR writes a RETURN from the last loop as an EXIT, which a patch must not rely on.
             _ if matches!(node.kind(), Kind::Return | Kind::CReturn) => Some(returns),
-            Jump::Exit(own) => target(own),
-            Jump::Cycle(own) => target(own).map(|jump_kind| {
-                if let JumpKind::ExitLoop(depth) = jump_kind {
-                    JumpKind::NextIteration(depth)
-                } else {
-                    jump_kind
-                }
-            }),
+            Jump::Exit(target) => exit(target),
+            Jump::Cycle(target) => match exit(target) {
+                Some(JumpKind::ExitLoop(depth)) => Some(JumpKind::NextIteration(depth)),
+                other => other,
+            },
             Jump::Return => Some(returns),
             Jump::Halt => Some(JumpKind::Halt),
             Jump::GoTo(_) => None,
         };
-        match jump_kind {
-            Some(jump_kind) => self.steps.push(Step::Jump(jump_kind, self.frame.clone())),
+        match kind {
+            Some(kind) => self.steps.push(Step::Jump(kind, self.frame.clone())),
             None => self.havoc_all(call),
         }
     }
 
-    pub(super) fn repeat(
-        &mut self,
-        call: &mut Activation<'_, 't>,
-        statement: &Statement<'t>,
-        inner: &Loop<'t>,
-    ) {
-        let written = self.written_by(call.procedure, statement);
-        let is_invariant =
-            |expr: &Expr| expr.is_pure() && !written.variables.iter().any(|&(id, _)| expr.mentions(id));
-        let counter = inner.counter.as_ref();
-        let limits = counter
-            .filter(|it| !it.retests || is_invariant(&it.last) && is_invariant(&it.step))
-            .and_then(|it| call.values.limits(it, &mut self.plan.symbols));
-        let mut header =
-            self.nested(|this| statement.each_expression(&mut |expr| this.expression(call, expr)));
-        let while_test = while_test(statement, inner);
-        let entry = self.entry(call, statement, counter.zip(limits.as_ref()), while_test, &is_invariant);
-
-        call.values.depth += 1;
-        self.forget(
-            call,
-            WriteSet { variables: written.variables.clone(), side_effects: written.side_effects },
-        );
-        let (mut constraint, mut trips, mut count) = (Set::universe(), None, None);
-        if let Some(counter) = counter {
-            let iterator = call.values.fresh(Role::Iterator, counter.index.node, &mut self.plan.symbols);
-            call.values.set(counter.variable(), Affine::var(iterator).into());
-            if let Some((first, last, step)) = &limits {
-                constraint = Values::progression(iterator, first, last, *step).unwrap_or(constraint);
-                trips = self.trips(first, last, *step);
-                count = Some(Count { iterator, first: first.clone(), ascends: *step > 0 });
-            }
-        }
-        let (before, transfers) = (self.presence.clone(), self.plan.transfers.len());
-        let (frame, mut body) = self.within(FrameKind::Loop { trips }, constraint, |this| {
-            header.extend(
-                this.nested(|this| while_test.into_iter().for_each(|test| this.expression(call, test))),
-            );
-            call.targets.push((inner.target, JumpKind::ExitLoop(this.frame.depth)));
-            let outer = call.indices.len();
-            call.indices.extend(counter.map(Counter::variable));
-            let body = this.nested(|this| this.list(call, &inner.body[usize::from(while_test.is_some())..]));
-            call.targets.pop();
-            call.indices.truncate(outer);
-            (this.frame.clone(), body)
-        });
-        call.values.depth -= 1;
-        self.forget(call, written);
-        self.settle_presence(before, transfers, &mut body);
+    /// After a loop, a buffer no longer stands for a window that moved with its iterations.
+    fn drop_varying_buffers(&mut self) {
         let (plan, depth) = (&self.plan, self.frame.depth);
         self.buffers.retain(|_, it| {
             let values = it.window.indices.iter().flat_map(|index| index.values()).chain([&it.shift]);
             !values.flat_map(Piecewise::vars).any(|var| plan.varies(var, depth))
         });
-
-        if is_one_sided(&body) {
-            header.extend(body);
-            return self.flatten(header);
-        }
-        let name = match counter {
-            Some(counter) => format!("the {} loop", call.procedure.name_of(counter.variable())),
-            None => format!("the loop at line {}", call.procedure.line(statement.node)),
-        };
-        // What C declares in the loop has no name outside it.
-        let is_inner = |id: &VarId| {
-            let variable = &call.procedure.variables[*id];
-            call.procedure.is_c()
-                && variable.storage == Storage::Local
-                && statement.node.contains(variable.mention.id())
-        };
-        let inner_views = call.views.keys().filter(is_inner).filter_map(|id| call.views[id].as_ref());
-        header.extend(inner_views.map(|view| Step::Rebind(view.object)).collect::<Vec<_>>());
-        // The iterations of DO CONCURRENT have no order that a transfer could follow.
-        header.extend(inner.concurrent.as_ref().map(|_| Step::MotionBarrier));
-        self.steps.push(Step::Loop(
-            Rc::new(LoopHead { site: call.site(statement.node), frame, name, header, entry, count }),
-            body,
-        ));
     }
 
-    fn trips(&self, first: &Piecewise, last: &Piecewise, step: i64) -> Option<Piecewise> {
-        let distance = last.minus(first, &self.budget).ok()?.times(step.signum()).ok()?;
-        Some(distance.as_affine()?.floor_div(step.abs()).ok()?.offset(1).ok()?.into())
-    }
-
+    /// What decides whether a loop has a first iteration.
     fn entry(
         &mut self,
         call: &mut Activation<'_, 't>,
-        statement: &Statement<'t>,
-        counted: Option<(&Counter<'t>, &(Piecewise, Piecewise, i64))>,
+        entry: &LoopEntry<'_, 't>,
         while_test: Option<&Expr<'t>>,
-        is_invariant: &dyn Fn(&Expr) -> bool,
     ) -> Entry {
-        let (procedure, node) = (call.procedure, statement.node);
-        let is_written_as_loop = matches!(node.kind(), Kind::Do | Kind::CFor | Kind::CWhile);
-        match (counted, while_test) {
-            (Some((counter, (first, last, step))), _) => {
-                let trips = self.trips(first, last, *step);
-                let can_be_empty = |trips: Piecewise| {
-                    trips.le_set(&constant(0), &self.budget)?.is_empty(&self.budget).map(|it| !it)
-                };
-                if trips.map(can_be_empty) == Some(Ok(false)) {
+        let (procedure, node) = (call.procedure, entry.statement.node);
+        match (&entry.inner.counter, &entry.bounds, while_test) {
+            (Some(counter), Some(bounds), _) => {
+                let without_trips =
+                    bounds.trip_count(&self.budget).and_then(|it| it.le_set(&constant(0), &self.budget).ok());
+                if without_trips.is_some_and(|it| it.is_empty(&self.budget) == Ok(true)) {
                     return Entry::Always;
-                } else if !is_invariant(&counter.first) || !is_invariant(&counter.last) {
+                }
+                let construct = &call.constructs[entry.statement];
+                if !construct.is_invariant(&counter.first) || !construct.is_invariant(&counter.last) {
                     return Entry::Tested { condition: None };
                 }
                 let mut operands = Vec::new();
-                [&counter.first, &counter.last]
-                    .into_iter()
-                    .for_each(|it| self.mentions(call, it, &mut operands));
-                Entry::Counted { condition: source::entry_condition(procedure, counter, *step), operands }
+                self.mentions(call, &counter.first, &mut operands);
+                self.mentions(call, &counter.last, &mut operands);
+                Entry::Counted {
+                    condition: source::entry_condition(procedure, counter, bounds.step),
+                    operands,
+                }
             }
             // The start of a `for` that is not counted would have to run before its test.
-            (None, Some(test)) if is_written_as_loop && node.kind() != Kind::CFor && test.is_pure() => {
+            (_, _, Some(test)) if matches!(node.kind(), Kind::Do | Kind::CWhile) && test.is_pure() => {
                 Entry::Tested { condition: source::while_condition(procedure.document, node) }
             }
-            (None, None) if statement.as_loop().is_some_and(|it| it.counter.is_none()) => Entry::Always,
+            (None, _, None) => Entry::Always,
             _ => Entry::Tested { condition: None },
         }
     }

@@ -7,17 +7,18 @@ mod directives;
 mod presence;
 mod references;
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::rc::Rc;
 
 pub use callees::{Allowance, MAX_CALLEE_SIZE};
 use callees::{Callees, set_references};
+use control::Visitor;
 use fortdiff_poly::{Budget, Piecewise, Set};
-use fortdiff_semantics::effects::{Symbols, Values, WriteSet};
 use fortdiff_semantics::ir::{
     Action, Attributes, Directive, Expr, Form, PerVariable, Procedure, Program, SideEffects, Statement,
-    Target, Type, Usage, VarId,
+    Target, Usage,
 };
+use fortdiff_semantics::walk::{self, Aliasing, ConstructTable, Policy, Symbols, Values, WriteSet};
 use fortdiff_tree::{Constructs, Family, Governs, Kind, Node};
 use presence::Counts;
 use references::View;
@@ -82,10 +83,7 @@ struct Activation<'a, 't> {
     views: PerVariable<Option<Rc<View>>>,
     /// The loops and blocks around the statement, with what leaving each one means.
     targets: Vec<(Target, JumpKind)>,
-    /// The indices of those loops. Their headers write them, so reading one tells nothing more.
-    indices: Vec<VarId>,
-    /// The global scalars that keep their values through every call.
-    invariants: Vec<(VarId, Piecewise)>,
+    constructs: ConstructTable,
 }
 
 /// The plan that a compiler for one directive family would follow.
@@ -144,7 +142,7 @@ impl<'a, 't> Activation<'a, 't> {
         number: usize,
         root_call: Option<Node<'t>>,
     ) -> Self {
-        let mut values = Values::new(procedure, None);
+        let mut values = Values::new(procedure, Policy::Optimistic(Aliasing::Integers));
         values.activation = number as u32;
         let (views, entry_values) = (vec![None; procedure.variables.len()].into(), values.clone());
         Self {
@@ -156,13 +154,8 @@ impl<'a, 't> Activation<'a, 't> {
             entry_values,
             views,
             targets: Vec::new(),
-            indices: Vec::new(),
-            invariants: Vec::new(),
+            constructs: ConstructTable::default(),
         }
-    }
-
-    fn restore_invariants(&mut self) {
-        self.invariants.iter().for_each(|(id, value)| self.values.set(*id, value.clone()));
     }
 
     fn site(&self, node: Node<'t>) -> Site<'t> {
@@ -177,6 +170,7 @@ impl<'a, 't> Activation<'a, 't> {
 impl<'t> Lowering<'_, 't> {
     fn body(&mut self, call: &mut Activation<'_, 't>) {
         let procedure = call.procedure;
+        call.constructs = self.constructs(procedure);
         let mut declared = Vec::new();
         self.declare_directives(call, procedure.node, &mut declared);
         self.list(call, &procedure.body);
@@ -193,7 +187,9 @@ impl<'t> Lowering<'_, 't> {
                 self.on_either_side(call, &rest[..end]);
                 rest = &rest[end..];
             } else {
-                self.statement(call, statement);
+                if !self.modelled_call(call, statement) {
+                    walk::visit(&mut Visitor { lowering: self, call }, statement);
+                }
                 rest = later;
             }
         }
@@ -215,107 +211,75 @@ impl<'t> Lowering<'_, 't> {
         result
     }
 
-    fn statement(&mut self, call: &mut Activation<'_, 't>, statement: &Statement<'t>) {
-        match &statement.action {
-            Action::Branch { choice, arms } => self.branch(call, statement, choice, arms),
-            Action::Loop(inner) => self.repeat(call, statement, inner),
-            Action::Directive(directive) => self.directive(call, directive),
-            Action::Block { head, target, body } => self.block(call, statement, head.as_ref(), *target, body),
-            Action::Jump(jump) => self.jump(call, statement.node, *jump),
-            Action::Label(_) | Action::Dispatch { .. } => {
-                self.havoc_all(call);
-                let variables = call.procedure.variables.keys().map(|id| (id, Usage::Write)).collect();
-                self.forget(call, WriteSet { variables, side_effects: SideEffects::empty() });
-            }
+    /// Lowers a DMA call or inlines a callee, either of which havocs just what it writes.
+    fn modelled_call(&mut self, call: &mut Activation<'_, 't>, statement: &Statement<'t>) -> bool {
+        let Action::Evaluate(expr @ Expr { form: Form::Call(callee), .. }) = &statement.action else {
+            return false;
+        };
+        self.dma_call(call, statement.node, expr, *callee) || self.inline(call, expr, *callee)
+    }
+
+    fn simple(&mut self, call: &mut Activation<'_, 't>, statement: &Statement<'t>) {
+        match statement.action {
+            Action::Jump(jump) => self.jump(call, statement.node, jump),
+            Action::Label(_) | Action::Dispatch { .. } => self.havoc_all(call),
             Action::Declare(variable) => {
                 // A callee's own buffer is followed as if it were global, and the finding says so.
-                let own = &call.procedure.variables[*variable];
+                let own = &call.procedure.variables[variable];
                 if call.caller.is_none()
                     || own.is_scalar()
                     || own.is(Attributes::POINTER | Attributes::SCOPED)
                 {
-                    let object = self.view(call, *variable).object;
+                    let object = self.view(call, variable).object;
                     self.rebind(object);
                 }
-                call.values.execute(statement, &mut self.plan.symbols);
             }
-            Action::Assign { .. } | Action::Evaluate(_) => self.plain(call, statement),
+            _ => self.expressions(call, statement),
         }
     }
 
-    fn plain(&mut self, call: &mut Activation<'_, 't>, statement: &Statement<'t>) {
-        if let Action::Evaluate(expr) = &statement.action
-            && let Form::Call(callee) = expr.form
-            && (self.dma_call(call, statement.node, expr, callee) || self.inline(call, expr, callee))
-        {
-            return;
-        }
-        statement.each_expression(&mut |expr| self.expression(call, expr));
-        call.values.execute(statement, &mut self.plan.symbols);
-        let mut written = WriteSet::default();
-        statement.each_expression(&mut |expr| written.add(expr));
-        if written.side_effects.contains(SideEffects::WRITES) {
-            call.restore_invariants();
-        }
-        let aliases = integer_aliases(call.procedure, &written);
-        if !aliases.is_empty() {
-            call.values.havoc(
-                &WriteSet { variables: aliases, side_effects: SideEffects::empty() },
-                &mut self.plan.symbols,
-            );
-        }
-    }
-
-    fn forget(&mut self, call: &mut Activation<'_, 't>, mut written: WriteSet) {
-        written.variables.extend(integer_aliases(call.procedure, &written));
-        call.values.havoc(&written, &mut self.plan.symbols);
-        if written.side_effects.contains(SideEffects::WRITES) {
-            call.restore_invariants();
-        }
-    }
-
-    /// What may have another value after a construct.
-    fn written_by(&self, procedure: &Procedure<'t>, statement: &Statement<'t>) -> WriteSet {
-        let (mut written, mut has_callee) = (WriteSet::default(), false);
-        statement.walk(&mut |inner| match &inner.action {
-            Action::Evaluate(Expr { form: Form::Call(callee), operands, .. })
-                if let Some((form, _)) = self.dma.find(callee.name) =>
-            {
-                let arguments = operands.iter().enumerate().filter(|&(at, _)| at != form.count);
-                arguments.for_each(|(_, argument)| {
-                    argument.walk(&mut |part| {
-                        let target = part.reference().filter(|it| it.usage != Usage::Read);
-                        let data = target.filter(|it| {
-                            !procedure.variables[it.variable].is_scalar() || std::ptr::eq(part, argument)
-                        });
-                        written.variables.extend(data.map(|it| (it.variable, Usage::Write)));
-                    })
-                });
-            }
-            Action::Declare(variable) => written.variables.push((*variable, Usage::Bind)),
-            _ => inner.each_expression(&mut |expr| {
-                written.add(expr);
-                expr.walk(&mut |part| {
-                    if matches!(part.form, Form::Call(callee) if callee.definition.is_some_and(|it| self.callees.includes(it))) {
-                        has_callee = true;
-                        written.variables.extend(set_references(part, procedure.is_c()).map(|id| (id, Usage::Write)));
-                    }
-                });
-            }),
+    /// The write sets of a procedure's constructs, given what is known of DMA calls and inlined callees.
+    fn constructs(&self, procedure: &Procedure<'t>) -> ConstructTable {
+        let set_by_callees = LazyCell::new(|| {
+            let variables = procedure.variables.iter_enumerated();
+            let set =
+                variables.filter(|(_, it)| it.is_scalar() && it.is_reachable() && self.callees.may_set(it));
+            set.map(|(id, _)| (id, Usage::Write)).collect::<Vec<_>>()
         });
-        let all = procedure.variables.iter_enumerated().filter(|_| has_callee);
-        let shared = all.filter(|(_, it)| it.is_reachable() && it.is_scalar() && self.callees.may_set(it));
-        written.variables.extend(shared.map(|(id, _)| (id, Usage::Write)));
-        written.variables.sort_by_key(|&(variable, usage)| (variable, usage as u8));
-        written.variables.dedup();
-        written
+        ConstructTable::with_writes(procedure, &|writes, statement| {
+            if let Action::Evaluate(Expr { form: Form::Call(callee), operands, .. }) = &statement.action
+                && let Some((form, _)) = self.dma.find(callee.name)
+            {
+                for (_, argument) in operands.iter().enumerate().filter(|&(at, _)| at != form.count) {
+                    add_dma_writes(procedure, argument, writes);
+                }
+                return;
+            }
+            writes.add(statement);
+            statement.each_expression(&mut |expr| {
+                expr.walk(&mut |part| {
+                    if let Form::Call(callee) = part.form
+                        && callee.definition.is_some_and(|it| self.callees.includes(it))
+                    {
+                        writes
+                            .variables
+                            .extend(set_references(part, procedure.is_c()).map(|id| (id, Usage::Write)));
+                        writes.variables.extend(&*set_by_callees);
+                    }
+                })
+            });
+        })
+    }
+
+    fn expressions(&mut self, call: &mut Activation<'_, 't>, statement: &Statement<'t>) {
+        statement.each_expression(&mut |expr| self.expression(call, expr));
     }
 
     fn expression(&mut self, call: &mut Activation<'_, 't>, expr: &Expr<'t>) {
         if let Form::Call(callee) = expr.form {
             return self.call_in_expression(call, expr, callee);
         }
-        // An operator or a print of a name that is out of sight is most likely the built-in one.
+        // An operator or a print of an unresolved name is most likely the built-in one.
         let is_built_in = matches!(expr.form, Form::Reference(_) | Form::Operation(_))
             || matches!(expr.node.kind(), Kind::Binary | Kind::Allocate | Kind::Deallocate)
             || matches!(expr.node.kind(), Kind::Print | Kind::Transfer | Kind::FileOperation)
@@ -333,9 +297,10 @@ impl<'t> Lowering<'_, 't> {
         if variable.is(Attributes::VOLATILE) {
             self.steps.push(Step::MotionBarrier);
         }
+        // A loop's header has already written its index.
         if variable.is(Attributes::CONSTANT | Attributes::PROCEDURE)
             || matches!(reference.usage, Usage::Inquiry | Usage::Mention)
-            || reference.usage == Usage::Read && call.indices.contains(&reference.variable)
+            || reference.usage == Usage::Read && call.values.is_index(reference.variable)
         {
             return;
         }
@@ -434,18 +399,14 @@ fn has_lost_body(statement: &Statement, later: &[Statement]) -> bool {
         && later.first().is_some_and(|next| next.node.id() != statement.node.id())
 }
 
-/// The other integers that a write through a pointer or an overlay may change.
-fn integer_aliases(procedure: &Procedure, written: &WriteSet) -> Vec<(VarId, Usage)> {
-    use Attributes as A;
-    let is_loose = |id: VarId| {
-        let variable = &procedure.variables[id];
-        (variable.is(A::POINTER | A::TARGET | A::OVERLAID)
-            || matches!(variable.storage, fortdiff_semantics::ir::Storage::Alias(_)))
-            && variable.ty.may_share_storage(Type::INTEGER)
-    };
-    let loose = written.variables.iter().filter(|&&(id, usage)| usage != Usage::Bind && is_loose(id));
-    let aliases = loose.flat_map(|&(id, _)| {
-        procedure.variables.keys().filter(move |&other| other != id && procedure.may_overlap(id, other))
+/// A DMA call may write the arrays in an argument, and a scalar that is the whole argument.
+fn add_dma_writes(procedure: &Procedure, argument: &Expr, writes: &mut WriteSet) {
+    argument.walk(&mut |part| {
+        if let Some(reference) = part.reference()
+            && reference.usage != Usage::Read
+            && (!procedure.variables[reference.variable].is_scalar() || std::ptr::eq(part, argument))
+        {
+            writes.variables.push((reference.variable, Usage::Write));
+        }
     });
-    aliases.map(|id| (id, Usage::Write)).collect()
 }

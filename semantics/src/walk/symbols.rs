@@ -21,7 +21,7 @@ pub enum Role {
 
 /// Equal keys are equal values.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Key<'t> {
+pub(crate) enum Key<'t> {
     Stored {
         variable: u64,
         version: u32,
@@ -45,10 +45,11 @@ struct Symbol<'t> {
     role: Role,
     level: usize,
     name: Name<'t>,
-    /// If it is a function of other symbols and of stored values.
+    /// `None` for a symbol that has no key.
     definition: Option<Definition>,
 }
 
+/// What a symbol is a function of.
 #[derive(Clone, Debug)]
 pub struct Definition {
     /// The variable that it reads, or whose bound it is.
@@ -59,7 +60,7 @@ pub struct Definition {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Name<'t> {
+pub(crate) enum Name<'t> {
     Source(&'t Document, Span),
     Synthetic(String),
 }
@@ -81,6 +82,15 @@ pub fn unprimed(var: Var) -> Var {
 
 pub fn is_primed(var: Var) -> bool {
     var.0 & PRIME_BIT != 0
+}
+
+/// A cpp condition without its negation, and the truth that the condition asks of that.
+pub fn cpp_literal(condition: &[u8]) -> (&[u8], bool) {
+    let (text, truth) = match condition.strip_prefix(b"!") {
+        Some(rest) if rest != b"$" && !rest.iter().any(|byte| b"&|=<>".contains(byte)) => (rest, false),
+        _ => (condition, true),
+    };
+    (if text == b"!$" { b"defined(_OPENMP)" } else { text }, truth)
 }
 
 impl<'t> Symbols<'t> {
@@ -111,7 +121,7 @@ impl<'t> Symbols<'t> {
         }
     }
 
-    pub(super) fn add(&mut self, role: Role, level: usize, name: Name<'t>) -> Var {
+    pub(crate) fn add(&mut self, role: Role, level: usize, name: Name<'t>) -> Var {
         self.all.push(Symbol { role, level, name, definition: None });
         Var(self.all.len() as u32 - 1)
     }
@@ -124,15 +134,24 @@ impl<'t> Symbols<'t> {
         self.synthetic(Role::Element, usize::MAX, "")
     }
 
-    /// `since` is the level of the last write to what the key names, if there was one.
-    pub(super) fn keyed(
+    /// The value that a key names. `write_level` is the loop depth of the last write to it, if there was one.
+    pub(crate) fn keyed(
         &mut self,
         key: Key<'t>,
-        since: Option<usize>,
+        write_level: Option<usize>,
         name: impl FnOnce() -> Name<'t>,
     ) -> Piecewise {
+        Affine::var(self.intern(key, write_level, name)).into()
+    }
+
+    pub(super) fn intern(
+        &mut self,
+        key: Key<'t>,
+        write_level: Option<usize>,
+        name: impl FnOnce() -> Name<'t>,
+    ) -> Var {
         if let Some(&var) = self.keyed.get(&key) {
-            return Affine::var(var).into();
+            return var;
         }
         let (variable, operands) = match &key {
             Key::Stored { variable, subscripts, .. } => (Some(*variable), &subscripts[..]),
@@ -141,26 +160,20 @@ impl<'t> Symbols<'t> {
             Key::Build(_) => (None, &[][..]),
         };
         let operands: Vec<Var> = operands.iter().flat_map(Piecewise::vars).collect();
-        let level = operands.iter().map(|&var| self.level(var)).chain(since).max().unwrap_or(0);
-        let is_initial = since.is_none() && operands.iter().all(|&var| self.role(var) == Role::Initial);
+        let level = operands.iter().map(|&var| self.level(var)).chain(write_level).max().unwrap_or(0);
+        let is_initial = write_level.is_none() && operands.iter().all(|&var| self.role(var) == Role::Initial);
         let var = self.add(if is_initial { Role::Initial } else { Role::Opaque }, level, name());
         self.all[var.0 as usize].definition =
-            Some(Definition { variable, write_level: since.unwrap_or(0), operands });
+            Some(Definition { variable, write_level: write_level.unwrap_or(0), operands });
         self.keyed.insert(key, var);
-        Affine::var(var).into()
+        var
     }
 
     /// The symbol for a cpp condition, and the truth that the condition as written asks of it.
     pub fn build_condition(&mut self, condition: &'t [u8]) -> (Var, bool) {
-        let is_one_term = |text: &[u8]| !text.iter().any(|byte| b"&|=<>".contains(byte));
-        let negated = condition.strip_prefix(b"!").filter(|rest| is_one_term(rest) && *rest != b"$");
-        let text = match negated.unwrap_or(condition) {
-            b"!$" => b"defined(_OPENMP)",
-            text => text,
-        };
-        let value = self
-            .keyed(Key::Build(text), None, || Name::Synthetic(String::from_utf8_lossy(text).into_owned()));
-        (value.as_affine().and_then(Affine::as_var).unwrap_or(Var(0)), negated.is_none())
+        let (text, truth) = cpp_literal(condition);
+        let name = || Name::Synthetic(String::from_utf8_lossy(text).into_owned());
+        (self.intern(Key::Build(text), None, name), truth)
     }
 
     pub fn known_build_condition(&self, condition: &'t [u8]) -> Option<Var> {
@@ -168,11 +181,11 @@ impl<'t> Symbols<'t> {
     }
 
     /// The symbol for the value that a scalar had at the start, if it was ever read.
-    pub(super) fn initial_value(&self, variable: u64) -> Option<Var> {
+    pub(crate) fn initial_value(&self, variable: u64) -> Option<Var> {
         self.keyed.get(&Key::Stored { variable, version: 0, layout: 0, subscripts: Vec::new() }).copied()
     }
 
-    pub(super) fn next_version(&mut self) -> u32 {
+    pub(crate) fn next_version(&mut self) -> u32 {
         self.versions += 1;
         self.versions
     }
