@@ -323,7 +323,7 @@ impl<'t> Lowering<'_, 't> {
         for (position, argument) in expr.operands.iter().enumerate() {
             if position == form.local || Some(position) == form.host {
                 self.operands(call, argument, &mut operands);
-                self.spelling(call, argument, &mut spelling);
+                self.section_key(call, argument, &mut spelling);
                 self.read_subscripts(call, argument);
             } else {
                 // A further variable may be a tag or a reply word, which other calls wait on.

@@ -2,8 +2,10 @@
 
 mod callees;
 mod calls;
+mod clauses;
 mod control;
 mod directives;
+mod kernels;
 mod presence;
 mod references;
 

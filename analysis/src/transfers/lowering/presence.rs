@@ -1,29 +1,29 @@
-//! Reference counts, which decide whether a data clause moves anything (OpenACC 2.7.2, OpenMP 5.8.3).
+//! Reference counts, which decide whether a data clause copies anything (OpenACC 2.7.2, OpenMP 5.8.3).
 //!
-//! What a caller may have put on the device is taken to be absent. Its clauses then copy, so nothing
-//! is called stale that the copy would mend, and the transfer is marked as not certain.
+//! Each count is a lower bound: what a caller may have put on the device is taken to be absent. Its clauses
+//! then copy, so no read is called stale that such a copy would refresh, but the transfer is not certain.
 
 use std::rc::Rc;
 
 use fortdiff_semantics::ir::Storage;
-use fortdiff_tree::{Family, Kind, Node};
+use fortdiff_tree::{DataAttributes, Family, Kind, Node};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use crate::transfers::Direction;
-use crate::transfers::places::{ObjectId, Place};
+use crate::transfers::places::{Object, ObjectId, Place};
 use crate::transfers::plan::{Step, Transfer, TransferKind};
 
+/// An entry of the runtime's present table.
 #[derive(Clone, Default, PartialEq)]
 pub struct Presence {
     structured: u32,
     dynamic: u32,
     /// A `present` clause or an update has shown that other code holds it.
     is_asserted: bool,
-    /// The counts may be higher.
-    is_doubtful: bool,
+    may_be_higher: bool,
     /// The section that was mapped first.
-    held: Option<Rc<Place>>,
+    section: Option<Rc<Place>>,
 }
 
 /// Shared until it changes, since few branches hold a directive.
@@ -33,120 +33,148 @@ impl Presence {
     fn is_present(&self) -> bool {
         self.structured + self.dynamic > 0 || self.is_asserted
     }
+
+    /// What is left after code that may run `enter data` or `exit data`.
+    fn havocked(self) -> Self {
+        Self { dynamic: 0, is_asserted: false, may_be_higher: true, ..self }
+    }
+
+    fn is_havocked(&self) -> bool {
+        self.may_be_higher && self.dynamic == 0 && !self.is_asserted
+    }
+
+    /// What holds after either of two paths.
+    fn join(self, other: Self) -> Self {
+        Self {
+            structured: self.structured.min(other.structured),
+            dynamic: self.dynamic.min(other.dynamic),
+            is_asserted: self.is_asserted && other.is_asserted,
+            may_be_higher: self.may_be_higher || other.may_be_higher || self.dynamic != other.dynamic,
+            section: self.section,
+        }
+    }
 }
 
-/// One variable of a data clause.
+/// One item of a data clause.
 pub struct Mapping<'t> {
-    /// The load that it makes if it copies in.
+    /// What it copies, if it does.
     pub transfer: Transfer<'t>,
-    pub copies_in: bool,
-    pub copies_out: bool,
+    pub actions: DataAttributes,
     /// OpenMP's `always`, and the like modifiers of OpenACC.
     pub is_forced: bool,
-    pub asserts_presence: bool,
+    /// It drops the dynamic count to zero.
+    pub finalizes: bool,
+}
+
+impl<'t> Mapping<'t> {
+    pub fn new(transfer: Transfer<'t>, actions: DataAttributes) -> Self {
+        Self { transfer, actions, is_forced: false, finalizes: false }
+    }
+
+    pub fn object(&self) -> ObjectId {
+        self.transfer.host.object
+    }
+}
+
+/// Whether a directive in its module keeps it on the device for the whole run (OpenACC 2.13).
+fn is_resident(object: &Object, family: Family) -> bool {
+    let variable = object.variable();
+    if variable.storage != Storage::Global || object.parent.is_some() {
+        return false;
+    }
+    let Some(module) = variable.declaration.first().and_then(|it| it.statement().parent()) else {
+        return false;
+    };
+    let keeps = |directive: Node, clause: Node| match (family, directive.kind()) {
+        (Family::OpenAcc, Kind::AccDeclare) => matches!(clause.kind(), Kind::AccCreate | Kind::AccCopyin),
+        (Family::OpenMp, Kind::OmpDeclareTarget) => clause.kind() != Kind::OmpLink,
+        _ => false,
+    };
+    let lists_it =
+        |clause: Node| clause.children().any(|it| it.kind() == Kind::Name && it.value() == variable.name);
+    let mut directives = module.body().filter(|it| it.kind().is_directive());
+    directives.any(|directive| directive.head().any(|clause| keeps(directive, clause) && lists_it(clause)))
 }
 
 impl<'t> Lowering<'_, 't> {
-    pub(super) fn is_present(&self, object: ObjectId) -> bool {
-        self.presence.get(&object).is_some_and(Presence::is_present) || self.is_resident(object)
+    pub(super) fn is_present(&self, id: ObjectId) -> bool {
+        let object = &self.plan.objects[id];
+        self.presence.get(&id).is_some_and(Presence::is_present)
+            || *object.is_resident.get_or_init(|| is_resident(object, self.family))
     }
 
-    /// Whether its module keeps it on the device for the whole run (OpenACC 2.13).
-    fn is_resident(&self, object: ObjectId) -> bool {
-        let own = &self.plan.objects[object];
-        *own.is_resident.get_or_init(|| {
-            let variable = own.variable();
-            let home = variable
-                .declaration
-                .first()
-                .and_then(|it| it.statement().parent())
-                .filter(|_| variable.storage == Storage::Global && own.parent.is_none());
-            let keeps = |list: &Node| match (self.family, list.parent().map(Node::kind)) {
-                (Family::OpenAcc, Some(Kind::AccDeclare)) => {
-                    matches!(list.kind(), Kind::AccCreate | Kind::AccCopyin)
-                }
-                (Family::OpenMp, Some(Kind::OmpDeclareTarget)) => list.kind() != Kind::OmpLink,
-                _ => false,
-            };
-            let lists = home
-                .into_iter()
-                .flat_map(Node::body)
-                .filter(|it| it.kind().is_directive())
-                .flat_map(Node::head);
-            lists
-                .filter(keeps)
-                .flat_map(Node::children)
-                .any(|it| it.kind() == Kind::Name && it.value() == variable.name)
-        })
+    fn presence_mut(&mut self, object: ObjectId) -> &mut Presence {
+        Rc::make_mut(&mut self.presence).entry(object).or_default()
     }
 
     pub(super) fn assert_presence(&mut self, object: ObjectId) {
-        let presence = Rc::make_mut(&mut self.presence).entry(object).or_default();
-        presence.is_asserted |= !presence.is_present();
+        if !self.presence.get(&object).is_some_and(Presence::is_present) {
+            self.presence_mut(object).is_asserted = true;
+        }
     }
 
     /// Whether this may be another section than the one on the device, with a count of its own.
-    fn is_other_section(&self, transfer: &Transfer) -> bool {
-        let held = self.presence.get(&transfer.host.object).and_then(|it| it.held.as_ref());
-        held.is_some_and(|held| {
-            !transfer.host.is_unbounded() && !held.includes(&transfer.host, &self.plan.objects, &self.budget)
-        })
+    fn is_other_section(&self, place: &Place) -> bool {
+        let Some(mapped) = self.presence.get(&place.object).and_then(|it| it.section.as_ref()) else {
+            return false;
+        };
+        !place.is_unbounded() && !mapped.includes(place, &self.plan.objects, &self.budget)
     }
 
-    fn copy(&mut self, mapping: &Mapping<'t>, direction: Direction, is_certain: bool) {
-        self.push_transfer(Transfer { direction, is_certain, ..mapping.transfer.clone() });
+    /// Only the counts of an automatic variable can be known exactly, since no caller can have mapped it.
+    fn are_counts_exact(&self, id: ObjectId) -> bool {
+        let object = &self.plan.objects[id];
+        object.is_automatic()
+            && object.parent.is_none()
+            && !self.presence.get(&id).is_some_and(|it| it.may_be_higher)
     }
 
-    fn is_counted_in_full(&self, object: ObjectId) -> bool {
-        let own = &self.plan.objects[object];
-        own.is_automatic()
-            && own.parent.is_none()
-            && !self.presence.get(&object).is_some_and(|it| it.is_doubtful)
-    }
-
+    /// The actions of a clause at the start of a region, or in `enter data`.
     pub(super) fn enter(&mut self, mapping: &Mapping<'t>) {
-        let (object, is_other) = (mapping.transfer.host.object, self.is_other_section(&mapping.transfer));
-        if mapping.asserts_presence {
+        let (object, transfer) = (mapping.object(), &mapping.transfer);
+        let is_other_section = self.is_other_section(&transfer.host);
+        if mapping.actions.contains(DataAttributes::PRESENT) {
             self.assert_presence(object);
         }
-        let is_new = !self.is_present(object) || is_other;
-        if is_new {
+        let is_first = !self.is_present(object) || is_other_section;
+        if is_first {
             self.steps.push(Step::Remap(object));
         }
-        if mapping.copies_in && (is_new || mapping.is_forced) {
-            self.copy(
-                mapping,
-                Direction::Load,
-                mapping.is_forced || !is_other && self.is_counted_in_full(object),
-            );
+        if mapping.actions.contains(DataAttributes::COPY_IN) && (is_first || mapping.is_forced) {
+            let is_certain = mapping.is_forced || !is_other_section && self.are_counts_exact(object);
+            self.push_transfer(Transfer { direction: Direction::Load, is_certain, ..transfer.clone() });
         }
-        let presence = Rc::make_mut(&mut self.presence).entry(object).or_default();
+        let presence = self.presence_mut(object);
         if !presence.is_present() {
-            presence.held = Some(Rc::new(mapping.transfer.host.clone()));
+            presence.section = Some(Rc::new(transfer.host.clone()));
         }
-        presence.is_doubtful |= is_other;
-        // A conditional clause is taken not to have held.
-        match mapping.transfer.kind {
-            _ if mapping.transfer.condition.is_some() => presence.is_doubtful = true,
-            TransferKind::Lifetime => presence.dynamic += 1,
-            _ => presence.structured += 1,
+        presence.may_be_higher |= is_other_section;
+        if transfer.condition.is_some() {
+            presence.may_be_higher = true;
+        } else if transfer.kind == TransferKind::Lifetime {
+            presence.dynamic += 1;
+        } else {
+            presence.structured += 1;
         }
     }
 
-    pub(super) fn exit(&mut self, mapping: &Mapping<'t>, finalizes: bool) {
-        let (object, is_other) = (mapping.transfer.host.object, self.is_other_section(&mapping.transfer));
-        let is_counted = self.is_counted_in_full(object) && self.is_present(object) && !is_other;
-        let presence = Rc::make_mut(&mut self.presence).entry(object).or_default();
-        if mapping.transfer.kind == TransferKind::Lifetime {
-            presence.is_asserted &= presence.dynamic > 0 && !finalizes;
-            presence.dynamic = if finalizes { 0 } else { presence.dynamic.saturating_sub(1) };
-            presence.is_doubtful |= mapping.transfer.condition.is_some();
-        } else if mapping.transfer.condition.is_none() {
+    /// The actions of a clause at the end of a region, or in `exit data`.
+    pub(super) fn exit(&mut self, mapping: &Mapping<'t>) {
+        let (object, transfer) = (mapping.object(), &mapping.transfer);
+        let is_other_section = self.is_other_section(&transfer.host);
+        let is_certain = mapping.is_forced
+            || self.are_counts_exact(object) && self.is_present(object) && !is_other_section;
+        let presence = self.presence_mut(object);
+        if transfer.kind == TransferKind::Lifetime {
+            presence.is_asserted &= presence.dynamic > 0 && !mapping.finalizes;
+            presence.dynamic = if mapping.finalizes { 0 } else { presence.dynamic.saturating_sub(1) };
+            presence.may_be_higher |= transfer.condition.is_some();
+        } else if transfer.condition.is_none() {
             presence.structured = presence.structured.saturating_sub(1);
         }
-        let is_last = !self.is_present(object) || is_other;
-        if mapping.copies_out && (is_last || mapping.is_forced) {
-            self.copy(mapping, Direction::Store, mapping.is_forced || is_counted);
+        let is_last = !self.is_present(object) || is_other_section;
+        if mapping.actions.contains(DataAttributes::COPY_OUT) && (is_last || mapping.is_forced) {
+            self.push_transfer(Transfer { direction: Direction::Store, is_certain, ..transfer.clone() });
         }
         if is_last {
             self.steps.push(Step::Remap(object));
@@ -154,61 +182,58 @@ impl<'t> Lowering<'_, 't> {
     }
 
     pub(super) fn end_region(&mut self, mappings: Vec<Mapping<'t>>) {
-        mappings.iter().rev().for_each(|mapping| self.exit(mapping, false));
+        mappings.iter().rev().for_each(|mapping| self.exit(mapping));
     }
 
-    /// Code out of sight may have entered or removed these data and the shared ones.
+    /// Unresolved code may have mapped or unmapped these objects and the shared ones; `None` for any object.
     pub(super) fn doubt_presence(&mut self, given: Option<&[ObjectId]>) {
-        let is_exposed = |object: ObjectId| given.is_none() || self.plan.objects[object].is_shared();
-        let is_settled = |it: &Presence| it.is_doubtful && it.dynamic == 0 && !it.is_asserted;
-        let exposed = self
-            .presence
-            .iter()
-            .filter(|&(&object, it)| !is_settled(it) && is_exposed(object))
-            .map(|it| *it.0);
-        // Only the counts of an automatic array are ever known in full.
-        let is_new = |object: &ObjectId| {
-            self.presence.get(object).map_or(
-                self.plan.objects[*object].is_automatic()
-                    && !self.plan.objects[*object].variable().is_scalar(),
-                |it| !is_settled(it),
-            )
-        };
-        for object in given.into_iter().flatten().copied().filter(is_new).chain(exposed).collect::<Vec<_>>() {
-            let presence = Rc::make_mut(&mut self.presence).entry(object).or_default();
-            (presence.dynamic, presence.is_asserted, presence.is_doubtful) = (0, false, true);
+        let objects = &self.plan.objects;
+        let mut changed = Vec::new();
+        for &id in given.unwrap_or_default() {
+            let has_changed = match self.presence.get(&id) {
+                Some(presence) => !presence.is_havocked(),
+                // Its counts of zero were exact.
+                None => objects[id].is_automatic() && !objects[id].variable().is_scalar(),
+            };
+            if has_changed {
+                changed.push(id);
+            }
+        }
+        for (&id, presence) in self.presence.iter() {
+            if !presence.is_havocked() && (given.is_none() || objects[id].is_shared()) {
+                changed.push(id);
+            }
+        }
+        for id in changed {
+            let presence = self.presence_mut(id);
+            *presence = std::mem::take(presence).havocked();
         }
     }
 
-    /// Keeps the lowest counts of several ways.
+    /// Sets the counts after a branch, from those at the end of each arm.
     pub(super) fn join_presence(&mut self, outcomes: Vec<Counts>) {
-        let changed = outcomes.iter().filter(|it| !Rc::ptr_eq(it, &self.presence));
-        let differs = |own: &Counts, object: &ObjectId| own.get(object) != self.presence.get(object);
-        let data: Vec<ObjectId> = changed
-            .flat_map(|own| own.keys().chain(self.presence.keys()).filter(move |it| differs(own, it)))
-            .copied()
-            .collect();
-        for object in data {
-            let all = outcomes.iter().map(|it| it.get(&object).cloned().unwrap_or_default());
-            let least = all.reduce(|left, right| Presence {
-                is_doubtful: left.is_doubtful || right.is_doubtful || left.dynamic != right.dynamic,
-                structured: left.structured.min(right.structured),
-                dynamic: left.dynamic.min(right.dynamic),
-                is_asserted: left.is_asserted && right.is_asserted,
-                held: left.held,
-            });
-            Rc::make_mut(&mut self.presence).extend(least.map(|it| (object, it)));
+        let before = &self.presence;
+        let mut changed = Vec::new();
+        for after in outcomes.iter().filter(|it| !Rc::ptr_eq(it, before)) {
+            changed.extend(
+                after.keys().chain(before.keys()).filter(|id| after.get(id) != before.get(id)).copied(),
+            );
+        }
+        changed.sort_unstable();
+        changed.dedup();
+        for id in changed {
+            let all = outcomes.iter().map(|it| it.get(&id).cloned().unwrap_or_default());
+            *self.presence_mut(id) = all.reduce(Presence::join).unwrap_or_default();
         }
     }
 
-    /// After a loop's body: a clause whose count the body changes moves data in some iterations only.
+    /// Keeps all transfers within a loop whose body changes a count, since a clause then copies in some
+    /// iterations only. `first` is the number of transfers before the loop.
     pub(super) fn settle_presence(&mut self, before: Counts, first: usize, body: &mut Vec<Step<'t>>) {
-        let count = |all: &Counts, object| all.get(&object).map_or(0, |it| it.dynamic);
-        let is_uneven = |transfer: &Rc<Transfer>| {
-            !transfer.is_statement()
-                && count(&before, transfer.host.object) != count(&self.presence, transfer.host.object)
-        };
-        if self.plan.transfers[first..].iter().any(is_uneven) {
+        let count =
+            |all: &Counts, transfer: &Transfer| all.get(&transfer.host.object).map_or(0, |it| it.dynamic);
+        let mut clauses = self.plan.transfers[first..].iter().filter(|it| !it.is_statement());
+        if clauses.any(|it| count(&before, it) != count(&self.presence, it)) {
             body.insert(0, Step::MotionBarrier);
         }
     }

@@ -378,11 +378,16 @@ impl<'t> Lowering<'_, 't> {
     }
 
     /// Equal for two references of one call that have equal subscripts.
-    pub(super) fn spelling(&mut self, call: &Activation<'_, 't>, expr: &Expr<'t>, out: &mut Vec<Piecewise>) {
+    pub(super) fn section_key(
+        &mut self,
+        call: &Activation<'_, 't>,
+        expr: &Expr<'t>,
+        out: &mut Vec<Piecewise>,
+    ) {
         out.push(Affine::constant((expr.node.shape() as i64) << 24 | call.number as i64).into());
         for operand in &expr.operands {
             if operand.ty == Type::Address || expr.is_syntax(Kind::Unary) || operand.is_range() {
-                self.spelling(call, operand, out);
+                self.section_key(call, operand, out);
             } else {
                 out.push(call.values.value(operand, &mut self.plan.symbols));
             }
