@@ -9,8 +9,7 @@ mod support;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use fortdiff_analysis::{Extras, Settings, rules, survey};
-use fortdiff_semantics::ir::NoLibrary;
+use fortdiff_analysis::{Extras, alone, rules};
 use support::{PHRASING, compare, parsed};
 
 fn files(folder: &str) -> Vec<PathBuf> {
@@ -29,9 +28,7 @@ fn each_rule_finds_its_hits_and_none_of_the_near_misses() {
             (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, text.split_once("expect: ")?.1)));
         let expected: BTreeSet<String> =
             marks.flat_map(|(line, all)| all.split(", ").map(move |it| format!("{line}: {it}"))).collect();
-        let findings =
-            survey(&parsed(&path, &text), &NoLibrary, &Settings::default(), PHRASING, Extras::default())
-                .findings;
+        let findings = alone::survey(parsed(&path, &text).into(), PHRASING, Extras::default()).findings;
         let own = findings.iter().filter(|it| it.rule.name == rule);
         let found: BTreeSet<String> = own
             .map(|it| {

@@ -12,10 +12,7 @@ mod script;
 pub mod sequence;
 mod similarity;
 
-pub use changes::{
-    Call, Change, ChangeKind, Disclosure, Phrasing, SignatureChange, calls, counted, listed, named_changes,
-    unit_word,
-};
+pub use changes::{Change, ChangeKind, Disclosure, Phrasing, counted, listed, named_changes, unit_word};
 pub use comments::{CommentEdit, comment_edits};
 use fortdiff_tree::Node;
 pub use mapping::Mapping;

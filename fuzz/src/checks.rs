@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use fortdiff_analysis::{Extras, Settings, Surroundings, changed_procedures, explain, survey};
+use fortdiff_analysis::{Extras, alone};
 use fortdiff_diff::{Disclosure, Phrasing};
 use fortdiff_parser::{MAX_HEIGHT, Options, Style, Suffix, parse, print, print_head};
 use fortdiff_report::{Annotation, html, json, markdown, sarif, surveys, terminal};
 use fortdiff_results::{CodeDiff, Content, FileDiff, Verdict};
-use fortdiff_semantics::ir::NoLibrary;
+
 use fortdiff_tree::{Document, Tree};
 use fortdiff_xml::facts::{Exporter, Syntax};
 use fortdiff_xml::{reader, scripts, tree_digest, trees};
@@ -120,10 +120,7 @@ fn check_printing(tree: &Tree) {
 }
 
 fn explained(mut code: CodeDiff) -> CodeDiff {
-    let (changed_procedures, settings) = (&changed_procedures(&code).collect(), &Settings::default());
-    let around =
-        Surroundings { old: &NoLibrary, new: &NoLibrary, changed_procedures, settings, phrasing: PHRASING };
-    code.explanation = explain(&code, (0, 0), around);
+    code.explanation = alone::explain(&code, PHRASING);
     code
 }
 
@@ -153,9 +150,9 @@ fn render_comparison(file: FileDiff) {
     sarif::log(&Annotation::of_comparison(&files, Disclosure::Full), &[]);
 }
 
-fn render_survey(document: &Document) {
+fn render_survey(document: &Arc<Document>) {
     let extras = Extras { control_trees: true, expansions: true, findings_only: false };
-    let survey = survey(document, &NoLibrary, &Settings::default(), PHRASING, extras);
+    let survey = alone::survey(document.clone(), PHRASING, extras);
     terminal::survey("a", &survey, TEXT);
     assert!(str::from_utf8(&surveys::json("a", Ok((document, &survey)), Disclosure::Full)).is_ok());
 }

@@ -93,7 +93,7 @@ fn identities(procedures: [&Procedure; 2]) -> [Rc<PerVariable<u64>>; 2] {
                 ),
                 _ => (
                     None,
-                    variable.origin,
+                    variable.origin.number(),
                     is_settled.then_some((variable.ty, variable.rank, variable.constant)),
                     if minds_declaration { declaration_hash(variable) } else { 0 },
                 ),

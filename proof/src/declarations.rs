@@ -280,13 +280,13 @@ pub fn are_declared_alike<'t>(
             // The statements cannot account for a declaration that cpp chooses.
             let facts = parts[side].names.get(name).map_or(&[][..], Vec::as_slice);
             let may_be_implicit = facts.iter().any(|it| !it.setting.branches.is_empty())
-                && programs[side].implicit_type(&scope, name).is_some();
+                && programs[side].implicit_type(scope, name).is_some();
             let is_ambiguous = facts.iter().any(|it| it.setting.branches != facts[0].setting.branches);
             all.peek().is_some() && all.all(|holds| holds) && !may_be_implicit && !is_ambiguous
         };
         !is_exported
             && parts[side].is_inert(name)
-            && !programs[side].macros(unit.document).mentions(name)
+            && !programs[side].macros(unit).mentions(name)
             && match mention(unit.node, name) {
                 Mention::None => true,
                 Mention::InStatements => is_temporary(),

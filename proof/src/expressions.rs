@@ -260,7 +260,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 let own = expr.operands.iter().map(|it| common_real(expr).unwrap_or(it.ty));
                 Function::Operator(operator, std::iter::once(expr.ty).chain(own).collect())
             }
-            Form::Call(callee) => Function::Call(callee.origin, types(&expr.operands)),
+            Form::Call(callee) => Function::Call(callee.origin.number(), types(&expr.operands)),
             Form::Syntax(label) => match self.window.correspondence.format(self.side, label) {
                 Some(format) => Function::Format(format.hash()),
                 None => Function::Syntax(label, expr.ty, types(&expr.operands)),

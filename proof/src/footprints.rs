@@ -80,7 +80,7 @@ fn head(correspondence: &Correspondence, side: usize, statement: &Statement) -> 
             };
             Some((role, identities[it.variable]))
         }
-        Form::Call(callee) => Some((Trait::Input, callee.origin)),
+        Form::Call(callee) => Some((Trait::Input, callee.origin.number())),
         Form::Syntax(label)
             if label.kind == Kind::String || label.kind.is_statement() && !part.side_effects.is_empty() =>
         {

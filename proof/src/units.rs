@@ -1,6 +1,6 @@
 //! The verdict on a file, a module or a procedure, from those on its parts.
 
-use fortdiff_results::{CodeDiff, Proof, Verdict};
+use fortdiff_results::{Proof, Verdict};
 use fortdiff_semantics::ir::{Program, Unit, procedures};
 use fortdiff_tree::{Kind, Language, Node};
 
@@ -8,7 +8,7 @@ use super::declarations::{Parts, are_declared_alike, is_identical};
 use super::{Obstacle, Proved};
 
 struct Judge<'j, 't> {
-    code: &'t CodeDiff,
+    roots: [Unit<'t>; 2],
     programs: &'j [Program<'t>; 2],
     /// On each procedure's own declarations and statements.
     own: Vec<Proof>,
@@ -16,18 +16,13 @@ struct Judge<'j, 't> {
 }
 
 /// Turns the proofs on procedures' own code into proofs on whole units, the roots included.
-pub fn conclude<'t>(
-    code: &'t CodeDiff,
-    roots: [Node<'t>; 2],
-    programs: &[Program<'t>; 2],
-    own: Vec<Proof>,
-) -> Vec<Proof> {
-    let mut judge = Judge { code, programs, own, out: Vec::new() };
-    let _ = judge.unit(roots);
+pub fn conclude<'t>(roots: [Unit<'t>; 2], programs: &[Program<'t>; 2], own: Vec<Proof>) -> Vec<Proof> {
+    let mut judge = Judge { roots, programs, own, out: Vec::new() };
+    let _ = judge.unit(roots.map(|it| it.node));
     // A unit that moved within the file is still judged alone.
     for Proof { old, new, .. } in judge.own.clone() {
         if !judge.out.iter().any(|it| (it.old, it.new) == (old, new)) {
-            let _ = judge.unit([code.old.tree.node(old), code.new.tree.node(new)]);
+            let _ = judge.unit([roots[0].at_id(old).node, roots[1].at_id(new).node]);
         }
     }
     judge.out
@@ -76,8 +71,7 @@ impl<'t> Judge<'_, 't> {
                 Ok(proof.verdict)
             };
         }
-        let units =
-            [Unit { document: &self.code.old, node: old }, Unit { document: &self.code.new, node: new }];
+        let units = [self.roots[0].at(old), self.roots[1].at(new)];
         let has_same_names = old.tree().language == Language::C
             || old.kind() != Kind::Module && parts[0].names == parts[1].names;
         if !(parts[0].has_same_rest(&parts[1], true)

@@ -242,7 +242,7 @@ impl CodeDiff {
         let is_superseded = |change: &Change| {
             change.kind == ChangeKind::Declaration && (change.old, change.new) == (old, new)
         };
-        let change = Change { kind: ChangeKind::Move, old, new, summary, signature: None };
+        let change = Change { kind: ChangeKind::Move, old, new, summary, breaks_calls: false };
         match self.changes.iter().position(is_superseded) {
             Some(index) => self.changes[index] = change,
             None => self.changes.push(change),

@@ -7,7 +7,12 @@ mod body;
 pub mod control;
 pub mod dependence;
 pub mod effects;
+pub mod index;
 pub mod ir;
+mod lowering;
+pub mod names;
+mod program;
 pub mod walk;
 
 pub use body::Body;
+pub use program::Program;

@@ -15,8 +15,9 @@ use super::arguments::{Common, Format, Threshold};
 use super::output::Output;
 use super::publication::Publication;
 use super::reporter::{Outcome, text_options};
-use super::sources::{Source, each_file, source_files};
-use crate::engine::{Engine, Shelf};
+use super::sources::{Source, each_file, located_versions, source_files};
+use crate::engine::{Engine, Project, ProjectTree};
+use fortdiff_semantics::index::Index;
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -44,18 +45,22 @@ fn each_survey(
     render: &(dyn Fn(&str, Surveyed) -> Vec<u8> + Sync),
 ) -> Result<(Outcome, Tally)> {
     let files = source_files(engine, paths, common);
-    let list = || files.iter().map(|it| it.version.clone()).collect();
-    let (shelf, alarms) = (Shelf::new(engine, Vec::new(), &list), Mutex::new(Tally::default()));
+    let versions = located_versions(&files);
+    let tree = ProjectTree::new(engine, Project::Files(&versions));
+    let (index, alarms) = (Index::new(&tree), Mutex::new(Tally::default()));
     let render = |source: &Source, path: &str, document: Result<&Arc<Document>, &str>| {
-        let survey =
-            document.map(|it| engine.survey(it, &source.version, &shelf, extras)).unwrap_or_default();
+        let survey = match source.root_in(&index) {
+            Some(root) if !engine.skips_analyses => engine.context(&index).survey(root, extras),
+            _ => Survey::default(),
+        };
         let (own, mut all) =
             (Tally::of(&survey.findings), alarms.lock().unwrap_or_else(PoisonError::into_inner));
         (all.errors, all.warnings) = (all.errors + own.errors, all.warnings + own.warnings);
         drop(all);
         render(path, document.map(|document| (document, &survey)))
     };
-    let outcome = each_file(engine, &files, output, separator, &render)?;
+    let outcome =
+        each_file(engine, &files, &|source| source.load_in(engine, &index), output, separator, &render)?;
     Ok((outcome, alarms.into_inner().unwrap_or_else(PoisonError::into_inner)))
 }
 

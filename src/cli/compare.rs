@@ -9,7 +9,7 @@ use super::Status;
 use super::arguments::{Common, Revisions, Selection};
 use super::output::{Output, Progress};
 use super::reporter::{Frame, Reporter};
-use crate::engine::{Bystanders, Engine};
+use crate::engine::{Engine, Project};
 use crate::inputs::git::Repository;
 use crate::inputs::{Entry, Version, directories, external};
 
@@ -17,12 +17,8 @@ pub fn paths(engine: &Engine, reporter: &Reporter, paths: &[PathBuf], common: &C
     let output = Output::open(common)?;
     if let Some(entry) = external::entry(paths) {
         // git stops at any status but 0, unless it is told to trust 1.
-        let status = report(
-            reporter,
-            output,
-            engine.compare_all(vec![entry], Bystanders::ThisFile, &|| {}),
-            Frame::OneFile,
-        )?;
+        let status =
+            report(reporter, output, engine.compare_all(vec![entry], Project::None, &|| {}), Frame::OneFile)?;
         return Ok(if common.exit_code { status.min(Status::Above) } else { Status::Within });
     }
     let [old, new] = paths else {
@@ -51,7 +47,7 @@ fn compare_paths(
         (true, true) => {
             let entries = directories::entries(old, new, !common.no_ignore);
             let all: Vec<Version> = entries.iter().filter_map(|entry| entry.new.clone()).collect();
-            return Ok((compare_entries(engine, entries, Bystanders::Files(&all)), Frame::Files));
+            return Ok((compare_entries(engine, entries, Project::Files(&all)), Frame::Files));
         }
         (true, false) => (inside(old, new), new.into()),
         (false, true) => (old.into(), inside(new, old)),
@@ -71,13 +67,13 @@ pub fn revisions(
     let (output, repository) = (Output::open(common)?, Repository::discover()?);
     let Revisions { staged, selection: Selection { revisions, paths } } = revisions;
     let entries = repository.changes(*staged, revisions, paths)?;
-    let bystanders = Bystanders::Git { repository: &repository, staged: *staged, revisions };
-    report(reporter, output, compare_entries(engine, entries, bystanders), Frame::Files)
+    let project = Project::Git { repository: &repository, staged: *staged, revisions, paths };
+    report(reporter, output, compare_entries(engine, entries, project), Frame::Files)
 }
 
-pub fn compare_entries(engine: &Engine, entries: Vec<Entry>, bystanders: Bystanders) -> Vec<FileDiff> {
+pub fn compare_entries(engine: &Engine, entries: Vec<Entry>, project: Project) -> Vec<FileDiff> {
     let progress = Progress::new("files", Some(entries.len()));
-    engine.compare_all(entries, bystanders, &|| progress.tick())
+    engine.compare_all(entries, project, &|| progress.tick())
 }
 
 fn report(reporter: &Reporter, output: Output, files: Vec<FileDiff>, frame: Frame) -> Result<Status> {

@@ -1,20 +1,20 @@
 //! `fortdiff analyze --delay-transfers`: the better placement of transfers, as a patch.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, PathBuf};
 
 use anyhow::{Result, ensure};
-use fortdiff_analysis::{Delay, Direction};
+use fortdiff_analysis::{Delay, Direction, delay_transfers};
 use fortdiff_parser::{Suffix, parse};
 use fortdiff_report::unified;
-use fortdiff_tree::{Document, Kind, Node};
+use fortdiff_semantics::index::Index;
 use rayon::prelude::*;
 
 use super::Status;
 use super::arguments::{Common, Format};
 use super::output::Output;
 use super::reporter::Outcome;
-use super::sources::{Source, load, source_files};
-use crate::engine::{Engine, Shelf};
+use super::sources::{Source, located_versions, source_files};
+use crate::engine::{Engine, Project, ProjectTree};
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Mode {
@@ -48,16 +48,17 @@ pub fn run(engine: &Engine, options: &Options, paths: &[PathBuf], common: &Commo
     );
     ensure!(common.format() == Format::Text, "--delay-transfers prints a patch, and has no other --format");
     let files = source_files(engine, paths, common);
-    let list = || files.iter().map(|it| it.version.clone()).collect();
-    let shelf = Shelf::new(engine, Vec::new(), &list);
+    let versions = located_versions(&files);
+    let tree = ProjectTree::new(engine, Project::Files(&versions));
+    let index = Index::new(&tree);
     let mut seen = rustc_hash::FxHashSet::default();
     let distinct: Vec<(&Source, PathBuf)> =
         files.iter().map(|it| (it, patched_path(it))).filter(|(_, path)| seen.insert(path.clone())).collect();
     let patch = |(source, path): &(&Source, PathBuf)| {
-        let document = load(engine, source)?;
+        let document = source.load_in(engine, &index)?;
         Some(document.map(|document| {
             let reading = engine.config.options(&source.version, Suffix::Unknown);
-            let others = || distinct.iter().filter(|(_, other)| other != path).map(|(it, _)| *it);
+
             let delay = Delay {
                 direction: match options.delay_transfers {
                     Some(Mode::Loads) => Some(Direction::Load),
@@ -65,12 +66,12 @@ pub fn run(engine: &Engine, options: &Options, paths: &[PathBuf], common: &Commo
                     _ => None,
                 },
                 enters_callers: !options.within_procedures,
-                is_named_elsewhere: &|unit| {
-                    !is_static(unit) && others().any(|it| may_name(engine, it, unit.unit_name()))
-                },
+
                 parse: &|text| parse(text, reading?).ok(),
             };
-            let text = engine.delay_transfers(&document, &source.version, &shelf, &delay);
+            let text = source
+                .root_in(&index)
+                .and_then(|root| delay_transfers(&index, root, &engine.config.analyses.dma, &delay));
             text.map(|text| unified::patch(path, &document.source, &text)).unwrap_or_default()
         }))
     };
@@ -87,21 +88,8 @@ pub fn run(engine: &Engine, options: &Options, paths: &[PathBuf], common: &Commo
 
 /// As `git apply` wants it: from the working directory, with no `.` in it.
 fn patched_path(source: &Source) -> PathBuf {
-    let path: &Path = source.version.location.as_ref().unwrap_or(&source.version.path);
+    let path = source.location();
     let working = std::env::current_dir().unwrap_or_default();
     let parts = path.strip_prefix(&working).unwrap_or(path).components();
     parts.filter(|it| matches!(it, Component::Normal(_) | Component::ParentDir)).collect()
-}
-
-fn is_static(unit: Node) -> bool {
-    unit.child(Kind::CType).is_some_and(|it| it.children().any(|word| word.value() == b"static"))
-}
-
-/// A file that cannot be read may name anything. A prototype is no use.
-fn may_name(engine: &Engine, source: &Source, name: &[u8]) -> bool {
-    let is_use = |it: Node| {
-        it.value().eq_ignore_ascii_case(name) && it.parent().is_none_or(|it| it.kind() != Kind::CSignature)
-    };
-    let names = |document: &Document| document.tree.root().subtree().any(is_use);
-    load(engine, source).is_some_and(|loaded| loaded.map_or(true, |it| names(&it)))
 }

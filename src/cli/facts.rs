@@ -34,6 +34,6 @@ pub fn run(
             compare::paths(&engine, &reporter, &[old.clone(), new.clone()], common)
         }
         Some(FactsOf::Git(revisions)) => compare::revisions(&engine, &reporter, revisions, common),
-        Some(FactsOf::Log(commits)) => log::run(&reporter, &engine.remembering_blobs(), commits, common),
+        Some(FactsOf::Log(commits)) => log::run(&reporter, &engine, commits, common),
     }
 }

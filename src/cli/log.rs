@@ -10,7 +10,7 @@ use super::Status;
 use super::arguments::{Commits, Common};
 use super::output::{Output, Progress};
 use super::reporter::{Frame, Reporter};
-use crate::engine::{Bystanders, Engine};
+use crate::engine::{Engine, Project};
 use crate::inputs::Entry;
 use crate::inputs::git::Repository;
 
@@ -34,8 +34,8 @@ pub fn run(
     let progress =
         (common.output.is_some() || !std::io::stdout().is_terminal()).then(|| Progress::new("commits", None));
     let compare = |(commit, entries): (Commit, Vec<Entry>)| {
-        let bystanders = Bystanders::Commit { repository: &repository, id: &commit.id };
-        let (files, mut report) = (engine.compare_all(entries, bystanders, &|| {}), Vec::new());
+        let project = Project::Commit { repository: &repository, commit: &commit, paths: &selection.paths };
+        let (files, mut report) = (engine.compare_all(entries, project, &|| {}), Vec::new());
         reporter.render(&files, Frame::Commit(&commit), &mut |bytes| {
             report.extend_from_slice(bytes);
             Ok(())

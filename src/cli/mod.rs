@@ -60,7 +60,7 @@ fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
             compare::revisions(&engine, &Reporter::for_comparison(&engine, common)?, revisions, common)
         }
         Command::Log(commits) => {
-            let engine = common.configured_engine()?.remembering_blobs();
+            let engine = common.configured_engine()?;
             log::run(&Reporter::for_comparison(&engine, common)?, &engine, commits, common)
         }
         Command::Parse { summary, tags, paths } => {

@@ -52,9 +52,14 @@ pub fn run(
     let mut output = Output::open(common)?;
     output.write(&opening)?;
     let files = source_files(engine, paths, common);
-    let outcome = each_file(engine, &files, &mut output, &separator, &|_, path, document| {
-        render(path, document.map(|it| &**it))
-    })?;
+    let outcome = each_file(
+        engine,
+        &files,
+        &|source| super::sources::load(engine, source),
+        &mut output,
+        &separator,
+        &|_, path, document| render(path, document.map(|it| &**it)),
+    )?;
     output.write(&closing)?;
     output.finish().map(|()| outcome.conclude())
 }

@@ -16,7 +16,7 @@ use super::output::Output;
 use super::reporter::{Frame, Outcome, Reporter};
 use super::{Status, compare, complain};
 use crate::config::{self, Config};
-use crate::engine::Bystanders;
+use crate::engine::Project;
 use crate::inputs::git::{Fork, Repository};
 
 #[derive(Debug, Args)]
@@ -103,8 +103,8 @@ pub fn run(options: &Options, common: &Common) -> Result<Status> {
     let engine = common.engine(config.with_context(|| format!("{}:{}", fork.base, config::FILE_NAME))?);
     let reporter = Reporter::for_comparison(&engine, common)?;
     let revisions = [&fork.merge_base, &fork.head].map(OsString::from);
-    let bystanders = Bystanders::Git { repository: &repository, staged: false, revisions: &revisions };
-    let files = compare::compare_entries(&engine, repository.changes(false, &revisions, &[])?, bystanders);
+    let project = Project::Git { repository: &repository, staged: false, revisions: &revisions, paths: &[] };
+    let files = compare::compare_entries(&engine, repository.changes(false, &revisions, &[])?, project);
     if common.output.is_some() {
         reporter.deliver(Output::open(common)?, &files, Frame::Files)?;
     }

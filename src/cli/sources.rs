@@ -1,6 +1,8 @@
 //! The source files that some paths name, for the commands that read one version.
 
-use std::path::PathBuf;
+use fortdiff_semantics::index::Index;
+use fortdiff_semantics::ir::Unit;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -44,12 +46,13 @@ pub fn source_files(engine: &Engine, paths: &[PathBuf], common: &Common) -> Vec<
 pub fn each_file(
     engine: &Engine,
     files: &[Source],
+    load: &(dyn Fn(&Source) -> Loading + Sync),
     output: &mut Output,
     separator: &[u8],
     render: &Render,
 ) -> Result<Outcome> {
     let parse = |(number, source): (usize, &Source)| {
-        let document = load(engine, source)?;
+        let document = load(source)?;
         let path =
             if engine.anonymize { format!("file{}", number + 1) } else { source.version.source_name() };
         let report = render(source, &path, document.as_ref().map_err(String::as_str));
@@ -75,7 +78,32 @@ pub fn each_file(
 }
 
 /// `None` for a file that is not source code, unless the user named it.
-pub fn load(engine: &Engine, Source { version, is_named }: &Source) -> Option<Result<Arc<Document>, String>> {
+type Loading = Option<Result<Arc<Document>, String>>;
+
+/// The files under their whole paths, since two of the named directories may each have a `main.f90`.
+pub fn located_versions(files: &[Source]) -> Vec<Version> {
+    files.iter().map(|file| Version { path: file.location().into(), ..file.version.clone() }).collect()
+}
+
+impl Source {
+    pub fn location(&self) -> &Path {
+        self.version.location.as_ref().unwrap_or(&self.version.path)
+    }
+
+    pub fn root_in<'t>(&self, index: &'t Index) -> Option<Unit<'t>> {
+        index.root(index.file_at(self.location())?)
+    }
+
+    /// The index's document, or else the reason why it has none.
+    pub fn load_in(&self, engine: &Engine, index: &Index) -> Loading {
+        match index.file_at(self.location()).and_then(|file| index.document(file)) {
+            Some(document) => Some(Ok(document.clone())),
+            None => load(engine, self),
+        }
+    }
+}
+
+pub fn load(engine: &Engine, Source { version, is_named }: &Source) -> Loading {
     let options = engine.config.options(version, Suffix::Unknown);
     if options.is_none() && !is_named {
         return None;

@@ -1,87 +1,106 @@
 //! Runs the analyses on the files of a comparison, and settles their verdicts.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 
-use fortdiff_analysis::{Delay, Extras, Surroundings, changed_procedures, delay_transfers, explain, survey};
-use fortdiff_results::{Content, FileDiff, Survey};
-use fortdiff_tree::Document;
+use fortdiff_analysis::{Compared, Impact};
+use fortdiff_results::{Arrival, Content, Explanation, FileDiff, Verdict};
+use fortdiff_semantics::index::FileId;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
-use super::library::{Shelf, Side};
-use super::{Bystanders, Engine};
-use crate::inputs::Version;
+use super::Project;
+use super::indexed::Indexed;
 
-impl Engine {
-    pub(super) fn analyse(&self, files: &mut [FileDiff], bystanders: Bystanders) {
-        let mut changed = Vec::new();
-        for (file, code) in files.iter().filter_map(|file| Some((file, file.code()?))) {
-            changed.extend(
-                file.old_path.as_ref().map(|path| (PathBuf::from(path), Side::Old, code.old.clone())),
-            );
-            changed.extend(
-                file.new_path.as_ref().map(|path| (PathBuf::from(path), Side::New, code.new.clone())),
-            );
-        }
-        let list = || bystanders.all_files();
-        let shelf = Shelf::new(self, changed, &list);
-        let changed_procedures: FxHashSet<&[u8]> =
-            files.iter().filter_map(FileDiff::code).flat_map(changed_procedures).collect();
-        let explain_file = |file: &FileDiff| {
-            let code = file.code().filter(|code| file.new_path.is_some() && !code.diff.edits.is_empty())?;
-            let (old, new) = (
-                shelf.reader(Side::Old, file.path().as_ref()),
-                shelf.reader(Side::New, file.path().as_ref()),
-            );
-            let (settings, phrasing) = (&self.config.analyses, self.phrasing());
-            let around = Surroundings {
-                old: &old,
-                new: &new,
-                changed_procedures: &changed_procedures,
-                settings,
-                phrasing,
-            };
-            let arrivals = code.arrivals.iter().map(|it| explain(&it.code, (it.old, it.new), around));
-            Some((explain(code, (0, 0), around), arrivals.collect::<Vec<_>>()))
-        };
-        // A fault in an analysis must not cost the user the diff itself.
-        let contained = |file| catch_unwind(AssertUnwindSafe(|| explain_file(file)));
-        let explained: Vec<_> = files.par_iter().with_max_len(1).map(contained).collect();
+const FAULT: &str = "not analysed because of a fault in fortdiff; please report it";
+
+/// Of a file, and of each procedure that came to it from another.
+struct Explained {
+    own: Explanation,
+    arrivals: Vec<Explanation>,
+}
+
+/// A fault in an analysis must not cost the user the diff itself.
+pub(super) fn contained<T>(analysis: impl FnOnce() -> T) -> std::thread::Result<T> {
+    catch_unwind(AssertUnwindSafe(analysis))
+}
+
+impl Indexed<'_> {
+    /// Explains the changed files, and adds the unchanged ones in which the changes lead to findings.
+    pub(super) fn analyse(&self, files: &mut Vec<FileDiff>, project: Project) {
+        let mut changes: Vec<Compared> =
+            self.changes(files).into_iter().map(|(_, compared)| compared).collect();
+        changes.extend(files.iter().flat_map(|file| self.arrivals(file)));
+        let impact = contained(|| self.context().impact(&changes)).unwrap_or_default();
+        let mut unchanged = impact.unchanged_files.clone();
+        unchanged.retain(|&file| !project.has_path_filter() && !self.is_excluded(file));
+        let (explained, affected): (Vec<_>, Vec<_>) = rayon::join(
+            || {
+                files
+                    .par_iter()
+                    .with_max_len(1)
+                    .map(|file| contained(|| self.explain(file, &impact)))
+                    .collect()
+            },
+            || {
+                unchanged
+                    .into_par_iter()
+                    .with_max_len(1)
+                    .filter_map(|file| self.explain_unchanged(file, &impact))
+                    .collect()
+            },
+        );
         for (file, explained) in files.iter_mut().zip(explained) {
-            if explained.is_err() {
-                file.note = Some("not analysed because of a fault in fortdiff; please report it".to_owned());
+            match (&mut file.content, explained) {
+                (_, Err(_)) => file.note = Some(FAULT.to_owned()),
+                (Content::Code(code), Ok(Some(Explained { own, arrivals }))) => {
+                    code.explanation = own;
+                    for (arrival, explanation) in code.arrivals.iter_mut().zip(arrivals) {
+                        arrival.code.explanation = explanation;
+                    }
+                    if file.old_path.is_some() {
+                        file.verdict = code.verdict();
+                    }
+                }
+                _ => {}
             }
-            let (Content::Code(code), Ok(Some((own, arrivals)))) = (&mut file.content, explained) else {
-                continue;
-            };
-            code.explanation = own;
-            for (arrival, explanation) in code.arrivals.iter_mut().zip(arrivals) {
-                arrival.code.explanation = explanation;
-            }
-            if file.old_path.is_some() {
-                file.verdict = code.verdict();
+        }
+        for file in affected {
+            if let Err(at) = files.binary_search_by(|known| known.path().cmp(file.path())) {
+                files.insert(at, file);
             }
         }
     }
 
-    /// The analyses of one version.
-    pub fn survey(&self, document: &Document, version: &Version, shelf: &Shelf, extras: Extras) -> Survey {
-        if self.skips_analyses {
-            return Survey::default();
-        }
-        let library = shelf.reader(Side::New, &version.path);
-        survey(document, &library, &self.config.analyses, self.phrasing(), extras)
+    fn arrivals<'c>(&'c self, file: &'c FileDiff) -> impl Iterator<Item = Compared<'c>> {
+        let moved = |arrival: &'c Arrival| {
+            let Compared { code, old, new } = self.compared(&arrival.from, file.path(), &arrival.code)?;
+            Some(Compared { code, old: old.at_id(arrival.old), new: new.at_id(arrival.new) })
+        };
+        file.code().into_iter().flat_map(|code| &code.arrivals).filter_map(moved)
     }
 
-    /// The text of one version with its transfers in better places, if there are any.
-    pub fn delay_transfers(
-        &self,
-        document: &Document,
-        version: &Version,
-        shelf: &Shelf,
-        delay: &Delay,
-    ) -> Option<Vec<u8>> {
-        delay_transfers(document, &shelf.reader(Side::New, &version.path), &self.config.analyses.dma, delay)
+    fn explain(&self, file: &FileDiff, impact: &Impact) -> Option<Explained> {
+        let (context, compared) = (self.context(), self.of_file(file).filter(|_| file.new_path.is_some())?);
+        let arrivals = self.arrivals(file).map(|moved| context.explain(moved, impact)).collect();
+        Some(Explained { own: context.explain(compared, impact), arrivals })
+    }
+
+    fn explain_unchanged(&self, file: FileId, impact: &Impact) -> Option<FileDiff> {
+        let (root, document) = (self.index.root(file)?, self.index.document(file)?);
+        let mut code = self.engine.diff_code(document.clone(), document.clone(), (0, 0));
+        let explained =
+            contained(|| self.context().explain(Compared { code: &code, old: root, new: root }, impact));
+        let note = explained.is_err().then(|| FAULT.to_owned());
+        code.explanation = explained.unwrap_or_default();
+        if code.explanation.findings.is_empty() && note.is_none() {
+            return None;
+        }
+        let path = Some(self.index.path(file).to_string_lossy().into_owned());
+        Some(FileDiff {
+            old_path: path.clone(),
+            new_path: path,
+            verdict: Verdict::Identical,
+            content: Content::Code(Box::new(code)),
+            note,
+        })
     }
 }

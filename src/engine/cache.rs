@@ -1,62 +1,82 @@
-//! Parsed blobs of a history. Newest first, a blob is the old side of one commit and then the new
-//! side of an earlier one, so the second use is nearly always the last.
+//! What has been made of git's blobs. Most stay the same from one commit of a history to the next.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use fortdiff_parser::Options;
-use indexmap::IndexMap;
+use fortdiff_semantics::index::SearchText;
+use lru::LruCache;
 
 use super::Loaded;
 
-/// The source bytes that may wait at once. Their trees take about eight times as much.
-const BUDGET_BYTES: usize = 16 << 20;
+const BUDGET_BYTES: usize = 160 << 20;
+/// A document with its tree, over its source.
+const TREE_FACTOR: usize = 6;
+/// Each entry counts for something, so that their number is bounded too.
+const ENTRY_BYTES: usize = 1024;
 
-/// A blob's name, and how it is read.
-type Key = (Vec<u8>, Options);
+#[derive(Debug)]
+pub(super) struct BlobCache(Mutex<Entries>);
 
-#[derive(Debug, Default)]
-pub(super) struct Cache(Mutex<Waiting>);
-
-#[derive(Debug, Default)]
-struct Waiting {
-    /// The oldest first, each with its size once it is known.
-    blobs: IndexMap<Key, (Arc<OnceLock<Loaded>>, usize)>,
+#[derive(Debug)]
+struct Entries {
+    /// By a blob's name and how it is read, each with the size that it has been counted at.
+    blobs: LruCache<(Vec<u8>, Options), (Arc<Blob>, usize)>,
     bytes: usize,
 }
 
-impl Cache {
-    pub fn get(&self, name: &[u8], options: Options, load: impl Fn() -> Loaded) -> Loaded {
-        let key = (name.to_vec(), options);
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut waiting = lock();
-        let (slot, is_first_use) = match waiting.blobs.shift_remove(&key) {
-            Some((slot, size)) => {
-                waiting.bytes -= size;
-                (slot, false)
-            }
-            None => (waiting.blobs.entry(key.clone()).or_default().0.clone(), true),
-        };
-        drop(waiting);
-        let loaded = slot.get_or_init(&load).clone();
-        if is_first_use {
-            // Each blob counts for something, so that their number is bounded too.
-            lock().admit(&key, loaded.bytes().map_or(0, <[u8]>::len) + 1024);
-        }
-        // A message names the path, which the key lacks.
-        if matches!(loaded, Loaded::Failed(_)) && !is_first_use { load() } else { loaded }
+#[derive(Debug, Default)]
+struct Blob {
+    loaded: OnceLock<Loaded>,
+    text: OnceLock<Option<Arc<SearchText>>>,
+}
+
+impl Default for BlobCache {
+    fn default() -> Self {
+        Self(Mutex::new(Entries { blobs: LruCache::unbounded(), bytes: 0 }))
     }
 }
 
-impl Waiting {
-    fn admit(&mut self, key: &Key, size: usize) {
-        if let Some((_, known @ 0)) = self.blobs.get_mut(key) {
-            *known = size;
-            self.bytes += size;
+impl Blob {
+    fn size(&self) -> usize {
+        let loaded = self.loaded.get().and_then(Loaded::bytes).map_or(0, <[u8]>::len);
+        let text = self.text.get().and_then(Option::as_ref).map_or(0, |text| text.size());
+        ENTRY_BYTES + TREE_FACTOR * loaded + text
+    }
+}
+
+impl BlobCache {
+    pub fn loaded(&self, name: &[u8], options: Options, load: impl Fn() -> Loaded) -> Loaded {
+        match self.with_blob(name, options, |blob| blob.loaded.get_or_init(&load).clone()) {
+            // A message names the path, which the key lacks.
+            Loaded::Failed(_) => load(),
+            loaded => loaded,
         }
-        while self.bytes > BUDGET_BYTES
-            && let Some((_, (_, size))) = self.blobs.shift_remove_index(0)
+    }
+
+    pub fn search_text(
+        &self,
+        name: &[u8],
+        options: Options,
+        read: impl Fn() -> Option<Arc<SearchText>>,
+    ) -> Option<Arc<SearchText>> {
+        self.with_blob(name, options, |blob| blob.text.get_or_init(read).clone())
+    }
+
+    fn with_blob<T>(&self, name: &[u8], options: Options, fill: impl FnOnce(&Blob) -> T) -> T {
+        let key = (name.to_vec(), options);
+        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let blob = lock().blobs.get_or_insert(key.clone(), Default::default).0.clone();
+        let answer = fill(&blob);
+        let entries = &mut *lock();
+        if let Some((current, counted)) = entries.blobs.get_mut(&key) {
+            let size = current.size();
+            entries.bytes += size - std::mem::replace(counted, size);
+        }
+        while entries.bytes > BUDGET_BYTES
+            && let Some((_, (_, counted))) = entries.blobs.pop_lru()
         {
-            self.bytes -= size;
+            entries.bytes -= counted;
         }
+        answer
     }
 }

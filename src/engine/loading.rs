@@ -35,8 +35,8 @@ impl Loaded {
 impl Engine {
     pub fn load(&self, version: &Version, options: Option<Options>) -> Loaded {
         let load = || self.interpret(version, version.read(), options);
-        match (&self.cache, &version.origin, options) {
-            (Some(cache), Origin::Blob(_, name), Some(options)) => cache.get(name, options, load),
+        match (&version.origin, options) {
+            (Origin::Blob(_, name), Some(options)) => self.blobs.loaded(name, options, load),
             _ => load(),
         }
     }

@@ -2,21 +2,23 @@
 //! for renames, moved procedures and calls that a new signature left behind.
 
 mod analyses;
-mod bystanders;
 mod cache;
 mod callers;
-mod library;
+mod indexed;
+mod project;
+
 mod loading;
 mod pairs;
 mod relocation;
 mod renames;
 
-pub use bystanders::Bystanders;
+use fortdiff_analysis::Context;
 use fortdiff_diff::{Disclosure, Phrasing};
 use fortdiff_parser::{STACK_BYTES, Style, print_head};
 use fortdiff_results::{Content, FileDiff, Verdict};
-pub use library::Shelf;
+use fortdiff_semantics::index::Index;
 pub use loading::Loaded;
+pub use project::{Project, ProjectTree};
 use rayon::prelude::*;
 
 use crate::config::Config;
@@ -35,9 +37,7 @@ pub struct Engine {
     /// Two named files are parsed even if they have the same bytes.
     pub parses_identical_pair: bool,
     pub skips_analyses: bool,
-    /// Parsed blobs, for a history.
-    cache: Option<cache::Cache>,
-    memory: Option<library::Memory>,
+    blobs: cache::BlobCache,
 }
 
 impl Engine {
@@ -45,9 +45,8 @@ impl Engine {
         Self { config, anonymize, ignore_comments, ..Self::default() }
     }
 
-    /// Keeps each parsed blob until the commit that made it comes.
-    pub fn remembering_blobs(self) -> Self {
-        Self { cache: Some(cache::Cache::default()), memory: Some(library::Memory::default()), ..self }
+    pub fn context<'a>(&'a self, index: &'a Index<'a>) -> Context<'a> {
+        Context::new(index, &self.config.analyses, self.phrasing())
     }
 
     pub fn phrasing(&self) -> Phrasing {
@@ -70,14 +69,14 @@ impl Engine {
             let culprit = entry.versions().find(is_binary).or(entry.versions().next());
             file.content = Content::Failed(self.failure(culprit, &fortdiff_parser::Error::Binary));
         }
-        self.finish(vec![file], Bystanders::ThisFile).remove(0)
+        self.finish(vec![file], Project::None).remove(0)
     }
 
     /// Compares a set of files, and leaves out those that did not change. `tick` counts the entries.
     pub fn compare_all(
         &self,
         mut entries: Vec<Entry>,
-        bystanders: Bystanders,
+        project: Project,
         tick: &(dyn Fn() + Sync),
     ) -> Vec<FileDiff> {
         entries.retain(|entry| !entry.versions().all(|version| self.config.excludes(version)));
@@ -103,10 +102,10 @@ impl Engine {
             file.verdict != Verdict::Identical || file.old_path != file.new_path || file.note.is_some()
         });
         files.sort_by(|left, right| left.path().cmp(right.path()));
-        self.finish(files, bystanders)
+        self.finish(files, project)
     }
 
-    fn finish(&self, mut files: Vec<FileDiff>, bystanders: Bystanders) -> Vec<FileDiff> {
+    fn finish(&self, mut files: Vec<FileDiff>, project: Project) -> Vec<FileDiff> {
         if self.anonymize {
             for (number, file) in (1..).zip(&mut files) {
                 let is_renamed = file.old_path != file.new_path;
@@ -118,9 +117,13 @@ impl Engine {
             }
         }
         self.relocate_procedures(&mut files);
-        self.report_callers(&mut files, bystanders);
+        // The paths are gone, and no other file may be named.
+        let tree = ProjectTree::new(self, if self.anonymize { Project::None } else { project });
+        let indexed = indexed::Indexed::new(self, &tree, &files);
+        let remarks = analyses::contained(|| indexed.remarks_on_calls(&files, project)).unwrap_or_default();
+        remarks.into_iter().for_each(|remark| remark.add_to(&mut files));
         if !self.skips_analyses {
-            self.analyse(&mut files, if self.anonymize { Bystanders::ThisFile } else { bystanders });
+            indexed.analyse(&mut files, project);
         }
         files
     }

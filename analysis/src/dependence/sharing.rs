@@ -110,7 +110,7 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
         DataEnvironment::new(
             directive,
             self.trace.procedure,
-            &self.facts.program.macros(self.facts.document()),
+            &self.facts.program.macros(self.facts.procedure.unit()),
         )
     }
 

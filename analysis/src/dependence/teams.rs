@@ -66,7 +66,7 @@ fn find_barriers<'t>(region: &Construct<'_, '_, 't>, list: &[Statement<'t>], out
                 let may_wait = |call: &fortdiff_semantics::ir::Expr<'t>| match call.form {
                     Form::Call(callee) if call.side_effects.contains(SideEffects::WRITES) => callee
                         .definition
-                        .and_then(|unit| region.facts.program.summary(unit, 0))
+                        .and_then(|unit| region.facts.program.summary(unit))
                         .is_none_or(|it| it.may_synchronize),
                     _ => {
                         call.side_effects.contains(SideEffects::WRITES)

@@ -1,109 +1,148 @@
 //! Analyses both versions of the procedures that a change can have affected, and keeps what differs.
 
-use fortdiff_diff::{Change, Phrasing};
+use std::cell::OnceCell;
+
+use fortdiff_diff::Change;
 use fortdiff_proof::{conclude, is_identical};
 use fortdiff_results::{CodeDiff, Explanation, Proof, State};
-use fortdiff_semantics::ir::{Library, Program, Unit, procedures};
-use fortdiff_tree::{Node, NodeId};
+use fortdiff_semantics::Program;
+use fortdiff_semantics::index::{Version, procedures};
+use fortdiff_semantics::ir::{Arena, Unit};
+use fortdiff_semantics::names::called_name;
+use fortdiff_tree::Node;
+use rustc_hash::FxHashSet;
 
-use super::focus::{Focus, Names, changed_names};
-use super::observations::Ledger;
+use super::focus::{ChangedNames, Focus, Names};
+use super::observations::{Unnumbered, numbered};
 use super::procedures::{added, paired};
-use super::{Facts, Plugins};
-use crate::Settings;
-use crate::transfers::{calls_mover, movers};
+use super::tasks::in_tasks;
+use super::{Context, Facts, Impact};
 
-/// What a comparison of one file knows of the others.
+/// Two versions of a file, or of a unit that moved to another file.
 #[derive(Clone, Copy)]
-pub struct Surroundings<'t> {
-    pub old: &'t dyn Library,
-    pub new: &'t dyn Library,
-    /// The procedures that changed, in any file.
-    pub changed_procedures: &'t Names<'t>,
-    pub settings: &'t Settings,
-    pub phrasing: Phrasing,
+pub struct Compared<'t> {
+    pub code: &'t CodeDiff,
+    pub old: Unit<'t>,
+    pub new: Unit<'t>,
+}
+
+impl<'t> Compared<'t> {
+    /// The old version of a node of the new one.
+    pub(crate) fn old_of(self, new: Node) -> Option<Unit<'t>> {
+        self.code.diff.mapping.old_of(new.id()).map(|id| self.old.at(self.old.document.tree.node(id)))
+    }
+
+    /// The new version's procedures, but for those that came from another file and are compared with that.
+    pub(super) fn procedures(self) -> Vec<Node<'t>> {
+        let arrived: FxHashSet<_> = self.code.arrivals.iter().map(|it| it.new).collect();
+        let mut all = procedures(self.new.node);
+        all.retain(|node| arrived.is_empty() || !node.units().any(|unit| arrived.contains(&unit.id())));
+        if self.new.node.kind().is_unit() {
+            all.insert(0, self.new.node);
+        }
+        all
+    }
 }
 
 struct Comparison<'t> {
-    plugins: Plugins<'t>,
-    code: &'t CodeDiff,
-    around: Surroundings<'t>,
-    programs: [Program<'t>; 2],
-    /// The file's procedures that move data, in either version.
-    movers: Names<'t>,
-    ledger: Ledger,
+    context: Context<'t>,
+    compared: Compared<'t>,
+    impact: &'t Impact<'t>,
+    declared: ChangedNames<'t>,
+}
+
+#[derive(Default)]
+struct Results {
+    findings: Vec<Unnumbered>,
     changes: Vec<Change>,
     proofs: Vec<Proof>,
 }
 
-/// Explains the change between two files' roots, or between two units. It may name further changes.
-pub fn explain<'t>(
-    plugins: Plugins<'t>,
-    code: &'t CodeDiff,
-    roots: (NodeId, NodeId),
-    around: Surroundings<'t>,
-) -> Explanation {
-    let (ledger, changes, proofs) = Default::default();
-    let programs = [Program::new(around.old), Program::new(around.new)];
-    let movers = [&code.old, &code.new].into_iter().flat_map(|it| movers(it, &around.settings.dma)).collect();
-    let mut comparison = Comparison { plugins, code, around, programs, movers, ledger, changes, proofs };
-    let (root, names) = (code.new.tree.node(roots.1), changed_names(code));
-    let has_arrived =
-        |node: &Node| code.arrivals.iter().any(|it| code.new.tree.node(it.new).contains(node.id()));
-    let own = (roots.1 != 0).then_some(root).into_iter().chain(procedures(root));
-    for new in own.filter(|node| !has_arrived(node)) {
-        let old = code.diff.mapping.old_of(new.id()).map(|id| code.old.tree.node(id));
-        let holds_here = |unit: &Option<Node>| {
-            unit.is_none_or(|unit| {
-                [Some(new), old]
-                    .into_iter()
-                    .flatten()
-                    .any(|it| std::ptr::eq(unit.tree(), it.tree()) && unit.contains(it.id()))
-            })
-        };
-        let names: Names = names.iter().filter(|(unit, _)| holds_here(unit)).map(|&(_, name)| name).collect();
-        comparison.procedure(old, new, &names);
+impl<'t> Context<'t> {
+    /// Explains a change. It may name further changes.
+    pub fn explain(self, compared: Compared<'t>, impact: &'t Impact<'t>) -> Explanation {
+        let comparison =
+            Comparison { context: self, compared, impact, declared: ChangedNames::new(compared.code) };
+        let mut all = Results::default();
+        for part in in_tasks(&comparison.affected_procedures(), |nodes| comparison.analyse(nodes)) {
+            all.findings.extend(part.findings);
+            all.changes.extend(part.changes);
+            all.proofs.extend(part.proofs);
+        }
+        let arena = Arena::default();
+        let proofs = conclude([compared.old, compared.new], &self.programs(&arena), all.proofs);
+        Explanation { findings: numbered(all.findings), proofs: proofs.into(), changes: all.changes.into() }
     }
-    let Comparison { programs, ledger, changes, proofs, .. } = comparison;
-    let proofs = conclude(code, [code.old.tree.node(roots.0), root], &programs, proofs);
-    Explanation { findings: ledger.close(), proofs: proofs.into(), changes: changes.into() }
+
+    /// The old version and the new one.
+    pub(crate) fn programs(self, arena: &'t Arena) -> [Program<'t>; 2] {
+        [Version::Old, Version::New].map(|version| Program::new(self.index, version, arena))
+    }
 }
 
 impl<'t> Comparison<'t> {
-    fn procedure(&mut self, old: Option<Node<'t>>, new: Node<'t>, names: &Names<'t>) {
-        let (code, Surroundings { settings, phrasing, changed_procedures, .. }) = (self.code, self.around);
-        let focus = |is_old| Focus { code, is_old, names: [names, changed_procedures] };
-        let (old_focus, new_focus) = (focus(true), focus(false));
-        if old.is_some_and(|old| is_identical(old, new))
-            && !((new.subtree().any(|it| it.kind().is_directive()) || calls_mover(new, &self.movers))
-                && new_focus.mentions_change(new))
-        {
-            return;
-        }
-        let unit = phrasing.unit_path(&code.new, new);
-        let procedure = self.programs[1].procedure(Unit { document: &code.new, node: new });
-        let after = Facts::new(&self.programs[1], &procedure, settings, unit.clone(), Some(&new_focus));
+    fn focus(&self, version: Version, old: Option<Unit<'t>>, new: Node<'t>) -> Focus<'_, 't> {
+        let mut names = self.declared.seen_by(old.map(|it| it.node), new);
+        names.push(&self.impact.names);
+        Focus { code: self.compared.code, version, names }
+    }
 
-        let earlier = old.map(|node| self.programs[0].procedure(Unit { document: &code.old, node }));
-        let before = earlier
-            .as_ref()
-            .map(|it| Facts::new(&self.programs[0], it, settings, unit.clone(), Some(&old_focus)));
-        let evidence = match &before {
-            Some(before) => {
-                let (evidence, proof) = paired(self.plugins, before, &after, code);
-                self.proofs.push(proof);
-                evidence
-            }
-            None => added(self.plugins, &after),
+    /// Those that changed, and those in which a rule may find something because of a change elsewhere.
+    fn affected_procedures(&self) -> Vec<Node<'t>> {
+        let Self { context, compared, impact, .. } = *self;
+        let own_relevant_callees = OnceCell::new();
+        let is_relevant_callee = |name: &[u8]| {
+            let own: &Names = own_relevant_callees.get_or_init(|| {
+                let all = [compared.old, compared.new].into_iter().flat_map(|file| {
+                    procedures(file.document.tree.root()).into_iter().map(move |node| file.at(node))
+                });
+                all.filter(|&it| context.concerns_callers(it)).map(|it| it.node.unit_name()).collect()
+            });
+            own.contains(name) || impact.relevant_callees.contains(name)
         };
-        for (state, seen) in evidence.findings {
-            self.ledger.add(
-                seen,
-                if state == State::Fixed { &code.old } else { &code.new },
-                &unit,
-                Some(state),
-            );
+        let mut affected = compared.procedures();
+        affected.retain(|&new| {
+            let old = compared.old_of(new);
+            if !old.is_some_and(|old| is_identical(old.node, new)) {
+                return true;
+            }
+            let unit = compared.new.at(new);
+            let is_judged = context.index.directives(unit).next().is_some()
+                || context.index.call_statements(unit).filter_map(called_name).any(is_relevant_callee);
+            is_judged && self.focus(Version::New, old, new).mentions_change(new)
+        });
+        affected
+    }
+
+    fn analyse(&self, nodes: &[Node<'t>]) -> Results {
+        let Self { context, compared, .. } = *self;
+        let arena = Arena::default();
+        let [old_program, new_program] = context.programs(&arena);
+        let mut results = Results::default();
+        for &node in nodes {
+            let (old, unit) =
+                (compared.old_of(node), context.phrasing.unit_path(compared.new.document, node));
+            let (procedure, focus) =
+                (new_program.procedure(compared.new.at(node)), self.focus(Version::New, old, node));
+            let after = Facts::new(&new_program, &procedure, context.settings, unit.clone(), Some(&focus));
+            let evidence = match old {
+                Some(old_unit) => {
+                    let (procedure, focus) =
+                        (old_program.procedure(old_unit), self.focus(Version::Old, old, node));
+                    let before =
+                        Facts::new(&old_program, &procedure, context.settings, unit.clone(), Some(&focus));
+                    let (evidence, proof) = paired(context.plugins, &before, &after, compared.code);
+                    results.proofs.push(proof);
+                    evidence
+                }
+                None => added(context.plugins, &after),
+            };
+            for (state, observation) in evidence.findings {
+                let file = if state == State::Fixed { compared.old } else { compared.new };
+                results.findings.extend(observation.into_finding(file.document, &unit, Some(state)));
+            }
+            results.changes.extend(evidence.changes);
         }
-        self.changes.extend(evidence.changes);
+        results
     }
 }

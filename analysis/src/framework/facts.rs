@@ -74,8 +74,7 @@ impl<'a, 't> Facts<'a, 't> {
                     })
                     || it.as_loop().is_some_and(|inner| inner.concurrent.is_some())
             };
-            let options =
-                Options { records: &|it| is_recorded[it.id], follows_calls: &follows_calls, call_depth: 0 };
+            let options = Options { records: &|it| is_recorded[it.id], follows_calls: &follows_calls };
             trace(self.program, self.procedure, &options)
         })
     }

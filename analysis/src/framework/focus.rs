@@ -1,56 +1,73 @@
 //! Which procedures and constructs a change can have affected. The answer is the same from both sides.
 
 use fortdiff_results::CodeDiff;
-use fortdiff_semantics::ir::{Statement, declared_name};
-use fortdiff_tree::{Family, Kind, Node, Role};
-use rustc_hash::FxHashSet;
+use fortdiff_semantics::index::Version;
+use fortdiff_semantics::ir::Statement;
+use fortdiff_semantics::names::declared_name;
+use fortdiff_tree::{Family, Kind, Node, NodeId};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) type Names<'t> = FxHashSet<&'t [u8]>;
 
 pub(super) struct Focus<'a, 't> {
     pub code: &'t CodeDiff,
-    pub is_old: bool,
+    pub version: Version,
     /// The names whose declaration, value or code changed.
-    pub names: [&'a Names<'t>; 2],
+    pub names: Vec<&'a Names<'t>>,
 }
 
-fn edited_nodes(code: &CodeDiff) -> impl Iterator<Item = Node<'_>> {
+fn edited_nodes(code: &CodeDiff) -> impl Iterator<Item = (Version, Node<'_>)> {
     code.diff.listed().flat_map(|edit| {
         let old = edit.old.into_iter().flat_map(|id| edit.run(code.old.tree.node(id)));
-        old.chain(edit.new.into_iter().flat_map(|id| edit.run(code.new.tree.node(id))))
+        let new = edit.new.into_iter().flat_map(|id| edit.run(code.new.tree.node(id)));
+        old.map(|node| (Version::Old, node)).chain(new.map(|node| (Version::New, node)))
     })
 }
 
 /// The names of the procedures that have edits.
-pub fn changed_procedures(code: &CodeDiff) -> impl Iterator<Item = &[u8]> {
-    let units = edited_nodes(code).filter_map(|node| node.units().next());
+pub(super) fn changed_procedures(code: &CodeDiff) -> impl Iterator<Item = &[u8]> {
+    let units = edited_nodes(code).filter_map(|(_, node)| node.units().next());
     units.filter(|unit| unit.kind() != Kind::Module).map(Node::unit_name)
 }
 
-/// Each name that an edit declares or assigns anew, with the unit in which that holds.
-pub(super) fn changed_names(code: &CodeDiff) -> Vec<(Option<Node<'_>>, &[u8])> {
-    let mut names = Vec::new();
-    for node in edited_nodes(code).filter(|node| node.kind().role() != Role::Unit) {
-        let (statement, unit) = (node.statement(), node.units().next());
-        let entity =
-            node.lineage().take_while(|it| it.id() > statement.id()).find(|it| it.kind() == Kind::Entity);
-        let edited = entity.unwrap_or(statement);
-        let declared = edited.subtree().filter_map(|it| match it.parent().map(Node::kind) {
-            Some(Kind::OmpThreadprivate | Kind::DirectiveArguments) => Some(it.value()),
-            _ => declared_name(it),
-        });
-        let assignments =
-            edited.subtree().filter(|it| matches!(it.kind(), Kind::Assignment | Kind::CAssignment));
-        let assigned = assignments.filter_map(|it| it.children().next()).filter(|it| it.kind() == Kind::Name);
-        names.extend(declared.chain(assigned.map(Node::value)).map(|name| (unit, name)));
+/// The names that edits declare or assign anew, by the unit in which that holds. `None` is the whole file.
+pub(super) struct ChangedNames<'t>(FxHashMap<Option<(Version, NodeId)>, Names<'t>>);
+
+impl<'t> ChangedNames<'t> {
+    /// Those that hold in a procedure.
+    pub fn seen_by(&self, old: Option<Node>, new: Node) -> Vec<&Names<'t>> {
+        let old_units = old.into_iter().flat_map(Node::units).map(|unit| (Version::Old, unit.id()));
+        let units = old_units.chain(new.units().map(|unit| (Version::New, unit.id())));
+        units.map(Some).chain([None]).filter_map(|unit| self.0.get(&unit)).collect()
     }
-    names
+
+    pub fn new(code: &'t CodeDiff) -> Self {
+        let (mut names, mut visited) = (FxHashMap::<_, Names>::default(), FxHashSet::default());
+        for (version, node) in edited_nodes(code).filter(|(_, node)| !node.kind().is_unit()) {
+            // A long expression has many edits and a long way up from each, so no node is passed twice.
+            let mut way_up = node.lineage().take_while(|it| visited.insert((version, it.id())));
+            let Some(edited) = way_up.find(|it| it.kind() == Kind::Entity || it.kind().is_statement()) else {
+                continue;
+            };
+            let unit = edited.units().next().map(|unit| (version, unit.id()));
+            let declared = edited.subtree().filter_map(|it| match it.parent().map(Node::kind) {
+                Some(Kind::OmpThreadprivate | Kind::DirectiveArguments) => Some(it.value()),
+                _ => declared_name(it),
+            });
+            let assignments =
+                edited.subtree().filter(|it| matches!(it.kind(), Kind::Assignment | Kind::CAssignment));
+            let assigned =
+                assignments.filter_map(|it| it.children().next()).filter(|it| it.kind() == Kind::Name);
+            names.entry(unit).or_default().extend(declared.chain(assigned.map(Node::value)));
+        }
+        Self(names)
+    }
 }
 
 impl<'t> Focus<'_, 't> {
     fn unchanged_partner(&self, node: Node) -> Option<Node<'t>> {
         let (mapping, code) = (&self.code.diff.mapping, self.code);
-        if self.is_old {
+        if self.version == Version::Old {
             mapping.new_of(node.id()).filter(|_| mapping.is_whole(node.id())).map(|id| code.new.tree.node(id))
         } else {
             mapping.old_of(node.id()).filter(|&id| mapping.is_whole(id)).map(|id| code.old.tree.node(id))
@@ -65,9 +82,9 @@ impl<'t> Focus<'_, 't> {
 
     pub fn partner(&self, node: Node) -> Option<Node<'t>> {
         let (mapping, code) = (&self.code.diff.mapping, self.code);
-        match self.is_old {
-            true => mapping.new_of(node.id()).map(|id| code.new.tree.node(id)),
-            false => mapping.old_of(node.id()).map(|id| code.old.tree.node(id)),
+        match self.version {
+            Version::Old => mapping.new_of(node.id()).map(|id| code.new.tree.node(id)),
+            Version::New => mapping.old_of(node.id()).map(|id| code.old.tree.node(id)),
         }
     }
 

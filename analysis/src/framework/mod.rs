@@ -6,15 +6,37 @@ mod cancellation;
 mod comparison;
 mod facts;
 mod focus;
+mod footprints;
+mod impact;
 mod observations;
 mod plugin;
 mod procedures;
 mod survey;
+mod tasks;
 
-pub use comparison::{Surroundings, explain};
+pub use comparison::Compared;
 pub use facts::Facts;
-pub use focus::changed_procedures;
+use fortdiff_diff::Phrasing;
+use fortdiff_semantics::index::Index;
+pub use impact::Impact;
 pub use observations::Observation;
 pub use plugin::{Plugin, Plugins, Registration};
 pub use procedures::{Evidence, Pair};
-pub use survey::{Extras, survey};
+pub use survey::Extras;
+
+use crate::Settings;
+
+/// What all analyses of one comparison, or of one version, share.
+#[derive(Clone, Copy)]
+pub struct Context<'t> {
+    pub(crate) plugins: Plugins<'t>,
+    pub index: &'t Index<'t>,
+    pub settings: &'t Settings,
+    pub phrasing: Phrasing,
+}
+
+impl Context<'_> {
+    fn concerns_callers(self, procedure: fortdiff_semantics::ir::Unit) -> bool {
+        self.plugins.iter().any(|plugin| plugin.concerns_callers(self, procedure))
+    }
+}

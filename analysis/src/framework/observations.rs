@@ -90,54 +90,66 @@ fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
-/// Makes findings of one file's observations.
-#[derive(Default)]
-pub(super) struct Ledger {
-    findings: Vec<Finding>,
-    repeats: FxHashMap<u64, u64>,
+/// A finding whose fingerprint does not yet tell it from others of the same file that look alike.
+pub(super) struct Unnumbered {
+    finding: Finding,
+    fingerprint: u64,
 }
 
-impl Ledger {
-    pub fn add(&mut self, seen: Observation, document: &Document, unit: &str, state: Option<State>) {
-        if seen.is_waived(document) {
-            return;
+impl Observation<'_> {
+    /// `None` if a comment waives it.
+    pub(super) fn into_finding(
+        self,
+        document: &Document,
+        unit: &str,
+        state: Option<State>,
+    ) -> Option<Unnumbered> {
+        if self.is_waived(document) {
+            return None;
         }
-        let statement = seen.place.statement();
+        let statement = self.place.statement();
         // The statement's names tell two loops of one procedure apart, and survive a change of layout.
         let names = statement.head().flat_map(Node::subtree).map(Node::value).filter(|name| !name.is_empty());
         let identity = [
-            seen.rule.name,
+            self.rule.name,
             unit,
-            seen.variable.as_deref().unwrap_or_default(),
-            &seen.aspect,
+            self.variable.as_deref().unwrap_or_default(),
+            &self.aspect,
             state.filter(|&it| it == State::Fixed).map_or("", State::name),
         ];
         let plain = fingerprint(identity.into_iter().map(str::as_bytes).chain(names));
-        let repeat = self.repeats.entry(plain).and_modify(|count| *count += 1).or_default();
-        self.findings.push(Finding {
-            rule: seen.rule,
-            severity: seen.severity,
+        let finding = Finding {
+            rule: self.rule,
+            severity: self.severity,
             state,
-            variable: seen.variable.into(),
+            variable: self.variable.into(),
             unit: unit.into(),
             node: statement.id(),
-            line: document.line_number(seen.place.span()),
-            message: seen.message.into(),
-            witness: seen.witness.into(),
-            listing: seen.listing.into(),
-            help: seen.help.into(),
-            fix: seen.fix.filter(|_| state != Some(State::Fixed)).into(),
-            picture: seen.picture.into(),
-            fingerprint: plain.wrapping_add(*repeat).into(),
+            line: document.line_number(self.place.span()),
+            message: self.message.into(),
+            witness: self.witness.into(),
+            listing: self.listing.into(),
+            help: self.help.into(),
+            fix: self.fix.filter(|_| state != Some(State::Fixed)).into(),
+            picture: self.picture.into(),
+            fingerprint: plain.into(),
             ordinal: 0,
-        });
+        };
+        Some(Unnumbered { finding, fingerprint: plain })
     }
+}
 
-    pub fn close(mut self) -> Vec<Finding> {
-        self.findings.sort_by_key(|finding| (finding.state, finding.line));
-        for (ordinal, finding) in (0..).zip(&mut self.findings) {
-            finding.ordinal = ordinal;
-        }
-        self.findings
+/// The findings of one file, in the order of their lines.
+pub(super) fn numbered(all: Vec<Unnumbered>) -> Vec<Finding> {
+    let mut repeats: FxHashMap<u64, u64> = FxHashMap::default();
+    let distinct = |Unnumbered { finding, fingerprint }| {
+        let repeat = repeats.entry(fingerprint).and_modify(|count| *count += 1).or_default();
+        Finding { fingerprint: fingerprint.wrapping_add(*repeat).into(), ..finding }
+    };
+    let mut findings: Vec<Finding> = all.into_iter().map(distinct).collect();
+    findings.sort_by_key(|finding| (finding.state, finding.line));
+    for (ordinal, finding) in (0..).zip(&mut findings) {
+        finding.ordinal = ordinal;
     }
+    findings
 }

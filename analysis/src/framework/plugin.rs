@@ -2,9 +2,10 @@
 
 use fortdiff_diff::Change;
 use fortdiff_results::{Rule, Survey};
+use fortdiff_semantics::ir::Unit;
 
 use super::procedures::run_rule;
-use super::{Evidence, Extras, Facts, Observation, Pair};
+use super::{Context, Evidence, Extras, Facts, Observation, Pair};
 
 pub trait Plugin: Sync + Sized + 'static {
     /// What its rules share about one version of a procedure. It starts empty and is filled on demand.
@@ -12,6 +13,11 @@ pub trait Plugin: Sync + Sized + 'static {
 
     /// In the order in which they are listed and run.
     const RULES: &'static [Registration<Self>];
+
+    /// Whether a call of this procedure may lead to a finding, even in a caller that has no directive.
+    fn concerns_callers(_context: Context, _procedure: Unit) -> bool {
+        false
+    }
 
     /// Names changes that only an analysis can see. The states are the old version's and the new one's.
     fn name_changes<'t>(_pair: &Pair<'_, 't>, _states: [&Self::State<'t>; 2], _out: &mut Vec<Change>) {}
@@ -58,6 +64,8 @@ pub type Plugins<'p> = &'p [&'p dyn AnyPlugin];
 pub trait AnyPlugin: Sync {
     fn rules(&self) -> Vec<&'static Rule>;
 
+    fn concerns_callers(&self, context: Context, procedure: Unit) -> bool;
+
     /// Runs the rules on one version, and describes it.
     fn survey<'t>(&self, facts: &Facts<'_, 't>, extras: Extras, survey: &mut Survey) -> Vec<Observation<'t>>;
 
@@ -72,6 +80,10 @@ fn enabled<P: Plugin>(facts: &Facts) -> impl Iterator<Item = &'static Registrati
 impl<P: Plugin> AnyPlugin for P {
     fn rules(&self) -> Vec<&'static Rule> {
         P::RULES.iter().map(|entry| entry.rule).collect()
+    }
+
+    fn concerns_callers(&self, context: Context, procedure: Unit) -> bool {
+        P::concerns_callers(context, procedure)
     }
 
     fn survey<'t>(&self, facts: &Facts<'_, 't>, extras: Extras, survey: &mut Survey) -> Vec<Observation<'t>> {

@@ -1,13 +1,14 @@
 //! Analyses one version of a file.
 
-use fortdiff_diff::Phrasing;
-use fortdiff_results::Survey;
-use fortdiff_semantics::ir::{Library, Program, Unit, procedures};
-use fortdiff_tree::Document;
+use fortdiff_results::{Region, Survey};
+use fortdiff_semantics::Program;
+use fortdiff_semantics::index::{Version, procedures};
+use fortdiff_semantics::ir::{Arena, Unit};
+use fortdiff_tree::Node;
 
-use super::observations::Ledger;
-use super::{Facts, Plugins};
-use crate::Settings;
+use super::observations::{Unnumbered, numbered};
+use super::tasks::in_tasks;
+use super::{Context, Facts};
 use crate::control_tree::control_tree;
 
 /// What a survey has, beside its findings.
@@ -20,26 +21,51 @@ pub struct Extras {
     pub findings_only: bool,
 }
 
-pub fn survey(
-    plugins: Plugins,
-    document: &Document,
-    library: &dyn Library,
-    settings: &Settings,
-    phrasing: Phrasing,
-    extras: Extras,
-) -> Survey {
-    let (program, mut survey, mut ledger) = (Program::new(library), Survey::default(), Ledger::default());
-    for node in procedures(document.tree.root()) {
-        let procedure = program.procedure(Unit { document, node });
-        let facts = Facts::new(&program, &procedure, settings, phrasing.unit_path(document, node), None);
-        for plugin in plugins {
-            for observation in plugin.survey(&facts, extras, &mut survey) {
-                ledger.add(observation, document, &facts.unit, None);
+/// The survey of some procedures.
+#[derive(Default)]
+struct Part {
+    described: Survey,
+    findings: Vec<Unnumbered>,
+    control_trees: Vec<(String, Region)>,
+}
+
+impl Context<'_> {
+    pub fn survey(self, file: Unit, extras: Extras) -> Survey {
+        let (mut survey, mut findings, mut control_trees) = (Survey::default(), Vec::new(), Vec::new());
+        for part in in_tasks(&procedures(file.node), |nodes| self.survey_procedures(file, nodes, extras)) {
+            findings.extend(part.findings);
+            control_trees.extend(part.control_trees);
+            survey.loops.extend(part.described.loops);
+            survey.transfers.extend(part.described.transfers);
+        }
+        survey.loops.sort_by_key(|summary| (summary.line, summary.depth));
+        Survey { findings: numbered(findings), control_trees: control_trees.into(), ..survey }
+    }
+
+    fn survey_procedures(self, file: Unit, nodes: &[Node], extras: Extras) -> Part {
+        let arena = Arena::default();
+        let program = Program::new(self.index, Version::New, &arena);
+        let mut part = Part::default();
+        for &node in nodes {
+            let procedure = program.procedure(file.at(node));
+            let facts = Facts::new(
+                &program,
+                &procedure,
+                self.settings,
+                self.phrasing.unit_path(file.document, node),
+                None,
+            );
+            for plugin in self.plugins {
+                let observations = plugin.survey(&facts, extras, &mut part.described).into_iter();
+                part.findings
+                    .extend(observations.filter_map(|it| it.into_finding(file.document, &facts.unit, None)));
+            }
+            if extras.control_trees
+                && let Some(tree) = control_tree(&procedure)
+            {
+                part.control_trees.push((facts.unit.clone(), tree));
             }
         }
-        let tree = extras.control_trees.then(|| control_tree(&procedure)).flatten();
-        survey.control_trees.extend(tree.map(|tree| (facts.unit.clone(), tree)));
+        part
     }
-    survey.loops.sort_by_key(|summary| (summary.line, summary.depth));
-    Survey { findings: ledger.close(), ..survey }
 }

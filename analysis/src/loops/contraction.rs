@@ -38,6 +38,6 @@ pub fn change(Pair { old, new, code, outcome }: &Pair) -> Option<Change> {
         old: removed.filter(|_| added.is_none()),
         new: added,
         summary: summary.to_owned(),
-        signature: None,
+        breaks_calls: false,
     })
 }

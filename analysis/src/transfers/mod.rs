@@ -26,7 +26,6 @@ use lowering::Allowance;
 use motion::Placement;
 pub use patch::{Delay, delay_transfers};
 use plan::Plan;
-pub use relevance::{calls_mover, movers};
 use rules::{stale_data, transfer_in_loop, transfer_redundant};
 
 use crate::framework::{Extras, Facts, Observation, Pair, Plugin, Registration};
@@ -83,6 +82,10 @@ impl Plugin for Transfers {
         Registration::<Self>::of(&transfer_redundant::RULE).inspects(transfer_redundant::check),
         Registration::<Self>::of(&stale_data::RULE).inspects(stale_data::check),
     ];
+
+    fn concerns_callers(context: crate::Context, procedure: fortdiff_semantics::ir::Unit) -> bool {
+        !relevance::own_means(context.index, procedure, &context.settings.dma).is_empty()
+    }
 
     fn name_changes<'t>(pair: &Pair<'_, 't>, states: [&State<'t>; 2], out: &mut Vec<Change>) {
         traffic::compare(pair, states, out);

@@ -1,7 +1,9 @@
 //! Tells from the syntax alone which procedures are worth a plan.
 
-use fortdiff_semantics::ir::{Form, Procedure, Program, Unit, procedures};
-use fortdiff_tree::{Constructs, Document, Family, Kind, Node};
+use fortdiff_semantics::index::{Index, UnitId};
+use fortdiff_semantics::ir::{Form, Procedure, Program, Unit};
+use fortdiff_semantics::names::called_name;
+use fortdiff_tree::{Constructs, Family, Kind, Node};
 use rustc_hash::FxHashSet;
 
 use super::DmaCalls;
@@ -19,17 +21,10 @@ bitflags::bitflags! {
     }
 }
 
-fn called_name(node: Node<'_>) -> Option<&[u8]> {
-    matches!(node.kind(), Kind::Call | Kind::Apply).then(|| node.children().next().map(Node::value)).flatten()
-}
-
-fn means_of(node: Node, dma: &DmaCalls) -> Means {
+fn means_of(node: Node) -> Means {
     match node.kind() {
         Kind::AccRoutine | Kind::AccLoop | Kind::AccAtomic => Means::empty(),
-        Kind::Call | Kind::Apply if called_name(node).is_some_and(|name| dma.find(name).is_some()) => {
-            Means::DMA
-        }
-        kind if !kind.is_directive() => Means::empty(),
+
         kind if kind.spec().family == Some(Family::OpenAcc) => Means::OPENACC,
         _ if node.label().constructs().intersects(Constructs::TARGET | Constructs::DATA_MOTION) => {
             Means::OPENMP
@@ -38,30 +33,19 @@ fn means_of(node: Node, dma: &DmaCalls) -> Means {
     }
 }
 
-pub fn own_means(program: &Program, unit: Unit, dma: &DmaCalls) -> Means {
-    let _ = program;
-    means_in(unit.node, dma)
-}
-
-fn means_in(unit: Node, dma: &DmaCalls) -> Means {
-    unit.subtree().fold(Means::empty(), |all, node| all | means_of(node, dma))
-}
-
-/// The names of a file's procedures that move data themselves.
-pub fn movers<'t>(document: &'t Document, dma: &DmaCalls) -> impl Iterator<Item = &'t [u8]> {
-    procedures(document.tree.root())
-        .into_iter()
-        .filter(|&unit| !means_in(unit, dma).is_empty())
-        .map(Node::unit_name)
-}
-
-pub fn calls_mover(unit: Node, movers: &FxHashSet<&[u8]>) -> bool {
-    !movers.is_empty() && unit.subtree().filter_map(called_name).any(|name| movers.contains(name))
+/// The ways in which a unit moves data itself.
+pub fn own_means(index: &Index, unit: Unit, dma: &DmaCalls) -> Means {
+    let mut means: Means = index.directives(unit).map(means_of).collect();
+    means.set(
+        Means::DMA,
+        index.call_statements(unit).filter_map(called_name).any(|name| dma.find(name).is_some()),
+    );
+    means
 }
 
 /// The directive families that a procedure or its callees use. DMA calls are in the plan of either.
 pub fn families<'t>(program: &Program<'t>, procedure: &Procedure<'t>, dma: &DmaCalls) -> Vec<Family> {
-    let mut means = own_means(program, procedure.unit(), dma);
+    let mut means = own_means(program.index, procedure.unit(), dma);
     if means.is_empty() {
         means = means_of_callees(program, procedure, dma, MAX_DEPTH, &mut FxHashSet::default());
     }
@@ -78,23 +62,21 @@ fn means_of_callees<'t>(
     procedure: &Procedure<'t>,
     dma: &DmaCalls,
     depth: usize,
-    seen: &mut FxHashSet<(usize, u32)>,
+    seen: &mut FxHashSet<UnitId>,
 ) -> Means {
     let mut callees = Vec::new();
-    for statement in &procedure.body {
-        statement.walk_expressions(&mut |expr| {
-            if let Form::Call(callee) = expr.form {
-                callees.extend(callee.definition.filter(|unit| seen.insert(unit.key())));
-            }
-        });
-    }
+    procedure.walk_impure(&mut |expr| {
+        if let Form::Call(callee) = expr.form {
+            callees.extend(callee.definition.filter(|unit| seen.insert(unit.id())));
+        }
+    });
     callees.retain(|unit| unit.node.size() <= super::lowering::MAX_CALLEE_SIZE);
-    let mut means = callees.iter().fold(Means::empty(), |all, unit| all | own_means(program, *unit, dma));
-    let file = Unit { document: procedure.document, node: procedure.document.tree.root() };
-    let goes_deeper = depth > 1 && !callees.is_empty() && !own_means(program, file, dma).is_empty();
-    for &unit in callees.iter().filter(|unit| goes_deeper && std::ptr::eq(unit.document, procedure.document))
-    {
-        if means.is_empty() && unit.node.subtree().any(|it| it.kind() == Kind::Call || procedure.is_c()) {
+    let mut means =
+        callees.iter().fold(Means::empty(), |all, unit| all | own_means(program.index, *unit, dma));
+    let file = procedure.unit().at_id(0);
+    let goes_deeper = depth > 1 && !callees.is_empty() && !own_means(program.index, file, dma).is_empty();
+    for &unit in callees.iter().filter(|unit| goes_deeper && unit.file == procedure.file) {
+        if means.is_empty() && program.index.call_statements(unit).next().is_some() {
             means = means_of_callees(program, &program.procedure(unit), dma, depth - 1, seen);
         }
     }

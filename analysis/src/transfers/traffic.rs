@@ -105,6 +105,6 @@ pub fn compare<'t>(pair: &Pair<'_, 't>, [old_state, new_state]: [&State<'t>; 2],
         old: Some(old_node.id()),
         new: Some(new_node.id()),
         summary: format!("{} {change}", names.join(", ")),
-        signature: None,
+        breaks_calls: false,
     }));
 }

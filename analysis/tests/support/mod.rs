@@ -3,11 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use fortdiff_analysis::{Settings, Surroundings, changed_procedures, explain};
+use fortdiff_analysis::alone;
 use fortdiff_diff::{Disclosure, Phrasing};
 use fortdiff_parser::{Options, Style, Suffix, parse, print_head};
 use fortdiff_results::CodeDiff;
-use fortdiff_semantics::ir::NoLibrary;
 use fortdiff_tree::Document;
 
 pub const PHRASING: Phrasing =
@@ -25,9 +24,6 @@ pub fn parsed(path: &Path, text: &str) -> Document {
 
 pub fn compare(old: Document, new: Document) -> CodeDiff {
     let mut code = CodeDiff::new(Arc::new(old), Arc::new(new), (0, 0), PHRASING);
-    let (changed_procedures, settings) = (&changed_procedures(&code).collect(), &Settings::default());
-    let around =
-        Surroundings { old: &NoLibrary, new: &NoLibrary, changed_procedures, settings, phrasing: PHRASING };
-    code.explanation = explain(&code, (0, 0), around);
+    code.explanation = alone::explain(&code, PHRASING);
     code
 }

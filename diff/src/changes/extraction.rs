@@ -44,13 +44,12 @@ impl<'a> Namer<'a> {
         let Some(root) = procedures.first().map(|procedure| procedure.tree().root()) else { return };
         let mut callers: FxHashMap<&[u8], Vec<Node>> =
             procedures.iter().map(|procedure| (procedure.unit_name(), Vec::new())).collect();
-        for call in super::calls(root, None, |name| callers.contains_key(name)) {
-            let callee = root.tree().node(call.node + 1);
-            if let Some(caller) = self
-                .partner(unit_of(callee))
-                .filter(|_| self.partner(callee).is_none_or(|it| it.value() != call.callee))
+        let calls = root.subtree().filter(|node| matches!(node.kind(), Kind::Call | Kind::Apply));
+        for callee in calls.filter_map(|call| call.children().next()).filter(|it| it.kind() == Kind::Name) {
+            if let Some(known) = callers.get_mut(callee.value())
+                && self.partner(callee).is_none_or(|it| it.value() != callee.value())
             {
-                callers.entry(call.callee).or_default().push(caller);
+                known.extend(self.partner(unit_of(callee)));
             }
         }
         for procedure in procedures {

@@ -13,7 +13,6 @@ mod structure;
 pub use declarations::unit_word;
 use fortdiff_tree::{Document, Node, NodeId};
 pub use phrasing::{Disclosure, Phrasing, counted, listed};
-pub use signatures::{Call, SignatureChange, calls};
 
 use crate::{Diff, Edit, Op};
 
@@ -83,8 +82,8 @@ pub struct Change {
     pub old: Option<NodeId>,
     pub new: Option<NodeId>,
     pub summary: String,
-    /// Set when the procedure's callers have to follow.
-    pub signature: Option<SignatureChange>,
+    /// It is a new argument list that the procedure's callers have to follow.
+    pub breaks_calls: bool,
 }
 
 impl Change {
@@ -136,7 +135,7 @@ impl<'a> Namer<'a> {
             old: old.map(Node::id),
             new: new.map(Node::id),
             summary,
-            signature: None,
+            breaks_calls: false,
         });
     }
 

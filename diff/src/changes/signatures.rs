@@ -1,45 +1,11 @@
 //! Changes to what a procedure takes and returns, and the calls that follow them or do not.
 
-use fortdiff_tree::{Heading, Kind, Node, NodeId, Role};
+use fortdiff_tree::{Heading, Kind, Node, Role};
 use indexmap::IndexSet;
 
 use super::declarations::{Table, dummies};
 use super::phrasing::listed;
 use super::{ChangeKind, Namer};
-use crate::Mapping;
-
-/// A procedure whose argument list changed so that its calls must change too.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SignatureChange {
-    pub name: Vec<u8>,
-    /// Calls from other files are possible.
-    pub is_visible_outside: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Call<'t> {
-    pub callee: &'t [u8],
-    pub node: NodeId,
-    /// It is new, or its arguments changed.
-    pub is_updated: bool,
-}
-
-/// The calls of the `wanted` procedures under `root`. A file that did not change has no `history`.
-pub fn calls<'t>(
-    root: Node<'t>,
-    history: Option<(Node, &Mapping)>,
-    wanted: impl Fn(&[u8]) -> bool,
-) -> Vec<Call<'t>> {
-    let call = |node: Node<'t>| {
-        let callee =
-            node.children().next().filter(|callee| callee.kind() == Kind::Name && wanted(callee.value()))?;
-        let is_updated = history.is_some_and(|(old, mapping)| {
-            mapping.old_of(node.id()).is_none_or(|id| old.tree().node(id).hash() != node.hash())
-        });
-        Some(Call { callee: callee.value(), node: node.id(), is_updated })
-    };
-    root.subtree().filter(|node| matches!(node.kind(), Kind::Call | Kind::Apply)).filter_map(call).collect()
-}
 
 impl<'a> Namer<'a> {
     /// Returns the names of the procedure's arguments, old and new.
@@ -100,17 +66,13 @@ impl<'a> Namer<'a> {
         parts.extend(self.prefix_difference(old, new));
         if !parts.is_empty() {
             self.say(ChangeKind::Signature, Some(old), Some(new), parts.join("; "));
-            let is_internal =
-                new.units().nth(1).is_some_and(|host| !matches!(host.kind(), Kind::Module | Kind::Submodule));
+
             let is_interface = new
                 .parent()
                 .is_some_and(|parent| matches!(parent.kind(), Kind::Interface | Kind::AbstractInterface));
             let breaks_calls = !required.is_empty() || !removed.is_empty() || is_reordered;
-            if let Some(change) = self.changes.last_mut().filter(|_| breaks_calls && !is_interface) {
-                change.signature = Some(SignatureChange {
-                    name: new.unit_name().to_vec(),
-                    is_visible_outside: !is_internal,
-                });
+            if let Some(change) = self.changes.last_mut() {
+                change.breaks_calls = breaks_calls && !is_interface;
             }
         }
         old_names.into_iter().chain(interface).collect()

@@ -8,14 +8,10 @@ use crate::ir::{Statement, VarId};
 /// The temporaries of a loop whose iterations are otherwise independent.
 pub fn independent_but_for(body: &Body, statement: &Statement) -> Option<Vec<VarId>> {
     let is_own = |it: &Statement| it.id == statement.id;
-    let trace = trace(
-        body.program,
-        body.procedure,
-        &Options { records: &is_own, follows_calls: &is_own, call_depth: 0 },
-    );
+    let trace = trace(body.program, body.procedure, &Options { records: &is_own, follows_calls: &is_own });
     let own = LoopFacts::new(&trace, trace.frame_of(statement, 0)?, false);
     let locality = statement.as_loop()?.concurrent.iter().flatten().filter(|it| it.node.value() != b"shared");
-    let local: Vec<VarId> = locality.flat_map(|it| &it.operands).filter_map(|it| it.variable()).collect();
+    let local: Vec<VarId> = locality.flat_map(|it| it.operands).filter_map(|it| it.variable()).collect();
     let is_private = |id: &VarId| {
         own.variables.iter().any(|it| it.variable == *id && matches!(it.remedy, Remedy::Private))
     };

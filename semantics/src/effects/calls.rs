@@ -1,91 +1,77 @@
-//! What a callee's summary means at a call.
+//! Translates a callee's summary into accesses of the caller.
 
-use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
+use fortdiff_poly::{Affine, Budget, Piecewise, Result, Var};
+use fortdiff_tree::Kind;
 use rustc_hash::FxHashMap;
 
-use super::summary::{BUDGET, Effect};
+use super::summary::{BUDGET, Dummy, Effect, Nonlocal, Region, Source, Target};
 use super::tracer::Tracer;
 use super::{Access, Role, Summary};
-use crate::ir::{Callee, Expr, Statement, Storage, Type, Usage, VarId, Variable, digest, dummy_positions};
+use crate::ir::{Callee, Expr, Statement, Type, Usage, VarId, bind_arguments};
 use crate::walk::symbols::{Key, Name};
 
-/// An argument that gives the callee access to a variable: the reference, and whether it is `&x`.
-fn passed<'a, 't>(argument: &'a Expr<'t>, is_c: bool) -> Option<(&'a Expr<'t>, bool)> {
-    match (argument.reference(), &argument.operands[..]) {
-        (Some(_), _) => Some((argument, false)).filter(|_| !is_c || argument.ty == Type::Address),
-        (None, [inner]) if argument.ty == Type::Address => inner.reference().map(|_| (inner, true)),
-        _ => None,
+/// One call of a summarized procedure.
+struct Call<'s, 'a, 't> {
+    expr: &'a Expr<'t>,
+    statement: &'a Statement<'t>,
+    summary: &'s Summary,
+    actuals: Vec<Option<&'a Expr<'t>>>,
+    /// What each symbol of the summary is in the caller.
+    renaming: FxHashMap<Var, Affine>,
+}
+
+/// An argument that gives the callee access to a variable.
+#[derive(Clone, Copy)]
+struct Passed<'a, 't> {
+    reference: &'a Expr<'t>,
+    /// It is written `&x`.
+    is_address: bool,
+}
+
+impl<'a, 't> Passed<'a, 't> {
+    fn by(argument: &'a Expr<'t>, callee: &Summary) -> Option<Self> {
+        let is_pointer = argument.ty == Type::Address;
+        match (argument.reference(), argument.operands) {
+            (Some(_), _) if is_pointer || !callee.is_c => {
+                Some(Self { reference: argument, is_address: false })
+            }
+            (None, [reference]) if is_pointer && reference.reference().is_some() => {
+                Some(Self { reference, is_address: true })
+            }
+            _ => None,
+        }
+    }
+
+    /// INTENT(OUT) says more than a body that passes the argument on.
+    fn is_output(self) -> bool {
+        self.reference.reference().is_some_and(|it| it.usage == Usage::Write)
     }
 }
 
 impl<'a, 't> Tracer<'_, 'a, 't> {
-    /// Records a call by its callee's summary, if there is one.
+    /// Records a call by its callee's summary, and says whether there is one.
     pub(super) fn record_call(
         &mut self,
-        call: &'a Expr<'t>,
-        callee: Callee<'t>,
+        expr: &'a Expr<'t>,
+        callee: &Callee<'t>,
         statement: &'a Statement<'t>,
     ) -> bool {
-        let Some(summary) =
-            callee.definition.and_then(|unit| self.program.summary(unit, self.options.call_depth))
-        else {
+        let Some(summary) = callee.definition.and_then(|unit| self.program.summary(unit)) else {
             return false;
         };
-        let inner = &summary.procedure;
         let named = |name: &[u8]| {
-            inner.dummies.iter().position(|dummy| dummy.is_some_and(|id| inner.variables[id].name == name))
+            summary.dummies.iter().position(|it| it.as_ref().is_some_and(|it| *it.name == *name))
         };
-        let mut actuals: Vec<Option<&'a Expr<'t>>> = vec![None; inner.dummies.len()];
-        for (argument, position) in call.operands.iter().zip(dummy_positions(&call.operands, named)) {
-            match position.and_then(|position| actuals.get_mut(position)) {
-                Some(actual) if !inner.hides_text => *actual = Some(argument.argument()),
-                _ => return false,
-            }
-        }
+        let Some(actuals) = bind_arguments(expr, summary.dummies.len(), named) else { return false };
         if summary.is_partial {
-            self.note_unknown_effects(call.node);
+            self.note_unknown_effects(expr.node);
         }
-        let (mut renaming, mut outputs) = (FxHashMap::<Var, Affine>::default(), Vec::new());
-        for (actual, dummy) in
-            actuals.iter().zip(&inner.dummies).filter_map(|(actual, dummy)| actual.zip(*dummy))
-        {
-            match passed(actual, inner.is_c()) {
-                // INTENT(OUT) says more than a body that passes the argument on.
-                Some((reference, _)) if reference.reference().is_some_and(|it| it.usage == Usage::Write) => {
-                    self.record_operands(reference, statement);
-                    outputs.extend(
-                        self.access(reference, statement).map(|it| Access { via: Some(callee.name), ..it }),
-                    );
-                }
-                Some((reference, _)) => self.record_operands(reference, statement),
-                None => self.record(actual, statement),
-            }
-            if let Some(symbol) = summary.symbols.initial_value(dummy.index() as u64) {
-                let value = self.values.value(actual, &mut self.trace.symbols);
-                renaming.extend(value.as_affine().map(|value| (symbol, value.clone())));
-            }
-        }
-        self.bind_initial_values(&summary, &actuals, &mut renaming);
+        let mut call = Call { expr, statement, summary: &summary, actuals, renaming: FxHashMap::default() };
+        let outputs = self.evaluate_arguments(&mut call);
         for effect in &summary.effects {
-            let is_output = |actual: &Expr| actual.reference().is_some_and(|it| it.usage == Usage::Write);
             let access = match &effect.target {
-                Ok(position) if actuals[*position].is_some_and(is_output) => None,
-                Ok(position) => actuals[*position].and_then(|actual| passed(actual, inner.is_c())).and_then(
-                    |(reference, is_address)| {
-                        let access = self.access(reference, statement)?;
-                        Some(self.through_argument(
-                            access,
-                            (reference, is_address),
-                            &inner.variables[inner.dummies[*position]?],
-                            effect,
-                            &summary,
-                            &mut renaming,
-                        ))
-                    },
-                ),
-                Err(variable) => {
-                    Some(self.on_global(variable, call, statement, effect, &summary, &mut renaming))
-                }
+                Target::Argument(position) => self.access_to_argument(&mut call, *position, effect),
+                Target::Nonlocal(variable) => Some(self.access_to_nonlocal(&mut call, variable, effect)),
             };
             self.trace.accesses.extend(access.map(|access| Access {
                 usage: effect.usage,
@@ -96,127 +82,115 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
                 ..access
             }));
         }
-        self.trace.accesses.extend(outputs);
+        self.trace.accesses.extend(outputs.into_iter().map(|it| Access { via: Some(callee.name), ..it }));
         true
     }
 
-    /// Names, in the caller, the values that the callee finds in global variables and within its arguments.
-    fn bind_initial_values(
-        &mut self,
-        summary: &Summary<'t>,
-        actuals: &[Option<&Expr<'t>>],
-        renaming: &mut FxHashMap<Var, Affine>,
-    ) {
-        let regions = summary.effects.iter().filter_map(|effect| effect.region.as_ref());
-        let used = regions.flat_map(|(subscripts, extent)| {
-            subscripts.iter().flatten().flat_map(Piecewise::vars).chain(extent.vars())
-        });
-        for var in used.filter(|&var| summary.symbols.role(var) == Role::Initial) {
-            self.bind_initial_value(var, summary, actuals, renaming);
+    /// Records what the caller itself reads, and gives the writes of the outputs, which come last.
+    fn evaluate_arguments(&mut self, call: &mut Call<'_, 'a, 't>) -> Vec<Access<'a, 't>> {
+        let mut outputs = Vec::new();
+        for (actual, dummy) in call.actuals.iter().zip(&call.summary.dummies) {
+            let (Some(actual), Some(dummy)) = (*actual, dummy) else { continue };
+            match Passed::by(actual, call.summary) {
+                Some(passed) => {
+                    self.record_operands(passed.reference, call.statement);
+                    if passed.is_output() {
+                        outputs.extend(self.access(passed.reference, call.statement));
+                    }
+                }
+                None => self.record(actual, call.statement),
+            }
+            if let Some(symbol) = dummy.entry_value
+                && let Some(value) = self.values.value(actual, &mut self.trace.symbols).as_affine()
+            {
+                call.renaming.insert(symbol, value.clone());
+            }
         }
+        outputs
     }
 
-    fn bind_initial_value(
-        &mut self,
-        var: Var,
-        summary: &Summary<'t>,
-        actuals: &[Option<&Expr<'t>>],
-        renaming: &mut FxHashMap<Var, Affine>,
-    ) -> Option<Affine> {
-        if let Some(known) = renaming.get(&var) {
+    /// What a parameter of a region is in the caller, if the caller can tell.
+    fn parameter(&mut self, call: &mut Call<'_, 'a, 't>, var: Var) -> Option<Affine> {
+        if let Some(known) = call.renaming.get(&var) {
             return Some(known.clone());
         }
-        let (definition, inner) = (summary.symbols.definition(var)?, &summary.procedure);
-        let mut operands = Vec::new();
-        for &operand in &definition.operands {
-            operands.push(self.bind_initial_value(operand, summary, actuals, renaming)?.into());
-        }
-        let variable = definition
-            .variable
-            .map(|id| (VarId::from(id as usize), &inner.variables[inner.root(VarId::from(id as usize))]));
-        let own = &self.trace.procedure.variables;
-        let is_plain =
-            |id: VarId| operands.is_empty() && summary.symbols.initial_value(id.index() as u64) == Some(var);
-        let value = match variable.map(|(id, whole)| (id, whole.storage)) {
-            Some((id, Storage::Global | Storage::Host | Storage::Unresolved))
-                if is_plain(id)
-                    && let Some(same) = own.position(|it| it.origin == inner.variables[id].origin) =>
-            {
-                self.values.stored(same, 0, Vec::new(), own[same].mention, &mut self.trace.symbols)
-            }
-            other => {
-                if let Some((_, Storage::Dummy(position))) = other {
-                    let actual = (*actuals.get(position)?)?;
-                    // The shape of an array does not change with the section's place, or with its values.
-                    let is_array = actual.rank != Some(0)
-                        && actual.reference().is_some()
-                        && definition.operands.is_empty();
-                    operands.extend((!is_array).then(|| self.values.value(actual, &mut self.trace.symbols)));
+        let symbol = &call.summary.symbols[&var];
+        let (source, own_operands) = symbol.definition.as_ref()?;
+        let mut operands = own_operands
+            .iter()
+            .map(|&it| self.parameter(call, it).map(Piecewise::from))
+            .collect::<Option<Vec<_>>>()?;
+        let variables = &self.trace.procedure.variables;
+        let value = if let Source::Scalar(origin) = *source
+            && let Some(same) = variables.position(|it| it.origin == origin)
+        {
+            self.values.stored(same, 0, Vec::new(), variables[same].mention, &mut self.trace.symbols)
+        } else {
+            if let Source::Argument(position) = *source {
+                let actual = (*call.actuals.get(position)?)?;
+                // The shape of an array does not change with the section's place, or with its values.
+                let is_shape =
+                    actual.rank != Some(0) && actual.reference().is_some() && own_operands.is_empty();
+                if !is_shape {
+                    operands.push(self.values.value(actual, &mut self.trace.symbols));
                 }
-                let key = Key::Stored {
-                    variable: digest((inner.unit().key(), var)),
-                    version: 0,
-                    layout: 0,
-                    subscripts: operands,
-                };
-                self.trace.symbols.keyed(key, Some(0), || Name::Synthetic(summary.symbols.name(var)))
             }
+            let key = Key::Callee(call.summary.unit, var, operands);
+            self.trace.symbols.keyed(key, Some(0), || Name::Synthetic(symbol.name.clone()))
         };
         let value = value.as_affine()?;
-        renaming.insert(var, value.clone());
+        call.renaming.insert(var, value.clone());
         Some(value.clone())
     }
 
     /// An effect's region in the caller's terms.
-    fn region(
-        &mut self,
-        effect: &Effect<'t>,
-        summary: &Summary<'t>,
-        renaming: &mut FxHashMap<Var, Affine>,
-    ) -> Option<(Vec<Option<Piecewise>>, Set)> {
-        let (subscripts, extent) = effect.region.as_ref()?;
-        for var in subscripts.iter().flatten().flat_map(Piecewise::vars).chain(extent.vars()) {
-            renaming.entry(var).or_insert_with(|| {
-                let symbols = &mut self.trace.symbols;
-                Affine::var(match summary.symbols.role(var) {
+    fn region(&mut self, call: &mut Call<'_, 'a, 't>, effect: &Effect) -> Option<Region> {
+        let region = effect.region.as_ref()?;
+        for var in region.vars() {
+            if self.parameter(call, var).is_none() {
+                let (symbol, symbols) = (&call.summary.symbols[&var], &mut self.trace.symbols);
+                let fresh = match symbol.role {
                     Role::Iterator | Role::Element => symbols.element(),
                     Role::Initial | Role::Opaque => {
-                        symbols.synthetic(Role::Opaque, self.values.depth, summary.symbols.name(var))
+                        symbols.synthetic(Role::Opaque, self.values.depth, symbol.name.clone())
                     }
-                })
-            });
+                };
+                call.renaming.insert(var, Affine::var(fresh));
+            }
         }
-        let rename = |var| renaming.get(&var).cloned();
-        let subscripts: Result<Vec<_>> =
-            subscripts.iter().map(|it| it.as_ref().map(|it| it.substitute(&rename)).transpose()).collect();
-        subscripts.ok().zip(extent.substitute(&rename).ok())
+        let rename = |var| call.renaming.get(&var).cloned();
+        let subscripts: Result<_> = region
+            .subscripts
+            .iter()
+            .map(|it| it.as_ref().map(|it| it.substitute(&rename)).transpose())
+            .collect();
+        Some(Region { subscripts: subscripts.ok()?, extent: region.extent.substitute(&rename).ok()? })
     }
 
-    fn on_global(
+    fn access_to_nonlocal(
         &mut self,
-        variable: &Variable<'t>,
-        call: &Expr<'t>,
-        statement: &'a Statement<'t>,
-        effect: &Effect<'t>,
-        summary: &Summary<'t>,
-        renaming: &mut FxHashMap<Var, Affine>,
+        call: &mut Call<'_, 'a, 't>,
+        variable: &Nonlocal,
+        effect: &Effect,
     ) -> Access<'a, 't> {
-        let own = self.trace.procedure.variables.iter().chain(&self.trace.foreign);
-        let count = own.clone().count();
-        let id = own.into_iter().position(|known| known.origin == variable.origin).unwrap_or(count);
-        if id == count {
-            self.trace.foreign.push(variable.clone());
-        }
-        let region = self.region(effect, summary, renaming);
+        let (own, foreign) = (&self.trace.procedure.variables, &mut self.trace.foreign);
+        let id =
+            own.iter().chain(&*foreign).position(|known| known.origin == variable.origin).unwrap_or_else(
+                || {
+                    foreign.push(variable.at_call(self.program, call.expr.node));
+                    own.len() + foreign.len() - 1
+                },
+            );
+        let region = self.region(call, effect);
         let is_certain = region.is_some();
-        let (subscripts, extent) = region.unwrap_or((Vec::new(), Set::universe()));
-        let (usage, frame) = (effect.usage, self.frame);
+        let Region { subscripts, extent } =
+            region.unwrap_or(Region { subscripts: Vec::new(), extent: fortdiff_poly::Set::universe() });
         Access {
-            variable: id.into(),
-            node: call.node,
-            statement,
-            frame,
-            usage,
+            variable: VarId::from(id),
+            node: call.expr.node,
+            statement: call.statement,
+            frame: self.frame,
+            usage: effect.usage,
             is_certain,
             is_total: false,
             subscripts,
@@ -227,84 +201,81 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         }
     }
 
-    /// Narrows the access to a whole argument to the elements that an effect reaches.
-    fn through_argument(
+    /// The access to a whole argument, narrowed to the elements that an effect reaches.
+    fn access_to_argument(
         &mut self,
-        mut access: Access<'a, 't>,
-        (reference, is_address): (&Expr<'t>, bool),
-        dummy: &Variable<'t>,
-        effect: &Effect<'t>,
-        summary: &Summary<'t>,
-        renaming: &mut FxHashMap<Var, Affine>,
-    ) -> Access<'a, 't> {
-        let budget = &Budget::new(BUDGET);
-        let is_c = summary.procedure.is_c();
-        let narrowed = self.region(effect, summary, renaming).and_then(|(inner, extent)| {
-            let mut subscripts = access.subscripts.clone();
-            let own = &self.trace.procedure.variables[access.variable];
-            let offset = subscripts.len().checked_sub(own.rank.unwrap_or(subscripts.len()))?;
-            let is_section = |it: &Option<Piecewise>| {
-                it.as_ref().is_none_or(|it| {
-                    it.as_affine()
-                        .and_then(Affine::as_var)
-                        .is_some_and(|var| self.trace.symbols.role(var) == Role::Element)
-                })
-            };
-            let mut open: Vec<usize> =
-                (0..subscripts.len()).filter(|&at| is_section(&subscripts[at])).collect();
-            // An element stands for the rest of its row or column.
-            if open.is_empty() && inner.len() == 1 && offset < subscripts.len() {
-                open.push(if is_c { subscripts.len() - 1 } else { offset });
-            }
-            if inner.is_empty() || is_address && subscripts.is_empty() {
-                return Some((subscripts, extent));
-            }
-            if open.len() != inner.len() {
-                return None;
-            }
-            for (dimension, (at, index)) in open.into_iter().zip(inner).enumerate() {
-                let Some(index) = index else { continue };
-                let given = reference
-                    .operands
-                    .get((at + reference.operands.len()).checked_sub(subscripts.len()).unwrap_or(usize::MAX))
-                    .filter(|_| !is_c);
-                let symbols = &mut self.trace.symbols;
-                let start =
-                    match (given.filter(|it| it.is_range()).map(|it| &it.operands[..]), &subscripts[at]) {
-                        (Some([_, _, step]), _) if !step.is_syntax(fortdiff_tree::Kind::Omitted) => {
-                            return None;
-                        }
-                        (Some([first, ..]), _) if !first.is_syntax(fortdiff_tree::Kind::Omitted) => {
-                            self.values.value(first, symbols)
-                        }
-                        (None, Some(element)) => element.clone(),
-                        _ => self.values.bound(access.variable, at.checked_sub(offset)?, false, symbols),
-                    };
-                let lower = dummy.bounds.get(dimension).and_then(|it| it.lower.as_ref()?.as_integer());
-                let shift = match lower {
-                    Some(lower) => start.minus(&Affine::constant(lower).into(), budget).ok()?,
-                    None => {
-                        // The same for every call, since the two declarations are.
-                        let lower =
-                            self.values.bound(access.variable, usize::MAX - 1 - dimension, false, symbols);
-                        start.minus(&lower, budget).ok()?
-                    }
-                };
-                subscripts[at] = Some(index.plus(&shift, budget).ok()?);
-            }
-            Some((subscripts, extent))
-        });
-        match narrowed.and_then(|(subscripts, extent)| {
-            Some((subscripts, access.extent.intersect(&extent, budget).ok()?))
-        }) {
-            Some((subscripts, extent)) => Access { subscripts, extent, ..access },
-            None => {
-                // An element may stand for all that follows it.
-                if dummy.rank != Some(0) && reference.rank == Some(0) && (is_address || !is_c) {
-                    access.subscripts.fill(None);
-                }
-                Access { is_certain: false, ..access }
-            }
+        call: &mut Call<'_, 'a, 't>,
+        position: usize,
+        effect: &Effect,
+    ) -> Option<Access<'a, 't>> {
+        let summary = call.summary;
+        let passed = Passed::by(call.actuals[position]?, summary).filter(|it| !it.is_output())?;
+        let dummy = summary.dummies[position].as_ref()?;
+        let mut access = self.access(passed.reference, call.statement)?;
+        if let Some(region) = self.region(call, effect)
+            && let Some(subscripts) = self.composed(&access, passed, dummy, region.subscripts)
+            && let Ok(extent) = access.extent.intersect(&region.extent, &Budget::new(BUDGET))
+        {
+            return Some(Access { subscripts, extent, ..access });
         }
+        // An element may stand for all that follows it.
+        if !dummy.is_scalar && passed.reference.rank == Some(0) && (passed.is_address || !summary.is_c) {
+            access.subscripts.fill(None);
+        }
+        Some(Access { is_certain: false, ..access })
+    }
+
+    /// The subscripts in the caller's array of a dummy's element: `b(i)` of the argument `a(3:, j)` is `a(i + 2, j)`.
+    fn composed(
+        &mut self,
+        whole: &Access,
+        passed: Passed<'a, 't>,
+        dummy: &Dummy,
+        inner: Vec<Option<Piecewise>>,
+    ) -> Option<Vec<Option<Piecewise>>> {
+        let (mut subscripts, is_c) = (whole.subscripts.clone(), self.trace.procedure.is_c());
+        let rank = self.trace.procedure.variables[whole.variable].rank.unwrap_or(subscripts.len());
+        // The subscripts before these belong to the objects that it is a component of.
+        let first_own = subscripts.len().checked_sub(rank)?;
+        if inner.is_empty() || passed.is_address && subscripts.is_empty() {
+            return Some(subscripts);
+        }
+        let symbols = &mut self.trace.symbols;
+        let is_section = |subscript: &Piecewise| {
+            subscript
+                .as_affine()
+                .and_then(Affine::as_var)
+                .is_some_and(|var| symbols.role(var) == Role::Element)
+        };
+        let mut spanned: Vec<usize> =
+            (0..subscripts.len()).filter(|&at| subscripts[at].as_ref().is_none_or(is_section)).collect();
+        // An element stands for the rest of its row or column.
+        if spanned.is_empty() && inner.len() == 1 && rank > 0 {
+            spanned.push(if is_c { subscripts.len() - 1 } else { first_own });
+        }
+        if spanned.len() != inner.len() {
+            return None;
+        }
+        let (written, budget) = (passed.reference.operands, &Budget::new(BUDGET));
+        for (dimension, (at, index)) in spanned.into_iter().zip(inner).enumerate() {
+            let Some(index) = index else { continue };
+            let given = (at + written.len()).checked_sub(subscripts.len()).and_then(|at| written.get(at));
+            let range = given.filter(|it| it.is_range() && !is_c).map(|it| it.operands);
+            let start = match (range, &subscripts[at]) {
+                (Some([_, _, step]), _) if !step.is_syntax(Kind::Omitted) => return None,
+                (Some([first, ..]), _) if !first.is_syntax(Kind::Omitted) => {
+                    self.values.value(first, symbols)
+                }
+                (None, Some(element)) => element.clone(),
+                _ => self.values.bound(whole.variable, at.checked_sub(first_own)?, false, symbols),
+            };
+            let lower = match dummy.lower_bounds.get(dimension) {
+                Some(&Some(lower)) => Affine::constant(lower).into(),
+                // Some value that is the same for every call, since the two declarations are.
+                _ => self.values.bound(whole.variable, usize::MAX - 1 - dimension, false, symbols),
+            };
+            subscripts[at] = Some(index.plus(&start.minus(&lower, budget).ok()?, budget).ok()?);
+        }
+        Some(subscripts)
     }
 }

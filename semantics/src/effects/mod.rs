@@ -1,11 +1,14 @@
 //! What each statement must or may read and write, as affine regions where possible.
 
+mod call_graph;
 mod calls;
 mod summary;
 
 mod trace;
 mod tracer;
 
+pub(crate) use call_graph::Summarized;
+pub use call_graph::has_summary;
 pub use summary::Summary;
 pub use trace::{Access, Frame, FrameId, Trace};
 pub use tracer::{Options, trace};

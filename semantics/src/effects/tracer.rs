@@ -24,8 +24,6 @@ pub struct Options<'o> {
     pub records: &'o dyn Fn(&Statement) -> bool,
     /// Whether to look into the callees in and under a statement, and not just at their intents.
     pub follows_calls: &'o dyn Fn(&Statement) -> bool,
-    /// How many calls deep the procedure is.
-    pub call_depth: usize,
 }
 
 pub(super) struct Tracer<'o, 'a, 't> {

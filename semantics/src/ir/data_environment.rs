@@ -2,7 +2,8 @@
 
 use fortdiff_tree::{DataAttributes, Kind, Node};
 
-use super::{Attributes, Directive, Expr, Form, Macros, Procedure, Storage, VarId, items};
+use super::{Attributes, Directive, Expr, Form, Procedure, Storage, VarId, items};
+use crate::names::Macros;
 
 /// The attributes that a clause gives. Those of `map` depend on its modifiers (OpenMP 5.2, 5.8.3).
 pub fn clause_attributes(clause: Node) -> DataAttributes {

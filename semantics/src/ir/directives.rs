@@ -154,7 +154,7 @@ fn closes(end: &Directive, opener: &Directive) -> bool {
 }
 
 /// Wraps a copy of each directive that cpp lines part from its loop or block around that code.
-pub(super) fn attach_loose(list: &mut Vec<Statement>) {
+pub(crate) fn attach_loose(list: &mut Vec<Statement>) {
     /// How far a directive's END is looked for.
     const HORIZON: usize = 500;
     for at in (0..list.len()).rev() {

@@ -1,10 +1,11 @@
 //! Expressions, for Fortran and C alike. Lowering loses nothing: what has no form of its own is `Syntax`.
 
-use fortdiff_tree::{Document, Kind, Label, Node};
+use fortdiff_tree::{Kind, Label, Node};
 
-use super::{Type, VarId};
+use super::{Type, Unit, VarId};
+use crate::index::SymbolId;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Expr<'t> {
     pub node: Node<'t>,
     pub ty: Type,
@@ -13,7 +14,15 @@ pub struct Expr<'t> {
     pub side_effects: SideEffects,
     pub form: Form<'t>,
     /// Subscripts, operands or arguments.
-    pub operands: Vec<Expr<'t>>,
+    pub operands: &'t [Expr<'t>],
+    /// What the operands do, at any depth. [`Self::with_operands`] keeps it true.
+    pub(crate) below: Below,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Below {
+    side_effects: SideEffects,
+    writes_variable: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -21,7 +30,7 @@ pub enum Form<'t> {
     Integer(i64),
     Reference(Reference),
     Operation(Operator<'t>),
-    Call(Callee<'t>),
+    Call(&'t Callee<'t>),
     Syntax(Label<'t>),
 }
 
@@ -105,98 +114,58 @@ pub enum Operator<'t> {
 #[derive(Clone, Copy, Debug)]
 pub struct Callee<'t> {
     pub name: &'t [u8],
-    /// A digest of where the name is declared.
-    pub origin: u64,
+    /// Where the name is declared.
+    pub origin: SymbolId,
     pub definition: Option<Unit<'t>>,
 }
 
-/// A program unit in its file.
-#[derive(Clone, Copy, Debug)]
-pub struct Unit<'t> {
-    pub document: &'t Document,
-    pub node: Node<'t>,
-}
-
-impl Unit<'_> {
-    pub fn key(self) -> (usize, u32) {
-        (std::ptr::from_ref(self.document).addr(), self.node.id())
-    }
-}
-
 impl<'t> Expr<'t> {
-    pub fn new(node: Node<'t>, ty: Type, form: Form<'t>, operands: Vec<Self>) -> Self {
-        let rank = operands.iter().try_fold(0, |rank, operand| Some(rank.max(operand.rank?)));
-        Self { node, ty, rank, side_effects: SideEffects::empty(), form, operands }
+    pub(crate) fn leaf(node: Node<'t>, ty: Type, form: Form<'t>) -> Self {
+        Self {
+            node,
+            ty,
+            rank: Some(0),
+            side_effects: SideEffects::empty(),
+            form,
+            operands: &[],
+            below: Below::default(),
+        }
     }
 
     pub fn integer(node: Node<'t>, value: i64) -> Self {
-        Self::new(node, Type::INTEGER, Form::Integer(value), Vec::new())
+        Self::leaf(node, Type::INTEGER, Form::Integer(value))
     }
 
-    pub fn operation(node: Node<'t>, ty: Type, operator: Operator<'t>, operands: Vec<Self>) -> Self {
-        Self::new(node, ty, Form::Operation(operator), operands)
-    }
-
-    pub fn syntax(node: Node<'t>, operands: Vec<Self>) -> Self {
-        Self { rank: None, ..Self::new(node, Type::Unknown, Form::Syntax(node.label()), operands) }
-    }
-
-    /// A subtree as it is written, with no name resolved.
-    pub fn verbatim(node: Node<'t>) -> Self {
-        Self::syntax(node, node.children().map(Self::verbatim).collect())
+    /// A node's own label, of no known type or rank.
+    pub fn token(node: Node<'t>) -> Self {
+        Self { rank: None, ..Self::leaf(node, Type::Unknown, Form::Syntax(node.label())) }
     }
 
     pub fn omitted(node: Node<'t>) -> Self {
-        Self::new(node, Type::INTEGER, Form::Syntax(Label { kind: Kind::Omitted, value: b"" }), Vec::new())
+        Self::leaf(node, Type::INTEGER, Form::Syntax(Label { kind: Kind::Omitted, value: b"" }))
     }
 
-    /// One of the six comparisons, by its Fortran or C sign, in terms of `<`, `<=` and `==`.
-    pub fn comparison(node: Node<'t>, sign: &[u8], left: Self, right: Self) -> Self {
-        let compare = |operator, operands| Self::operation(node, Type::Logical, operator, operands);
-        match sign {
-            b"<" => compare(Operator::Less, vec![left, right]),
-            b"<=" => compare(Operator::LessOrEqual, vec![left, right]),
-            b">" => compare(Operator::Less, vec![right, left]),
-            b">=" => compare(Operator::LessOrEqual, vec![right, left]),
-            b"==" => compare(Operator::Equal, vec![left, right]),
-            _ => compare(Operator::Equal, vec![left, right]).negated(),
+    pub(crate) fn with_operands(self, operands: &'t [Self]) -> Self {
+        let mut below = Below::default();
+        for operand in operands {
+            below.side_effects |= operand.all_side_effects();
+            below.writes_variable |= operand.writes_variable();
         }
+        Self { operands, below, ..self }
     }
 
-    /// The opposite condition. Only between integers is "not less" the same as "at least".
-    pub fn negated(mut self) -> Self {
-        let is_ordered = self.operands.iter().all(|operand| operand.ty.is_integer());
-        match self.operator() {
-            Some(Operator::Not) if self.operands[0].ty == Type::Logical => return self.operands.remove(0),
-            Some(Operator::Less) if is_ordered => self.form = Form::Operation(Operator::LessOrEqual),
-            Some(Operator::LessOrEqual) if is_ordered => self.form = Form::Operation(Operator::Less),
-            _ => return Self::operation(self.node, Type::Logical, Operator::Not, vec![self]),
-        }
-        self.operands.reverse();
-        self
+    /// Its own side effects and those of all its parts.
+    pub fn all_side_effects(&self) -> SideEffects {
+        self.side_effects | self.below.side_effects
+    }
+
+    /// Whether it or any of its parts is a reference that may be written.
+    pub fn writes_variable(&self) -> bool {
+        self.below.writes_variable || self.reference().is_some_and(|it| it.usage.may_write())
     }
 
     pub fn with_side_effects(self, side_effects: SideEffects) -> Self {
         Self { side_effects: self.side_effects | side_effects, ..self }
-    }
-
-    /// Gives the usage to the reference that this is, or that a keyword or parentheses wrap.
-    pub fn used(mut self, usage: Usage) -> Self {
-        self.set_usage(usage);
-        self
-    }
-
-    pub fn set_usage(&mut self, usage: Usage) {
-        match &mut self.form {
-            Form::Reference(reference) => reference.usage = usage,
-            Form::Syntax(Label {
-                kind: Kind::KeywordArgument | Kind::Specifier | Kind::PassingMode | Kind::Coindex,
-                ..
-            }) => {
-                self.operands.iter_mut().take(1).for_each(|operand| operand.set_usage(usage));
-            }
-            _ => {}
-        }
     }
 
     pub fn reference(&self) -> Option<Reference> {
@@ -231,10 +200,18 @@ impl<'t> Expr<'t> {
 
     /// Visits the operands, then the expression.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
-        for operand in &self.operands {
+        for operand in self.operands {
             operand.walk(visit);
         }
         visit(self);
+    }
+
+    /// Visits the parts that are not [pure](Self::is_pure), the operands first.
+    pub fn walk_impure<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        if !self.is_pure() {
+            self.operands.iter().for_each(|operand| operand.walk_impure(visit));
+            visit(self);
+        }
     }
 
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
@@ -247,9 +224,7 @@ impl<'t> Expr<'t> {
 
     /// Whether evaluating it reads only what it names, and changes nothing.
     pub fn is_pure(&self) -> bool {
-        !self.any(&|part| {
-            !part.side_effects.is_empty() || part.reference().is_some_and(|it| it.usage.may_write())
-        })
+        self.all_side_effects().is_empty() && !self.writes_variable()
     }
 
     /// The value of an integer literal, with its sign.
@@ -276,6 +251,6 @@ impl<'t> Expr<'t> {
         };
         is_same_form
             && self.operands.len() == other.operands.len()
-            && self.operands.iter().zip(&other.operands).all(|(left, right)| left.is_like(right))
+            && self.operands.iter().zip(other.operands).all(|(left, right)| left.is_like(right))
     }
 }

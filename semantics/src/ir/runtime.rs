@@ -82,7 +82,7 @@ impl Routine {
     }
 
     /// A routine whose call needs no declaration to be lowered, since it only reads its arguments.
-    pub(super) fn read_only(name: &[u8]) -> Option<Self> {
+    pub(crate) fn read_only(name: &[u8]) -> Option<Self> {
         Self::named(name).filter(|routine| !routine.side_effects.contains(SideEffects::WRITES))
     }
 }

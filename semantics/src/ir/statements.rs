@@ -2,11 +2,14 @@
 
 use fortdiff_tree::{Document, Label, Language, Node};
 
-use super::{Directive, Expr, Unit, VarId, Variable};
+use super::{Directive, Expr, SideEffects, Unit, VarId, Variable};
+use crate::index::FileId;
 use crate::ir::PerVariable;
+use crate::names::Found;
 
 #[derive(Debug)]
 pub struct Procedure<'t> {
+    pub file: FileId,
     pub document: &'t Document,
     pub node: Node<'t>,
     pub variables: PerVariable<Variable<'t>>,
@@ -14,6 +17,8 @@ pub struct Procedure<'t> {
     pub dummies: Vec<Option<VarId>>,
     pub body: Vec<Statement<'t>>,
     pub statement_count: usize,
+    /// Its CALL statements and function references in source order, but for those of intrinsics and macros.
+    pub calls: Vec<CallSite<'t>>,
     /// The first statement of each stretch that no path reaches.
     pub unreachable: Vec<Node<'t>>,
     /// It has a macro statement, an included file or a statement that did not parse.
@@ -22,11 +27,30 @@ pub struct Procedure<'t> {
     pub has_labels: bool,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct CallSite<'t> {
+    pub node: Node<'t>,
+    pub target: CallTarget<'t>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum CallTarget<'t> {
+    /// One of these procedures or interface bodies. Of a generic name's, those that fit the arguments.
+    OneOf(&'t [Unit<'t>]),
+    /// One of these specific bindings, or what overrides it.
+    Bindings(&'t [Found<'t>]),
+    /// A procedure whose definition is not known: an external one, a dummy or a pointer.
+    Procedure,
+    /// It may as well be an array or a constructor.
+    Unknown,
+}
+
 #[derive(Clone, Debug)]
 pub struct Statement<'t> {
     pub node: Node<'t>,
     /// Its place in preorder.
     pub id: usize,
+    pub(crate) last_id: usize,
     pub action: Action<'t>,
 }
 
@@ -115,7 +139,17 @@ pub enum Jump<'t> {
 
 impl<'t> Procedure<'t> {
     pub fn unit(&self) -> Unit<'t> {
-        Unit { document: self.document, node: self.node }
+        Unit { file: self.file, document: self.document, node: self.node }
+    }
+
+    pub fn call_at(&self, node: Node) -> Option<CallTarget<'t>> {
+        let at = self.calls.binary_search_by_key(&node.id(), |call| call.node.id()).ok()?;
+        Some(self.calls[at].target)
+    }
+
+    /// Visits every part of an expression that has side effects or writes a variable, or holds one that does.
+    pub fn walk_impure<'a>(&'a self, visit: &mut impl FnMut(&'a Expr<'t>)) {
+        self.walk(&mut |statement| statement.each_expression(&mut |expr| expr.walk_impure(visit)));
     }
 
     pub fn is_c(&self) -> bool {
@@ -139,7 +173,7 @@ impl Counter<'_> {
 
 impl<'t> Statement<'t> {
     pub fn new(node: Node<'t>, action: Action<'t>) -> Self {
-        Self { node, id: 0, action }
+        Self { node, id: 0, last_id: 0, action }
     }
 
     /// `if (test) body`.
@@ -213,7 +247,14 @@ impl<'t> Statement<'t> {
 
     /// The number of the last statement in or under it.
     pub fn last_id(&self) -> usize {
-        self.bodies().flatten().last().map_or(self.id, Self::last_id)
+        self.last_id
+    }
+
+    /// Whether its own text may stand for any code.
+    pub fn is_hidden(&self) -> bool {
+        let mut is_hidden = false;
+        self.each_expression(&mut |expr| is_hidden |= expr.all_side_effects().contains(SideEffects::HIDDEN));
+        is_hidden
     }
 
     /// Visits the statement, then all under it.

@@ -3,6 +3,7 @@
 use fortdiff_tree::Node;
 
 use super::{Expr, Procedure, Type};
+use crate::index::SymbolId;
 
 /// An index of [`Procedure::variables`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -97,12 +98,12 @@ pub struct Bounds<'t> {
 #[derive(Clone, Debug)]
 pub struct Variable<'t> {
     pub name: &'t [u8],
-    /// A digest of where it is declared, which is the same in every procedure that sees it.
-    pub origin: u64,
+    /// Where it is declared, which is the same in every procedure that sees it.
+    pub origin: SymbolId,
     /// Its first use.
     pub mention: Node<'t>,
     /// Type, attributes, shape and initial value, as written.
-    pub declaration: Vec<Node<'t>>,
+    pub declaration: &'t [Node<'t>],
     pub ty: Type,
     pub rank: Option<usize>,
     /// One for each dimension, or none.
@@ -115,12 +116,12 @@ pub struct Variable<'t> {
 }
 
 impl<'t> Variable<'t> {
-    pub fn new(mention: Node<'t>, storage: Storage, origin: u64) -> Self {
+    pub fn new(mention: Node<'t>, storage: Storage, origin: SymbolId) -> Self {
         Self {
             name: mention.value(),
             origin,
             mention,
-            declaration: Vec::new(),
+            declaration: &[],
             ty: Type::Unknown,
             rank: None,
             bounds: Vec::new(),

@@ -36,6 +36,8 @@ pub(crate) enum Key<'t> {
     },
     Operation(Operator<'t>, Type, Vec<Piecewise>),
     Syntax(Label<'t>, Type, Vec<Piecewise>),
+    /// A symbol of a callee's summary, for these values of what it is computed from.
+    Callee(crate::index::UnitId, Var, Vec<Piecewise>),
     /// A cpp condition.
     Build(&'t [u8]),
 }
@@ -156,7 +158,9 @@ impl<'t> Symbols<'t> {
         let (variable, operands) = match &key {
             Key::Stored { variable, subscripts, .. } => (Some(*variable), &subscripts[..]),
             Key::Bound { variable, .. } => (Some(*variable), &[][..]),
-            Key::Operation(_, _, operands) | Key::Syntax(_, _, operands) => (None, &operands[..]),
+            Key::Callee(_, _, operands) | Key::Operation(_, _, operands) | Key::Syntax(_, _, operands) => {
+                (None, &operands[..])
+            }
             Key::Build(_) => (None, &[][..]),
         };
         let operands: Vec<Var> = operands.iter().flat_map(Piecewise::vars).collect();

@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail};
 pub use history::HistoryOptions;
 pub use objects::Objects;
 pub use request::Fork;
-use rustc_hash::FxHashSet;
+
 pub use settings::Scope;
 
 use super::{Entry, Origin, Version};
@@ -173,21 +173,6 @@ impl Repository {
         })
     }
 
-    /// The files that `git diff` would find unchanged, and that have any of these words in any letter case.
-    pub fn unchanged_files_with(
-        &self,
-        words: &[&[u8]],
-        staged: bool,
-        revisions: &[OsString],
-    ) -> Result<Vec<Version>> {
-        let changed = self.changes(staged, revisions, &[])?;
-        let changed: FxHashSet<&PathBuf> =
-            changed.iter().flat_map(Entry::versions).map(|version| &version.path).collect();
-        let mut files = self.files_with(&self.newer_side(staged, revisions)?, words)?;
-        files.retain(|version| !changed.contains(&version.path));
-        Ok(files)
-    }
-
     /// The regular files on the newer side of what `git diff` compares.
     pub fn newer_files(&self, staged: bool, revisions: &[OsString]) -> Result<Vec<Version>> {
         match self.newer_side(staged, revisions)? {
@@ -225,48 +210,5 @@ impl Repository {
             .filter(|record| record.starts_with(b"100"))
             .filter_map(version)
             .collect()
-    }
-
-    fn files_with(&self, snapshot: &Snapshot, words: &[&[u8]]) -> Result<Vec<Version>> {
-        let mut command = git([
-            "grep",
-            "-l",
-            "-z",
-            "-I",
-            "-i",
-            "-w",
-            "-F",
-            "--full-name",
-            "--no-color",
-            "--no-recurse-submodules",
-        ]);
-        for word in words {
-            command.arg("-e").arg(path_from(word));
-        }
-        match snapshot {
-            Snapshot::WorkTree => &mut command,
-            Snapshot::Index => command.arg("--cached"),
-            Snapshot::Revision(id) => command.arg(id),
-        };
-        // git grep exits with 1 when it finds nothing.
-        let found = command.args(["--", ":/"]).output().context(NOT_INSTALLED)?.stdout;
-        let version = |name: &[u8]| {
-            let path = match snapshot {
-                Snapshot::Revision(id) => name.get(id.len() + 1..)?,
-                _ => name,
-            };
-            let location = self.work_tree.as_ref().map(|top| top.join(path_from(path)));
-            let origin = match snapshot {
-                Snapshot::WorkTree => Origin::File(location.clone()?),
-                Snapshot::Index => Origin::Blob(self.objects.clone(), [b":0:", name].concat()),
-                Snapshot::Revision(_) => Origin::Blob(self.objects.clone(), name.into()),
-            };
-            Some(Version { path: path_from(path), location, origin })
-        };
-        Ok(found
-            .split(|&byte| byte == 0)
-            .filter(|name| !name.is_empty() && !name.contains(&b'\n'))
-            .filter_map(version)
-            .collect())
     }
 }

@@ -1,4 +1,4 @@
-//! Reads blobs from one `git cat-file --batch` process.
+//! Reads blobs from `git cat-file --batch`.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
@@ -8,9 +8,9 @@ use fortdiff_parser::MAX_SOURCE_BYTES;
 
 use crate::inputs::ReadError;
 
-/// The process starts at the first read.
+/// The processes that are idle. A thread that finds none starts another.
 #[derive(Debug, Default)]
-pub struct Objects(Mutex<Option<Batch>>);
+pub struct Objects(Mutex<Vec<Batch>>);
 
 #[derive(Debug)]
 struct Batch {
@@ -21,11 +21,12 @@ struct Batch {
 
 impl Objects {
     pub fn read(&self, name: &[u8]) -> Result<Vec<u8>, ReadError> {
-        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut batch = slot.take().map_or_else(Batch::start, Ok)?;
+        let idle = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let batch = idle().pop();
+        let mut batch = batch.map_or_else(Batch::start, Ok)?;
         // After a broken exchange the next read starts afresh.
         let answer = batch.exchange(name)?;
-        *slot = Some(batch);
+        idle().push(batch);
         answer
     }
 }

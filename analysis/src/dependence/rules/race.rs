@@ -235,7 +235,7 @@ fn concurrent_loops<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
         .walk(&mut |it| loops.extend(it.as_loop().and_then(|inner| Some((it, inner.concurrent.as_ref()?)))));
     for (statement, locality) in loops.into_iter().filter(|(it, _)| facts.may_differ(it)) {
         let own = locality.iter().filter(|it| it.node.value() != b"shared");
-        let copies: Vec<_> = own.flat_map(|it| &it.operands).filter_map(|it| it.variable()).collect();
+        let copies: Vec<_> = own.flat_map(|it| it.operands).filter_map(|it| it.variable()).collect();
         for seen in facts
             .trace()
             .frame_of(statement, 0)

@@ -31,7 +31,7 @@ a constant, and is not reported.",
 
 /// Whether cpp may take a name out of its statement, in a build that has the directive.
 fn may_vanish<'t>(construct: &Construct<'_, '_, 't>, name: Node<'t>) -> bool {
-    let macros = construct.facts.program.macros(construct.facts.document());
+    let macros = construct.facts.program.macros(construct.facts.procedure.unit());
     name.lineage().take_while(|it| !it.kind().is_statement()).any(|part| {
         let is_discarded = |call: Node| {
             let mut parts = call.children();

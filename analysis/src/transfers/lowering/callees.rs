@@ -30,10 +30,10 @@ impl Allowance {
 
 #[derive(Default)]
 pub struct Callees {
-    chosen: FxHashSet<(usize, u32)>,
+    chosen: FxHashSet<fortdiff_semantics::index::UnitId>,
     /// Origins of variables.
-    set_by_callees: FxHashSet<u64>,
-    set_by_root: FxHashSet<u64>,
+    set_by_callees: FxHashSet<fortdiff_semantics::index::SymbolId>,
+    set_by_root: FxHashSet<fortdiff_semantics::index::SymbolId>,
 }
 
 impl Callees {
@@ -48,7 +48,7 @@ impl Callees {
                 });
                 std::ptr::eq(callee.document, unit.document)
                     || allowance.inlines_host_code && takes_array
-                    || !own_means(program, callee, dma).is_empty()
+                    || !own_means(program.index, callee, dma).is_empty()
             };
             let mut visit = |expr: &Expr<'t>| {
                 let set = if depth == 0 { &mut callees.set_by_root } else { &mut callees.set_by_callees };
@@ -58,7 +58,7 @@ impl Callees {
                         call.definition.filter(|it| it.node.size() <= MAX_CALLEE_SIZE.min(left))
                     && depth < MAX_CALL_DEPTH
                     && is_worthwhile(expr, callee)
-                    && callees.chosen.insert(callee.key())
+                    && callees.chosen.insert(callee.id())
                 {
                     left -= callee.node.size();
                     queue.push_back((callee, depth + 1));
@@ -70,7 +70,7 @@ impl Callees {
     }
 
     pub fn includes(&self, unit: Unit) -> bool {
-        self.chosen.contains(&unit.key())
+        self.chosen.contains(&unit.id())
     }
 
     /// Whether a callee may set a scalar that it is not given.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Piecewise};
 use fortdiff_semantics::ir::{
-    Attributes, Callee, Expr, Procedure, SideEffects, Storage, Usage, VarId, Variable, dummy_positions,
+    Attributes, Callee, Expr, Procedure, SideEffects, Storage, Usage, VarId, Variable,
 };
 use fortdiff_semantics::walk::{Role, WriteSet};
 use fortdiff_tree::{Kind, Node};
@@ -31,7 +31,7 @@ impl<'t> Lowering<'_, 't> {
         &mut self,
         call: &mut Activation<'_, 't>,
         expr: &Expr<'t>,
-        callee: Callee<'t>,
+        callee: &Callee<'t>,
     ) {
         if self.dma.find(callee.name).is_some() {
             return self.unknown_call(call, expr);
@@ -41,7 +41,7 @@ impl<'t> Lowering<'_, 't> {
             && expr.side_effects.contains(SideEffects::VISIBLE)
         {
             // An intrinsic subroutine or C's output, which may read what a pointer leads to.
-            for argument in &expr.operands {
+            for argument in expr.operands {
                 self.expression(call, argument);
                 if let Some(place) = self.address(call, argument).filter(|_| call.procedure.is_c()) {
                     self.record_access(
@@ -90,7 +90,7 @@ impl<'t> Lowering<'_, 't> {
     /// An include line, or a macro. A macro in sight names only its arguments and the exposed variables.
     pub(super) fn hidden_text(&mut self, call: &mut Activation<'_, 't>, node: Node<'t>) {
         let is_known = node.kind() == Kind::MacroStatement
-            && self.program.macros(call.procedure.document).expansion(node.value()).is_some();
+            && self.program.macros(call.procedure.unit()).expansion(node.value()).is_some();
         if !is_known {
             return self.havoc_all(call);
         }
@@ -127,12 +127,12 @@ impl<'t> Lowering<'_, 't> {
         &mut self,
         call: &mut Activation<'_, 't>,
         expr: &Expr<'t>,
-        callee: Callee<'t>,
+        callee: &Callee<'t>,
     ) -> bool {
         let Some(unit) = callee.definition else { return false };
         let stack = || std::iter::successors(Some(&*call), |it| it.caller);
         if stack().count() > MAX_CALL_DEPTH
-            || stack().any(|it| it.procedure.unit().key() == unit.key())
+            || stack().any(|it| it.procedure.unit().id() == unit.id())
             || unit.node.size() > self.allowance
             || !self.callees.includes(unit)
         {
@@ -199,7 +199,7 @@ impl<'t> Lowering<'_, 't> {
     }
 
     fn read_subscripts(&mut self, call: &mut Activation<'_, 't>, address: &Expr<'t>) {
-        for operand in &address.operands {
+        for operand in address.operands {
             let is_base = address.reference().is_none()
                 && operand.reference().is_some_and(|it| it.usage != Usage::Read)
                 || operand.ty == fortdiff_semantics::ir::Type::Address;
@@ -283,7 +283,7 @@ impl<'t> Lowering<'_, 't> {
         call: &mut Activation<'_, 't>,
         statement: Node<'t>,
         expr: &Expr<'t>,
-        callee: Callee<'t>,
+        callee: &Callee<'t>,
     ) -> bool {
         let Some((form, direction)) = self.dma.find(callee.name) else { return false };
         let is_plain = |it: &Expr| {
@@ -342,7 +342,11 @@ impl<'t> Lowering<'_, 't> {
                 let is_count = position == form.count;
                 self.expression(
                     call,
-                    &if is_count { argument.clone().used(Usage::Read) } else { argument.clone() },
+                    &if is_count {
+                        self.program.arena.used(*argument, Usage::Read)
+                    } else {
+                        argument.clone()
+                    },
                 );
             }
         }
@@ -481,12 +485,11 @@ fn pair_arguments<'a, 't>(callee: &Procedure<'t>, call: &'a Expr<'t>) -> Option<
                     || it.node.kind() == Kind::CConditional
             })
     };
-    let named = |name: &[u8]| {
-        callee.dummies.iter().position(|it| it.is_some_and(|id| callee.variables[id].name == name))
-    };
-    let pairs = call.operands.iter().zip(dummy_positions(&call.operands, named));
-    let pairs: Option<Vec<_>> = pairs
-        .map(|(argument, position)| Some(((*callee.dummies.get(position?)?)?, argument.argument())))
-        .collect();
-    pairs.filter(|pairs| !moves_pointer && !pairs.iter().any(is_opaque_address))
+    let bound = callee
+        .dummies
+        .iter()
+        .zip(callee.actual_arguments(call)?)
+        .filter_map(|(dummy, actual)| Some((*dummy, actual?)));
+    let pairs: Vec<_> = bound.map(|(dummy, actual)| Some((dummy?, actual))).collect::<Option<_>>()?;
+    (!moves_pointer && !pairs.iter().any(is_opaque_address)).then_some(pairs)
 }

@@ -58,7 +58,7 @@ struct Lowering<'w, 't> {
     private: Vec<ObjectId>,
     /// The scalars in the data clauses around the statement.
     mapped_scalars: Vec<ObjectId>,
-    by_identity: FxHashMap<(usize, u64), ObjectId>,
+    by_identity: FxHashMap<(usize, fortdiff_semantics::index::SymbolId), ObjectId>,
     presence: Counts,
     buffers: FxHashMap<ObjectId, calls::BufferMapping>,
     /// The value of the first `device` clause.
@@ -68,7 +68,7 @@ struct Lowering<'w, 't> {
     /// How many more tree nodes of callees may be lowered.
     allowance: u32,
     /// By origin.
-    invariant_values: FxHashMap<u64, Piecewise>,
+    invariant_values: FxHashMap<fortdiff_semantics::index::SymbolId, Piecewise>,
     budget: Budget,
 }
 

@@ -59,9 +59,7 @@ impl<'t> Lowering<'_, 't> {
         let is_static = matches!(variable.storage, Storage::Global | Storage::Host | Storage::Unresolved)
             || variable.is(Attributes::SAVED | Attributes::COMMON);
         let identity = match (&parent, host) {
-            (Some(parent), _) => {
-                (usize::MAX - 1 - parent.object, fortdiff_semantics::ir::digest(variable.name))
-            }
+            (Some(parent), _) => (usize::MAX - 1 - parent.object, self.program.name_id(variable.name)),
             (_, Some(host)) if !variable.is(Attributes::SAVED | Attributes::COMMON) => {
                 (host.number, variable.origin)
             }
@@ -385,7 +383,7 @@ impl<'t> Lowering<'_, 't> {
         out: &mut Vec<Piecewise>,
     ) {
         out.push(Affine::constant((expr.node.shape() as i64) << 24 | call.number as i64).into());
-        for operand in &expr.operands {
+        for operand in expr.operands {
             if operand.ty == Type::Address || expr.is_syntax(Kind::Unary) || operand.is_range() {
                 self.section_key(call, operand, out);
             } else {

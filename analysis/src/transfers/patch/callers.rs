@@ -30,9 +30,9 @@ pub fn export_one<'t>(program: &Program<'t>, file: &[Planned<'t>], options: &Del
     for plan in file.iter().flat_map(|it| &it.plans) {
         for placed in delay(plan, &freedom).displaced() {
             if let Some(callee) = placed.transfer.site.within
-                && !program.macros(document).mentions(callee.unit.node.unit_name())
+                && !program.macros(callee.unit).mentions(callee.unit.node.unit_name())
                 && let Some(text) = export(file, plan.family, placed)
-                && !(options.is_named_elsewhere)(callee.unit.node)
+                && !program.index.is_used_elsewhere(callee.unit)
             {
                 return Some(text);
             }
@@ -147,7 +147,7 @@ fn call_sites<'a, 't>(file: &'a [Planned<'t>], callee: &Procedure<'t>) -> Option
         caller.walk(&mut |statement| {
             let node = statement.node;
             if let Action::Evaluate(call @ Expr { form: Form::Call(target), .. }) = &statement.action
-                && target.definition.is_some_and(|it| it.key() == callee.unit().key())
+                && target.definition.is_some_and(|it| it.id() == callee.unit().id())
                 && (node.kind() == Kind::Call
                     || node.kind() == Kind::CExpression && call.node.id() == node.id() + 1)
             {

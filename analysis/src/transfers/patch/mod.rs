@@ -12,8 +12,9 @@ mod substitution;
 use std::rc::Rc;
 
 use fortdiff_rewrite::Editor;
-use fortdiff_semantics::ir::{Library, Procedure, Program, Unit, procedures};
-use fortdiff_tree::{Document, Node};
+use fortdiff_semantics::index::{Index, Presence, Version};
+use fortdiff_semantics::ir::{Arena, Procedure, Program, Unit, procedures};
+use fortdiff_tree::Document;
 
 use super::{Allowance, Direction, DmaCalls, Plan, plans};
 
@@ -23,8 +24,7 @@ pub struct Delay<'a> {
     /// `None` for both.
     pub direction: Option<Direction>,
     pub enters_callers: bool,
-    /// Whether another file may call a procedure, which then has to keep its transfers.
-    pub is_named_elsewhere: &'a dyn Fn(Node) -> bool,
+
     /// Reads new text as the file was read.
     pub parse: &'a dyn Fn(Vec<u8>) -> Option<Document>,
 }
@@ -49,32 +49,29 @@ struct Round {
 }
 
 /// The file's text with fewer transfers, if any can be saved.
-pub fn delay_transfers(
-    original: &Document,
-    library: &dyn Library,
-    dma: &DmaCalls,
-    delay: &Delay,
-) -> Option<Vec<u8>> {
-    let mut latest: Option<Document> = None;
-    let mut best = None;
+pub fn delay_transfers(index: &Index, file: Unit, dma: &DmaCalls, delay: &Delay) -> Option<Vec<u8>> {
+    let (mut next, mut best) = (round(index, file, dma, delay), None);
     for _ in 0..MAX_ROUNDS {
-        let Some(round) = round(latest.as_ref().unwrap_or(original), library, dma, delay) else { break };
-        let Some(next) = (delay.parse)(round.text).filter(|it| it.unparsed.len() <= original.unparsed.len())
+        let Some(Round { text, saves_transfers }) = next else { break };
+        let Some(edited) = (delay.parse)(text).filter(|it| it.unparsed.len() <= file.document.unparsed.len())
         else {
             break;
         };
-        if round.saves_transfers {
-            best = Some(next.source.clone());
+        if saves_transfers {
+            best = Some(edited.source.clone());
         }
-        latest = Some(next);
+        let mut overlay = Index::new(index);
+        let id = overlay.add(index.path(file.file).into(), Presence::Both, edited.into());
+        next = round(&overlay, overlay.added(id), dma, delay);
     }
     best
 }
 
-fn round(document: &Document, library: &dyn Library, dma: &DmaCalls, delay: &Delay) -> Option<Round> {
-    let program = Program::new(library);
+fn round(index: &Index, root: Unit, dma: &DmaCalls, delay: &Delay) -> Option<Round> {
+    let (arena, document) = (Arena::default(), root.document);
+    let program = Program::new(index, Version::New, &arena);
     let planned = |node| {
-        let procedure = program.procedure(Unit { document, node });
+        let procedure = program.procedure(root.at(node));
         Planned { plans: plans(&program, &procedure, dma, Allowance::SURVEY), procedure }
     };
     let file: Vec<Planned> = procedures(document.tree.root()).into_iter().map(planned).collect();

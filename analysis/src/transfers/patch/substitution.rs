@@ -1,7 +1,7 @@
 //! Restates a callee's transfer in a caller, with the actual arguments in the place of the dummies.
 
 use fortdiff_rewrite::{Edit, Layout, Line, apply};
-use fortdiff_semantics::ir::{Attributes, Expr, Form, Procedure, Storage, Type, Variable, dummy_positions};
+use fortdiff_semantics::ir::{Attributes, Expr, Form, Procedure, Storage, Type, Variable};
 use fortdiff_tree::{Kind, Node, Span};
 
 use super::statements::items;
@@ -76,12 +76,7 @@ impl<'t> Substitution<'_, 't> {
     }
 
     fn actual_argument(&self, dummy: &Variable, position: usize) -> Option<Vec<u8>> {
-        let (callee, arguments) = (self.callee, &self.site.call.operands);
-        let named = |name: &[u8]| {
-            callee.dummies.iter().position(|it| it.is_some_and(|id| callee.variables[id].name == name))
-        };
-        let at = dummy_positions(arguments, named).into_iter().position(|it| it == Some(position))?;
-        let actual = arguments[at].argument();
+        let (callee, actual) = (self.callee, self.callee.actual_arguments(self.site.call)?[position]?);
 
         let has_side_effects = actual.any(&|it| {
             matches!(it.form, Form::Call(_)) || matches!(it.node.kind(), Kind::CAssignment | Kind::CUpdate)

@@ -7,7 +7,8 @@ use anyhow::Result;
 use fortdiff_parser::{Options, Suffix, parse};
 use fortdiff_poly::{Affine, Budget, Var};
 use fortdiff_semantics::effects::{self, FrameId, Role, Trace};
-use fortdiff_semantics::ir::{NoLibrary, Program, Unit, Usage, procedures};
+use fortdiff_semantics::index::{Index, Presence, Version};
+use fortdiff_semantics::ir::{Arena, Program, Usage, procedures};
 use serde::Deserialize;
 
 use crate::BUDGET;
@@ -23,11 +24,14 @@ pub enum Region {
 /// `None` stands for a problem with an access that is not affine or names several elements.
 pub fn problems(path: &Path, region: Region) -> Result<Vec<Option<Problem>>> {
     let document = parse(std::fs::read(path)?, Options { suffix: Suffix::of(path), ..Options::default() })?;
-    let program = Program::new(&NoLibrary);
-    let options = effects::Options { records: &|_| true, follows_calls: &|_| false, call_depth: 0 };
+    let (no_files, arena) = (Vec::new(), Arena::default());
+    let mut index = Index::new(&no_files);
+    let file = index.add(path.into(), Presence::Both, document.into());
+    let (program, file) = (Program::new(&index, Version::New, &arena), index.added(file));
+    let options = effects::Options { records: &|_| true, follows_calls: &|_| false };
     let mut problems = Vec::new();
-    for node in procedures(document.tree.root()) {
-        let procedure = program.procedure(Unit { document: &document, node });
+    for node in procedures(file.node) {
+        let procedure = program.procedure(file.at(node));
         let trace = effects::trace(&program, &procedure, &options);
         let is_region = |&frame: &FrameId| match region {
             Region::Procedure => frame == 0,

@@ -114,7 +114,7 @@ impl<'s, 'a> Survey<'s, 'a> {
             old: Some(old.id()),
             new: Some(new.id()),
             summary,
-            signature: None,
+            breaks_calls: false,
         });
     }
 

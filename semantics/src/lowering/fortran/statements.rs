@@ -3,11 +3,12 @@
 use fortdiff_tree::{Kind, Label, Node, Role};
 
 use super::Lowering;
-use super::names::Resolution;
+use crate::index::SymbolId;
 use crate::ir::{
-    Action, Arm, Attributes, Choice, Counter, Directive, Expr, Form, Jump, Loop, SideEffects, Statement,
-    Storage, Type, Unit, Usage, Variable, digest, mentioned,
+    Action, Arm, Attributes, Choice, Counter, Directive, Expr, Jump, Loop, SideEffects, Statement, Storage,
+    Type, Usage, Variable,
 };
+use crate::names::Resolution;
 
 /// A label and the references to it compare equal.
 fn label_of(node: Node<'_>) -> Label<'_> {
@@ -45,7 +46,7 @@ impl<'t> Lowering<'_, 't> {
             Kind::CppConditional => {
                 let arm = |node: Node<'t>| Arm {
                     node,
-                    test: (node.kind() != Kind::CppElse).then(|| Expr::syntax(node, Vec::new())),
+                    test: (node.kind() != Kind::CppElse).then(|| Expr::token(node)),
                     body: self.list(node),
                 };
                 let arms: Vec<Arm> = node.body().filter(|arm| arm.kind().is_cpp_frame()).map(arm).collect();
@@ -93,7 +94,9 @@ impl<'t> Lowering<'_, 't> {
             }
             Kind::Return | Kind::Stop | Kind::ErrorStop => {
                 if node.kind() != Kind::Return || !node.is_leaf() {
-                    let expr = Expr::syntax(node, self.expressions(node.children()))
+                    let expr = self
+                        .arena
+                        .syntax(node, &self.expressions(node.children()))
                         .with_side_effects(SideEffects::VISIBLE);
                     out.push(Statement::new(node, Action::Evaluate(expr)));
                 }
@@ -115,13 +118,13 @@ impl<'t> Lowering<'_, 't> {
     /// A statement whose meaning is out of sight. Whatever it holds is still lowered.
     fn hidden(&mut self, node: Node<'t>) -> Action<'t> {
         let is_definition = matches!(node.kind(), Kind::CppDefine | Kind::CppUndef | Kind::CppOther);
-        let verbatim = node.head().map(Expr::verbatim).collect();
-        let head = Expr::syntax(node, verbatim).with_side_effects(SideEffects::all());
+        let verbatim: Vec<Expr> = node.head().map(|part| self.arena.verbatim(part)).collect();
+        let head = self.arena.syntax(node, &verbatim).with_side_effects(SideEffects::all());
         if node.body().next().is_none() || is_definition {
             return Action::Evaluate(head);
         }
         let mut body = self.list(node);
-        body.push(Statement::new(node, Action::Evaluate(head.clone())));
+        body.push(Statement::new(node, Action::Evaluate(head)));
         Action::Block { head: Some(head), target: node.id(), body }
     }
 
@@ -155,14 +158,16 @@ impl<'t> Lowering<'_, 't> {
         let (mut target, value) = (self.expression(target), self.expression(value));
         if target.reference().is_none() {
             // A statement function, a coarray or a macro.
-            let mut operands = vec![target.used(Usage::Unseen), value];
-            operands.iter_mut().for_each(|operand| self.expose_all(operand));
+            let operands = [self.arena.used(target, Usage::Unseen), value];
+            operands.iter().for_each(|operand| self.expose_all(operand));
             return Action::Evaluate(
-                Expr::syntax(node, operands).with_side_effects(SideEffects::UNKNOWN_CALL),
+                self.arena.syntax(node, &operands).with_side_effects(SideEffects::UNKNOWN_CALL),
             );
         }
         let is_substring = target.ty == Type::Character && target.operands.last().is_some_and(Expr::is_range);
-        target.set_usage(if self.is_masked || is_substring { Usage::Update } else { Usage::Write });
+        target = self
+            .arena
+            .used(target, if self.is_masked || is_substring { Usage::Update } else { Usage::Write });
         let is_intrinsic = target.ty.is_numeric() && value.ty.is_numeric()
             || target.ty == value.ty && !target.ty.may_be_overloaded();
         Action::Assign {
@@ -175,32 +180,33 @@ impl<'t> Lowering<'_, 't> {
         }
     }
 
-    fn expose_all(&mut self, expr: &mut Expr<'t>) {
-        if let Form::Reference(reference) = &mut expr.form {
-            self.variables[reference.variable].attributes |= Attributes::EXPOSED;
-        }
-        expr.operands.iter_mut().for_each(|operand| self.expose_all(operand));
+    fn expose_all(&mut self, expr: &Expr<'t>) {
+        expr.walk(&mut |part| {
+            if let Some(reference) = part.reference() {
+                self.variables[reference.variable].attributes |= Attributes::EXPOSED;
+            }
+        });
     }
 
     fn select(&mut self, node: Node<'t>) -> Action<'t> {
         let is_case = node.kind() == Kind::SelectCase;
-        let operands = Self::head(node)
+        let operands: Vec<Expr> = Self::head(node)
             .map(|part| if is_case { self.expression(part) } else { self.associate(part, false) })
             .collect();
         let arm = |arm: Node<'t>| {
-            let cases = arm
+            let cases: Vec<Expr> = arm
                 .head()
-                .map(|case| if is_case { self.expression(case) } else { Expr::verbatim(case) })
+                .map(|case| if is_case { self.expression(case) } else { self.arena.verbatim(case) })
                 .collect();
             Arm {
                 node: arm,
-                test: (arm.kind() != Kind::Default).then(|| Expr::syntax(arm, cases)),
+                test: (arm.kind() != Kind::Default).then(|| self.arena.syntax(arm, &cases)),
                 body: self.list(arm),
             }
         };
         let mut arms: Vec<Arm> = node.body().map(arm).collect();
         arms.sort_by_key(|arm| arm.test.is_none());
-        Action::Branch { choice: Choice::Select(Expr::syntax(node, operands)), arms }
+        Action::Branch { choice: Choice::Select(self.arena.syntax(node, &operands)), arms }
     }
 
     /// `name => selector`, or a name alone in SELECT TYPE.
@@ -208,20 +214,18 @@ impl<'t> Lowering<'_, 't> {
         let (name, selector) = match (node.kind(), node.children().next(), node.children().last()) {
             (Kind::Rename, Some(name), Some(selector)) => (name, selector),
             (Kind::Name, ..) => (node, node),
-            _ => return Expr::verbatim(node).with_side_effects(SideEffects::all()),
+            _ => return self.arena.verbatim(node).with_side_effects(SideEffects::all()),
         };
-        let selector = self.expression(selector).used(Usage::Unseen);
+        let selector = self.arena.used(self.expression(selector), Usage::Unseen);
         let of = selector.reference().map(|reference| reference.variable);
-        let mut variable = Variable::new(
-            name,
-            Storage::Alias(of),
-            digest((name.value(), of.map(|of| self.variables[of].origin))),
-        );
+        let holder = of.map_or(SymbolId::CONSTRUCTS, |of| self.variables[of].origin);
+        let origin = self.program.symbol(self.program.symbol(holder, b"=>"), name.value());
+        let mut variable = Variable::new(name, Storage::Alias(of), origin);
         variable.attributes = Attributes::SCOPED;
         let mut found = None;
         if keeps_type {
             (variable.ty, variable.rank) = (selector.ty, selector.rank.map(usize::from));
-            found = of.and_then(|of| self.symbols[of].clone());
+            found = of.and_then(|of| self.symbols[of]);
         }
         if let Some(of) = of {
             variable.attributes |= self.variables[of].attributes & Attributes::VOLATILE;
@@ -232,8 +236,8 @@ impl<'t> Lowering<'_, 't> {
         }
         let id = self.add(variable, found);
         self.bindings.push((name.value(), id));
-        let alias = self.expression(name).used(Usage::Bind);
-        Expr::syntax(node, vec![selector, alias])
+        let alias = self.arena.used(self.expression(name), Usage::Bind);
+        self.arena.syntax(node, &[selector, alias])
     }
 
     fn headed(&mut self, node: Node<'t>) -> Action<'t> {
@@ -265,18 +269,18 @@ impl<'t> Lowering<'_, 't> {
             SideEffects::empty()
         };
         Action::Block {
-            head: Some(Expr::syntax(node, operands).with_side_effects(side_effects)),
+            head: Some(self.arena.syntax(node, &operands).with_side_effects(side_effects)),
             target: node.id(),
             body: self.list(node),
         }
     }
 
     fn block(&mut self, node: Node<'t>) -> Action<'t> {
-        let inner = self.program.scope(Unit { node, ..self.unit });
-        let outer = std::mem::replace(&mut self.scope, inner.clone());
+        let inner = self.program.scope(self.unit.at(node));
+        let outer = std::mem::replace(&mut self.scope, inner);
         let bindings = self.bindings.clone();
-        self.bindings.retain(|(name, _)| !inner.symbols.contains_key(name));
-        let is_declared = |it: &Node| it.kind() == Kind::Entity && inner.symbols.contains_key(it.value());
+        self.bindings.retain(|(name, _)| inner.get(name).is_none());
+        let is_declared = |it: &Node| it.kind() == Kind::Entity && inner.get(it.value()).is_some();
         let entities = node
             .body()
             .filter(|it| it.kind() == Kind::TypeDeclaration)
@@ -294,11 +298,12 @@ impl<'t> Lowering<'_, 't> {
                 it.kind().is_specification()
                     || it.kind().is_cpp_frame() && it.subtree().any(|it| it.kind().is_specification())
             })
-            .map(Expr::verbatim)
+            .map(|part| self.arena.verbatim(part))
             .collect();
-        let is_finalized =
-            inner.symbols.values().any(|symbol| symbol.ty.is_some_and(|ty| ty.kind() != Kind::IntrinsicType));
-        let head = Expr::syntax(node, declarations).with_side_effects(if is_finalized {
+        let is_finalized = inner
+            .symbols()
+            .any(|symbol| symbol.ty.is_some_and(|ty| self.program.node(ty).kind() != Kind::IntrinsicType));
+        let head = self.arena.syntax(node, &declarations).with_side_effects(if is_finalized {
             SideEffects::UNKNOWN_CALL
         } else {
             SideEffects::empty()
@@ -314,7 +319,7 @@ impl<'t> Lowering<'_, 't> {
         }
         let [first, last, step] =
             <[Expr; 3]>::try_from(bounds).ok().filter(|_| index.variable().is_some())?;
-        Some(Counter { index: index.used(Usage::Write), first, last, step, retests: false })
+        Some(Counter { index: self.arena.used(index, Usage::Write), first, last, step, retests: false })
     }
 
     fn concurrent_header(&mut self, header: Node<'t>) -> (Vec<Counter<'t>>, Vec<Expr<'t>>) {
@@ -332,7 +337,7 @@ impl<'t> Lowering<'_, 't> {
             counters.extend(self.counter(range, index));
         }
         self.bindings.extend(bound);
-        (counters, self.expressions(rest.into_iter()))
+        (counters, self.expressions(rest.into_iter()).into_vec())
     }
 
     fn do_loop(&mut self, node: Node<'t>) -> Action<'t> {
@@ -358,7 +363,7 @@ impl<'t> Lowering<'_, 't> {
             (&[control], Some(test)) if control.kind() == Kind::While => {
                 let mut body = vec![Statement::when(
                     node,
-                    self.expression(test).negated(),
+                    self.arena.negated(self.expression(test)),
                     vec![Statement::jump(node, Jump::Exit(target))],
                 )];
                 body.extend(self.list(node));
@@ -366,7 +371,7 @@ impl<'t> Lowering<'_, 't> {
             }
             (&[control], Some(header)) if control.kind() == Kind::Concurrent => {
                 let mut locality = self.expressions(control.children().skip(1));
-                locality.iter_mut().for_each(mentioned);
+                locality.iter_mut().for_each(|it| *it = self.arena.mentioned(*it));
                 let (counters, masks) = self.concurrent_header(header);
                 let mut body = self.list(node);
                 for mask in masks {
@@ -376,7 +381,7 @@ impl<'t> Lowering<'_, 't> {
                 for (depth, counter) in (0..).zip(counters.into_iter().rev()) {
                     body = vec![Statement::new(
                         node,
-                        make(target + depth, Some(counter), Some(locality.clone()), body),
+                        make(target + depth, Some(counter), Some(locality.to_vec()), body),
                     )];
                 }
                 body.pop()
@@ -391,11 +396,11 @@ impl<'t> Lowering<'_, 't> {
         let operands = self.expressions(node.children());
         let [value, negative, zero, positive] = &operands[..] else { return self.hidden(node) };
         if !value.ty.is_integer() || !value.is_pure() {
-            return dispatch(node, Expr::syntax(node, operands));
+            return dispatch(node, self.arena.syntax(node, &operands));
         }
         let arm = |sign: Option<&[u8]>, label: &Expr<'t>| Arm {
             node,
-            test: sign.map(|sign| Expr::comparison(node, sign, value.clone(), Expr::integer(node, 0))),
+            test: sign.map(|sign| self.arena.comparison(node, sign, *value, Expr::integer(node, 0))),
             body: vec![Statement::jump(node, Jump::GoTo(label_of(label.node)))],
         };
         let arms =
@@ -409,16 +414,16 @@ impl<'t> Lowering<'_, 't> {
 
     fn directive(&mut self, node: Node<'t>) -> Action<'t> {
         let mut clauses: Vec<Expr> = node.head().map(|clause| self.clause(clause)).collect();
-        clauses.iter_mut().for_each(mentioned);
+        clauses.iter_mut().for_each(|it| *it = self.arena.mentioned(*it));
         Action::Directive(Box::new(Directive { node, clauses, body: self.list(node), is_borrowed: false }))
     }
 
     fn clause(&mut self, node: Node<'t>) -> Expr<'t> {
         match node.kind() {
             // A section in a clause says nothing of the array's rank, and a modifier is no call.
-            Kind::Modifiers | Kind::Token => Expr::verbatim(node),
+            Kind::Modifiers | Kind::Token => self.arena.verbatim(node),
             kind if kind.role() == Role::Clause || kind.is_inline_frame() => {
-                Expr::syntax(node, node.children().map(|part| self.clause(part)).collect())
+                self.arena.syntax(node, &node.children().map(|part| self.clause(part)).collect::<Vec<_>>())
             }
             _ => self.expression(node),
         }
@@ -429,7 +434,7 @@ impl<'t> Lowering<'_, 't> {
         let mut parts = node.children();
         Some(match node.kind() {
             Kind::Call if node.child(Kind::Chevrons).is_none() => {
-                let (callee, arguments) = (parts.next()?, parts.flat_map(Node::children).collect());
+                let (callee, arguments) = (parts.next()?, parts.flat_map(Node::children));
                 if callee.kind() == Kind::Name {
                     self.call(node, callee, arguments)
                 } else {
@@ -439,24 +444,27 @@ impl<'t> Lowering<'_, 't> {
             }
             Kind::PointerAssignment => {
                 let (pointer, target) = (self.expression(parts.next()?), self.expression(parts.next()?));
-                Expr::syntax(node, vec![target.used(Usage::Inquiry), pointer.used(Usage::Bind)])
+                self.arena.syntax(
+                    node,
+                    &[self.arena.used(target, Usage::Inquiry), self.arena.used(pointer, Usage::Bind)],
+                )
             }
             Kind::Allocate | Kind::Deallocate | Kind::Nullify => {
                 let operands: Vec<Expr> = parts.map(|part| self.allocated(part)).collect();
                 let is_finalized =
                     operands.iter().any(|it| !it.is_syntax(Kind::Specifier) && it.ty.may_be_overloaded());
-                Expr::syntax(node, operands).with_side_effects(if is_finalized {
+                self.arena.syntax(node, &operands).with_side_effects(if is_finalized {
                     SideEffects::UNKNOWN_CALL
                 } else {
                     SideEffects::empty()
                 })
             }
             Kind::Transfer | Kind::Print | Kind::FileOperation => self.input_output(node),
-            Kind::ComputedGoTo => Expr::syntax(node, self.expressions(parts)),
-            Kind::Pause | Kind::ImageControl => {
-                Expr::syntax(node, parts.map(|part| self.item(part, Usage::Unseen)).collect())
-                    .with_side_effects(SideEffects::UNKNOWN_CALL)
-            }
+            Kind::ComputedGoTo => self.arena.syntax(node, &self.expressions(parts)),
+            Kind::Pause | Kind::ImageControl => self
+                .arena
+                .syntax(node, &parts.map(|part| self.item(part, Usage::Unseen)).collect::<Vec<_>>())
+                .with_side_effects(SideEffects::UNKNOWN_CALL),
             _ => return None,
         })
     }
@@ -466,20 +474,22 @@ impl<'t> Lowering<'_, 't> {
             Kind::Specifier => self.specifier(node, matches!(node.value(), b"stat" | b"errmsg")),
             Kind::Apply => {
                 let mut parts = node.children();
-                let object = parts.next().map(|object| self.expression(object).used(Usage::Bind));
+                let object = parts.next().map(|object| self.arena.used(self.expression(object), Usage::Bind));
                 let ty = object.as_ref().map_or(Type::Unknown, |object| object.ty);
-                let operands = self.expressions(parts).into_iter().chain(object).collect();
-                Expr { ty, ..Expr::syntax(node, operands) }
+                let operands: Vec<Expr> = self.expressions(parts).into_iter().chain(object).collect();
+                Expr { ty, ..self.arena.syntax(node, &operands) }
             }
-            Kind::Name | Kind::Member => self.expression(node).used(Usage::Bind),
+            Kind::Name | Kind::Member => self.arena.used(self.expression(node), Usage::Bind),
             Kind::IntrinsicType | Kind::DerivedType => self.expression(node),
-            _ => Expr::syntax(node, node.children().map(|part| self.allocated(part)).collect()),
+            _ => {
+                self.arena.syntax(node, &node.children().map(|part| self.allocated(part)).collect::<Vec<_>>())
+            }
         }
     }
 
     fn specifier(&mut self, node: Node<'t>, is_output: bool) -> Expr<'t> {
         let usage = if is_output { Usage::Update } else { Usage::Read };
-        Expr::syntax(node, self.expressions(node.children())).used(usage)
+        self.arena.used(self.arena.syntax(node, &self.expressions(node.children())), usage)
     }
 
     fn input_output(&mut self, node: Node<'t>) -> Expr<'t> {
@@ -493,7 +503,7 @@ impl<'t> Lowering<'_, 't> {
         for (position, &control) in controls.iter().enumerate() {
             let is_group = |name: Node<'t>| {
                 name.kind() == Kind::Name
-                    && !matches!(self.program.resolve(&self.scope, name.value()), Resolution::Found(it) if !it.symbol().attributes.contains(Attributes::AMBIGUOUS))
+                    && !matches!(self.program.resolve(self.scope, name.value()), Resolution::Found(it) if !it.symbol.attributes.contains(Attributes::AMBIGUOUS))
             };
             if (position > 0 || node.kind() == Kind::Print) && control.subtree().any(is_group) {
                 side_effects |= SideEffects::UNKNOWN_CALL;
@@ -512,11 +522,10 @@ impl<'t> Lowering<'_, 't> {
                     let control = self.expression(control);
                     let is_written = position == 0 && verb == b"write" && !control.ty.is_integer();
                     let usage = if control.ty == Type::Character { Usage::Update } else { Usage::Unseen };
-                    control.used(if is_written || matches!(verb, b"encode" | b"decode") {
-                        usage
-                    } else {
-                        Usage::Read
-                    })
+                    self.arena.used(
+                        control,
+                        if is_written || matches!(verb, b"encode" | b"decode") { usage } else { Usage::Read },
+                    )
                 }
             });
         }
@@ -531,9 +540,9 @@ impl<'t> Lowering<'_, 't> {
             if items.iter().any(|item| item.ty.may_be_overloaded()) {
                 side_effects |= SideEffects::UNKNOWN_CALL;
             }
-            operands.push(Expr::syntax(node, items));
+            operands.push(self.arena.syntax(node, &items));
         }
-        Expr::syntax(node, operands).with_side_effects(side_effects)
+        self.arena.syntax(node, &operands).with_side_effects(side_effects)
     }
 }
 

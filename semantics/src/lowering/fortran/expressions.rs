@@ -1,16 +1,18 @@
 //! Lowers Fortran expressions, and makes a variable of each name that they use.
 
-use fortdiff_tree::{Kind, Node, Role};
+use fortdiff_tree::{Kind, Node};
+use rustc_hash::FxHashSet;
 
-use super::Lowering;
-use super::names::{Found, Resolution};
+use super::{Lowering, Operands};
+use crate::index::SymbolId;
 use crate::ir::{
-    Attributes, Bounds, Expansion, Expr, Form, Operator, Precision, Reference, SideEffects, Storage, Type,
-    Usage, VarId, Variable, digest,
+    Attributes, Bounds, Expr, Form, Operator, Precision, Reference, SideEffects, Storage, Type, Usage, VarId,
+    Variable,
 };
+use crate::names::{Expansion, Found, Resolution};
 
 impl<'t> Lowering<'_, 't> {
-    pub(super) fn expressions(&mut self, nodes: impl Iterator<Item = Node<'t>>) -> Vec<Expr<'t>> {
+    pub(super) fn expressions(&mut self, nodes: impl Iterator<Item = Node<'t>>) -> Operands<'t> {
         nodes.map(|node| self.expression(node)).collect()
     }
 
@@ -39,16 +41,16 @@ impl<'t> Lowering<'_, 't> {
             self.expected_integer = outer;
             return expr;
         }
-        let typed = |ty| Expr { ty, rank: Some(0), ..Expr::syntax(node, Vec::new()) };
+        let typed = |ty| Expr { ty, rank: Some(0), ..Expr::token(node) };
         match node.kind() {
             Kind::Integer => {
                 let digits = node.value().split(|&byte| byte == b'_').next().unwrap_or_default();
-                let ty = Type::Integer(self.program.literal_kind(&self.scope, node.value()));
+                let ty = Type::Integer(self.program.literal_kind(self.scope, node.value()));
                 String::from_utf8_lossy(digits)
                     .parse()
                     .map_or_else(|_| typed(ty), |value| Expr { ty, ..Expr::integer(node, value) })
             }
-            Kind::Real => typed(Type::Real(self.program.literal_kind(&self.scope, node.value()))),
+            Kind::Real => typed(Type::Real(self.program.literal_kind(self.scope, node.value()))),
             Kind::Logical => typed(Type::Logical),
             Kind::String => typed(Type::Character),
             Kind::Omitted => Expr::omitted(node),
@@ -56,21 +58,21 @@ impl<'t> Lowering<'_, 't> {
             Kind::Range | Kind::Colon => {
                 let mut parts: Vec<Expr> = node.children().map(|part| self.integer(part, Some(0))).collect();
                 parts.resize_with(parts.len().max(3), || Expr::omitted(node));
-                Expr { rank: Some(1), ..Expr::operation(node, Type::INTEGER, Operator::Range, parts) }
+                Expr { rank: Some(1), ..self.arena.operation(node, Type::INTEGER, Operator::Range, &parts) }
             }
             Kind::Parentheses | Kind::Unary | Kind::Binary => self.operation(node),
             Kind::ImpliedDo => self.implied_do(node, Usage::Read),
             Kind::KeywordArgument => {
                 let operands = self.expressions(node.children());
                 let ty = operands.first().map_or(Type::Unknown, |value| value.ty);
-                Expr::new(node, ty, Form::Syntax(node.label()), operands)
+                self.arena.expr(node, ty, Form::Syntax(node.label()), &operands)
             }
             Kind::ArrayConstructor => {
                 let items = self.expressions(node.children());
                 Expr {
                     ty: items.first().map_or(Type::Unknown, |item| item.ty),
                     rank: Some(1),
-                    ..Expr::syntax(node, items)
+                    ..self.arena.syntax(node, &items)
                 }
             }
             kind => {
@@ -83,7 +85,7 @@ impl<'t> Lowering<'_, 't> {
                 if matches!(kind, Kind::PassingMode | Kind::Coindex) {
                     self.expose(&mut operands);
                 }
-                Expr::syntax(node, operands).with_side_effects(side_effects)
+                self.arena.syntax(node, &operands).with_side_effects(side_effects)
             }
         }
     }
@@ -93,7 +95,7 @@ impl<'t> Lowering<'_, 't> {
         for operand in operands {
             if let Some(reference) = operand.argument().reference() {
                 self.variables[reference.variable].attributes |= Attributes::TARGET;
-                operand.set_usage(Usage::Unseen);
+                *operand = self.arena.used(*operand, Usage::Unseen);
             }
         }
     }
@@ -109,8 +111,8 @@ impl<'t> Lowering<'_, 't> {
             let index = parts.next();
             let mut bounds = self.expressions(parts);
             index.filter(|_| is_in_constructor).inspect(|&index| self.bind_index(index));
-            bounds.extend(index.map(|index| self.expression(index).used(Usage::Write)));
-            Expr::syntax(control, bounds)
+            bounds.extend(index.map(|index| self.arena.used(self.expression(index), Usage::Write)));
+            self.arena.syntax(control, &bounds)
         });
         let items = node
             .children()
@@ -118,23 +120,26 @@ impl<'t> Lowering<'_, 't> {
             .map(|item| self.item(item, usage));
         let operands: Vec<Expr> = control.into_iter().chain(items).collect();
         self.bindings.truncate(depth);
-        Expr { ty: operands.last().map_or(Type::Unknown, |item| item.ty), ..Expr::syntax(node, operands) }
+        Expr {
+            ty: operands.last().map_or(Type::Unknown, |item| item.ty),
+            ..self.arena.syntax(node, &operands)
+        }
     }
 
     /// An item of an input or output list.
     pub(super) fn item(&mut self, node: Node<'t>, usage: Usage) -> Expr<'t> {
         match node.kind() {
             Kind::ImpliedDo => self.implied_do(node, usage),
-            kind if kind.is_inline_frame() => {
-                Expr::syntax(node, node.children().map(|item| self.item(item, usage)).collect())
-            }
-            _ => self.expression(node).used(usage),
+            kind if kind.is_inline_frame() => self
+                .arena
+                .syntax(node, &node.children().map(|item| self.item(item, usage)).collect::<Vec<_>>()),
+            _ => self.arena.used(self.expression(node), usage),
         }
     }
 
     fn operation(&mut self, node: Node<'t>) -> Expr<'t> {
-        let mut operands = self.expressions(node.children());
-        let types: Vec<Type> = operands.iter().map(|operand| operand.ty).collect();
+        let operands = self.expressions(node.children());
+        let types: smallvec::SmallVec<[Type; 2]> = operands.iter().map(|operand| operand.ty).collect();
         let all = |test: fn(Type) -> bool| types.iter().all(|&ty| test(ty));
         let is_logical = all(|ty| ty == Type::Logical);
         let (operator, ty) = match (node.kind(), node.value(), &types[..]) {
@@ -149,8 +154,7 @@ impl<'t> Lowering<'_, 't> {
             (_, sign @ (b"<" | b"<=" | b">" | b">=" | b"==" | b"/="), &[_, _])
                 if all(Type::is_numeric) || all(|ty| ty == Type::Character) =>
             {
-                let (right, left) = (operands.remove(1), operands.remove(0));
-                return Expr::comparison(node, sign, left, right);
+                return self.arena.comparison(node, sign, operands[0], operands[1]);
             }
             (_, sign @ (b"+" | b"-" | b"*" | b"/" | b"**"), &[left, right]) if all(Type::is_numeric) => {
                 let operator = match sign {
@@ -163,11 +167,13 @@ impl<'t> Lowering<'_, 't> {
                 (operator, left.arithmetic(right))
             }
             _ => {
-                return Expr::new(node, Type::Unknown, Form::Syntax(node.label()), operands)
+                return self
+                    .arena
+                    .expr(node, Type::Unknown, Form::Syntax(node.label()), &operands)
                     .with_side_effects(SideEffects::UNKNOWN_CALL);
             }
         };
-        Expr::operation(node, ty, operator, operands)
+        self.arena.operation(node, ty, operator, &operands)
     }
 
     /// A name with its components and subscripts, or a call.
@@ -175,7 +181,7 @@ impl<'t> Lowering<'_, 't> {
         let mut children = node.children();
         let Some(base) = children.next() else { return self.name(node) };
         if node.kind() == Kind::Apply && base.kind() == Kind::Name && !self.is_data(base, node) {
-            return self.call(node, base, children.collect());
+            return self.call(node, base, children);
         }
         let outer = self.expected_integer.take();
         let mut whole = self.expression(base);
@@ -183,19 +189,22 @@ impl<'t> Lowering<'_, 't> {
         let Form::Reference(mut reference) = whole.form else {
             let mut operands = vec![whole];
             operands.extend(self.expressions(children));
-            return Expr::syntax(node, operands).with_side_effects(SideEffects::UNKNOWN_CALL);
+            return self.arena.syntax(node, &operands).with_side_effects(SideEffects::UNKNOWN_CALL);
         };
+        let mut subscripts = whole.operands;
         if node.kind() == Kind::Member {
             reference.variable = self.member(reference.variable, node);
             reference.layout = reference.layout.rotate_left(4);
         } else if self.variables[reference.variable].is(Attributes::PROCEDURE) {
-            return self.bound_call(node, whole, children.collect());
+            return self.bound_call(node, whole, children);
         } else {
-            let count = whole.operands.len();
-            whole.operands.extend(children.map(|subscript| self.integer(subscript, None)));
-            reference.layout += (whole.operands.len() - count) as u64;
+            let mut all = Operands::from_slice(whole.operands);
+            all.extend(children.map(|subscript| self.integer(subscript, None)));
+            subscripts = self.arena.list(&all);
+            let own = &subscripts[whole.operands.len()..];
+            reference.layout += own.len() as u64;
             let variable = &self.variables[reference.variable];
-            let has_section = whole.operands[count..].iter().any(Expr::is_range);
+            let has_section = own.iter().any(Expr::is_range);
             // A component of a type that is out of sight may be a type-bound function.
             if variable.rank.is_none()
                 && variable.is(Attributes::IMPLICIT)
@@ -205,13 +214,13 @@ impl<'t> Lowering<'_, 't> {
                 whole.side_effects |= SideEffects::UNKNOWN_CALL;
             }
         }
-        self.reference(node, reference, whole.operands).with_side_effects(whole.side_effects)
+        self.reference(node, reference, subscripts).with_side_effects(whole.side_effects)
     }
 
-    fn reference(&mut self, node: Node<'t>, reference: Reference, subscripts: Vec<Expr<'t>>) -> Expr<'t> {
+    fn reference(&mut self, node: Node<'t>, reference: Reference, subscripts: &'t [Expr<'t>]) -> Expr<'t> {
         let variable = &mut self.variables[reference.variable];
         if let (Type::Unknown, Some(rank)) = (variable.ty, self.expected_integer) {
-            variable.ty = Type::Integer(Precision::Named(variable.origin));
+            variable.ty = Type::Integer(Precision::Named(variable.origin.number()));
             variable.rank = variable.rank.or(rank.filter(|_| node.kind() != Kind::Apply));
         }
         let (ty, is_volatile) = (variable.ty, variable.is(Attributes::VOLATILE));
@@ -226,7 +235,8 @@ impl<'t> Lowering<'_, 't> {
             }
             (part, layout) = (variable.parent, layout >> 4);
         }
-        let expr = Expr { rank, ..Expr::new(node, ty, Form::Reference(reference), subscripts) };
+        let expr =
+            Expr { rank, ..Expr::leaf(node, ty, Form::Reference(reference)).with_operands(subscripts) };
         expr.with_side_effects(if is_volatile { SideEffects::UNKNOWN_CALL } else { SideEffects::empty() })
     }
 
@@ -239,7 +249,7 @@ impl<'t> Lowering<'_, 't> {
             _ => SideEffects::empty(),
         };
         let variable = self.variable(node);
-        self.reference(node, Reference { variable, usage: Usage::Read, layout: 0 }, Vec::new())
+        self.reference(node, Reference { variable, usage: Usage::Read, layout: 0 }, &[])
             .with_side_effects(side_effects)
     }
 
@@ -249,17 +259,18 @@ impl<'t> Lowering<'_, 't> {
         if has_section || self.bindings.iter().any(|&(bound, _)| bound == name.value()) {
             return true;
         }
-        match self.program.resolve(&self.scope, name.value()) {
+        match self.program.resolve(self.scope, name.value()) {
             _ if self.macros.expansion(name.value()).is_some() => false,
-            Resolution::Found(found) => found.symbol().shape.is_some(),
+            Resolution::Found(found) => found.symbol.shape.is_some(),
             Resolution::Undeclared => false,
-            Resolution::Imported(..) | Resolution::Unsure => self.assigned.contains(name.value()),
+            Resolution::Imported { .. } | Resolution::Unknown => self.assigned.contains(name.value()),
         }
     }
 
     pub(super) fn add(&mut self, variable: Variable<'t>, found: Option<Found<'t>>) -> VarId {
         self.variables.push(variable);
         self.symbols.push(found);
+        self.type_definitions.push(Default::default());
         VarId::from(self.variables.len() - 1)
     }
 
@@ -268,20 +279,22 @@ impl<'t> Lowering<'_, 't> {
         if let Some(&(_, id)) = self.bindings.iter().rev().find(|(bound, _)| *bound == name) {
             return id;
         }
-        let key = (self.scope.unit.node.id(), name);
+        let key = (self.scope.unit.0.node, name);
         if let Some(&id) = self.by_name.get(&key) {
             return id;
         }
-        let resolution = self.program.resolve(&self.scope, name);
-        let identity = match &resolution {
-            Resolution::Found(found) => (found.scope.unit.key(), found.origin()),
-            Resolution::Imported(module, name) => ((0, 0), digest((module, name))),
-            _ => ((0, 0), digest(name)),
+        let resolution = self.program.resolve(self.scope, name);
+        let identity = match resolution {
+            Resolution::Found(found) => (Some(found.scope.unit), self.program.origin(found)),
+            Resolution::Imported { module, name } => (None, self.program.imported_origin(module, name)),
+            _ => (None, self.program.name_id(name)),
         };
         let id = self.by_identity.get(&identity).copied().unwrap_or_else(|| {
             let id = match resolution {
-                Resolution::Found(found) => self.declared(node, found),
-                Resolution::Undeclared if self.macros.expansion(name).is_none() => self.undeclared(node),
+                Resolution::Found(found) => self.declared(node, found, identity.1),
+                Resolution::Undeclared if self.macros.expansion(name).is_none() => {
+                    self.undeclared(node, identity.1)
+                }
                 _ => self.add(Variable::new(node, Storage::Unresolved, identity.1), None),
             };
             self.by_identity.insert(identity, id);
@@ -293,19 +306,23 @@ impl<'t> Lowering<'_, 't> {
         id
     }
 
-    fn undeclared(&mut self, node: Node<'t>) -> VarId {
-        let (name, mut variable) =
-            (node.value(), Variable::new(node, Storage::Unresolved, digest(node.value())));
-        if let Some(ty) = self.program.implicit_type(&self.scope, name) {
-            let is_hosted = self.unit.node.units().nth(1).is_some_and(|host| {
-                let mut own = host.body().filter(|it| it.kind().role() != Role::Unit).flat_map(Node::subtree);
-                own.any(|it| it.value() == name)
-            });
+    fn undeclared(&mut self, node: Node<'t>, origin: SymbolId) -> VarId {
+        let (name, mut variable) = (node.value(), Variable::new(node, Storage::Unresolved, origin));
+        if let Some(ty) = self.program.implicit_type(self.scope, name) {
+            let is_hosted = self.host_names().contains(name);
             variable.storage = if is_hosted { Storage::Host } else { Storage::Local };
             (variable.ty, variable.rank) = (ty, Some(0));
             variable.attributes = Attributes::IMPLICIT | self.local_attributes(name);
         }
         self.add(variable, None)
+    }
+
+    /// The names in the host's own statements, which may type them implicitly.
+    fn host_names(&mut self) -> &FxHashSet<&'t [u8]> {
+        self.host_names.get_or_insert_with(|| {
+            let statements = self.unit.node.units().nth(1).into_iter().flat_map(Node::body);
+            statements.filter(|it| !it.kind().is_unit()).flat_map(Node::subtree).map(Node::value).collect()
+        })
     }
 
     fn local_attributes(&self, name: &[u8]) -> Attributes {
@@ -316,19 +333,19 @@ impl<'t> Lowering<'_, 't> {
         attributes
     }
 
-    fn declared(&mut self, node: Node<'t>, found: Found<'t>) -> VarId {
-        let (scope, name) = (&found.scope, found.name());
-        let is_own = scope.unit.key() == self.unit.key();
-        let is_block = scope.unit.node.kind() == Kind::Block;
-        let storage = match scope.dummy_position(name) {
+    fn declared(&mut self, node: Node<'t>, found: Found<'t>, origin: SymbolId) -> VarId {
+        let (scope, name) = (found.scope, found.name);
+        let is_own = scope.unit == self.unit.id();
+        let is_block = scope.kind == Kind::Block;
+        let storage = match found.symbol.dummy {
             Some(position) if is_own => Storage::Dummy(position),
-            _ if is_own && scope.result == Some(name) => Storage::Result,
-            _ if matches!(scope.unit.node.kind(), Kind::Module | Kind::Submodule) => Storage::Global,
+            _ if is_own && scope.result().is_some_and(|result| result.name == name) => Storage::Result,
+            _ if matches!(scope.kind, Kind::Module | Kind::Submodule) => Storage::Global,
             _ if is_own || is_block => Storage::Local,
             _ => Storage::Host,
         };
-        let mut variable = Variable::new(node, storage, found.origin());
-        self.describe(&mut variable, &found);
+        let mut variable = Variable::new(node, storage, origin);
+        self.describe(&mut variable, found);
         variable.attributes.set(Attributes::SCOPED, is_block);
         if is_own || is_block {
             variable.attributes |= self.local_attributes(name)
@@ -339,36 +356,38 @@ impl<'t> Lowering<'_, 't> {
         self.add(variable, Some(found))
     }
 
-    fn describe(&self, variable: &mut Variable<'t>, found: &Found<'t>) {
-        let symbol = found.symbol();
-        let dimensions = || symbol.shape.into_iter().flat_map(Node::children);
+    fn describe(&self, variable: &mut Variable<'t>, found: Found<'t>) {
+        let symbol = found.symbol;
+        let shape = symbol.shape.map(|at| self.program.node(at));
+        let dimensions = || shape.into_iter().flat_map(Node::children);
         let is_countable =
             dimensions().all(|it| it.kind() != Kind::AssumedRank && !it.kind().is_inline_frame());
         variable.ty = self.program.type_of(found);
         variable.attributes |= symbol.attributes;
         variable.rank = (is_countable && !variable.is(Attributes::AMBIGUOUS)).then(|| dimensions().count());
         variable.constant = self.program.constant_of(found);
-        variable.declaration = symbol.declaration.clone();
+        variable.declaration = self.arena.collect(symbol.declaration.iter().map(|&at| self.program.node(at)));
         variable.attributes.set(Attributes::IMPLICIT, symbol.ty.is_none());
         variable.attributes.set(
             Attributes::ASSUMED_SIZE,
-            symbol.shape.is_some_and(|shape| shape.subtree().any(|it| it.kind() == Kind::Star)),
+            shape.is_some_and(|shape| shape.subtree().any(|it| it.kind() == Kind::Star)),
         );
     }
 
     /// Bounds are kept where they are constants, or expressions of plain arguments.
     fn lower_bounds(&mut self, id: VarId) {
-        let Some(found) = self.symbols[id].clone() else { return };
+        let Some(found) = self.symbols[id] else { return };
         let variable = &self.variables[id];
         let shapes =
             variable.declaration.iter().filter(|it| matches!(it.kind(), Kind::Shape | Kind::Dimension));
         let is_settled = variable.rank.is_some()
             && !variable.is(Attributes::POINTER | Attributes::ALLOCATABLE)
             && shapes.count() <= 1;
-        let Some(shape) = found.symbol().shape.filter(|_| is_settled) else { return };
-        let is_own = found.scope.unit.key() == self.scope.unit.key() && self.bindings.is_empty();
+        let Some(shape) = found.symbol.shape.filter(|_| is_settled) else { return };
+        let shape = self.program.node(shape);
+        let is_own = found.scope.unit == self.scope.unit && self.bindings.is_empty();
         let mut bound = |node: Node<'t>| {
-            if let Some(value) = self.program.constant_expression(&found.scope, node) {
+            if let Some(value) = self.program.constant_expression(found.scope, node) {
                 return Some(Expr::integer(node, value));
             }
             let is_simple = |part: Node| {
@@ -400,16 +419,22 @@ impl<'t> Lowering<'_, 't> {
         self.variables[id].bounds = shape.children().map(dimension).collect();
     }
 
+    pub(super) fn type_definition(&self, variable: VarId) -> Option<&'t crate::names::Scope> {
+        *self.type_definitions[variable].get_or_init(|| self.program.derived_type(self.symbols[variable]?))
+    }
+
     fn member(&mut self, parent: VarId, node: Node<'t>) -> VarId {
         if let Some(&id) = self.members.get(&(parent, node.value())) {
             return id;
         }
         let whole = &self.variables[parent];
-        let mut variable = Variable::new(node, whole.storage, digest((whole.origin, node.value())));
+        let mut variable =
+            Variable::new(node, whole.storage, self.program.symbol(whole.origin, node.value()));
         variable.parent = Some(parent);
-        let found =
-            self.symbols[parent].as_ref().and_then(|whole| self.program.component(whole, node.value()));
-        match &found {
+        let found = self
+            .type_definition(parent)
+            .and_then(|definition| self.program.component(definition, node.value()));
+        match found {
             Some(found) => self.describe(&mut variable, found),
             None => {
                 variable.attributes |= Attributes::POINTER | Attributes::ALLOCATABLE | Attributes::IMPLICIT
@@ -430,19 +455,19 @@ impl<'t> Lowering<'_, 't> {
 
     /// Makes a name stand for an index of the construct's own.
     pub(super) fn bind_index(&mut self, name: Node<'t>) {
-        let origin = digest((name.value(), "index"));
-        let id = self.by_identity.get(&((0, 0), origin)).copied().unwrap_or_else(|| {
+        let origin = self.program.symbol(SymbolId::CONSTRUCTS, name.value());
+        let id = self.by_identity.get(&(None, origin)).copied().unwrap_or_else(|| {
             let mut variable = Variable::new(name, Storage::Local, origin);
-            variable.ty = match self.program.resolve(&self.scope, name.value()) {
+            variable.ty = match self.program.resolve(self.scope, name.value()) {
                 Resolution::Found(found) => {
-                    Some(self.program.type_of(&found)).filter(|ty| ty.is_integer()).unwrap_or(Type::INTEGER)
+                    Some(self.program.type_of(found)).filter(|ty| ty.is_integer()).unwrap_or(Type::INTEGER)
                 }
                 _ => Type::INTEGER,
             };
             (variable.rank, variable.attributes) = (Some(0), Attributes::SCOPED);
             self.add(variable, None)
         });
-        self.by_identity.insert(((0, 0), origin), id);
+        self.by_identity.insert((None, origin), id);
         self.bindings.push((name.value(), id));
     }
 }

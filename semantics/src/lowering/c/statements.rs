@@ -4,11 +4,10 @@ use fortdiff_tree::{Kind, Label, Node};
 
 use super::Lowering;
 use super::expressions::{binary, truth};
-use crate::ir::gotos::falls_through;
 use crate::ir::{
-    Action, Arm, Attributes, Choice, Directive, Expr, Jump, Loop, SideEffects, Statement, Type, Usage,
-    mentioned,
+    Action, Arena, Arm, Attributes, Choice, Directive, Expr, Jump, Loop, SideEffects, Statement, Type, Usage,
 };
+use crate::lowering::gotos::falls_through;
 
 /// A case that falls through gets a copy of the next ones, in a `switch` of at most this many nodes.
 const MAX_COPIED_SWITCH: u32 = 2_000;
@@ -49,7 +48,7 @@ impl<'t> Lowering<'_, 't> {
         let action = match node.kind() {
             kind if kind.is_directive() => {
                 let mut clauses: Vec<Expr> = head.map(|clause| self.clause(clause)).collect();
-                clauses.iter_mut().for_each(mentioned);
+                clauses.iter_mut().for_each(|it| *it = self.arena.mentioned(*it));
                 if kind == Kind::OmpThreadprivate {
                     clauses.iter().for_each(|it| {
                         it.walk(&mut |part| {
@@ -69,7 +68,7 @@ impl<'t> Lowering<'_, 't> {
             Kind::CppConditional => {
                 let arm = |node: Node<'t>| Arm {
                     node,
-                    test: (node.kind() != Kind::CppElse).then(|| Expr::syntax(node, Vec::new())),
+                    test: (node.kind() != Kind::CppElse).then(|| Expr::token(node)),
                     body: self.list(node),
                 };
                 Action::Branch {
@@ -91,7 +90,7 @@ impl<'t> Lowering<'_, 't> {
                         .head()
                         .next()
                         .filter(|_| node.kind() == Kind::Then)
-                        .map(|test| truth(self.expression(test)));
+                        .map(|test| truth(self.arena, self.expression(test)));
                     Arm { node, test, body: self.block(node) }
                 };
                 Action::Branch { choice: Choice::If, arms: node.body().map(arm).collect() }
@@ -113,7 +112,7 @@ impl<'t> Lowering<'_, 't> {
             Kind::CLabel if let Some(label) = label_of(node) => Action::Label(label),
             Kind::CReturn if is_plain => {
                 let value = head.next().map(|value| {
-                    Expr::syntax(node, vec![self.expression(value)]).with_side_effects(SideEffects::VISIBLE)
+                    self.arena.syntax(node, &[self.expression(value)]).with_side_effects(SideEffects::VISIBLE)
                 });
                 out.extend(value.map(|value| Statement::new(node, Action::Evaluate(value))));
                 Action::Jump(Jump::Return)
@@ -136,7 +135,9 @@ impl<'t> Lowering<'_, 't> {
 
     /// A statement whose meaning is out of sight. Whatever it holds is still lowered.
     fn hidden(&mut self, node: Node<'t>) -> Action<'t> {
-        let head = Expr::syntax(node, node.head().map(Expr::verbatim).collect())
+        let head = self
+            .arena
+            .syntax(node, &node.head().map(|part| self.arena.verbatim(part)).collect::<Vec<_>>())
             .with_side_effects(SideEffects::all());
         if node.body().next().is_none() {
             return Action::Evaluate(head);
@@ -144,7 +145,7 @@ impl<'t> Lowering<'_, 't> {
         let (breaks, continues) = (std::mem::take(&mut self.breaks), std::mem::take(&mut self.continues));
         let mut body = self.block(node);
         (self.breaks, self.continues) = (breaks, continues);
-        body.push(Statement::new(node, Action::Evaluate(head.clone())));
+        body.push(Statement::new(node, Action::Evaluate(head)));
         Action::Block { head: Some(head), target: node.id(), body }
     }
 
@@ -161,7 +162,7 @@ impl<'t> Lowering<'_, 't> {
         if is_odd || all.iter().any(|it| it.attributes.contains(Attributes::PROCEDURE)) {
             out.push(Statement::new(
                 statement,
-                Action::Evaluate(Expr::verbatim(node).with_side_effects(SideEffects::all())),
+                Action::Evaluate(self.arena.verbatim(node).with_side_effects(SideEffects::all())),
             ));
         }
         for declared in all.into_iter().filter(|it| !it.attributes.contains(Attributes::PROCEDURE)) {
@@ -180,14 +181,20 @@ impl<'t> Lowering<'_, 't> {
                     || node.id() != statement.id(),
             );
             if self.variables[id].is(Attributes::SAVED | Attributes::CONSTANT) {
-                self.variables[id].declaration.extend(declared.value);
+                let variable = &mut self.variables[id];
+                variable.declaration =
+                    self.arena.list(&[variable.declaration, declared.value.as_slice()].concat());
                 continue;
             }
             out.push(Statement::new(statement, Action::Declare(id)));
             let whole = self.whole(declared.name, id);
             if !sizes.is_empty() {
-                let operands = sizes.into_iter().chain([whole.clone().used(Usage::Bind)]).collect();
-                out.push(Statement::new(statement, Action::Evaluate(Expr::syntax(declared.name, operands))));
+                let operands: Vec<Expr> =
+                    sizes.into_iter().chain([self.arena.used(whole, Usage::Bind)]).collect();
+                out.push(Statement::new(
+                    statement,
+                    Action::Evaluate(self.arena.syntax(declared.name, &operands)),
+                ));
             }
             if let Some(value) = declared.value {
                 let usage = if self.variables[id].is(Attributes::POINTER) && whole.ty == Type::Address {
@@ -196,7 +203,10 @@ impl<'t> Lowering<'_, 't> {
                     Usage::Write
                 };
                 let value = self.expression(value);
-                out.push(Statement::new(statement, assignment(value.node, whole.used(usage), value)));
+                out.push(Statement::new(
+                    statement,
+                    assignment(self.arena, value.node, self.arena.used(whole, usage), value),
+                ));
             }
         }
     }
@@ -210,7 +220,7 @@ impl<'t> Lowering<'_, 't> {
             }
             (Kind::CAssignment, b"=", &[target, value]) => {
                 let value = self.expression(value);
-                assignment(node, self.target(target, Usage::Write), value)
+                assignment(self.arena, node, self.target(target, Usage::Write), value)
             }
             (Kind::CAssignment | Kind::CUpdate, sign, &[target, ref operand @ ..]) => {
                 let target = self.target(target, Usage::Write);
@@ -224,8 +234,8 @@ impl<'t> Lowering<'_, 't> {
                     &[operand] => (&sign[..sign.len() - 1], self.expression(operand)),
                     _ => (if sign.contains(&b'-') { b"-".as_slice() } else { b"+" }, Expr::integer(node, 1)),
                 };
-                let value = binary(node, sign, target.clone().used(Usage::Read), operand);
-                assignment(node, target, value)
+                let value = binary(self.arena, node, sign, self.arena.used(target, Usage::Read), operand);
+                assignment(self.arena, node, target, value)
             }
             // Only a macro makes sense as a statement of one name.
             (Kind::Name, ..) => Action::Evaluate(self.expression(node).with_side_effects(SideEffects::all())),
@@ -241,7 +251,7 @@ impl<'t> Lowering<'_, 't> {
     fn leave_unless(&mut self, node: Node<'t>, test: Node<'t>) -> Statement<'t> {
         Statement::when(
             node,
-            truth(self.expression(test)).negated(),
+            self.arena.negated(truth(self.arena, self.expression(test))),
             vec![Statement::jump(node, Jump::Exit(node.id()))],
         )
     }
@@ -292,14 +302,14 @@ impl<'t> Lowering<'_, 't> {
         if !node.body().all(is_case) || node.subtree().any(is_tangled) {
             return None;
         }
-        let selector = Expr::syntax(node, vec![self.expression(node.head().next()?)]);
+        let selector = self.arena.syntax(node, &[self.expression(node.head().next()?)]);
         self.breaks.push(node.id());
         let mut arms: Vec<Arm> = self.scoped(|this| {
             let arm = |arm: Node<'t>| {
-                let cases = arm.head().map(|case| this.expression(case)).collect();
+                let cases: Vec<Expr> = arm.head().map(|case| this.expression(case)).collect();
                 Arm {
                     node: arm,
-                    test: (arm.kind() == Kind::CCase).then(|| Expr::syntax(arm, cases)),
+                    test: (arm.kind() == Kind::CCase).then(|| self.arena.syntax(arm, &cases)),
                     body: this.list(arm),
                 }
             };
@@ -323,19 +333,14 @@ impl<'t> Lowering<'_, 't> {
     }
 }
 
-fn assignment<'t>(node: Node<'t>, target: Expr<'t>, value: Expr<'t>) -> Action<'t> {
+fn assignment<'t>(arena: &'t Arena, node: Node<'t>, target: Expr<'t>, value: Expr<'t>) -> Action<'t> {
     match target.reference() {
         Some(reference) if reference.usage != Usage::Bind && target.ty != Type::Address => {
             Action::Assign { target, value }
         }
         _ => {
             let sign = Label { kind: Kind::CAssignment, value: b"=" };
-            Action::Evaluate(Expr::new(
-                node,
-                Type::Unknown,
-                crate::ir::Form::Syntax(sign),
-                vec![value, target],
-            ))
+            Action::Evaluate(arena.expr(node, Type::Unknown, crate::ir::Form::Syntax(sign), &[value, target]))
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use fortdiff_tree::{Document, Kind, Node};
+use fortdiff_tree::{Kind, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::macros::included_path;
-use crate::ir::program::address;
-use crate::ir::{Attributes, Library, Precision, Program, Type, Wanted, digest};
+use crate::Program;
+use crate::index::FileId;
+use crate::ir::{Attributes, Precision, Type, Unit, digest};
 
 const INCLUDE_DEPTH: usize = 3;
 
@@ -43,13 +43,12 @@ pub struct FileScope<'t> {
 }
 
 impl<'t> Program<'t> {
-    pub(super) fn c_file(&self, document: &'t Document) -> Rc<FileScope<'t>> {
-        let read = || {
+    pub(super) fn c_file(&self, unit: Unit<'t>) -> Rc<FileScope<'t>> {
+        self.remembered(&self.c_files, unit.file, || {
             let mut scope = FileScope::default();
-            scope.read(document.tree.root(), (document, self.library), 0, &mut FxHashSet::default());
+            scope.read(unit.document.tree.root(), (self, unit), 0, &mut FxHashSet::default());
             Rc::new(scope)
-        };
-        self.c_files.borrow_mut().entry(address(document)).or_insert_with(read).clone()
+        })
     }
 }
 
@@ -81,16 +80,18 @@ impl<'t> FileScope<'t> {
     fn read(
         &mut self,
         parent: Node<'t>,
-        source: (&'t Document, &'t dyn Library),
+        (program, user): (&Program<'t>, Unit<'t>),
         depth: usize,
-        seen: &mut FxHashSet<&'t [u8]>,
+        seen: &mut FxHashSet<FileId>,
     ) {
         for node in parent.body() {
             match node.kind() {
                 Kind::CDeclaration | Kind::CTypedef | Kind::CFunction => self.define(node),
-                Kind::CppInclude if depth < INCLUDE_DEPTH && seen.insert(node.value()) => {
-                    if let Some(header) = source.1.find(Wanted::File(included_path(node)), source.0) {
-                        self.read(header.tree.root(), source, depth + 1, seen);
+                Kind::CppInclude if depth < INCLUDE_DEPTH => {
+                    if let Some(header) = program.included(node, user)
+                        && seen.insert(header.file)
+                    {
+                        self.read(header.node, (program, user), depth + 1, seen);
                     }
                 }
                 Kind::OmpThreadprivate => {
@@ -101,7 +102,7 @@ impl<'t> FileScope<'t> {
                     }
                 }
                 kind if node.kind().is_cpp_frame() || kind == Kind::CLinkage || kind.is_directive() => {
-                    self.read(node, source, depth, seen)
+                    self.read(node, (program, user), depth, seen)
                 }
                 _ => {}
             }

@@ -1,17 +1,17 @@
 //! Replaces a jump to the end of its list by a branch: `if (c) cycle; rest` is `if (.not. c) rest`.
 
 use super::gotos::{falls_through, replace_jumps};
-use super::{Action, Arm, Choice, Jump, Operator, Statement};
+use crate::ir::{Action, Arena, Arm, Choice, Jump, Operator, Statement};
 
 /// Each early exit nests the rest of its list, and every analysis recurses on the nesting.
 const MAX_DEPTH: usize = 48;
 
-pub(super) fn simplify(body: &mut Vec<Statement>) {
-    simplify_list(body, &[Jump::Return], 0);
+pub(super) fn simplify<'t>(arena: &'t Arena, body: &mut Vec<Statement<'t>>) {
+    simplify_list(arena, body, &[Jump::Return], 0);
 }
 
 /// `tails` are the jumps that go where the end of the list goes.
-fn simplify_list<'t>(list: &mut Vec<Statement<'t>>, tails: &[Jump<'t>], depth: usize) {
+fn simplify_list<'t>(arena: &'t Arena, list: &mut Vec<Statement<'t>>, tails: &[Jump<'t>], depth: usize) {
     let mut pending = std::mem::take(list);
     pending.reverse();
     while let Some(mut statement) = pending.pop() {
@@ -24,9 +24,9 @@ fn simplify_list<'t>(list: &mut Vec<Statement<'t>>, tails: &[Jump<'t>], depth: u
         let own = if pending.is_empty() { tails } else { &[] };
         match &mut statement.action {
             Action::Branch { choice, arms } => {
-                arms.iter_mut().for_each(|arm| simplify_list(&mut arm.body, own, depth + 1));
+                arms.iter_mut().for_each(|arm| simplify_list(arena, &mut arm.body, own, depth + 1));
                 if matches!(choice, Choice::If) {
-                    tidy_arms(arms);
+                    normalize_arms(arena, arms);
                 }
             }
             Action::Loop(inner) => {
@@ -36,11 +36,11 @@ fn simplify_list<'t>(list: &mut Vec<Statement<'t>>, tails: &[Jump<'t>], depth: u
                         replace_jumps(statement, tail, exit);
                     }
                 }
-                simplify_list(&mut inner.body, &[cycle], depth + 1);
+                simplify_list(arena, &mut inner.body, &[cycle], depth + 1);
             }
             Action::Block { head: None, target, body } => {
                 let exit = Jump::Exit(*target);
-                simplify_list(body, &[&[exit], own].concat(), depth + 1);
+                simplify_list(arena, body, &[&[exit], own].concat(), depth + 1);
                 if !body.iter().any(|inner| inner.any(&|it| it.as_jump() == Some(exit))) {
                     // Its last branch may now take what follows the block.
                     let last = body
@@ -50,7 +50,7 @@ fn simplify_list<'t>(list: &mut Vec<Statement<'t>>, tails: &[Jump<'t>], depth: u
                     continue;
                 }
             }
-            _ => statement.bodies_mut().for_each(|body| simplify_list(body, &[], depth + 1)),
+            _ => statement.bodies_mut().for_each(|body| simplify_list(arena, body, &[], depth + 1)),
         }
         list.push(statement);
     }
@@ -85,7 +85,7 @@ fn absorb_rest<'t>(
 }
 
 /// Gives an IF with two ways one form, whichever way its test is written.
-fn tidy_arms(arms: &mut Vec<Arm>) {
+fn normalize_arms<'t>(arena: &'t Arena, arms: &mut Vec<Arm<'t>>) {
     if let [first, second] = &mut arms[..]
         && let (Some(test), None) = (&first.test, &second.test)
         && !second.body.is_empty()
@@ -95,7 +95,7 @@ fn tidy_arms(arms: &mut Vec<Arm>) {
             operator => operator == Some(Operator::Not),
         };
         if is_negative || first.body.is_empty() {
-            first.test = Some(test.ungrouped().clone().negated());
+            first.test = Some(arena.negated(*test.ungrouped()));
             std::mem::swap(&mut first.body, &mut second.body);
         }
     }

@@ -3,7 +3,7 @@
 use fortdiff_tree::{Kind, Label, Node};
 use rustc_hash::FxHashMap;
 
-use super::{Action, Jump, Loop, Procedure, Statement, Target};
+use crate::ir::{Action, Jump, Loop, Procedure, Statement, Target};
 
 /// Labels times statements. Past this the jumps stay, and the flow graph still follows them.
 const MAX_WORK: usize = 2_000_000;

@@ -3,10 +3,12 @@
 use fortdiff_tree::{Kind, Node, Role};
 
 use super::Lowering;
+use crate::index::Wanted;
 use crate::ir::{
-    Attributes, Callee, Expansion, Expr, Form, Operator, Precision, Reference, Routine, SideEffects, Storage,
-    Type, Usage, VarId, Wanted, digest,
+    Arena, Attributes, CallSite, CallTarget, Callee, Expr, Form, Operator, Precision, Reference, Routine,
+    SideEffects, Storage, Type, Usage, VarId, digest,
 };
+use crate::names::Expansion;
 
 /// Of `<math.h>`, for `double`. A final `f` gives the `float` function.
 const MATH: &str = "acos asin atan atan2 cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs floor fma fmax fmin fmod \
@@ -14,6 +16,10 @@ const MATH: &str = "acos asin atan atan2 cbrt ceil copysign cos cosh erf erfc ex
 /// They read their arguments and change nothing in the program.
 const OUTPUT: [&[u8]; 8] =
     [b"printf", b"fprintf", b"puts", b"putchar", b"fflush", b"sleep", b"usleep", b"rand"];
+
+/// Functions of the standard library, which cannot assign to an argument even if they are macros.
+const VALUES_ONLY: &str = "abort aligned_alloc assert atof atoi atol calloc exit fclose fgets fopen fread free fscanf fseek fwrite labs \
+    malloc memcmp memcpy memmove memset posix_memalign qsort realloc scanf snprintf sprintf srand sscanf strcmp strcpy strlen strncmp strncpy";
 
 pub(super) fn integer(text: &[u8]) -> Option<(i64, Type)> {
     let text = std::str::from_utf8(text).ok()?.to_ascii_lowercase();
@@ -34,16 +40,27 @@ pub(super) fn integer(text: &[u8]) -> Option<(i64, Type)> {
 }
 
 /// `left sign right`, for a sign that changes neither.
-pub(super) fn binary<'t>(node: Node<'t>, sign: &'t [u8], left: Expr<'t>, right: Expr<'t>) -> Expr<'t> {
+pub(super) fn binary<'t>(
+    arena: &'t Arena,
+    node: Node<'t>,
+    sign: &'t [u8],
+    left: Expr<'t>,
+    right: Expr<'t>,
+) -> Expr<'t> {
     let (is_numeric, ty) = (left.ty.is_numeric() && right.ty.is_numeric(), left.ty.arithmetic(right.ty));
     let are_comparable = [left.ty, right.ty].iter().all(|ty| ty.is_numeric() || *ty == Type::Unknown);
     let operator = match sign {
         b"&&" | b"||" => {
             let operator = if sign == b"&&" { Operator::And } else { Operator::Or };
-            return Expr::operation(node, Type::Logical, operator, vec![truth(left), truth(right)]);
+            return arena.operation(
+                node,
+                Type::Logical,
+                operator,
+                &[truth(arena, left), truth(arena, right)],
+            );
         }
         b"<" | b"<=" | b">" | b">=" | b"==" | b"!=" if are_comparable => {
-            return Expr::comparison(node, sign, left, right);
+            return arena.comparison(node, sign, left, right);
         }
         _ if !is_numeric && !are_comparable => Operator::Elemental(sign),
         b"+" => Operator::Add,
@@ -54,14 +71,14 @@ pub(super) fn binary<'t>(node: Node<'t>, sign: &'t [u8], left: Expr<'t>, right: 
         _ => Operator::Elemental(sign),
     };
     let ty = if matches!(sign, b"<<" | b">>") { left.ty.arithmetic(Type::INTEGER) } else { ty };
-    Expr { rank: Some(0), ..Expr::operation(node, ty, operator, vec![left, right]) }
+    Expr { rank: Some(0), ..arena.operation(node, ty, operator, &[left, right]) }
 }
 
 /// A value as a condition.
-pub(super) fn truth(value: Expr) -> Expr {
+pub(super) fn truth<'t>(arena: &'t Arena, value: Expr<'t>) -> Expr<'t> {
     match value.ty {
         Type::Logical => value,
-        _ => Expr::comparison(value.node, b"!=", value.clone(), Expr::integer(value.node, 0)),
+        _ => arena.comparison(value.node, b"!=", value, Expr::integer(value.node, 0)),
     }
 }
 
@@ -77,7 +94,9 @@ impl<'t> Lowering<'_, 't> {
             let variable = &self.variables[reference.variable];
             if expr.ty == Type::Address || variable.rank.is_none() && variable.storage != Storage::Unresolved
             {
-                expr.set_usage(if expr.ty == Type::Address { Usage::Inquiry } else { Usage::Read });
+                expr = self
+                    .arena
+                    .used(expr, if expr.ty == Type::Address { Usage::Inquiry } else { Usage::Read });
                 self.expose(reference.variable);
             }
         }
@@ -89,9 +108,9 @@ impl<'t> Lowering<'_, 't> {
         let expr = self.place(node);
         match (expr.reference(), expr.ty) {
             (None, _) => expr.with_side_effects(SideEffects::READS | SideEffects::WRITES),
-            (_, Type::Address) => expr.used(Usage::Bind),
-            (_, Type::Unknown) => expr.used(Usage::Update),
-            _ => expr.used(usage),
+            (_, Type::Address) => self.arena.used(expr, Usage::Bind),
+            (_, Type::Unknown) => self.arena.used(expr, Usage::Update),
+            _ => self.arena.used(expr, usage),
         }
     }
 
@@ -103,7 +122,8 @@ impl<'t> Lowering<'_, 't> {
         let variable = &self.variables[reference.variable];
         let is_element = variable.rank.is_none_or(|rank| rank as u64 == reference.layout & 15);
         let ty = if is_element { variable.ty } else { Type::Address };
-        let expr = Expr { rank: Some(0), ..Expr::new(node, ty, Form::Reference(reference), subscripts) };
+        let expr =
+            Expr { rank: Some(0), ..self.arena.expr(node, ty, Form::Reference(reference), &subscripts) };
         expr.with_side_effects(if variable.is(Attributes::VOLATILE) {
             SideEffects::UNKNOWN_CALL
         } else {
@@ -116,14 +136,14 @@ impl<'t> Lowering<'_, 't> {
             Some(reference)
                 if matches!(base.ty, Type::Address | Type::Unknown) && reference.layout & 15 < 14 =>
             {
-                let (side_effects, mut subscripts) = (base.side_effects, base.operands);
+                let (side_effects, mut subscripts) = (base.side_effects, base.operands.to_vec());
                 subscripts.push(subscript);
                 self.reference(node, Reference { layout: reference.layout + 1, ..reference }, subscripts)
                     .with_side_effects(side_effects)
             }
             _ => {
                 let base = self.expression_of(base);
-                Expr::syntax(node, vec![base, subscript]).with_side_effects(SideEffects::READS)
+                self.arena.syntax(node, &[base, subscript]).with_side_effects(SideEffects::READS)
             }
         }
     }
@@ -135,7 +155,7 @@ impl<'t> Lowering<'_, 't> {
 
     fn place(&mut self, node: Node<'t>) -> Expr<'t> {
         let parts: Vec<Node> = node.children().collect();
-        let typed = |ty| Expr { ty, rank: Some(0), ..Expr::syntax(node, Vec::new()) };
+        let typed = |ty| Expr { ty, rank: Some(0), ..Expr::token(node) };
         match (node.kind(), node.value(), &parts[..]) {
             (Kind::Name, name, _) => match self.macros.expansion(name) {
                 Some(Expansion::Integer(value)) if value <= i64::from(i32::MAX) => Expr::integer(node, value),
@@ -171,21 +191,21 @@ impl<'t> Lowering<'_, 't> {
             (Kind::CMember, sign, &[base, field]) => self.field(node, sign, base, field),
             (Kind::Unary, b"&", &[inner]) => {
                 let inner = self.place(inner);
-                let inner = self.expression_of(inner).used(Usage::Inquiry);
-                Expr { ty: Type::Address, ..Expr::syntax(node, vec![inner]) }
+                let inner = self.arena.used(self.expression_of(inner), Usage::Inquiry);
+                Expr { ty: Type::Address, ..self.arena.syntax(node, &[inner]) }
             }
             (Kind::Unary, sign, &[operand]) => {
                 let operand = self.expression(operand);
                 let ty = operand.ty.arithmetic(Type::INTEGER);
                 match sign {
-                    b"!" => truth(operand).negated(),
-                    b"-" => Expr::operation(node, ty, Operator::Negate, vec![operand]),
-                    _ => Expr::operation(node, ty, Operator::Elemental(sign), vec![operand]),
+                    b"!" => self.arena.negated(truth(self.arena, operand)),
+                    b"-" => self.arena.operation(node, ty, Operator::Negate, &[operand]),
+                    _ => self.arena.operation(node, ty, Operator::Elemental(sign), &[operand]),
                 }
             }
             (Kind::Binary, sign, &[left, right]) => {
                 let (left, right) = (self.expression(left), self.expression(right));
-                binary(node, sign, left, right)
+                binary(self.arena, node, sign, left, right)
             }
             // An array section in a clause gives a start and a length.
             (Kind::Range, _, &[start, length, ..]) => {
@@ -196,15 +216,25 @@ impl<'t> Lowering<'_, 't> {
                 };
                 let mut last = self.expression(length);
                 if length.kind() != Kind::Omitted {
-                    last =
-                        binary(node, b"-", binary(node, b"+", start.clone(), last), Expr::integer(node, 1));
+                    last = binary(
+                        self.arena,
+                        node,
+                        b"-",
+                        binary(self.arena, node, b"+", start, last),
+                        Expr::integer(node, 1),
+                    );
                 }
-                Expr::operation(node, Type::INTEGER, Operator::Range, vec![start, last, Expr::omitted(node)])
+                self.arena.operation(
+                    node,
+                    Type::INTEGER,
+                    Operator::Range,
+                    &[start, last, Expr::omitted(node)],
+                )
             }
             (Kind::CAssignment | Kind::CUpdate, _, &[target, ref value @ ..]) => {
                 let mut operands = self.expressions(value.iter().copied());
                 operands.push(self.target(target, Usage::Update));
-                Expr { ty: operands[operands.len() - 1].ty, ..Expr::syntax(node, operands) }
+                Expr { ty: operands[operands.len() - 1].ty, ..self.arena.syntax(node, &operands) }
             }
             (Kind::CCast, b"", &[name, value]) => {
                 let (named, value) = (self.file.specified(Some(name), name), self.expression(value));
@@ -214,60 +244,67 @@ impl<'t> Lowering<'_, 't> {
                     && named.rank() == 0
                     && name.subtree().all(|it| it.kind() != Kind::CPointer)
                 {
-                    return Expr::operation(node, named.ty, Operator::Convert, vec![value]);
+                    return self.arena.operation(node, named.ty, Operator::Convert, &[value]);
                 }
-                Expr::syntax(node, vec![self.spelled(name), value])
+                self.arena.syntax(node, &[self.spelled(name), value])
             }
             (Kind::CSizeof, ..) => {
                 Expr { ty: Type::Wrapping(digest([b"size_t".as_slice()].as_slice())), ..self.spelled(node) }
             }
             (Kind::CConditional, b"", &[test, chosen, other]) => {
-                let (test, chosen, other) =
-                    (truth(self.expression(test)), self.expression(chosen), self.expression(other));
-                conditional(node, test, chosen, other)
+                let (test, chosen, other) = (
+                    truth(self.arena, self.expression(test)),
+                    self.expression(chosen),
+                    self.expression(other),
+                );
+                conditional(self.arena, node, test, chosen, other)
             }
             (Kind::Apply, _, &[callee, ref arguments @ ..]) => self.call(node, callee, arguments),
             (Kind::CComma | Kind::CInitializers, ..) => {
-                Expr::syntax(node, self.expressions(parts.into_iter()))
+                self.arena.syntax(node, &self.expressions(parts.into_iter()))
             }
             (kind, ..) if kind.role() == Role::Clause => {
-                Expr::syntax(node, self.expressions(parts.into_iter()))
+                self.arena.syntax(node, &self.expressions(parts.into_iter()))
             }
-            (Kind::Modifiers | Kind::Keyword | Kind::Star, ..) => Expr::verbatim(node),
+            (Kind::Modifiers | Kind::Keyword | Kind::Star, ..) => self.arena.verbatim(node),
             _ if node.subtree().all(|it| {
                 !it.kind().is_statement() && it.kind() != Kind::Name && it.kind() != Kind::Token
             }) =>
             {
-                Expr::verbatim(node)
+                self.arena.verbatim(node)
             }
-            _ => Expr::verbatim(node).with_side_effects(SideEffects::all()),
+            _ => self.arena.verbatim(node).with_side_effects(SideEffects::all()),
         }
     }
 
     /// A type or the operand of `sizeof`: nothing is evaluated, yet its names are those of variables.
     fn spelled(&mut self, node: Node<'t>) -> Expr<'t> {
         if node.kind() != Kind::Name {
-            return Expr::syntax(node, node.children().map(|part| self.spelled(part)).collect());
+            return self
+                .arena
+                .syntax(node, &node.children().map(|part| self.spelled(part)).collect::<Vec<_>>());
         }
         let variable = self.variable(node);
         self.variables[variable].attributes |= Attributes::EXPOSED;
-        self.whole(node, variable).used(Usage::Inquiry)
+        self.arena.used(self.whole(node, variable), Usage::Inquiry)
     }
 
     fn field(&mut self, node: Node<'t>, sign: &[u8], base: Node<'t>, field: Node<'t>) -> Expr<'t> {
         let mut base = self.place(base);
         if sign == b"->" {
-            base = self.subscripted(base.node, base.clone(), Expr::integer(node, 0));
+            base = self.subscripted(base.node, base, Expr::integer(node, 0));
         }
         let Some(reference) = base.reference().filter(|it| it.layout >> 56 == 0) else {
-            return Expr::syntax(node, vec![base, Expr::verbatim(field)])
+            return self
+                .arena
+                .syntax(node, &[base, self.arena.verbatim(field)])
                 .with_side_effects(SideEffects::READS);
         };
         let variable = self.member(reference.variable, field);
         self.reference(
             node,
             Reference { variable, layout: reference.layout << 4, ..reference },
-            base.operands,
+            base.operands.to_vec(),
         )
         .with_side_effects(base.side_effects)
     }
@@ -282,23 +319,23 @@ impl<'t> Lowering<'_, 't> {
         let is_pointer = self.locals.iter().any(|(local, _)| *local == name)
             || prototype.is_some_and(|(it, _)| !it.contains(Attributes::PROCEDURE));
         if callee.kind() != Kind::Name || is_pointer {
-            arguments.iter_mut().for_each(hand_over);
+            arguments.iter_mut().for_each(|it| *it = passed_on(self.arena, *it));
             arguments.insert(0, self.expression(callee));
-            return Expr::syntax(node, arguments).with_side_effects(SideEffects::UNKNOWN_CALL);
+            return self.arena.syntax(node, &arguments).with_side_effects(SideEffects::UNKNOWN_CALL);
         }
-        let mut callee = Callee { name, origin: digest(name), definition: None };
+        let mut callee = Callee { name, origin: self.program.name_id(name), definition: None };
         let are_integers =
             arguments.len() == 2 && arguments.iter().all(|it| it.ty == Type::INTEGER && it.is_pure());
         let math = |name: &[u8]| MATH.split_whitespace().any(|known| known.as_bytes() == name);
         let (ty, side_effects) = match self.macros.expansion(name) {
             Some(Expansion::Minimum) if are_integers => {
-                return Expr::operation(node, Type::INTEGER, Operator::Minimum, arguments);
+                return self.arena.operation(node, Type::INTEGER, Operator::Minimum, &arguments);
             }
             Some(Expansion::Maximum) if are_integers => {
-                return Expr::operation(node, Type::INTEGER, Operator::Maximum, arguments);
+                return self.arena.operation(node, Type::INTEGER, Operator::Maximum, &arguments);
             }
             // An argument may be pasted in without parentheses, or more than once.
-            Some(_) => return Expr::verbatim(node).with_side_effects(SideEffects::all()),
+            Some(_) => return self.arena.verbatim(node).with_side_effects(SideEffects::all()),
             None if prototype.is_none()
                 && (math(name) || name.strip_suffix(b"f").is_some_and(math) || name == b"abs") =>
             {
@@ -309,49 +346,62 @@ impl<'t> Lowering<'_, 't> {
                 } else {
                     Type::Real(Precision::Bytes(4))
                 };
-                return Expr::operation(node, ty, Operator::Elemental(name), arguments);
+                return self.arena.operation(node, ty, Operator::Elemental(name), &arguments);
             }
             None if let Some(routine) = Routine::read_only(name) => (routine.result, routine.side_effects),
             None if prototype.is_none() && OUTPUT.contains(&name) => {
                 (Type::INTEGER, SideEffects::READS | SideEffects::VISIBLE)
             }
             None => {
-                callee.definition = self.program.top_unit(Wanted::Procedure(name), self.unit.document);
-                arguments.iter_mut().for_each(hand_over);
-                // Without a prototype it may be a macro, which can assign to its arguments.
-                if prototype.is_none() && !name.iter().any(u8::is_ascii_lowercase) {
-                    arguments.iter_mut().for_each(|argument| argument.set_usage(Usage::Unseen));
+                callee.definition = self.program.find(Wanted::Procedure(name), self.unit);
+                arguments.iter_mut().for_each(|it| *it = passed_on(self.arena, *it));
+                let target = callee
+                    .definition
+                    .map_or(CallTarget::Procedure, |unit| CallTarget::OneOf(self.arena.list(&[unit])));
+                self.calls.push(CallSite { node, target });
+                // A name that nothing declares may be a macro of a missing header, and assign to its arguments.
+                let is_library = Routine::named(name).is_some()
+                    || VALUES_ONLY.split(' ').any(|known| known.as_bytes() == name);
+                let may_be_macro = self.macros.lacks_header || self.unit.document.is_included;
+                if may_be_macro && prototype.is_none() && callee.definition.is_none() && !is_library {
+                    arguments
+                        .iter_mut()
+                        .for_each(|argument| *argument = self.arena.used(*argument, Usage::Unseen));
                 }
                 (prototype.map_or(Type::Unknown, |(_, ty)| ty), SideEffects::UNKNOWN_CALL)
             }
         };
-        Expr { rank: Some(0), ..Expr::new(node, ty, Form::Call(callee), arguments) }
+        Expr { rank: Some(0), ..self.arena.expr(node, ty, Form::Call(self.arena.value(callee)), &arguments) }
             .with_side_effects(side_effects)
     }
 }
 
 /// Lets a callee reach the data behind an address.
-fn hand_over(argument: &mut Expr) {
+fn passed_on<'t>(arena: &'t Arena, argument: Expr<'t>) -> Expr<'t> {
     match argument.reference() {
-        Some(_) if argument.ty == Type::Address => argument.set_usage(Usage::Unseen),
-        None if argument.ty == Type::Address => {
-            argument.operands.iter_mut().for_each(|inner| inner.set_usage(Usage::Unseen))
-        }
-        _ => {}
+        _ if argument.ty != Type::Address => argument,
+        Some(_) => arena.used(argument, Usage::Unseen),
+        None => arena.map_operands(argument, |inner| arena.used(inner, Usage::Unseen)),
     }
 }
 
-fn conditional<'t>(node: Node<'t>, test: Expr<'t>, chosen: Expr<'t>, other: Expr<'t>) -> Expr<'t> {
+fn conditional<'t>(
+    arena: &'t Arena,
+    node: Node<'t>,
+    test: Expr<'t>,
+    chosen: Expr<'t>,
+    other: Expr<'t>,
+) -> Expr<'t> {
     let ty = chosen.ty.arithmetic(other.ty);
     if let (Some(Operator::Less | Operator::LessOrEqual), [lower, higher], true) =
         (test.operator(), &test.operands[..], ty.is_integer() && test.is_pure())
     {
         if lower.is_like(&chosen) && higher.is_like(&other) {
-            return Expr::operation(node, ty, Operator::Minimum, vec![chosen, other]);
+            return arena.operation(node, ty, Operator::Minimum, &[chosen, other]);
         }
         if higher.is_like(&chosen) && lower.is_like(&other) {
-            return Expr::operation(node, ty, Operator::Maximum, vec![chosen, other]);
+            return arena.operation(node, ty, Operator::Maximum, &[chosen, other]);
         }
     }
-    Expr { ty, rank: Some(0), ..Expr::syntax(node, vec![test, chosen, other]) }
+    Expr { ty, rank: Some(0), ..arena.syntax(node, &[test, chosen, other]) }
 }

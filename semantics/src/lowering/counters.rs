@@ -1,16 +1,16 @@
 //! Recognizes a counted loop in `i = first; loop { if (past last) exit; ...; i = i + step }`.
 
-use super::{
-    Action, Attributes, Choice, Counter, Expr, Jump, Loop, Operator, Procedure, SideEffects, Statement, Type,
-    Usage, VarId,
+use crate::ir::{
+    Action, Arena, Attributes, Choice, Counter, Expr, Jump, Loop, Operator, Procedure, SideEffects,
+    Statement, Type, Usage, VarId,
 };
 
-pub(super) fn recognize<'t>(list: &mut Vec<Statement<'t>>, procedure: &Procedure<'t>) {
+pub(super) fn recognize<'t>(arena: &'t Arena, list: &mut Vec<Statement<'t>>, procedure: &Procedure<'t>) {
     for mut statement in std::mem::take(list) {
-        statement.bodies_mut().for_each(|body| recognize(body, procedure));
+        statement.bodies_mut().for_each(|body| recognize(arena, body, procedure));
         if let (Action::Loop(inner), Some(Statement { action: Action::Assign { target, value }, .. })) =
             (&mut statement.action, list.last())
-            && let Some(counter) = counter(inner, target, value, procedure)
+            && let Some(counter) = counter(arena, inner, target, value, procedure)
         {
             inner.counter = Some(counter);
             inner.body.pop();
@@ -22,6 +22,7 @@ pub(super) fn recognize<'t>(list: &mut Vec<Statement<'t>>, procedure: &Procedure
 }
 
 fn counter<'t>(
+    arena: &'t Arena,
     inner: &Loop<'t>,
     index: &Expr<'t>,
     first: &Expr<'t>,
@@ -34,8 +35,8 @@ fn counter<'t>(
     let Action::Branch { choice: Choice::If, arms } = &guard.action else { return None };
     let [arm] = &arms[..] else { return None };
     let exits = matches!(&arm.body[..], [only] if only.as_jump() == Some(Jump::Exit(inner.target)));
-    let test = arm.test.as_ref().filter(|_| exits)?.ungrouped().clone().negated();
-    let step = step(increment, variable)?;
+    let test = arena.negated(*arm.test.as_ref().filter(|_| exits)?.ungrouped());
+    let step = step(arena, increment, variable)?;
 
     let is_strict = match test.operator()? {
         Operator::Less => true,
@@ -85,24 +86,21 @@ fn counter<'t>(
 
     let inward = if ascends { Operator::Subtract } else { Operator::Add };
     let last = match is_strict {
-        true => Expr::operation(
-            bound.node,
-            Type::INTEGER,
-            inward,
-            vec![bound.clone(), Expr::integer(bound.node, 1)],
-        ),
+        true => {
+            arena.operation(bound.node, Type::INTEGER, inward, &[bound.clone(), Expr::integer(bound.node, 1)])
+        }
         false => bound.clone(),
     };
     (!is_broken).then(|| Counter { index: index.clone(), first: first.clone(), last, step, retests })
 }
 
-fn step<'t>(increment: &Statement<'t>, index: VarId) -> Option<Expr<'t>> {
+fn step<'t>(arena: &'t Arena, increment: &Statement<'t>, index: VarId) -> Option<Expr<'t>> {
     let Action::Assign { target, value } = &increment.action else { return None };
     let is_index = |expr: &Expr| expr.variable() == Some(index);
     let step = match (value.operator().filter(|_| is_index(target))?, &value.operands[..]) {
         (Operator::Add, [own, step] | [step, own]) if is_index(own) => step.clone(),
         (Operator::Subtract, [own, step]) if is_index(own) => {
-            Expr::operation(step.node, step.ty, Operator::Negate, vec![step.clone()])
+            arena.operation(step.node, step.ty, Operator::Negate, &[step.clone()])
         }
         _ => return None,
     };

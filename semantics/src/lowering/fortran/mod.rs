@@ -2,34 +2,42 @@
 
 mod calls;
 mod expressions;
+mod intrinsic_calls;
 mod intrinsics;
-pub mod names;
-pub mod scope;
+
 mod statements;
 
-use std::rc::Rc;
-
-pub use calls::dummy_positions;
-use fortdiff_tree::{Kind, Node, Role};
-use names::Found;
+use fortdiff_tree::{Kind, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
-use scope::Scope;
 
-use super::{Attributes, Lowered, Macros, Program, SideEffects, Statement, Target, Unit, VarId, Variable};
-use crate::ir::PerVariable;
+use super::Lowered;
+use crate::Program;
+use crate::index::{SymbolId, UnitId};
+use crate::ir::{
+    Arena, Attributes, CallSite, Expr, PerVariable, SideEffects, Statement, Target, Unit, VarId, Variable,
+};
+use crate::names::{Found, Macros, Scope};
+
+/// A list of operands on its way into the arena.
+type Operands<'t> = smallvec::SmallVec<[Expr<'t>; 4]>;
 
 struct Lowering<'w, 't> {
+    arena: &'t Arena,
+    calls: Vec<CallSite<'t>>,
     program: &'w Program<'t>,
     unit: Unit<'t>,
-    macros: Rc<Macros<'t>>,
-    own_scope: Rc<Scope<'t>>,
+    macros: Macros<'t>,
+    own_scope: &'t Scope,
     /// The innermost BLOCK, or the procedure.
-    scope: Rc<Scope<'t>>,
+    scope: &'t Scope,
     variables: PerVariable<Variable<'t>>,
     /// Each variable's declaration, if it is in sight.
     symbols: PerVariable<Option<Found<'t>>>,
+    type_definitions: PerVariable<std::cell::OnceCell<Option<&'t Scope>>>,
+    host_names: Option<FxHashSet<&'t [u8]>>,
     by_name: FxHashMap<(u32, &'t [u8]), VarId>,
-    by_identity: FxHashMap<((usize, u32), u64), VarId>,
+    /// Two BLOCKs may each declare a name, so the scope is a part of the key.
+    by_identity: FxHashMap<(Option<UnitId>, SymbolId), VarId>,
     members: FxHashMap<(VarId, &'t [u8]), VarId>,
     /// The names that ASSOCIATE and index lists have bound, the innermost last.
     bindings: Vec<(&'t [u8], VarId)>,
@@ -50,13 +58,17 @@ struct Lowering<'w, 't> {
 pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Lowered<'t> {
     let scope = program.scope(unit);
     let mut lowering = Lowering {
+        arena: program.arena,
+        calls: Vec::new(),
         program,
         unit,
-        macros: program.macros(unit.document),
-        own_scope: scope.clone(),
-        scope: scope.clone(),
+        macros: program.macros(unit),
+        own_scope: scope,
+        scope,
         variables: PerVariable::new(),
         symbols: PerVariable::new(),
+        type_definitions: PerVariable::new(),
+        host_names: None,
         by_name: FxHashMap::default(),
         by_identity: FxHashMap::default(),
         members: FxHashMap::default(),
@@ -69,23 +81,28 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Lowered<'t> {
         is_masked: false,
     };
     lowering.survey(unit.node);
-    let dummies = scope
-        .dummies
-        .iter()
-        .map(|&name| (name.kind() == Kind::Name).then(|| lowering.variable(name)))
+    let dummies = fortdiff_tree::Heading::of(unit.node)
+        .dummies()
+        .map(|name| (name.kind() == Kind::Name).then(|| lowering.variable(name)))
         .collect();
     let body = lowering.list(unit.node);
     forget_changing_bounds(&mut lowering.variables, &body);
-    Lowered { variables: lowering.variables, dummies, body }
+    Lowered { variables: lowering.variables, dummies, body, calls: lowering.calls }
 }
 
 /// A bound has the value that its arguments had on entry, so it is of use only if they keep theirs.
 fn forget_changing_bounds(variables: &mut PerVariable<Variable>, body: &[Statement]) {
     let (mut may_change, mut is_hidden) = (PerVariable::from(vec![false; variables.len()]), false);
     for statement in body {
-        statement.walk_expressions(&mut |part| {
-            is_hidden |= part.side_effects.contains(SideEffects::HIDDEN);
-            part.reference().into_iter().for_each(|it| may_change[it.variable] |= it.usage.may_write());
+        statement.walk(&mut |inner| {
+            inner.each_expression(&mut |expr| {
+                expr.walk_impure(&mut |part| {
+                    is_hidden |= part.side_effects.contains(SideEffects::HIDDEN);
+                    if let Some(reference) = part.reference() {
+                        may_change[reference.variable] |= reference.usage.may_write();
+                    }
+                })
+            })
         });
     }
     for (may_change, variable) in may_change.iter_mut().zip(&*variables) {
@@ -102,14 +119,13 @@ fn forget_changing_bounds(variables: &mut PerVariable<Variable>, body: &[Stateme
 impl<'t> Lowering<'_, 't> {
     fn survey(&mut self, parent: Node<'t>) {
         for node in parent.body() {
-            if node.kind().role() == Role::Unit {
-                let scope = self.program.scope(Unit { node, ..self.unit });
+            if node.kind().is_unit() {
+                let scope = self.program.scope(self.unit.at(node));
                 let names = node
                     .subtree()
                     .filter(|it| matches!(it.kind(), Kind::Name | Kind::Token | Kind::Entity))
                     .map(Node::value);
-                let is_own =
-                    |name: &[u8]| scope.symbols.get(name).is_some_and(|symbol| !symbol.is_only_access());
+                let is_own = |name: &[u8]| scope.declared(name).is_some();
                 self.contained_names.extend(names.filter(|name| !is_own(name)));
             } else if node.kind() == Kind::Assignment {
                 let target = node.children().next().filter(|target| target.kind() == Kind::Apply);

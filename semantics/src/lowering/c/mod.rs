@@ -14,15 +14,20 @@ pub use declarations::FileScope;
 use fortdiff_tree::{Kind, Node};
 use rustc_hash::FxHashMap;
 
-use super::{
-    Attributes, Bounds, Expr, Lowered, Macros, Program, Storage, Target, Type, Unit, VarId, Variable, digest,
+use super::Lowered;
+use crate::Program;
+use crate::index::SymbolId;
+use crate::ir::{
+    Arena, Attributes, Bounds, CallSite, Expr, PerVariable, Storage, Target, Type, Unit, VarId, Variable,
 };
-use crate::ir::PerVariable;
+use crate::names::{Expansion, Macros};
 
 struct Lowering<'w, 't> {
+    arena: &'t Arena,
+    calls: Vec<CallSite<'t>>,
     program: &'w Program<'t>,
     unit: Unit<'t>,
-    macros: Rc<Macros<'t>>,
+    macros: Macros<'t>,
     file: Rc<FileScope<'t>>,
     variables: PerVariable<Variable<'t>>,
     /// The structure that each variable's elements have.
@@ -39,10 +44,12 @@ struct Lowering<'w, 't> {
 
 pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Lowered<'t> {
     let mut lowering = Lowering {
+        arena: program.arena,
+        calls: Vec::new(),
         program,
         unit,
-        macros: program.macros(unit.document),
-        file: program.c_file(unit.document),
+        macros: program.macros(unit),
+        file: program.c_file(unit),
         variables: PerVariable::new(),
         aggregates: PerVariable::new(),
         locals: Vec::new(),
@@ -55,7 +62,7 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Lowered<'t> {
     let parameters = declarations::parameters(unit.node).enumerate();
     let dummies = parameters.map(|(position, parameter)| lowering.parameter(position, parameter)).collect();
     let body = lowering.list(unit.node);
-    Lowered { variables: lowering.variables, dummies, body }
+    Lowered { variables: lowering.variables, dummies, body, calls: lowering.calls }
 }
 
 impl<'t> Lowering<'_, 't> {
@@ -67,15 +74,25 @@ impl<'t> Lowering<'_, 't> {
             declared.attributes |= Attributes::POINTER;
             declared.attributes.set(Attributes::RESTRICT, declared.is_restricted);
         }
-        let id =
-            self.add(&declared, declared.name, Storage::Dummy(position), digest(("parameter", position)));
+        let id = self.add(
+            &declared,
+            declared.name,
+            Storage::Dummy(position),
+            self.program.symbol(SymbolId::ACTIVATIONS, &position.to_le_bytes()),
+        );
         self.locals.push((declared.name.value(), id));
         Some(id)
     }
 
-    fn add(&mut self, declared: &Declared<'t>, mention: Node<'t>, storage: Storage, origin: u64) -> VarId {
+    fn add(
+        &mut self,
+        declared: &Declared<'t>,
+        mention: Node<'t>,
+        storage: Storage,
+        origin: SymbolId,
+    ) -> VarId {
         let mut variable = Variable::new(mention, storage, origin);
-        variable.declaration = declared.parts.clone();
+        variable.declaration = self.arena.list(&declared.parts);
         (variable.ty, variable.attributes) = (declared.ty, declared.attributes);
         variable.rank = (!variable.is(Attributes::AMBIGUOUS)).then(|| declared.rank());
         if self.macros.mentions(variable.name) {
@@ -110,12 +127,10 @@ impl<'t> Lowering<'_, 't> {
             Some(at) => self.retired.swap_remove(at),
             None => {
                 let namesakes = self.variables.iter().filter(|known| known.name == name).count();
-                let id = self.add(
-                    declared,
-                    declared.name,
-                    Storage::Local,
-                    digest((self.unit.node.unit_name(), name, namesakes)),
-                );
+                let function = self.program.symbol(SymbolId::ACTIVATIONS, self.unit.node.unit_name());
+                let origin =
+                    self.program.symbol(self.program.symbol(function, name), &namesakes.to_le_bytes());
+                let id = self.add(declared, declared.name, Storage::Local, origin);
                 // A `const` local is set each time its declaration is reached.
                 if !self.variables[id].is(Attributes::SAVED) && self.variables[id].constant.is_none() {
                     self.variables[id].attributes -= Attributes::CONSTANT;
@@ -138,8 +153,8 @@ impl<'t> Lowering<'_, 't> {
         }
         let file = self.file.clone();
         let id = match file.objects.get(name).filter(|_| self.macros.expansion(name).is_none()) {
-            Some(declared) => self.add(declared, node, Storage::Global, digest(name)),
-            None => self.add_unknown(Variable::new(node, Storage::Unresolved, digest(name))),
+            Some(declared) => self.add(declared, node, Storage::Global, self.program.name_id(name)),
+            None => self.add_unknown(Variable::new(node, Storage::Unresolved, self.program.name_id(name))),
         };
         self.outer.insert(name, id);
         id
@@ -156,7 +171,7 @@ impl<'t> Lowering<'_, 't> {
             return id;
         }
         let Variable { storage, origin, attributes, .. } = self.variables[parent];
-        let (origin, aggregate) = (digest((origin, field.value())), self.aggregates[parent]);
+        let (origin, aggregate) = (self.program.symbol(origin, field.value()), self.aggregates[parent]);
         let id = match aggregate.and_then(|aggregate| self.file.field(aggregate, field.value())) {
             Some(declared) => self.add(&declared, field, storage, origin),
             None => {
@@ -200,7 +215,7 @@ impl<'t> Lowering<'_, 't> {
             (Kind::Integer, _) => expressions::integer(node.value())
                 .filter(|(_, ty)| *ty == Type::INTEGER)
                 .map(|(value, _)| value),
-            (Kind::Name, Some(super::Expansion::Integer(value))) => Some(value),
+            (Kind::Name, Some(Expansion::Integer(value))) => Some(value),
             _ => None,
         }
     }

@@ -1,0 +1,206 @@
+//! What a change can affect beyond the procedures that it edits: their callers, the callers of those,
+//! and the users of changed module variables, in any file.
+//!
+//! The search goes by names alone, so it finds too much and never too little. The rules then run on both
+//! versions of what it found, and report only what differs.
+
+use fortdiff_semantics::Program;
+use fortdiff_semantics::effects::has_summary;
+use fortdiff_semantics::index::{FileId, Presence, Version, procedures};
+use fortdiff_semantics::ir::{Arena, Unit};
+use fortdiff_semantics::names::{aliases, called_name};
+use fortdiff_tree::{Kind, Language, Node};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::focus::{Names, changed_procedures};
+use super::footprints::{changed_variables, has_same_footprint};
+use super::{Compared, Context};
+
+/// The source bytes of unchanged files that are parsed in the search.
+const MAX_SEARCHED_BYTES: usize = 16 << 20;
+
+#[derive(Default)]
+pub struct Impact<'t> {
+    /// The procedures and global variables that may behave differently.
+    pub(super) names: Names<'t>,
+    /// Those of the procedures that concern any caller, be it without a directive.
+    pub(super) relevant_callees: Names<'t>,
+    /// The unchanged files that use one of the names.
+    pub unchanged_files: Vec<FileId>,
+}
+
+/// A name that is affected when another is.
+#[derive(Clone, Copy)]
+struct Dependent<'t> {
+    name: &'t [u8],
+    /// Where it is declared.
+    place: Unit<'t>,
+}
+
+#[derive(Default)]
+struct Seeds<'t> {
+    procedures: Vec<Dependent<'t>>,
+    variables: Vec<Dependent<'t>>,
+    relevant_callees: Vec<&'t [u8]>,
+}
+
+struct Search<'t> {
+    context: Context<'t>,
+    variables: Names<'t>,
+    /// For the files that have been read, what depends on each name that is not affected yet.
+    dependents: FxHashMap<&'t [u8], Vec<Dependent<'t>>>,
+    affected: Names<'t>,
+    /// The affected names that other files can use, and that have not been searched for yet.
+    exported: Vec<(Language, &'t [u8])>,
+    /// The files in which an affected name is used.
+    users: FxHashSet<FileId>,
+}
+
+impl<'t> Context<'t> {
+    pub fn impact(self, changes: &[Compared<'t>]) -> Impact<'t> {
+        let seeds: Vec<Seeds> =
+            changes.par_iter().with_max_len(1).map(|&compared| self.seeds(compared)).collect();
+        let mut impact = Impact {
+            names: changes.iter().flat_map(|it| changed_procedures(it.code)).collect(),
+            relevant_callees: seeds.iter().flat_map(|it| &it.relevant_callees).copied().collect(),
+            unchanged_files: Vec::new(),
+        };
+        let all_seeds: Vec<Dependent> =
+            seeds.iter().flat_map(|it| it.procedures.iter().chain(&it.variables)).copied().collect();
+        if all_seeds.is_empty() {
+            return impact;
+        }
+        let mut search = Search {
+            variables: seeds.iter().flat_map(|it| &it.variables).map(|it| it.name).collect(),
+            context: self,
+            dependents: FxHashMap::default(),
+            affected: Names::default(),
+            exported: Vec::new(),
+            users: FxHashSet::default(),
+        };
+        search.affect(all_seeds);
+        search.read(changes.iter().map(|it| it.new).collect());
+        let unchanged = search.read_users();
+        impact.unchanged_files = unchanged.into_iter().filter(|file| search.users.contains(file)).collect();
+        impact.names.extend(search.affected);
+        impact
+    }
+
+    fn seeds(self, compared: Compared<'t>) -> Seeds<'t> {
+        let arena = Arena::default();
+        let programs = self.programs(&arena);
+        let mut seeds = Seeds::default();
+        for node in compared.procedures() {
+            let new = compared.new.at(node);
+            // What calls a new procedure has changed too, and nothing calls a main program.
+            let Some(old) = compared.old_of(node).filter(|old| !old.node.same_as(node)) else { continue };
+            if matches!(node.kind(), Kind::Program | Kind::MainProgram) {
+                continue;
+            }
+            let is_relevant = self.concerns_callers(old) || self.concerns_callers(new);
+            if is_relevant {
+                seeds.relevant_callees.push(node.unit_name());
+            }
+            if is_relevant || !has_same_footprint(&programs, [old, new]) {
+                seeds.procedures.push(Dependent { name: node.unit_name(), place: new });
+            }
+        }
+        let variables = changed_variables(compared).into_iter();
+        seeds.variables =
+            variables.map(|node| Dependent { name: node.value(), place: compared.new.at(node) }).collect();
+        seeds
+    }
+}
+
+impl<'t> Search<'t> {
+    fn affect(&mut self, mut pending: Vec<Dependent<'t>>) {
+        let arena = Arena::default();
+        let program = Program::new(self.context.index, Version::New, &arena);
+        while let Some(Dependent { name, place }) = pending.pop() {
+            if is_exported(&program, name, place) {
+                self.exported.push((place.document.tree.language, name));
+            }
+            self.affected.insert(name);
+            for dependent in self.dependents.remove(name).into_iter().flatten() {
+                self.users.insert(dependent.place.file);
+                if passes_on_effects(dependent.place.node) {
+                    pending.push(dependent);
+                }
+            }
+        }
+    }
+
+    fn read(&mut self, files: Vec<Unit<'t>>) {
+        let uses: Vec<_> =
+            files.into_par_iter().with_max_len(1).map(|file| uses_in(file, &self.variables)).collect();
+        let mut pending = Vec::new();
+        for (used, dependent) in uses.into_iter().flatten() {
+            if !self.affected.contains(used) {
+                self.dependents.entry(used).or_default().push(dependent);
+                continue;
+            }
+            self.users.insert(dependent.place.file);
+            if passes_on_effects(dependent.place.node) {
+                pending.push(dependent);
+            }
+        }
+        self.affect(pending);
+    }
+
+    /// Reads the unchanged files that use an affected name, until no further name is affected.
+    fn read_users(&mut self) -> Vec<FileId> {
+        let index = self.context.index;
+        let (mut read, mut searched, mut size) = (std::collections::BTreeSet::new(), FxHashSet::default(), 0);
+        while !self.exported.is_empty() && size < MAX_SEARCHED_BYTES {
+            let mut names = std::mem::take(&mut self.exported);
+            names.retain(|&name| searched.insert(name));
+            let mut files = Vec::new();
+            for language in [Language::Fortran, Language::C] {
+                files
+                    .extend(index.users(names.iter().filter(|it| it.0 == language).map(|it| it.1), language));
+            }
+            files.retain(|&file| index.presence(file) == Presence::Both && read.insert(file));
+            let roots: Vec<Unit> =
+                files.into_par_iter().with_max_len(1).filter_map(|file| index.root(file)).collect();
+            size += roots.iter().map(|root| root.document.source.len()).sum::<usize>();
+            self.read(roots);
+        }
+        read.into_iter().collect()
+    }
+}
+
+/// Whether its users may notice a change to what it uses. An alias always passes that on.
+fn passes_on_effects(declaration: Node) -> bool {
+    match declaration.kind() {
+        Kind::Program | Kind::MainProgram => false,
+        kind => !kind.is_unit() || has_summary(declaration),
+    }
+}
+
+fn is_exported<'t>(program: &Program<'t>, name: &[u8], place: Unit<'t>) -> bool {
+    match place.node.ancestors().find(|it| it.kind().is_unit()) {
+        Some(host) if host.kind() == Kind::Module => program.scope(place.at(host)).exports(name),
+        Some(host) => matches!(host.kind(), Kind::Submodule) || place.document.is_included,
+        None => !place.is_static_function() || place.document.is_included,
+    }
+}
+
+/// Each name that a file calls or gives another name, or that is one of the variables, with what uses it.
+fn uses_in<'t>(file: Unit<'t>, variables: &Names) -> Vec<(&'t [u8], Dependent<'t>)> {
+    let alias_uses = aliases(file.node)
+        .into_iter()
+        .map(|it| (it.of, Dependent { name: it.name.value(), place: file.at(it.name) }));
+    let mut uses: Vec<_> = alias_uses.collect();
+    for procedure in procedures(file.node) {
+        let user = Dependent { name: procedure.unit_name(), place: file.at(procedure) };
+        let mut used = Names::default();
+        for node in procedure.body().filter(|it| !it.kind().is_unit()).flat_map(Node::subtree) {
+            let is_variable =
+                node.kind() == Kind::Name && !variables.is_empty() && variables.contains(node.value());
+            let name = if is_variable { Some(node.value()) } else { called_name(node) };
+            uses.extend(name.filter(|name| used.insert(name)).map(|name| (name, user)));
+        }
+    }
+    uses
+}

@@ -1,0 +1,238 @@
+//! The project index: the files of both versions, and the answers that all threads share.
+//!
+//! It is lazy. The files are listed when a name is first missing, a file is parsed when a name leads to
+//! it, and all files are read only to find a name that no file is named after, or the users of a name.
+
+mod memo;
+mod outline;
+mod search;
+mod symbols;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use fortdiff_tree::{Document, Language, Node, NodeId};
+pub(crate) use memo::Memo;
+pub(crate) use outline::Outline;
+pub use outline::procedures;
+use rustc_hash::FxHashMap;
+pub use search::{SearchText, Wanted};
+pub use symbols::SymbolId;
+pub(crate) use symbols::Symbols;
+
+use crate::ir::Unit;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Version {
+    Old,
+    New,
+}
+
+/// The versions of the program that have a file with this content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Both,
+    Only(Version),
+}
+
+impl Presence {
+    pub fn includes(self, version: Version) -> bool {
+        self == Self::Both || self == Self::Only(version)
+    }
+}
+
+/// A file with one content, read in one way. A file that changed has an id in each version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileId(u32);
+
+/// A program unit, or another node that has a scope.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct UnitId(pub(crate) NodeRef);
+
+/// A node of any file, for answers that own their data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeRef {
+    pub file: FileId,
+    pub node: NodeId,
+}
+
+/// A source file that the index may open.
+#[derive(Clone, Debug)]
+pub struct ListedFile {
+    pub path: PathBuf,
+    pub presence: Presence,
+    /// `None` if only its content tells, as for a header.
+    pub language: Option<Language>,
+}
+
+/// The source files around the compared ones. Each is named by its place in the list.
+pub trait SourceTree: Sync {
+    fn list(&self) -> Vec<ListedFile>;
+
+    /// `None` for a file that cannot be read, or is no source code.
+    fn parse(&self, file: usize) -> Option<Arc<Document>>;
+
+    /// One for each file; `None` if it cannot be read.
+    fn search_texts(&self, files: &[usize]) -> Vec<Option<Arc<SearchText>>>;
+}
+
+/// A tree whose files are parsed already. It may be empty.
+impl SourceTree for Vec<(PathBuf, Arc<Document>)> {
+    fn list(&self) -> Vec<ListedFile> {
+        let listed = |(path, document): &(PathBuf, Arc<Document>)| ListedFile {
+            path: path.clone(),
+            presence: Presence::Both,
+            language: Some(document.tree.language),
+        };
+        self.iter().map(listed).collect()
+    }
+
+    fn parse(&self, file: usize) -> Option<Arc<Document>> {
+        Some(self[file].1.clone())
+    }
+
+    fn search_texts(&self, files: &[usize]) -> Vec<Option<Arc<SearchText>>> {
+        files.iter().map(|&file| Some(Arc::new(SearchText::new(self[file].1.source.clone(), None)))).collect()
+    }
+}
+
+struct File {
+    listed: ListedFile,
+    /// Its place in the tree's list; `None` for a file that was added.
+    position: Option<usize>,
+    document: OnceLock<Option<Arc<Document>>>,
+    outline: OnceLock<Outline>,
+    text: OnceLock<Option<Arc<SearchText>>>,
+}
+
+type FilesByName = FxHashMap<Box<[u8]>, Vec<FileId>>;
+
+struct Listing {
+    files: Vec<File>,
+    /// By the file's name in lower case, without its suffix. The added files are here too.
+    by_stem: FilesByName,
+}
+
+pub struct Index<'s> {
+    tree: &'s dyn SourceTree,
+    added: Vec<File>,
+    listing: OnceLock<Listing>,
+    /// For Fortran and for C, the files that may define each name.
+    by_heading: [OnceLock<FilesByName>; 2],
+    /// Held while search texts are read, so that no two threads read the same.
+    reading: Mutex<()>,
+    pub(crate) symbols: Symbols,
+}
+
+fn stem(path: &Path) -> Box<[u8]> {
+    path.file_stem().unwrap_or_default().as_encoded_bytes().to_ascii_lowercase().into()
+}
+
+fn nodes_under<'t>(root: Node<'t>, sorted: &'t [NodeId]) -> impl Iterator<Item = Node<'t>> {
+    let from_root = sorted[sorted.partition_point(|&id| id < root.id())..].iter();
+    from_root.take_while(move |&&id| root.contains(id)).map(move |&id| root.tree().node(id))
+}
+
+impl File {
+    fn new(listed: ListedFile, position: Option<usize>) -> Self {
+        Self { listed, position, document: OnceLock::new(), outline: OnceLock::new(), text: OnceLock::new() }
+    }
+}
+
+impl<'s> Index<'s> {
+    pub fn new(tree: &'s dyn SourceTree) -> Self {
+        Self {
+            tree,
+            added: Vec::new(),
+            listing: OnceLock::new(),
+            by_heading: Default::default(),
+            reading: Mutex::new(()),
+            symbols: Symbols::default(),
+        }
+    }
+
+    /// Adds a file that is parsed already, before any query. It hides the tree's files of the same path.
+    pub fn add(&mut self, path: PathBuf, presence: Presence, document: Arc<Document>) -> FileId {
+        let listed = ListedFile { path, presence, language: Some(document.tree.language) };
+        self.added.push(File { document: Some(document).into(), ..File::new(listed, None) });
+        FileId(self.added.len() as u32 - 1)
+    }
+
+    fn listing(&self) -> &Listing {
+        self.listing.get_or_init(|| {
+            let hidden: rustc_hash::FxHashSet<&Path> =
+                self.added.iter().map(|file| file.listed.path.as_path()).collect();
+            let listed = self.tree.list().into_iter().enumerate();
+            let files: Vec<File> = listed
+                .filter(|(_, file)| !hidden.contains(file.path.as_path()))
+                .map(|(position, file)| File::new(file, Some(position)))
+                .collect();
+            let mut by_stem = FilesByName::default();
+            for (id, file) in (0..).zip(self.added.iter().chain(&files)) {
+                by_stem.entry(stem(&file.listed.path)).or_default().push(FileId(id));
+            }
+            Listing { files, by_stem }
+        })
+    }
+
+    fn file(&self, id: FileId) -> &File {
+        let at = id.0 as usize;
+        self.added.get(at).unwrap_or_else(|| &self.listing().files[at - self.added.len()])
+    }
+
+    /// The file that both versions have at a path.
+    pub fn file_at(&self, path: &Path) -> Option<FileId> {
+        let mut namesakes = self.listing().by_stem.get(&stem(path))?.iter().copied();
+        namesakes.find(|&id| self.path(id) == path && self.presence(id) == Presence::Both)
+    }
+
+    pub fn path(&self, file: FileId) -> &Path {
+        &self.file(file).listed.path
+    }
+
+    pub fn presence(&self, file: FileId) -> Presence {
+        self.file(file).listed.presence
+    }
+
+    /// Its place in the tree's list; `None` for a file that was added.
+    pub fn position(&self, file: FileId) -> Option<usize> {
+        self.file(file).position
+    }
+
+    pub fn document(&self, id: FileId) -> Option<&Arc<Document>> {
+        let file = self.file(id);
+        file.document.get_or_init(|| self.tree.parse(file.position?)).as_ref()
+    }
+
+    /// The root of a file's tree.
+    pub fn root(&self, file: FileId) -> Option<Unit<'_>> {
+        self.document(file).map(|document| Unit { file, document, node: document.tree.root() })
+    }
+
+    /// The root of a file that [`Self::add`] gave the id of, or that has been parsed since.
+    pub fn added(&self, file: FileId) -> Unit<'_> {
+        self.root(file).expect("a file that is parsed")
+    }
+
+    pub fn unit(&self, UnitId(at): UnitId) -> Unit<'_> {
+        self.added(at.file).at_id(at.node)
+    }
+
+    pub fn node(&self, at: NodeRef) -> Node<'_> {
+        self.unit(UnitId(at)).node
+    }
+
+    /// The directives under a node.
+    pub fn directives<'t>(&'t self, unit: Unit<'t>) -> impl Iterator<Item = Node<'t>> {
+        nodes_under(unit.node, &self.outline(unit).directives)
+    }
+
+    /// The CALL statements under a Fortran node, or the calls under a C node.
+    pub fn call_statements<'t>(&'t self, unit: Unit<'t>) -> impl Iterator<Item = Node<'t>> {
+        nodes_under(unit.node, &self.outline(unit).calls)
+    }
+
+    pub(crate) fn outline(&self, unit: Unit) -> &Outline {
+        self.file(unit.file).outline.get_or_init(|| Outline::new(unit.document))
+    }
+}

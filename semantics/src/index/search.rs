@@ -1,0 +1,265 @@
+//! Finds the file that defines a name, and the files that use one. Bytes propose, and parsing confirms.
+
+use std::path::PathBuf;
+use std::sync::{OnceLock, PoisonError};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use fortdiff_tree::Language;
+use memchr::memmem;
+
+use super::{FileId, FilesByName, Index, Presence, Version, stem};
+
+/// A name that more files seem to define is not worth parsing them all for.
+const MAX_CANDIDATES: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Wanted<'a> {
+    Module(&'a [u8]),
+    Submodule(&'a [u8]),
+    /// An external procedure.
+    Procedure(&'a [u8]),
+    /// The path in an include line.
+    File(&'a [u8]),
+}
+
+impl<'a> Wanted<'a> {
+    pub fn name(self) -> &'a [u8] {
+        let (Self::Module(name) | Self::Submodule(name) | Self::Procedure(name) | Self::File(name)) = self;
+        name
+    }
+}
+
+/// A file's bytes in lower case, to search without parsing.
+#[derive(Debug)]
+pub struct SearchText {
+    bytes: Vec<u8>,
+    /// For Fortran and for C, the words that may be names of what it defines.
+    headings: [OnceLock<Vec<Box<[u8]>>>; 2],
+}
+
+fn is_name_byte(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || *byte == b'_'
+}
+
+impl SearchText {
+    /// If the language is known, the thread that read the file also finds its headings.
+    pub fn new(mut bytes: Vec<u8>, language: Option<Language>) -> Self {
+        bytes.make_ascii_lowercase();
+        let text = Self { bytes, headings: Default::default() };
+        if let Some(language) = language {
+            text.headings(language);
+        }
+        text
+    }
+
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// A line, split at an offset. A longer line than any heading is cut, which keeps the search linear.
+    fn line_around(&self, at: usize) -> (&[u8], &[u8]) {
+        const REACH: usize = 256;
+        let (before, after) =
+            (&self.bytes[at.saturating_sub(REACH)..at], &self.bytes[at..self.bytes.len().min(at + REACH)]);
+        let start = memchr::memrchr(b'\n', before).map_or(0, |it| it + 1);
+        (&before[start..], &after[..memchr::memchr(b'\n', after).unwrap_or(after.len())])
+    }
+
+    fn headings(&self, language: Language) -> &[Box<[u8]>] {
+        self.headings[language as usize].get_or_init(|| match language {
+            Language::Fortran => self.fortran_headings(),
+            Language::C => self.c_headings(),
+        })
+    }
+
+    fn fortran_headings(&self) -> Vec<Box<[u8]>> {
+        let mut names = Vec::new();
+        for keyword in ["module", "subroutine", "function"] {
+            for (before, rest) in memmem::find_iter(&self.bytes, keyword).map(|at| self.line_around(at)) {
+                let mut words = rest.split(|byte| !is_name_byte(byte)).filter(|word| !word.is_empty());
+                let prefix = before.trim_ascii_start();
+                if words.next() != Some(keyword.as_bytes()) {
+                    continue;
+                }
+                if prefix == b"sub" {
+                    // Its name follows those of its ancestors.
+                    names.extend(words.take(3).map(Box::from));
+                } else if !before.last().is_some_and(is_name_byte)
+                    && !prefix.starts_with(b"end")
+                    && prefix.first().is_none_or(u8::is_ascii_alphabetic)
+                {
+                    names.extend(words.next().map(Box::from));
+                }
+            }
+        }
+        names
+    }
+
+    /// A function's name stands before the first parenthesis of a line that is not indented.
+    fn c_headings(&self) -> Vec<Box<[u8]>> {
+        let mut names = Vec::new();
+        for line in self.bytes.split(|&byte| byte == b'\n') {
+            if line.first().is_some_and(is_name_byte)
+                && !line.trim_ascii_end().ends_with(b";")
+                && let Some(parenthesis) = memchr::memchr(b'(', line)
+            {
+                names.extend(
+                    line[..parenthesis]
+                        .trim_ascii_end()
+                        .rsplit(|byte| !is_name_byte(byte))
+                        .next()
+                        .map(Box::from),
+                );
+            }
+        }
+        names
+    }
+
+    fn has_word(&self, words: &AhoCorasick) -> bool {
+        words.find_iter(&self.bytes).any(|found| {
+            !self.bytes.get(found.end()).is_some_and(is_name_byte) && self.starts_word(found.start())
+        })
+    }
+
+    /// Fixed form needs no blank after CALL, nor after a continuation mark in column 6.
+    fn starts_word(&self, at: usize) -> bool {
+        let (before, _) = self.line_around(at);
+        !before.last().is_some_and(is_name_byte) || before.ends_with(b"call") || before.len() == 6
+    }
+}
+
+/// The files of an index as the tree of another, in which some of them are replaced.
+impl super::SourceTree for Index<'_> {
+    fn list(&self) -> Vec<super::ListedFile> {
+        self.added.iter().chain(&self.listing().files).map(|file| file.listed.clone()).collect()
+    }
+
+    fn parse(&self, file: usize) -> Option<std::sync::Arc<fortdiff_tree::Document>> {
+        self.document(FileId(file as u32)).cloned()
+    }
+
+    fn search_texts(&self, files: &[usize]) -> Vec<Option<std::sync::Arc<SearchText>>> {
+        let text = |&at: &usize| {
+            let file = self.file(FileId(at as u32));
+            file.text.get_or_init(|| self.tree.search_texts(&[file.position?]).pop()?).clone()
+        };
+        files.iter().map(text).collect()
+    }
+}
+
+impl Index<'_> {
+    /// The file that holds something, as seen from a file that needs it, and the versions for which that is
+    /// the answer. Of several, the one in the same folder is meant.
+    pub(crate) fn find(&self, wanted: Wanted, from: FileId, version: Version) -> (Option<FileId>, Presence) {
+        let mut holds_in = Presence::Both;
+        let mut named = |names: &FilesByName, name: &[u8]| -> Vec<FileId> {
+            let all = names.get(name).map_or(&[][..], Vec::as_slice);
+            if all.iter().any(|&id| self.presence(id) != Presence::Both) {
+                holds_in = Presence::Only(version);
+            }
+            all.iter().copied().filter(|&id| self.presence(id).includes(version)).collect()
+        };
+        let by_stem = &self.listing().by_stem;
+        let mut found;
+        if let Wanted::File(name) = wanted {
+            let path = PathBuf::from(String::from_utf8_lossy(name).trim_start_matches(['.', '/']));
+            found = named(by_stem, &stem(&path));
+            found.retain(|&id| self.path(id).ends_with(&path));
+        } else {
+            let name = wanted.name().to_ascii_lowercase();
+            let language = self.document(from).map_or(Language::Fortran, |it| it.tree.language);
+            found = self.confirmed(named(by_stem, &name), wanted, language);
+            if found.is_empty() {
+                found = self.confirmed(named(self.by_heading(language), &name), wanted, language);
+            }
+        }
+        if found.len() > 1 {
+            found.retain(|&id| self.path(id).parent() == self.path(from).parent());
+        }
+        match found[..] {
+            [only] => (Some(only), holds_in),
+            _ => (None, holds_in),
+        }
+    }
+
+    fn confirmed(&self, mut candidates: Vec<FileId>, wanted: Wanted, language: Language) -> Vec<FileId> {
+        if candidates.len() > MAX_CANDIDATES {
+            return Vec::new();
+        }
+        candidates.retain(|&id| {
+            self.root(id).is_some_and(|root| {
+                root.document.tree.language == language
+                    && self.outline(root).definitions(root.document, wanted).next().is_some()
+            })
+        });
+        candidates
+    }
+
+    fn by_heading(&self, language: Language) -> &FilesByName {
+        self.by_heading[language as usize].get_or_init(|| {
+            let mut names = FilesByName::default();
+            for root in (0..self.added.len() as u32).filter_map(|id| self.root(FileId(id))) {
+                for name in self.outline(root).global_names() {
+                    names.entry(name.to_ascii_lowercase().into()).or_default().push(root.file);
+                }
+            }
+            for (id, text) in self.texts_in(language) {
+                for name in text.headings(language) {
+                    let files = names.entry(name.clone()).or_default();
+                    if files.last() != Some(&id) {
+                        files.push(id);
+                    }
+                }
+            }
+            names
+        })
+    }
+
+    /// Reads all the tree's files that may be in a language.
+    fn texts_in(&self, language: Language) -> Vec<(FileId, &SearchText)> {
+        let listed = || {
+            let all = (self.added.len() as u32..).map(FileId).zip(&self.listing().files);
+            all.filter(|(_, file)| file.listed.language.is_none_or(|own| own == language))
+        };
+        let _reading = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
+        let unread = listed().filter(|(_, file)| file.text.get().is_none());
+        let (files, positions): (Vec<_>, Vec<usize>) =
+            unread.filter_map(|(_, file)| Some((file, file.position?))).unzip();
+        for (file, text) in files.into_iter().zip(self.tree.search_texts(&positions)) {
+            file.text.get_or_init(|| text);
+        }
+        listed().filter_map(|(id, file)| Some((id, file.text.get()?.as_deref()?))).collect()
+    }
+
+    /// Whether another file of the tree may use a procedure. One that cannot be read may; a prototype is no use.
+    pub fn is_used_elsewhere(&self, procedure: crate::ir::Unit) -> bool {
+        let name = procedure.node.unit_name();
+        let is_use = |it: fortdiff_tree::Node| {
+            it.value().eq_ignore_ascii_case(name)
+                && it.parent().is_none_or(|it| it.kind() != fortdiff_tree::Kind::CSignature)
+        };
+        let uses = |file: FileId| {
+            file != procedure.file && self.root(file).is_none_or(|root| root.node.subtree().any(is_use))
+        };
+        let mut users =
+            [Language::Fortran, Language::C].into_iter().flat_map(|language| self.users([name], language));
+        let is_unreadable = |file: &super::File| matches!(file.text.get(), Some(None));
+        !procedure.is_static_function() && (users.any(uses) || self.listing().files.iter().any(is_unreadable))
+    }
+
+    /// The tree's files whose text has any of these names in any letter case.
+    pub fn users<'n>(&self, names: impl IntoIterator<Item = &'n [u8]>, language: Language) -> Vec<FileId> {
+        let names: Vec<Vec<u8>> =
+            names.into_iter().filter(|name| !name.is_empty()).map(<[u8]>::to_ascii_lowercase).collect();
+        if names.is_empty() {
+            return Vec::new();
+        }
+        // If the names are too many to search for, any file may have one.
+        let words = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(names).ok();
+        let texts = self.texts_in(language).into_iter();
+        texts
+            .filter(|(_, text)| words.as_ref().is_none_or(|words| text.has_word(words)))
+            .map(|(id, _)| id)
+            .collect()
+    }
+}

@@ -1,0 +1,132 @@
+//! Lowers a procedure's tree to the IR, and brings the many ways to write a branch or a loop into few.
+
+mod c;
+mod counters;
+mod fortran;
+mod gotos;
+mod tails;
+
+pub(crate) use c::FileScope;
+use fortdiff_tree::Language;
+
+use crate::Program;
+use crate::ir::{
+    Action, Attributes, CallSite, Expr, Form, PerVariable, Procedure, SideEffects, Statement, Unit, VarId,
+    Variable, attach_loose,
+};
+
+/// The MPI routines that return while they may still use an argument.
+const NONBLOCKING_MPI: [&str; 36] = [
+    "isend",
+    "ibsend",
+    "issend",
+    "irsend",
+    "irecv",
+    "imrecv",
+    "isendrecv",
+    "isendrecv_replace",
+    "send_init",
+    "bsend_init",
+    "ssend_init",
+    "rsend_init",
+    "recv_init",
+    "ibcast",
+    "igather",
+    "igatherv",
+    "iscatter",
+    "iscatterv",
+    "iallgather",
+    "iallgatherv",
+    "ialltoall",
+    "ialltoallv",
+    "ialltoallw",
+    "ireduce",
+    "iallreduce",
+    "ireduce_scatter",
+    "ireduce_scatter_block",
+    "iscan",
+    "iexscan",
+    "put",
+    "get",
+    "accumulate",
+    "rput",
+    "rget",
+    "file_iread",
+    "file_iwrite",
+];
+
+/// A procedure as its language's lowering leaves it.
+struct Lowered<'t> {
+    variables: PerVariable<Variable<'t>>,
+    dummies: Vec<Option<VarId>>,
+    body: Vec<Statement<'t>>,
+    calls: Vec<CallSite<'t>>,
+}
+
+pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Procedure<'t> {
+    let Lowered { variables, dummies, mut body, mut calls } = match unit.document.tree.language {
+        Language::Fortran => fortran::lower(program, unit),
+        Language::C => c::lower(program, unit),
+    };
+    calls.sort_by_key(|call| call.node.id());
+    let mut procedure = Procedure {
+        file: unit.file,
+        document: unit.document,
+        node: unit.node,
+        variables,
+        dummies,
+        calls,
+        body: Vec::new(),
+        statement_count: 0,
+        unreachable: Vec::new(),
+        hides_text: body.iter().any(|statement| statement.any(&Statement::is_hidden)),
+        has_labels: false,
+    };
+    mark_escaped(&body, &mut procedure.variables);
+    gotos::restructure(&mut body, &mut procedure);
+    tails::simplify(program.arena, &mut body);
+    counters::recognize(program.arena, &mut body, &procedure);
+    attach_loose(&mut body);
+    number(&mut body, &mut procedure);
+    Procedure { body, ..procedure }
+}
+
+/// The standard wants TARGET or ASYNCHRONOUS on such arguments, but halo exchanges rarely have either.
+fn mark_escaped(body: &[Statement], variables: &mut PerVariable<Variable>) {
+    let mut mark_arguments = |part: &Expr| {
+        let Form::Call(callee) = part.form else { return };
+        if !part.side_effects.contains(SideEffects::WRITES) {
+            return;
+        }
+        let is_nonblocking = callee
+            .name
+            .strip_prefix(b"mpi_")
+            .is_some_and(|name| NONBLOCKING_MPI.iter().any(|it| it.as_bytes() == name));
+        for reference in part.operands.iter().filter_map(|it| it.argument().reference()) {
+            let variable = &mut variables[reference.variable];
+            if is_nonblocking || !variable.is_scalar() {
+                variable.attributes |= Attributes::ESCAPED;
+            }
+        }
+    };
+    for statement in body {
+        statement.walk(&mut |inner| inner.each_expression(&mut |expr| expr.walk_impure(&mut mark_arguments)));
+    }
+}
+
+/// Numbers the statements in preorder, and attaches the loose directives of each inner list on the way.
+fn number<'t>(list: &mut [Statement<'t>], procedure: &mut Procedure<'t>) {
+    for statement in list {
+        statement.id = procedure.statement_count;
+        procedure.statement_count += 1;
+        procedure.has_labels |= matches!(statement.action, Action::Label(_));
+        let is_borrowed = statement.as_directive().is_some_and(|it| it.is_borrowed);
+        for body in statement.bodies_mut() {
+            if !is_borrowed {
+                attach_loose(body);
+            }
+            number(body, procedure);
+        }
+        statement.last_id = procedure.statement_count - 1;
+    }
+}

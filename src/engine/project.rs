@@ -1,0 +1,159 @@
+//! The files around the compared ones, as the project index reads them.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use fortdiff_parser::{Options, Suffix};
+use fortdiff_results::Commit;
+use fortdiff_semantics::index::{self, ListedFile, Presence, SearchText, SourceTree};
+use fortdiff_tree::{Document, Language};
+use rustc_hash::FxHashSet;
+
+use super::{Engine, Loaded};
+use crate::inputs::git::Repository;
+use crate::inputs::{Entry, Origin, Version};
+
+/// Where modules, included files and callers may be.
+#[derive(Clone, Copy)]
+pub enum Project<'a> {
+    /// No file is known but those that are compared.
+    None,
+    /// The newer side, of which all that changed is compared.
+    Files(&'a [Version]),
+    /// What `git diff` compares. With `paths`, only the changes under them are reported.
+    Git { repository: &'a Repository, staged: bool, revisions: &'a [OsString], paths: &'a [OsString] },
+    /// One commit of a history.
+    Commit { repository: &'a Repository, commit: &'a Commit, paths: &'a [OsString] },
+}
+
+impl Project<'_> {
+    pub(super) fn has_path_filter(self) -> bool {
+        matches!(self, Self::Git { paths: [_, ..], .. } | Self::Commit { paths: [_, ..], .. })
+    }
+
+    /// The files of the newer side. If git cannot list them, their names stay unresolved.
+    fn newer_files(self) -> Vec<Version> {
+        match self {
+            Self::None => Vec::new(),
+            Self::Files(versions) => versions.to_vec(),
+            Self::Git { repository, staged, revisions, .. } => {
+                repository.newer_files(staged, revisions).unwrap_or_default()
+            }
+            Self::Commit { repository, commit, .. } => {
+                repository.files_of_commit(&commit.id).unwrap_or_default()
+            }
+        }
+    }
+
+    /// A path filter narrows the report and not the program, so the changes that it hides count too.
+    fn unfiltered_changes(self) -> Vec<Entry> {
+        let changes = match self {
+            _ if !self.has_path_filter() => return Vec::new(),
+            Self::Git { repository, staged, revisions, .. } => repository.changes(staged, revisions, &[]),
+            Self::Commit { repository, commit, .. } if let Some(parent) = commit.parents.first() => {
+                repository.changes(false, &[parent.into(), (&commit.id).into()], &[])
+            }
+            _ => return Vec::new(),
+        };
+        changes.unwrap_or_default()
+    }
+}
+
+struct SourceFile {
+    version: Version,
+    options: Options,
+    presence: Presence,
+}
+
+pub struct ProjectTree<'a> {
+    engine: &'a Engine,
+    project: Project<'a>,
+    files: OnceLock<Vec<SourceFile>>,
+}
+
+impl<'a> ProjectTree<'a> {
+    pub fn new(engine: &'a Engine, project: Project<'a>) -> Self {
+        Self { engine, project, files: OnceLock::new() }
+    }
+
+    /// The file at a place in the list.
+    pub(super) fn version(&self, position: usize) -> &Version {
+        &self.files()[position].version
+    }
+
+    fn files(&self) -> &[SourceFile] {
+        self.files.get_or_init(|| {
+            let mut all = Vec::new();
+            for Entry { old, new, .. } in self.project.unfiltered_changes() {
+                all.extend(old.map(|version| (version, Presence::Only(index::Version::Old))));
+                all.extend(new.map(|version| (version, Presence::Only(index::Version::New))));
+            }
+            let mut paths: FxHashSet<PathBuf> = all.iter().map(|(version, _)| version.path.clone()).collect();
+            let unchanged =
+                self.project.newer_files().into_iter().filter(|version| paths.insert(version.path.clone()));
+            all.extend(unchanged.map(|version| (version, Presence::Both)));
+            let source_file = |(version, presence)| {
+                let options = self.engine.config.options(&version, Suffix::Unknown)?;
+                Some(SourceFile { version, options, presence })
+            };
+            all.into_iter().filter_map(source_file).collect()
+        })
+    }
+
+    fn search_text(&self, file: &SourceFile) -> Option<Arc<SearchText>> {
+        let read = || Some(Arc::new(SearchText::new(file.version.read().ok()?, language(file.options))));
+        match &file.version.origin {
+            Origin::Blob(_, name) => self.engine.blobs.search_text(name, file.options, read),
+            _ => read(),
+        }
+    }
+}
+
+/// `None` if only the content tells.
+fn language(options: Options) -> Option<Language> {
+    match options.suffix {
+        Suffix::Include | Suffix::Unknown => options.language,
+        suffix => options.language.or(Some(suffix.language(b""))),
+    }
+}
+
+impl SourceTree for ProjectTree<'_> {
+    fn list(&self) -> Vec<ListedFile> {
+        let listed = |file: &SourceFile| ListedFile {
+            path: file.version.path.clone(),
+            presence: file.presence,
+            language: language(file.options),
+        };
+        self.files().iter().map(listed).collect()
+    }
+
+    fn parse(&self, file: usize) -> Option<Arc<Document>> {
+        let SourceFile { version, options, .. } = &self.files()[file];
+        if let Loaded::Code(document) = self.engine.load(version, Some(*options)) {
+            Some(document)
+        } else {
+            None
+        }
+    }
+
+    /// The pool's other threads may be waiting for this answer, so it takes threads of its own.
+    fn search_texts(&self, files: &[usize]) -> Vec<Option<Arc<SearchText>>> {
+        let (texts, next) = (vec![OnceLock::new(); files.len()], AtomicUsize::new(0));
+        let read_some = || {
+            while let at = next.fetch_add(1, Ordering::Relaxed)
+                && let Some(&file) = files.get(at)
+            {
+                texts[at].get_or_init(|| self.search_text(&self.files()[file]));
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..rayon::current_num_threads().min(files.len()) {
+                scope.spawn(read_some);
+            }
+            read_some();
+        });
+        texts.into_iter().map(|text| text.into_inner().flatten()).collect()
+    }
+}
