@@ -1,38 +1,74 @@
 //! A small corner of an iteration space, around the iterations of a witness.
 
-use fortdiff_poly::{Point, Set, Var};
+use fortdiff_poly::{Affine, Budget, Point, Set, Var};
 use fortdiff_results::Picture;
-use fortdiff_semantics::effects::{primed, unprimed};
+use fortdiff_semantics::effects::{Symbols, primed, unprimed};
 
 /// How many iterations are drawn on each side of the witness.
 const MARGIN: i64 = 6;
-const SIDE: usize = 8;
+/// How many iterations along each axis have their dependences drawn.
+const SIDE: u64 = 8;
 const MAX_ARROWS: usize = 80;
 
-fn at(axes: &[Var], place: [i64; 2], name: fn(Var) -> Var) -> impl Iterator<Item = (Var, i64)> {
-    axes.iter().map(move |&var| name(var)).zip(place)
+/// A slice of an iteration space along one or two iterators.
+pub struct Plane<'p> {
+    pub axes: Vec<Var>,
+    pub witness: &'p Point,
+    pub symbols: &'p Symbols<'p>,
+    /// The variables that keep the witness's values. All others but the axes are projected out.
+    pub is_fixed: &'p dyn Fn(Var) -> bool,
+    pub budget: &'p Budget,
 }
 
-/// The points near a witness of a set over one or two axes.
-pub fn points(axes: &[Var], set: &Set, witness: &Point) -> Vec<[i64; 2]> {
-    let span = |axis: usize| match axes.get(axis).map(|var| witness.get(var).copied().unwrap_or(0)) {
-        Some(middle) => middle.saturating_sub(MARGIN)..=middle.saturating_add(MARGIN),
-        None => 0..=0,
-    };
-    let grid = span(1).flat_map(|y| span(0).map(move |x| [x, y]));
-    grid.filter(|&place| set.contains(&at(axes, place, unprimed).collect()) == Ok(true)).collect()
+impl Plane<'_> {
+    fn value(&self, var: Var) -> i64 {
+        self.witness.get(&var).copied().unwrap_or(0)
+    }
+
+    /// A set over the axes and the primed axes alone.
+    fn slice(&self, set: &Set) -> Option<Set> {
+        let fixed =
+            set.substitute(&|var| (self.is_fixed)(var).then(|| Affine::constant(self.value(var)))).ok()?;
+        let hidden: Vec<Var> =
+            fixed.vars().into_iter().filter(|&var| !self.axes.contains(&unprimed(var))).collect();
+        fixed.project_out(&hidden, self.budget).ok()
+    }
+
+    /// The points of a set that are near the witness.
+    pub fn points(&self, set: &Set) -> Option<Vec<[i64; 2]>> {
+        let span = |axis: usize| match self.axes.get(axis) {
+            Some(&var) => self.value(var).saturating_sub(MARGIN)..=self.value(var).saturating_add(MARGIN),
+            None => 0..=0,
+        };
+        let (set, mut point) = (self.slice(set)?, Point::new());
+        let is_inside = |place: &[i64; 2]| {
+            point.extend(self.axes.iter().copied().zip(*place));
+            set.contains(&point) == Ok(true)
+        };
+        Some(span(1).flat_map(|y| span(0).map(move |x| [x, y])).filter(is_inside).collect())
+    }
+
+    pub fn picture(&self, points: Vec<[i64; 2]>) -> Picture {
+        Picture {
+            axes: self.axes.iter().map(|&var| self.symbols.name(var)).collect(),
+            points,
+            ..Picture::default()
+        }
+    }
 }
 
-/// `pairs` is over the axes and their twins. The picture has no names yet.
-pub fn dependences(axes: &[Var], domain: &Set, pairs: &Set, witness: &Point) -> Option<Picture> {
-    let mut points = points(axes, domain, witness);
+/// The iterations of a domain, with an arrow for each of the pairs among them. `None` if there is no arrow.
+pub fn dependences(plane: &Plane, domain: &Set, pairs: &Set) -> Option<Picture> {
+    let (pairs, mut points) = (plane.slice(pairs)?, plane.points(domain)?);
     let corner = *points.first()?;
-    points.retain(|place| (0..2).all(|axis| place[axis].abs_diff(corner[axis]) < SIDE as u64));
-    let links = points.iter().flat_map(|&from| points.iter().map(move |&to| [from, to]));
-    let holds = |&[from, to]: &[[i64; 2]; 2]| {
-        from != to
-            && pairs.contains(&at(axes, from, unprimed).chain(at(axes, to, primed)).collect()) == Ok(true)
+    points.retain(|place| (0..2).all(|axis| place[axis].abs_diff(corner[axis]) < SIDE));
+    let mut point = Point::new();
+    let is_pair = |&[from, to]: &[[i64; 2]; 2]| {
+        point.extend(plane.axes.iter().copied().zip(from));
+        point.extend(plane.axes.iter().copied().map(primed).zip(to));
+        from != to && pairs.contains(&point) == Ok(true)
     };
-    let arrows: Vec<_> = links.filter(holds).take(MAX_ARROWS).collect();
-    (!arrows.is_empty()).then(|| Picture { points, arrows, ..Picture::default() })
+    let all = points.iter().flat_map(|&from| points.iter().map(move |&to| [from, to]));
+    let arrows: Vec<_> = all.filter(is_pair).take(MAX_ARROWS).collect();
+    (!arrows.is_empty()).then(|| Picture { arrows, ..plane.picture(points) })
 }

@@ -2,22 +2,25 @@
 
 use fortdiff_semantics::effects::Access;
 use fortdiff_semantics::ir::{Action, Directive, Expr, RoutineRole, Statement, items};
-use fortdiff_tree::{Constructs, Kind};
+use fortdiff_tree::{Constructs, Kind, Node};
 
-use super::sharing::Construct;
+use super::constructs::Construct;
+use super::phases::Phases;
 
 /// A call that sets or unsets a lock.
 struct LockCall<'a, 't> {
-    statement: usize,
+    statement: &'a Statement<'t>,
     lock: &'a Expr<'t>,
-    takes: bool,
+    role: RoutineRole,
 }
 
 pub struct Exclusion<'r, 'c, 'a, 't> {
     construct: &'r Construct<'c, 'a, 't>,
-    calls: Vec<LockCall<'a, 't>>,
-    /// Threads wait for each other by spinning, or by passing locks.
-    has_signals: bool,
+    lock_calls: Vec<LockCall<'a, 't>>,
+    /// It has an atomic, critical or ordered construct.
+    has_exclusive_regions: bool,
+    /// Threads wait for each other by spinning, or by passing locks, which may order any two accesses.
+    has_ad_hoc_synchronization: bool,
     /// Iterations wait for each other, as `ordered depend(sink: ...)` makes them.
     has_doacross: bool,
 }
@@ -29,80 +32,102 @@ pub fn is_switched_off(directive: &Directive) -> bool {
 }
 
 impl<'r, 'c, 'a, 't> Exclusion<'r, 'c, 'a, 't> {
-    pub fn new(construct: &'r Construct<'c, 'a, 't>, barriers: &[usize]) -> Self {
-        let (mut calls, mut has_signals, mut has_doacross) = (Vec::new(), false, false);
-        let synchronizes = |it: &Statement| {
-            it.as_directive().is_some_and(|it| it.is(Constructs::MUTUAL_EXCLUSION | Constructs::FLUSH))
+    pub fn new(construct: &'r Construct<'c, 'a, 't>, phases: &Phases) -> Self {
+        let mut exclusion = Self {
+            construct,
+            lock_calls: Vec::new(),
+            has_exclusive_regions: false,
+            has_ad_hoc_synchronization: false,
+            has_doacross: false,
         };
-        for statement in &construct.directive.body {
-            statement.walk(&mut |it| match &it.action {
-                Action::Evaluate(call)
-                    if let Some(role @ (RoutineRole::SetsLock | RoutineRole::UnsetsLock)) =
-                        call.routine_role() =>
+        construct.statement.walk(&mut |statement| exclusion.note(statement));
+        exclusion.has_ad_hoc_synchronization |= exclusion.passes_locks(phases);
+        exclusion
+    }
+
+    fn note(&mut self, statement: &'a Statement<'t>) {
+        let tests_lock = |part: &Expr| part.routine_role() == Some(RoutineRole::TestsLock);
+        statement.each_expression(&mut |expr| self.has_ad_hoc_synchronization |= expr.any(&tests_lock));
+        match &statement.action {
+            Action::Evaluate(call) => {
+                if let Some(role @ (RoutineRole::SetsLock | RoutineRole::UnsetsLock)) = call.routine_role()
+                    && let Some(lock) = call.operands.first()
                 {
-                    let takes = role == RoutineRole::SetsLock;
-                    calls.extend(call.operands.first().map(|lock| LockCall {
-                        statement: it.id,
-                        lock,
-                        takes,
-                    }));
+                    self.lock_calls.push(LockCall { statement, lock, role });
                 }
-                Action::Loop(inner) if inner.counter.is_none() => has_signals |= it.any(&synchronizes),
-                Action::Directive(directive) => {
-                    has_doacross |= directive.node.kind() == Kind::OmpOrdered
-                        && [Kind::OmpDepend, Kind::OmpDoacross]
-                            .iter()
-                            .any(|&it| directive.clause(it).is_some())
-                }
-                _ => {}
-            });
-            statement.walk_expressions(&mut |part| {
-                has_signals |= part.routine_role() == Some(RoutineRole::TestsLock)
-            });
+            }
+            Action::Loop(inner) if inner.counter.is_none() => {
+                let polls = |it: &Statement| {
+                    it.as_directive()
+                        .is_some_and(|it| it.is(Constructs::MUTUAL_EXCLUSION | Constructs::FLUSH))
+                };
+                self.has_ad_hoc_synchronization |= statement.any(&polls);
+            }
+            Action::Directive(directive) => {
+                let is_ordered = directive.node.kind() == Kind::OmpOrdered;
+                self.has_exclusive_regions |= is_ordered || directive.is(Constructs::MUTUAL_EXCLUSION);
+                self.has_doacross |= is_ordered
+                    && directive.clause(Kind::OmpDepend).or(directive.clause(Kind::OmpDoacross)).is_some();
+            }
+            _ => {}
         }
-        for (at, call) in calls.iter().enumerate() {
-            let is_same = |other: &&LockCall| other.lock.is_like(call.lock);
-            let partner = if call.takes {
-                calls[at + 1..].iter().find(is_same)
+    }
+
+    /// Whether a lock is used other than by setting it and then unsetting it within one phase.
+    fn passes_locks(&self, phases: &Phases) -> bool {
+        self.lock_calls.iter().enumerate().any(|(at, call)| {
+            let is_same_lock = |other: &&LockCall| other.lock.is_like(call.lock);
+            let partner = if call.role == RoutineRole::SetsLock {
+                self.lock_calls[at + 1..].iter().find(is_same_lock)
             } else {
-                calls[..at].iter().rev().find(is_same)
+                self.lock_calls[..at].iter().rev().find(is_same_lock)
             };
-            let spans_barrier = |other: &LockCall| {
-                barriers.iter().any(|&it| (2 * call.statement..2 * other.statement).contains(&it))
-            };
-            has_signals |= partner.is_none_or(|other| other.takes == call.takes || spans_barrier(other));
-        }
-        Self { construct, calls, has_signals, has_doacross }
+            partner.is_none_or(|other| {
+                other.role == call.role || phases.of(call.statement) < phases.of(other.statement)
+            })
+        })
     }
 
     fn holds(&self, access: &Access, lock: &Expr) -> bool {
-        let mut earlier = self.calls.iter().rev().filter(|call| call.statement < access.statement.id);
-        earlier.find(|call| call.lock.is_like(lock)).is_some_and(|call| call.takes)
+        let mut earlier = self.lock_calls.iter().rev().filter(|call| call.statement.id < access.statement.id);
+        earlier.find(|call| call.lock.is_like(lock)).is_some_and(|call| call.role == RoutineRole::SetsLock)
     }
 
-    /// `is_plain` tells that no hand-made signal could order the two, since the same code makes both.
-    pub fn parts(&self, first: &Access<'a, 't>, second: &Access<'a, 't>, is_plain: bool) -> bool {
-        let construct = self.construct;
+    /// Whether two accesses cannot run at once, or may be ordered in a way that is not analysed.
+    pub fn separates(&self, first: &Access, second: &Access) -> bool {
+        self.has_ad_hoc_synchronization || self.are_mutually_exclusive(first, second)
+    }
+
+    /// The same for two iterations of one loop. Spinning is taken not to order those of a plain `parallel do`.
+    pub fn separates_iterations(&self, first: &Access, second: &Access) -> bool {
+        let depth = |access: &Access| self.construct.directives_around(access.frame).count();
+        let is_plain_loop = || {
+            self.construct.directive.node.kind() == Kind::OmpParallelDo
+                && self.lock_calls.is_empty()
+                && depth(first) == depth(second)
+        };
+        self.has_ad_hoc_synchronization && !is_plain_loop() || self.are_mutually_exclusive(first, second)
+    }
+
+    fn are_mutually_exclusive(&self, first: &Access, second: &Access) -> bool {
+        if first.is_protected || second.is_protected || self.has_doacross {
+            return true;
+        }
         // Teams share no critical region and no lock.
-        let is_league = construct.directive.is(Constructs::TEAMS);
-        let guards = |access: &Access| construct.kin_around(access.frame).map(|(_, directive)| directive);
-        let name = |directive: &Directive| directive.node.child(Kind::DirectiveArguments).map(|it| it.hash());
-        let excludes = |own: &Directive, other: &Directive| match own.node.kind() {
-            kind if kind != other.node.kind() => false,
+        let is_league = || self.construct.directive.is(Constructs::TEAMS);
+        let around = |access: &Access| self.construct.directives_around(access.frame).map(|(_, it)| it.node);
+        let name = |critical: Node| critical.child(Kind::DirectiveArguments).map(|it| it.hash());
+        let excludes = |own: Node, other: Node| match own.kind() {
+            kind if kind != other.kind() => false,
             Kind::OmpAtomic | Kind::AccAtomic | Kind::OmpOrdered => true,
-            Kind::OmpCritical => !is_league && name(own) == name(other),
+            Kind::OmpCritical => !is_league() && name(own) == name(other),
             _ => false,
         };
-        first.is_protected
-            || second.is_protected
-            || self.has_doacross
-            || self.has_signals
-                && !(is_plain
-                    && self.calls.is_empty()
-                    && guards(first).count() == guards(second).count()
-                    && matches!(construct.directive.node.kind(), Kind::OmpParallelDo))
-            || guards(first).any(|own| guards(second).any(|other| excludes(own, other)))
-            || !is_league
-                && self.calls.iter().any(|call| self.holds(first, call.lock) && self.holds(second, call.lock))
+        self.has_exclusive_regions
+            && around(first).any(|own| around(second).any(|other| excludes(own, other)))
+            || self
+                .lock_calls
+                .iter()
+                .any(|call| !is_league() && self.holds(first, call.lock) && self.holds(second, call.lock))
     }
 }

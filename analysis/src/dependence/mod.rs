@@ -1,17 +1,19 @@
-//! The dependence plugin: which accesses can meet, and what that means for directives and loops.
+//! The dependence plugin: which accesses can touch one element, and what that means for directives and loops.
 
+mod constructs;
 mod exclusion;
 mod fixes;
-mod queries;
+mod messages;
+mod phases;
+mod reordering;
 mod rules;
 mod sharing;
 mod summaries;
 mod tasks;
 mod teams;
-mod wording;
 
 use fortdiff_results::Survey;
-pub use queries::reversed_dependences;
+pub use reordering::reversed_dependences;
 pub use rules::false_assertion::listed_names;
 use rules::{
     carried_dependence, dead_store, false_assertion, private_undefined, race, stale_directive,
@@ -23,7 +25,7 @@ use crate::framework::{Extras, Facts, Plugin, Registration};
 pub struct Dependences;
 
 impl Plugin for Dependences {
-    type State<'t> = sharing::State;
+    type State<'t> = constructs::State;
 
     const RULES: &'static [Registration<Self>] = &[
         Registration::<Self>::of(&race::RULE).inspects(race::check),
@@ -42,7 +44,7 @@ impl Plugin for Dependences {
             .only_when_introduced(),
     ];
 
-    fn describe(facts: &Facts, _: &sharing::State, _: Extras, out: &mut Survey) {
+    fn describe(facts: &Facts, _: &constructs::State, _: Extras, out: &mut Survey) {
         out.loops.extend(summaries::loops(facts));
     }
 }

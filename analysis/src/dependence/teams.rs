@@ -1,351 +1,386 @@
 //! Races between the threads of an OpenMP parallel region, or between teams.
 //!
-//! Barriers cut the region's text into phases. Two accesses may run at once if they are in one phase,
-//! or in the last and the first phase of a loop, and if two threads may make them.
+//! This is a nonconcurrency analysis (Lin, "Static Nonconcurrency Analysis of OpenMP Programs", 2005). Barriers
+//! cut the region into *phases*, and the constructs around an access give its *executor*. Two accesses may run at
+//! once if two threads may make them, in one phase or across the back edge of a loop that holds a barrier.
+//!
+//! ```fortran
+//! !$omp do
+//! do i = 1, n; a(i) = 0; end do
+//! !$omp end do nowait
+//! !$omp single
+//! x = a(1)
+//! !$omp end single
+//! ```
+//!
+//! Both accesses to `a` are in phase 0. One's executor is the thread that gets the iteration, the other's the
+//! thread that gets the `single`. So the dependence problem is `thread != thread'` and `i = 1`, which has a solution.
 
 use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
-use fortdiff_semantics::dependence::conflicts::differing;
-use fortdiff_semantics::dependence::search::{
-    CONSTRUCT_BUDGET, Clash, Pairing, Terms, surest, written_groups,
+use fortdiff_semantics::dependence::{
+    CONSTRUCT_BUDGET, Dependence, Problem, Relation, Tester, differing, written_groups,
 };
 use fortdiff_semantics::effects::{Access, FrameId, LoopBounds, primed};
-use fortdiff_semantics::ir::{Action, Directive, Form, SideEffects, Statement, Usage};
+use fortdiff_semantics::ir::{Directive, Usage};
 use fortdiff_tree::{Constructs, DataAttributes, Kind};
 use rustc_hash::FxHashMap;
 
-use super::exclusion::Exclusion;
-use super::sharing::Construct;
+use super::constructs::Construct;
+use super::exclusion::{Exclusion, is_switched_off};
+use super::phases::Phases;
 
-/// Who makes an access.
+/// The threads that make an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Worker {
-    Everyone,
-    /// The thread that gets this construct, or this section of it.
-    One(FrameId, usize),
-    Master,
-    /// The thread that gets the iteration.
-    Loop(FrameId),
+pub enum Executor {
+    All,
+    /// The thread that gets this construct, or the section of this number in it.
+    Single {
+        construct: FrameId,
+        section: usize,
+    },
+    Primary,
+    /// The thread that gets the iteration, under this worksharing directive.
+    Iteration(FrameId),
     Unknown,
+}
+
+/// Where an access stands in the region.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Site {
+    executor: Executor,
+    /// The innermost loop around it that holds a barrier.
+    barrier_loop: Option<FrameId>,
+}
+
+/// How two accesses run at once. Many pairs of accesses share one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Concurrency {
+    first: Site,
+    second: Site,
+    /// The loop in whose next iteration the second access is.
+    back_edge: Option<FrameId>,
 }
 
 pub struct Team<'r, 'c, 'a, 't> {
     region: &'r Construct<'c, 'a, 't>,
     thread: Var,
-    /// In the order of the text: twice a statement's number, and one more for its end.
-    barriers: Vec<usize>,
+    phases: Phases,
+    /// The numbers of the `section` directives.
     sections: Vec<usize>,
     exclusion: Exclusion<'r, 'c, 'a, 't>,
-    /// The end of each reduction of a worksharing construct, which updates the shared variable.
-    merges: Vec<Access<'a, 't>>,
+    /// The write by which each reduction of a worksharing construct updates its variable, at the construct's end.
+    combiners: Vec<Access<'a, 't>>,
+    /// The site of each frame of the region, but for the number of its section.
+    sites: Vec<Site>,
 }
 
-/// Two workers, the loops with barriers around each, and the loop whose next pass the second is in.
-type Situation = (Worker, Worker, Vec<FrameId>, Vec<FrameId>, Option<FrameId>);
-
-fn shares_work(directive: &Directive) -> bool {
-    directive.is(Constructs::WORKSHARING)
+fn has_one_thread(region: &Construct) -> bool {
+    let directive = region.directive;
+    let is_one = |kind| directive.number(kind, region.trace.procedure) == Some(1);
+    let forks_twice = directive.constructs().contains(Constructs::FORKING);
+    is_switched_off(directive) || !forks_twice && (is_one(Kind::OmpNumThreads) || is_one(Kind::OmpNumTeams))
 }
 
-/// Finds the barriers under a list. A call that is out of sight may hold one.
-fn find_barriers<'t>(region: &Construct<'_, '_, 't>, list: &[Statement<'t>], out: &mut Vec<usize>) {
-    for statement in list {
-        match statement.as_directive().filter(|it| it.family() == region.directive.family()) {
-            Some(directive) if directive.is(Constructs::BARRIER) => out.push(2 * statement.id),
-            Some(directive)
-                if directive.is(Constructs::PARALLEL
-                    | Constructs::TASK_GENERATING
-                    | Constructs::CRITICAL
-                    | Constructs::MASKED) => {}
-            Some(directive) if shares_work(directive) || directive.is(Constructs::SCOPE) => {
-                let waits = directive.clause(Kind::OmpNowait).is_none() && !directive.body.is_empty();
-                out.extend(waits.then(|| 2 * statement.last_id() + 1));
-            }
-            _ => {
-                let may_wait = |call: &fortdiff_semantics::ir::Expr<'t>| match call.form {
-                    Form::Call(callee) if call.side_effects.contains(SideEffects::WRITES) => callee
-                        .definition
-                        .and_then(|unit| region.facts.program.summary(unit))
-                        .is_none_or(|it| it.may_synchronize),
-                    _ => {
-                        call.side_effects.contains(SideEffects::WRITES)
-                            && (call.node.kind() == Kind::Call
-                                || call.side_effects.contains(SideEffects::HIDDEN))
-                    }
-                };
-                let is_barrier = matches!(&statement.action, Action::Evaluate(call) if may_wait(call))
-                    || statement.node.kind() == Kind::DirectiveError
-                    || matches!(statement.action, Action::Label(_));
-                out.extend(is_barrier.then_some(2 * statement.id));
-                statement.bodies().for_each(|body| find_barriers(region, body, out));
+fn combiners<'a, 't>(region: &Construct<'_, 'a, 't>) -> Vec<Access<'a, 't>> {
+    let (trace, mut combiners) = (region.trace, Vec::new());
+    for id in trace.within(region.frame).skip(1) {
+        let Some(directive) = region.active(id).filter(|it| it.is(Constructs::WORKSHARING)) else { continue };
+        let (Some(statement), Some(frame)) = (trace.frames[id].statement, trace.frames[id].parent) else {
+            continue;
+        };
+        let is_nested = region
+            .directives_around(id)
+            .any(|(outer, it)| outer != region.frame && it.is(Constructs::PARALLEL));
+        if is_nested || !region.is_built(id) {
+            continue;
+        }
+        for variable in directive.listed(DataAttributes::REDUCTION) {
+            let inner =
+                trace.accesses_in(id).iter().find(|it| it.variable == variable && it.subscripts.is_empty());
+            if let Some(inner) = inner
+                && !region.environment(region.frame).may_have(variable, DataAttributes::PRIVATIZED)
+            {
+                combiners.push(Access {
+                    usage: Usage::Write,
+                    node: directive.node,
+                    statement,
+                    frame,
+                    ..inner.clone()
+                });
             }
         }
     }
+    combiners
+}
+
+pub fn is_combiner(access: &Access) -> bool {
+    access.node.kind().is_directive()
+}
+
+/// The executor of the code under a directive, where the directives around it leave that to all threads.
+fn executor_under(region: &Construct, frame: FrameId, directive: &Directive) -> Option<Executor> {
+    let is_league = region.directive.is(Constructs::TEAMS) && !region.directive.is(Constructs::PARALLEL);
+    let divides_loop = directive.is(if is_league {
+        Constructs::DISTRIBUTE | Constructs::LOOP
+    } else {
+        Constructs::WORKSHARING_LOOP
+    });
+    let runs_once =
+        Constructs::SECTIONS | Constructs::SINGLE | Constructs::WORKSHARE | Constructs::WORKDISTRIBUTE;
+    if frame != region.frame && directive.is(Constructs::PARALLEL) && !(is_league && divides_loop) {
+        Some(Executor::All)
+    } else if divides_loop {
+        Some(if region.governed(frame).is_empty() { Executor::Unknown } else { Executor::Iteration(frame) })
+    } else if directive.is(runs_once) {
+        Some(Executor::Single { construct: frame, section: 0 })
+    } else if directive.is(Constructs::METADIRECTIVE) || directive.clause(Kind::OmpFilter).is_some() {
+        Some(Executor::Unknown)
+    } else {
+        directive.is(Constructs::MASKED).then_some(Executor::Primary)
+    }
+}
+
+fn sites(region: &Construct, phases: &Phases) -> Vec<Site> {
+    #[derive(Clone, Copy, Default)]
+    struct Inherited {
+        executor: Option<Executor>,
+        barrier_loop: Option<FrameId>,
+        is_shared_out: bool,
+    }
+    let mut all: Vec<Inherited> = Vec::new();
+    for id in region.trace.within(region.frame) {
+        let frame = &region.trace.frames[id];
+        let parent = frame.parent.and_then(|parent| parent.checked_sub(region.frame));
+        let mut own = parent.map_or_else(Inherited::default, |parent| all[parent]);
+        if let Some(directive) = region.active(id) {
+            own.executor = own.executor.or_else(|| executor_under(region, id, directive));
+            own.is_shared_out |= directive.is(Constructs::WORKSHARING);
+        }
+        // The barrier of a worksharing construct comes after the loops in it, though they end together.
+        if let Some(statement) = frame.statement
+            && frame.is_loop()
+            && !own.is_shared_out
+        {
+            let (first, last) = phases.of_body(statement);
+            if first != last {
+                own.barrier_loop = Some(id);
+            }
+        }
+        all.push(own);
+    }
+    all.iter()
+        .map(|it| Site { executor: it.executor.unwrap_or(Executor::All), barrier_loop: it.barrier_loop })
+        .collect()
 }
 
 impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
+    /// `None` unless the construct forks several threads.
     pub fn new(region: &'r Construct<'c, 'a, 't>) -> Option<Self> {
-        let (trace, directive) = (region.trace, region.directive);
-        let is_alone = [Kind::OmpNumThreads, Kind::OmpNumTeams]
-            .iter()
-            .any(|&it| directive.number(it, trace.procedure) == Some(1))
-            && !(directive.is(Constructs::TEAMS) && directive.is(Constructs::PARALLEL));
-        let thread = trace.frames[region.frame]
-            .iterator
-            .filter(|_| !is_alone && !super::exclusion::is_switched_off(directive))?;
-        let (mut barriers, mut sections, mut merges) = (Vec::new(), Vec::new(), Vec::new());
-        if !shares_work(directive) && !directive.is(Constructs::TEAMS) {
-            find_barriers(region, &directive.body, &mut barriers);
+        let thread = region.trace.frames[region.frame].iterator?;
+        if has_one_thread(region) {
+            return None;
         }
-        trace.frames[region.frame]
-            .statement?
-            .walk(&mut |it| sections.extend((it.node.kind() == Kind::OmpSection).then_some(it.id)));
-        for frame in trace.within(region.frame).skip(1).filter(|&id| region.is_built(id)) {
-            let is_own = |it: &&Directive| {
-                shares_work(it)
-                    && region
-                        .kin_around(frame)
-                        .all(|(id, outer)| id == region.frame || !outer.is(Constructs::PARALLEL))
-            };
-            let Some((inner, statement)) =
-                region.kin(frame).filter(is_own).zip(trace.frames[frame].statement)
-            else {
-                continue;
-            };
-            for variable in inner.listed(DataAttributes::REDUCTION) {
-                let model = trace
-                    .accesses_in(frame)
-                    .iter()
-                    .find(|it| it.variable == variable && it.subscripts.is_empty());
-                let parent = trace.frames[frame].parent?;
-                merges.extend(model.map(|model| Access {
-                    usage: Usage::Write,
-                    node: inner.node,
-                    statement,
-                    frame: parent,
-                    ..model.clone()
-                }));
+        let (phases, mut sections) = (Phases::new(region), Vec::new());
+        region.statement.walk(&mut |statement| {
+            if statement.node.kind() == Kind::OmpSection {
+                sections.push(statement.id);
             }
+        });
+        let (exclusion, sites) = (Exclusion::new(region, &phases), sites(region, &phases));
+        Some(Self { region, thread, phases, sections, exclusion, combiners: combiners(region), sites })
+    }
+
+    fn site(&self, access: &Access) -> Site {
+        let mut site = self.sites[access.frame - self.region.frame];
+        if let Executor::Single { construct, section } = &mut site.executor
+            && self.region.active(*construct).is_some_and(|it| it.is(Constructs::SECTIONS))
+        {
+            *section = self.sections.partition_point(|&id| id < access.statement.id);
         }
-        let exclusion = Exclusion::new(region, &barriers);
-        Some(Self { region, thread, barriers, sections, exclusion, merges })
+        site
     }
 
-    pub fn worker(&self, access: &Access) -> Worker {
-        let region = self.region;
-        let mut around: Vec<_> = region.kin_around(access.frame).collect();
-        around.reverse();
-        let is_league = region.directive.is(Constructs::TEAMS) && !region.directive.is(Constructs::PARALLEL);
-        for (id, directive) in around {
-            let governs_loop = if is_league {
-                directive.is(Constructs::DISTRIBUTE | Constructs::LOOP)
-            } else {
-                directive.is(Constructs::WORKSHARING_LOOP)
-            };
-            return match () {
-                _ if id != region.frame
-                    && directive.is(Constructs::PARALLEL)
-                    && !(is_league && governs_loop) =>
-                {
-                    Worker::Everyone
-                }
-                _ if governs_loop && region.governed(id).is_empty() => Worker::Unknown,
-                _ if governs_loop => Worker::Loop(id),
-                _ if directive.is(Constructs::SECTIONS) => {
-                    Worker::One(id, self.sections.partition_point(|&it| it < access.statement.id))
-                }
-                _ if directive
-                    .is(Constructs::SINGLE | Constructs::WORKSHARE | Constructs::WORKDISTRIBUTE) =>
-                {
-                    Worker::One(id, 0)
-                }
-                _ if directive.clause(Kind::OmpFilter).is_some() => Worker::Unknown,
-                _ if directive.is(Constructs::MASKED) => Worker::Master,
-                _ if directive.is(Constructs::METADIRECTIVE) => Worker::Unknown,
-                _ => continue,
-            };
-        }
-        Worker::Everyone
+    pub fn executor(&self, access: &Access) -> Executor {
+        self.site(access).executor
     }
 
-    fn phase(&self, position: usize) -> usize {
-        self.barriers.partition_point(|&barrier| barrier < position)
-    }
-
-    /// The phases in which a loop's body begins and ends.
-    fn phases_of(&self, frame: FrameId) -> (usize, usize) {
-        let statement = self.region.trace.frames[frame].statement;
-        statement.map_or((0, 0), |it| (self.phase(2 * it.id + 1), self.phase(2 * it.last_id() + 2)))
-    }
-
-    fn waiting_loops(&self, access: &Access) -> Vec<FrameId> {
-        // The barrier of a worksharing construct comes after the loops in it, though they end together.
-        let waits = |&id: &FrameId| {
-            id > self.region.frame
-                && self.phases_of(id).0 != self.phases_of(id).1
-                && !self.region.kin_around(id).any(|(_, it)| shares_work(it))
-        };
-        self.region.trace.loops(access.frame).into_iter().filter(waits).collect()
-    }
-
-    fn nests(&self, directive: FrameId) -> Vec<(Var, Option<&'c LoopBounds>)> {
-        let frames = self.region.governed(directive).into_iter().map(|id| &self.region.trace.frames[id]);
-        frames.filter_map(|frame| Some((frame.iterator?, frame.bounds.as_ref()))).collect()
-    }
-
-    /// The pairs of iterations of two loops that may go to different threads. Equal counts are taken to
-    /// be shared out alike, as a static schedule does.
-    fn misaligned(&self, first: FrameId, second: FrameId, budget: &Budget) -> Result<Set> {
-        let trace = self.region.trace;
-        let is_dynamic = |id: FrameId| {
-            trace.frames[id]
-                .directive()
-                .and_then(|it| it.keyword(Kind::OmpSchedule))
-                .is_some_and(|it| matches!(it, b"dynamic" | b"guided"))
-        };
-        let (own, other) = (self.nests(first), self.nests(second));
-        let as_second = |var| {
-            (trace.symbols.level(var) >= trace.frames[self.region.frame].depth)
-                .then(|| Affine::var(primed(var)))
-        };
-        let mut apart = Set::empty();
-        for (&(left, first_nest), &(right, second_nest)) in own.iter().zip(&other) {
-            let Some((first_nest, second_nest)) = first_nest.zip(second_nest) else {
-                return Ok(Set::empty());
-            };
-            let span = |nest: &LoopBounds| nest.last.minus(&nest.first, budget);
-            let gap = span(first_nest)?.minus(&span(second_nest)?, budget)?;
-            if gap.as_affine().and_then(Affine::as_constant).is_some_and(|gap| gap != 0)
-                && first_nest.step == second_nest.step
-            {
-                return Ok(Set::universe());
-            }
-            let rank = |var, nest: &LoopBounds| {
-                Piecewise::from(Affine::var(var)).minus(&nest.first, budget)?.times(nest.step.signum())
-            };
-            let same =
-                rank(left, first_nest)?.eq_set(&rank(right, second_nest)?.substitute(&as_second)?, budget)?;
-            apart = apart.union(&same.complement(budget)?);
-        }
-        Ok(if is_dynamic(first) || is_dynamic(second) || own.len() != other.len() {
-            Set::universe()
-        } else {
-            apart
-        })
-    }
-
-    fn terms(&self, (first, second, first_loops, second_loops, next_pass): &Situation) -> Result<Terms> {
-        let (trace, budget) = (self.region.trace, &Budget::new(CONSTRUCT_BUDGET));
-        let (mut order, mut apart) = (differing(&[self.thread])?, Vec::new());
-        let mut require = |set: Set| order.intersect(&set, budget).map(|narrower| order = narrower);
-        for (worker, thread) in [(first, self.thread), (second, primed(self.thread))] {
-            if *worker == Worker::Master {
-                require(Set::equal(&Affine::var(thread), &Affine::constant(0))?)?;
-            }
-        }
-        match (*first, *second) {
-            (Worker::Loop(own), Worker::Loop(other)) if own == other => {
-                apart = self.nests(own).into_iter().map(|it| it.0).collect();
-                require(differing(&apart)?)?;
-            }
-            (Worker::Loop(own), Worker::Loop(other)) => require(self.misaligned(own, other, budget)?)?,
-            _ => {}
-        }
-        for &id in first_loops.iter().chain(second_loops.iter().filter(|id| !first_loops.contains(id))) {
-            let (Some(var), nest) = (trace.frames[id].iterator, &trace.frames[id].bounds) else { continue };
-            let (own, other) = (Affine::var(var), Affine::var(primed(var)));
-            let is_common = first_loops.contains(&id)
-                && second_loops.contains(&id)
-                && next_pass.is_none_or(|outer| id <= outer);
-            match nest {
-                _ if is_common => require(Set::equal(
-                    &own.offset(if Some(id) == *next_pass {
-                        nest.as_ref().map_or(1, |it| it.step)
-                    } else {
-                        0
-                    })?,
-                    &other,
-                )?)?,
-                Some(nest)
-                    if nest.step.abs() == 1
-                        && nest
-                            .first
-                            .vars()
-                            .iter()
-                            .chain(nest.last.vars().iter())
-                            .all(|&it| trace.symbols.level(it) < trace.frames[self.region.frame].depth) =>
-                {
-                    // The first access is the earlier, so it is in the loop's last pass.
-                    if first_loops.contains(&id) {
-                        require(nest.last.eq_set(&own.into(), budget)?)?;
-                    }
-                    if second_loops.contains(&id) {
-                        require(nest.first.eq_set(&other.into(), budget)?)?;
-                    }
-                }
-                _ => require(Set::empty())?,
-            }
-        }
-        Ok(Terms { shared_depth: trace.frames[self.region.frame].depth - 1, apart, order })
+    /// The loops around a site that hold a barrier, the outermost first.
+    fn barrier_loops(&self, site: Site) -> Vec<FrameId> {
+        let outer =
+            |&id: &FrameId| self.sites[self.region.trace.frames[id].parent? - self.region.frame].barrier_loop;
+        let mut loops: Vec<FrameId> = std::iter::successors(site.barrier_loop, outer).collect();
+        loops.reverse();
+        loops
     }
 
     /// How two accesses can run at once, with the one that is earlier in its phase first.
-    fn situations<'x>(
+    fn concurrency<'x>(
         &self,
         write: &'x Access<'a, 't>,
         other: &'x Access<'a, 't>,
-    ) -> Vec<([&'x Access<'a, 't>; 2], Situation)> {
+    ) -> Option<([&'x Access<'a, 't>; 2], Concurrency)> {
         let [early, late] =
             if write.statement.id <= other.statement.id { [write, other] } else { [other, write] };
-        let (first, second) = (self.worker(early), self.worker(late));
-        let is_one_thread = first == second && matches!(first, Worker::One(..) | Worker::Master);
-        let is_merge = |access: &Access| access.node.kind().is_directive();
-        let is_plain =
-            early.statement.id == late.statement.id || first == second && matches!(first, Worker::Loop(_));
-        if is_one_thread
-            || [first, second].contains(&Worker::Unknown)
-            || is_merge(early) && is_merge(late)
-            || self.exclusion.parts(early, late, is_plain)
-        {
-            return Vec::new();
+        let (first, second) = (self.site(early), self.site(late));
+        let is_excluded = match (first.executor, second.executor) {
+            (Executor::Unknown, _) | (_, Executor::Unknown) => true,
+            (own @ (Executor::Single { .. } | Executor::Primary), other) if own == other => true,
+            _ if is_combiner(early) && is_combiner(late) => true,
+            (own @ Executor::Iteration(_), other) if own == other => {
+                self.exclusion.separates_iterations(early, late)
+            }
+            _ if early.statement.id == late.statement.id => self.exclusion.separates_iterations(early, late),
+            _ => self.exclusion.separates(early, late),
+        };
+        if is_excluded {
+            return None;
         }
-        let (early_loops, late_loops) = (self.waiting_loops(early), self.waiting_loops(late));
-        let (early_phase, late_phase) =
-            (self.phase(2 * early.statement.id), self.phase(2 * late.statement.id));
-        if early_phase == late_phase {
-            return vec![([early, late], (first, second, early_loops, late_loops, None))];
+        let phases = (self.phases.of(early.statement), self.phases.of(late.statement));
+        if phases.0 == phases.1 {
+            return Some(([early, late], Concurrency { first, second, back_edge: None }));
         }
-        let wrapping = early_loops
-            .iter()
-            .find(|&&id| late_loops.contains(&id) && self.phases_of(id) == (early_phase, late_phase))
-            .copied();
-        wrapping
-            .map(|id| ([late, early], (second, first, late_loops, early_loops, Some(id))))
-            .into_iter()
-            .collect()
+        let late_loops = self.barrier_loops(second);
+        let wraps_around = |id: &FrameId| {
+            late_loops.contains(id)
+                && self.region.trace.frames[*id].statement.is_some_and(|it| self.phases.of_body(it) == phases)
+        };
+        let back_edge = self.barrier_loops(first).into_iter().find(wraps_around)?;
+        Some(([late, early], Concurrency { first: second, second: first, back_edge: Some(back_edge) }))
     }
 
-    /// The surest race on each variable, with all the accesses to it.
-    pub fn races(&self) -> Vec<(Clash<'_, 'a, 't>, Vec<&Access<'a, 't>>)> {
-        let (trace, allowance) = (self.region.trace, Budget::new(CONSTRUCT_BUDGET));
-        let mut shared: Vec<&Access> = self.region.shared();
-        let copies = self.region.environment(self.region.directive);
-        shared.extend(
-            self.merges.iter().filter(|it| !copies.may_have(it.variable, DataAttributes::PRIVATIZED)),
-        );
-        let mut known: FxHashMap<Situation, Option<Rc<Terms>>> = FxHashMap::default();
-        let mut pairings = |write, other| {
-            let pairing = |([first, second], situation): ([_; 2], Situation)| {
-                let terms = known
-                    .entry(situation)
-                    .or_insert_with_key(|it| self.terms(it).ok().map(Rc::new))
-                    .clone()?;
-                Some(Pairing { first, second, terms })
-            };
-            self.situations(write, other).into_iter().filter_map(pairing).collect()
+    fn relation(&self, concurrency: Concurrency) -> Result<Relation> {
+        let (trace, budget) = (self.region.trace, &Budget::new(CONSTRUCT_BUDGET));
+        let (mut constraints, mut distinct) = (vec![differing(&[self.thread])?], Vec::new());
+        let executors = (concurrency.first.executor, concurrency.second.executor);
+        for (executor, thread) in [(executors.0, self.thread), (executors.1, primed(self.thread))] {
+            if executor == Executor::Primary {
+                constraints.push(Set::equal(&Affine::var(thread), &Affine::constant(0))?);
+            }
+        }
+        if let (Executor::Iteration(own), Executor::Iteration(other)) = executors {
+            if own == other {
+                distinct = self.governed_loops(own).map(|(iterator, _)| iterator).collect();
+                constraints.push(differing(&distinct)?);
+            } else {
+                constraints.push(self.differently_scheduled(own, other, budget)?);
+            }
+        }
+        self.constrain_barrier_loops(concurrency, &mut constraints, budget)?;
+        let order = constraints.iter().try_fold(Set::universe(), |all, it| all.intersect(it, budget))?;
+        Ok(Relation { shared_depth: trace.frames[self.region.frame].depth - 1, distinct, order })
+    }
+
+    /// The threads go through a loop that holds a barrier in step.
+    fn constrain_barrier_loops(
+        &self,
+        concurrency: Concurrency,
+        out: &mut Vec<Set>,
+        budget: &Budget,
+    ) -> Result<()> {
+        let trace = self.region.trace;
+        let (first_loops, second_loops) =
+            (self.barrier_loops(concurrency.first), self.barrier_loops(concurrency.second));
+        let is_invariant = |bound: &Piecewise| {
+            bound
+                .vars()
+                .into_iter()
+                .all(|var| trace.symbols.level(var) < trace.frames[self.region.frame].depth)
         };
+        for &id in first_loops.iter().chain(second_loops.iter().filter(|id| !first_loops.contains(id))) {
+            let (Some(iterator), bounds) = (trace.frames[id].iterator, &trace.frames[id].bounds) else {
+                continue;
+            };
+            let (own, other) = (Affine::var(iterator), Affine::var(primed(iterator)));
+            let (holds_first, holds_second) = (first_loops.contains(&id), second_loops.contains(&id));
+            if holds_first && holds_second && concurrency.back_edge.is_none_or(|outer| id <= outer) {
+                let step = bounds.as_ref().map_or(1, |it| it.step);
+                let distance = if concurrency.back_edge == Some(id) { step } else { 0 };
+                out.push(Set::equal(&own.offset(distance)?, &other)?);
+                continue;
+            }
+            let Some(bounds) = bounds
+                .as_ref()
+                .filter(|it| it.step.abs() == 1 && is_invariant(&it.first) && is_invariant(&it.last))
+            else {
+                out.push(Set::empty());
+                continue;
+            };
+            // The first access is in the loop's last iteration, and the second in its first.
+            if holds_first {
+                out.push(bounds.last.eq_set(&own.into(), budget)?);
+            }
+            if holds_second {
+                out.push(bounds.first.eq_set(&other.into(), budget)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn governed_loops(&self, directive: FrameId) -> impl Iterator<Item = (Var, Option<&'c LoopBounds>)> {
+        let trace = self.region.trace;
+        self.region
+            .governed(directive)
+            .iter()
+            .filter_map(|&id| Some((trace.frames[id].iterator?, trace.frames[id].bounds.as_ref())))
+    }
+
+    /// The pairs of iterations of two worksharing loops that may go to different threads. Equal trip counts are
+    /// taken to be divided alike, as a static schedule does.
+    fn differently_scheduled(&self, first: FrameId, second: FrameId, budget: &Budget) -> Result<Set> {
+        let trace = self.region.trace;
+        let prime = |var| {
+            (trace.symbols.level(var) >= trace.frames[self.region.frame].depth)
+                .then(|| Affine::var(primed(var)))
+        };
+        let span = |bounds: &LoopBounds| bounds.last.minus(&bounds.first, budget);
+        let offset = |iterator, bounds: &LoopBounds| {
+            Piecewise::from(Affine::var(iterator)).minus(&bounds.first, budget)?.times(bounds.step.signum())
+        };
+        let mut pairs = Set::empty();
+        for ((left, left_bounds), (right, right_bounds)) in
+            self.governed_loops(first).zip(self.governed_loops(second))
+        {
+            let (Some(left_bounds), Some(right_bounds)) = (left_bounds, right_bounds) else {
+                return Ok(Set::empty());
+            };
+            let gap = span(left_bounds)?.minus(&span(right_bounds)?, budget)?;
+            if left_bounds.step == right_bounds.step
+                && gap.as_affine().and_then(Affine::as_constant).is_some_and(|gap| gap != 0)
+            {
+                return Ok(Set::universe());
+            }
+            let same = offset(left, left_bounds)?
+                .eq_set(&offset(right, right_bounds)?.substitute(&prime)?, budget)?;
+            pairs = pairs.union(&same.complement(budget)?);
+        }
+        let is_dynamic = |id| {
+            matches!(
+                self.region.active(id).and_then(|it| it.keyword(Kind::OmpSchedule)),
+                Some(b"dynamic" | b"guided")
+            )
+        };
+        let is_alike = self.governed_loops(first).count() == self.governed_loops(second).count()
+            && !is_dynamic(first)
+            && !is_dynamic(second);
+        Ok(if is_alike { pairs } else { Set::universe() })
+    }
+
+    /// The best race on each variable, with all the shared accesses to it.
+    pub fn races(&self) -> Vec<(Dependence<'_, 'a, 't>, Vec<&Access<'a, 't>>)> {
+        let (trace, mut tester) = (self.region.trace, Tester::default());
+        let mut relations: FxHashMap<Concurrency, Option<Rc<Relation>>> = FxHashMap::default();
+        let mut problem = |write, other| {
+            let ([first, second], concurrency) = self.concurrency(write, other)?;
+            let relation = relations
+                .entry(concurrency)
+                .or_insert_with(|| self.relation(concurrency).ok().map(Rc::new))
+                .clone()?;
+            Some(Problem { trace, first, second, relation })
+        };
+        let shared = self.region.shared_accesses().into_iter().chain(&self.combiners);
         let groups = written_groups(trace, shared).into_values();
-        groups.filter_map(|group| Some((surest(trace, &group, &allowance, &mut pairings)?, group))).collect()
+        groups.filter_map(|group| Some((tester.best(trace, &group, &mut problem)?, group))).collect()
     }
 }

@@ -7,8 +7,8 @@ use fortdiff_tree::Node;
 use crate::framework::Pair;
 
 /// The parentheses that stand between a real product and a sum.
-fn shields<'t>(procedure: &Procedure<'t>) -> Vec<Node<'t>> {
-    let is_shield = |term: &&Expr| {
+fn protecting_parentheses<'t>(procedure: &Procedure<'t>) -> Vec<Node<'t>> {
+    let is_protected = |term: &&Expr| {
         term.operator() == Some(Operator::Group)
             && term.ty.is_floating()
             && matches!(term.ungrouped().operator(), Some(Operator::Multiply | Operator::Power))
@@ -17,7 +17,7 @@ fn shields<'t>(procedure: &Procedure<'t>) -> Vec<Node<'t>> {
     for statement in &procedure.body {
         statement.walk_expressions(&mut |part| {
             let is_sum = matches!(part.operator(), Some(Operator::Add | Operator::Subtract));
-            found.extend(part.operands.iter().filter(|it| is_sum && is_shield(it)).map(|it| it.node));
+            found.extend(part.operands.iter().filter(|it| is_sum && is_protected(it)).map(|it| it.node));
         });
     }
     found
@@ -28,7 +28,8 @@ pub fn change(Pair { old, new, code, outcome }: &Pair) -> Option<Change> {
     if outcome.as_ref()?.verdict >= fortdiff_results::Verdict::Rounding {
         return None;
     }
-    let (before, after, mapping) = (shields(old.procedure), shields(new.procedure), &code.diff.mapping);
+    let (before, after, mapping) =
+        (protecting_parentheses(old.procedure), protecting_parentheses(new.procedure), &code.diff.mapping);
     let added = after.iter().map(|it| it.id()).find(|&id| mapping.old_of(id).is_none());
     let removed = before.iter().map(|it| it.id()).find(|&id| mapping.new_of(id).is_none());
     let summary =

@@ -1,13 +1,14 @@
 //! The loops plugin: explains what a change did to iterations, their order and their arithmetic.
 
 mod contraction;
-mod instances;
+mod correspondence;
+mod expansion;
 mod rules;
 mod transformations;
 
+use correspondence::Links;
 use fortdiff_diff::Change;
 use fortdiff_results::Survey;
-use instances::Links;
 use rules::{dependence_reversed, iterations_changed, precision_loss, rounding, stride};
 
 use crate::framework::{Extras, Facts, Pair, Plugin, Registration};
@@ -34,9 +35,10 @@ impl Plugin for Loops {
     }
 
     fn describe(facts: &Facts, _: &Links, extras: Extras, out: &mut Survey) {
-        for (node, nest) in
-            extras.expansions.then(|| transformations::expansions(facts)).into_iter().flatten()
-        {
+        if !extras.expansions {
+            return;
+        }
+        for (node, nest) in expansion::expansions(facts) {
             if let Some(summary) = out.loops.iter_mut().find(|it| it.node == node) {
                 summary.expansion = Some(nest).into();
             }

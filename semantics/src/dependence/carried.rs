@@ -1,254 +1,224 @@
-//! The dependences that a loop carries, and what would remove them.
+//! The dependences that a loop carries, and whether they keep it from being parallel.
 
 use std::rc::Rc;
 
-use fortdiff_poly::{Affine, Budget, Set};
 use fortdiff_tree::Node;
 
-use super::conflicts::Conflict;
-use super::coverage::{is_set_before_use, reduction};
-use super::search::{CONSTRUCT_BUDGET, Clash, Pairing, Terms, candidates, written_groups};
-use crate::effects::{Access, FrameId, Trace, primed};
+use super::exact::Solution;
+use super::privatization::is_invariant;
+use super::search::{candidates, has_too_many_pairs};
+use super::{Dependence, Privatization, Problem, Relation, Tester, privatization, written_groups};
+use crate::effects::{Access, FrameId, Trace};
 use crate::ir::{Attributes, Jump, Storage, Usage, VarId};
 
-/// For one variable of one loop, when all are asked for.
+/// How many proved dependences are listed for one variable, and how many assumed ones.
 const MAX_LISTED: usize = 12;
-const QUICK_BUDGET: u64 = 20_000;
 
-#[derive(Clone)]
-pub enum Remedy {
-    None,
-    Private,
-    Reduction(&'static str),
+/// How many proved dependences to look for on each variable.
+#[derive(Clone, Copy)]
+pub enum Listing {
+    First,
+    All,
 }
 
-/// What a loop does to one variable, if iterations may meet on it. The earlier instance is the first.
+/// The dependences that a loop carries on one variable. The first access of each is in the earlier iteration.
 pub struct Carried<'c, 'a, 't> {
     pub variable: VarId,
-    pub remedy: Remedy,
-    pub found: Vec<Clash<'c, 'a, 't>>,
-    pub doubts: Vec<(Pairing<'c, 'a, 't>, Option<Set>)>,
+    pub privatization: Privatization,
+    pub proved: Vec<Dependence<'c, 'a, 't>>,
+    pub assumed: Vec<Dependence<'c, 'a, 't>>,
 }
 
 /// What keeps a loop from being parallel, or from being known to be.
 pub enum Obstacle<'l, 'c, 'a, 't> {
     UnknownTripCount,
-    Recurrence(&'l Clash<'c, 'a, 't>),
+    Recurrence(&'l Dependence<'c, 'a, 't>),
     EarlyExit(Node<'t>),
     UnknownEffects(Node<'t>),
     PossibleDependence(VarId),
 }
 
-pub struct LoopFacts<'c, 'a, 't> {
+pub struct LoopDependences<'c, 'a, 't> {
     pub trace: &'c Trace<'a, 't>,
     pub frame: FrameId,
     pub variables: Vec<Carried<'c, 'a, 't>>,
 }
 
-/// The pairs of instances of which the second is in a later iteration of a loop, by at most `reach`.
-pub fn later(trace: &Trace, frame: FrameId, reach: Option<i64>) -> Option<Rc<Terms>> {
-    let (own, budget) = (&trace.frames[frame], &Budget::new(CONSTRUCT_BUDGET));
-    let (iterator, step) = (own.iterator?, own.bounds.as_ref().map_or(1, |nest| nest.step));
-    let distance =
-        Affine::var(primed(iterator)).minus(&Affine::var(iterator)).ok()?.times(step.signum()).ok()?;
-    let mut order = Set::lt(&Affine::constant(0), &distance).ok()?;
-    if let Some(reach) = reach {
-        order = order
-            .intersect(&Set::le(&distance, &Affine::constant(reach.checked_mul(step.abs())?)).ok()?, budget)
-            .ok()?;
-    }
-    // What a directive around it states is taken as true.
-    for (_, claim) in trace.lineage(frame).flat_map(|id| &trace.frames[id].assertions) {
-        order = order.intersect(claim, budget).ok()?;
-    }
-    Some(Rc::new(Terms { shared_depth: own.depth - 1, apart: vec![iterator], order }))
+/// The accesses to each variable that a loop writes and that outlives an iteration.
+fn outer_groups<'c, 'a, 't>(
+    trace: &'c Trace<'a, 't>,
+    frame: FrameId,
+) -> impl Iterator<Item = (VarId, Vec<&'c Access<'a, 't>>)> {
+    let declared: Vec<VarId> =
+        trace.within(frame).flat_map(|id| &trace.frames[id].declared).copied().collect();
+    written_groups(trace, trace.accesses_in(frame)).into_iter().filter(move |(variable, group)| {
+        let is_alias =
+            matches!(trace.variable(*variable).storage, Storage::Alias(_)) && group[0].usage == Usage::Bind;
+        !is_alias && !group[0].is_do_index() && !declared.contains(variable)
+    })
 }
 
-/// A write and another access, in both orders.
-pub fn both_ways<'c, 'a, 't>(
-    write: &'c Access<'a, 't>,
-    other: &'c Access<'a, 't>,
-    terms: &Rc<Terms>,
-) -> Vec<Pairing<'c, 'a, 't>> {
-    let pairing = |first, second| Pairing { first, second, terms: terms.clone() };
-    if std::ptr::eq(write, other) {
-        vec![pairing(write, other)]
-    } else {
-        vec![pairing(write, other), pairing(other, write)]
-    }
+fn is_scalar(group: &[&Access]) -> bool {
+    group.iter().all(|access| access.subscripts.is_empty())
 }
 
-/// What would keep the runs of a frame from meeting on a variable.
-pub fn remedy(trace: &Trace, frame: FrameId, group: &[&Access], allowance: &Budget) -> Remedy {
-    let depth = trace.frames[frame].depth;
-    let is_fixed_in_iteration = |access: &&Access| {
-        let own = trace.frames[frame].iterator;
-        !access
-            .subscripts
-            .iter()
-            .flatten()
-            .flat_map(|it| it.vars())
-            .any(|var| Some(var) == own && trace.symbols.level(var) == depth)
-    };
-    let whole = trace.variable(trace.root(group[0].variable));
-    let is_used = group.iter().any(|it| it.usage == Usage::Read)
-        || whole.is_temporary()
-        || whole.is_scalar() && whole.ty.is_plain();
-    match reduction(group, trace.procedure.is_c()) {
-        _ if !group.iter().all(is_fixed_in_iteration) => Remedy::None,
-        Some(operator) => Remedy::Reduction(operator),
-        None if is_used && is_set_before_use(trace, frame, group, allowance) => Remedy::Private,
-        None => Remedy::None,
-    }
+/// Whether a loop may carry a dependence that privatization does not remove, on a variable that has a wanted
+/// access. It proves no dependence and stops at the first, so it costs far less than [`LoopDependences`].
+pub fn may_be_sequential(trace: &Trace, frame: FrameId, is_wanted: impl Fn(&Access) -> bool) -> bool {
+    let Some(relation) = Relation::carried_by(trace, frame, None) else { return true };
+    let tester = Tester::default();
+    let mut groups: Vec<Vec<&Access>> = outer_groups(trace, frame).map(|(_, group)| group).collect();
+    groups.retain(|group| group.iter().any(|access| is_wanted(access)));
+    // Work arrays go last, since only array dataflow can show them private.
+    groups.sort_by_cached_key(|group| !is_scalar(group) && is_invariant(trace, frame, group));
+    groups.iter().any(|group| {
+        let is_shared = || privatization(trace, frame, group, &tester.budget) == Privatization::None;
+        let may_depend = || {
+            let mut problems = candidates(trace, group)
+                .flat_map(|(write, other)| Problem::both_orders(trace, write, other, &relation));
+            has_too_many_pairs(group) || problems.any(|problem| tester.may_depend(&problem))
+        };
+        // The cheaper test goes first.
+        if is_scalar(group) {
+            return is_shared() && may_depend();
+        }
+        may_depend() && is_shared()
+    })
 }
 
-impl<'c, 'a, 't> LoopFacts<'c, 'a, 't> {
-    /// With `lists_all`, it goes on past the first dependence on each variable.
-    pub fn new(trace: &'c Trace<'a, 't>, frame: FrameId, lists_all: bool) -> Self {
-        Self::within(trace, frame, lists_all, &|_| true, Budget::new(CONSTRUCT_BUDGET))
+/// The first jump out of a loop.
+pub fn early_exit<'t>(trace: &Trace<'_, 't>, frame: FrameId) -> Option<Node<'t>> {
+    let own = trace.frames[frame].statement?.as_loop()?;
+    let mut exit = None;
+    for statement in own.body.iter().filter(|statement| statement.is_crossed_by_jump()) {
+        statement.walk(&mut |inner| {
+            let leaves = match inner.as_jump() {
+                Some(Jump::Exit(target)) => target <= own.target,
+                Some(Jump::Return | Jump::GoTo(_)) => true,
+                _ => false,
+            };
+            if leaves {
+                exit.get_or_insert(inner.node);
+            }
+        });
     }
+    exit
+}
 
-    /// Whether a quick look finds a recurrence, among the variables that have an access which passes a test.
-    pub fn recurs_through(
-        trace: &'c Trace<'a, 't>,
-        frame: FrameId,
-        is_wanted: &dyn Fn(&Access) -> bool,
-    ) -> bool {
-        Self::within(trace, frame, false, is_wanted, Budget::new(QUICK_BUDGET)).recurrence().is_some()
-    }
-
-    fn within(
-        trace: &'c Trace<'a, 't>,
-        frame: FrameId,
-        lists_all: bool,
-        is_wanted: &dyn Fn(&Access) -> bool,
-        allowance: Budget,
-    ) -> Self {
-        let terms = later(trace, frame, None);
-        let declared: Vec<VarId> =
-            trace.within(frame).flat_map(|id| trace.frames[id].declared.iter().copied()).collect();
+impl<'c, 'a, 't> LoopDependences<'c, 'a, 't> {
+    pub fn new(trace: &'c Trace<'a, 't>, frame: FrameId, listing: Listing) -> Self {
+        let (relation, mut tester) = (Relation::carried_by(trace, frame, None), Tester::default());
         let mut variables = Vec::new();
-        for (variable, group) in written_groups(trace, trace.accesses_in(frame)) {
-            let is_alias = matches!(trace.variable(variable).storage, Storage::Alias(_))
-                && group[0].usage == Usage::Bind;
-            if declared.contains(&variable)
-                || group[0].is_do_index()
-                || is_alias
-                || !group.iter().any(|it| is_wanted(it))
+        for (variable, group) in outer_groups(trace, frame) {
+            let mut carried = Carried {
+                variable,
+                privatization: Privatization::None,
+                proved: Vec::new(),
+                assumed: Vec::new(),
+            };
+            // A scalar's privatization costs less than the search, and an array's more.
+            if is_scalar(&group) {
+                carried.privatization = privatization(trace, frame, &group, &tester.budget);
+            }
+            if let Some(relation) = &relation
+                && carried.privatization != Privatization::Private
             {
-                continue;
-            }
-            let mut carried =
-                Carried { variable, remedy: Remedy::None, found: Vec::new(), doubts: Vec::new() };
-            let is_scalar = group.iter().all(|it| it.subscripts.is_empty());
-            if is_scalar {
-                carried.remedy = remedy(trace, frame, &group, &allowance);
-            }
-            if let (Remedy::None | Remedy::Reduction(_), Some(terms)) = (&carried.remedy, &terms) {
-                carried.search(trace, &group, terms, if lists_all { MAX_LISTED } else { 1 }, &allowance);
-                if carried.found.is_empty() && carried.doubts.is_empty() {
+                carried.search(trace, &group, relation, listing, &mut tester);
+                if carried.proved.is_empty() && carried.assumed.is_empty() {
                     continue;
                 }
             }
-            if !is_scalar {
-                carried.remedy = remedy(trace, frame, &group, &allowance);
+            if !is_scalar(&group) {
+                carried.privatization = privatization(trace, frame, &group, &tester.budget);
             }
             variables.push(carried);
         }
         Self { trace, frame, variables }
     }
 
-    fn stubborn(&self) -> impl Iterator<Item = &Carried<'c, 'a, 't>> {
-        self.variables.iter().filter(|it| matches!(it.remedy, Remedy::None))
+    fn unprivatizable(&self) -> impl Iterator<Item = &Carried<'c, 'a, 't>> {
+        self.variables.iter().filter(|carried| carried.privatization == Privatization::None)
     }
 
-    /// The surest dependence that no clause removes.
-    pub fn recurrence(&self) -> Option<&Clash<'c, 'a, 't>> {
-        self.stubborn().flat_map(|it| &it.found).min_by_key(|clash| clash.proof.condition.is_some())
+    /// The best proved dependence that no clause removes.
+    pub fn recurrence(&self) -> Option<&Dependence<'c, 'a, 't>> {
+        self.unprivatizable().flat_map(|carried| &carried.proved).min_by_key(|it| it.condition.is_some())
     }
 
     /// `None` if it is parallel, provided that no two names are one storage.
     pub fn obstacle(&self) -> Option<Obstacle<'_, 'c, 'a, 't>> {
         let own = &self.trace.frames[self.frame];
-        let inner = own.statement.and_then(|it| it.as_loop());
-        let mut exit = None;
-        for statement in inner.iter().flat_map(|it| &it.body).filter(|it| it.is_crossed_by_jump()) {
-            statement.walk(&mut |it| match (it.as_jump(), inner) {
-                (Some(Jump::Exit(target)), Some(inner)) if target <= inner.target => {
-                    exit = exit.or(Some(it.node))
-                }
-                (Some(Jump::Return | Jump::GoTo(_)), _) => exit = exit.or(Some(it.node)),
-                _ => {}
-            });
-        }
         if own.counter().is_none() {
             return Some(Obstacle::UnknownTripCount);
         }
         self.recurrence()
             .map(Obstacle::Recurrence)
-            .or(exit.map(Obstacle::EarlyExit))
+            .or_else(|| early_exit(self.trace, self.frame).map(Obstacle::EarlyExit))
             .or(own.unknown_effects.map(Obstacle::UnknownEffects))
-            .or_else(|| Some(Obstacle::PossibleDependence(self.stubborn().next()?.variable)))
+            .or_else(|| Some(Obstacle::PossibleDependence(self.unprivatizable().next()?.variable)))
     }
 
-    /// Two variables, one of them written, that may be the same storage.
-    pub fn overlap(&self) -> Option<(VarId, VarId)> {
+    /// A variable that the loop writes, and another that it uses and that may be the same storage.
+    pub fn possible_alias(&self) -> Option<(VarId, VarId)> {
         let trace = self.trace;
-        let is_data = |it: &&Access| {
-            !trace.is_foreign(it.variable)
-                && it.usage != Usage::Inquiry
-                && trace.variable(it.variable).storage != Storage::Unresolved
-        };
-        let mut all: Vec<(VarId, bool)> = trace
-            .accesses_in(self.frame)
-            .iter()
-            .filter(is_data)
-            .map(|it| (it.variable, it.is_write()))
-            .collect();
-        all.sort_unstable();
-        all.dedup();
-        let may_share = |left: VarId, right: VarId| {
-            let is_known = |id: VarId| {
-                !trace.variable(id).attributes.contains(Attributes::IMPLICIT | Attributes::POINTER)
-            };
-            is_known(left)
-                && is_known(right)
-                && !trace.are_related(left, right)
-                && trace.procedure.may_overlap(left, right)
-        };
-        let mut pairs =
-            all.iter().filter(|it| it.1).flat_map(|written| all.iter().map(|other| (written.0, other.0)));
-        pairs.find(|&(written, other)| may_share(written, other))
+        let (mut used, mut written) = (Vec::new(), Vec::new());
+        for access in trace.accesses_in(self.frame) {
+            let variable = trace.variable(access.variable);
+            let is_unresolved = variable.storage == Storage::Unresolved
+                || variable.attributes.contains(Attributes::IMPLICIT | Attributes::POINTER);
+            if is_unresolved || trace.is_foreign(access.variable) || access.usage == Usage::Inquiry {
+                continue;
+            }
+            used.push(access.variable);
+            if access.is_write() {
+                written.push(access.variable);
+            }
+        }
+        for variables in [&mut used, &mut written] {
+            variables.sort_unstable();
+            variables.dedup();
+        }
+        let mut pairs = written.iter().flat_map(|&written| used.iter().map(move |&other| (written, other)));
+        pairs.find(|&(written, other)| {
+            !trace.are_related(written, other) && trace.procedure.may_overlap(written, other)
+        })
     }
 }
 
 impl<'c, 'a, 't> Carried<'c, 'a, 't> {
     fn search(
         &mut self,
-        trace: &Trace<'a, 't>,
+        trace: &'c Trace<'a, 't>,
         group: &[&'c Access<'a, 't>],
-        terms: &Rc<Terms>,
-        limit: usize,
-        allowance: &Budget,
+        relation: &Rc<Relation>,
+        listing: Listing,
+        tester: &mut Tester<'c>,
     ) {
-        for candidate in candidates(trace, group) {
-            let Some((write, other)) = candidate else {
-                return self
-                    .doubts
-                    .push((Pairing { first: group[0], second: group[0], terms: terms.clone() }, None));
-            };
-            for pairing in both_ways(write, other, terms) {
-                let is_certain = write.is_certain && other.is_certain;
-                let is_hopeless = !is_certain && !self.doubts.is_empty();
-                match if is_hopeless { Conflict::None } else { pairing.meeting(trace).test(allowance) } {
-                    Conflict::None => {}
-                    Conflict::Found(proof) => self.found.push(Clash { pairing, proof }),
-                    Conflict::Doubt(pairs) => self.doubts.push((pairing, pairs)),
+        let limit = match listing {
+            Listing::First => 1,
+            Listing::All => MAX_LISTED,
+        };
+        for (write, other) in candidates(trace, group) {
+            for problem in Problem::both_orders(trace, write, other, relation) {
+                // An uncertain access can only give one more assumed dependence.
+                if !problem.is_certain() && !self.assumed.is_empty() || problem.is_disproved_cheaply() {
+                    continue;
+                }
+                match tester.solve(&problem) {
+                    Solution::Independent => {}
+                    Solution::Proved(pairs) => self.proved.push(Dependence::proved(problem, pairs)),
+                    Solution::Assumed(pairs) => {
+                        self.assumed.push(Dependence { problem, pairs, condition: None })
+                    }
                 }
             }
-            if self.found.len() >= limit || self.doubts.len() >= MAX_LISTED {
+            if self.proved.len() >= limit || self.assumed.len() >= MAX_LISTED {
                 return;
             }
+        }
+        if has_too_many_pairs(group) {
+            let problem = Problem { trace, first: group[0], second: group[0], relation: relation.clone() };
+            self.assumed.push(Dependence { problem, pairs: None, condition: None });
         }
     }
 }

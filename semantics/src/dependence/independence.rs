@@ -1,6 +1,6 @@
 //! Whether the iterations of a DO CONCURRENT are as independent as it claims.
 
-use super::carried::{LoopFacts, Remedy};
+use super::{Listing, LoopDependences, Privatization};
 use crate::Body;
 use crate::effects::{Options, trace};
 use crate::ir::{Statement, VarId};
@@ -9,19 +9,18 @@ use crate::ir::{Statement, VarId};
 pub fn independent_but_for(body: &Body, statement: &Statement) -> Option<Vec<VarId>> {
     let is_own = |it: &Statement| it.id == statement.id;
     let trace = trace(body.program, body.procedure, &Options { records: &is_own, follows_calls: &is_own });
-    let own = LoopFacts::new(&trace, trace.frame_of(statement, 0)?, false);
-    let locality = statement.as_loop()?.concurrent.iter().flatten().filter(|it| it.node.value() != b"shared");
-    let local: Vec<VarId> = locality.flat_map(|it| it.operands).filter_map(|it| it.variable()).collect();
-    let is_private = |id: &VarId| {
-        own.variables.iter().any(|it| it.variable == *id && matches!(it.remedy, Remedy::Private))
-    };
-    let is_unused = |id: &VarId| {
-        trace.accesses.iter().all(|it| it.variable != *id || it.is_do_index())
-            || trace.accesses.iter().any(|it| it.variable == *id && it.is_do_index())
-    };
+    let own = LoopDependences::new(&trace, trace.frame_of(statement, 0)?, Listing::First);
+    let are_all_private = own.variables.iter().all(|it| it.privatization == Privatization::Private);
+    if !are_all_private || own.obstacle().is_some() || own.possible_alias().is_some() {
+        return None;
+    }
     let temporaries: Vec<VarId> = own.variables.iter().map(|it| it.variable).collect();
-    let is_independent =
-        own.obstacle().is_none() && own.overlap().is_none() && temporaries.iter().all(is_private);
-    (is_independent && local.iter().all(|it| is_private(it) || is_unused(it)))
-        .then(|| [temporaries, local].concat())
+    let is_unused_or_index = |variable: VarId| {
+        let mut accesses = trace.accesses.iter().filter(|it| it.variable == variable).peekable();
+        accesses.peek().is_none() || accesses.any(|it| it.is_do_index())
+    };
+    // A locality specifier on any other variable changes what the loop computes.
+    let local = statement.as_loop()?.localized();
+    let keeps_meaning = local.iter().all(|&it| temporaries.contains(&it) || is_unused_or_index(it));
+    keeps_meaning.then(|| [temporaries, local].concat())
 }

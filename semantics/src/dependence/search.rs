@@ -1,130 +1,155 @@
-//! Looks among the accesses to each variable for two that conflict.
+//! Looks among the accesses to each variable for a dependence, within a budget.
 
 use std::rc::Rc;
 
-use fortdiff_poly::{Budget, Set, Var};
+use fortdiff_poly::{Budget, Piecewise, Result, Set};
 use indexmap::IndexMap;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::conflicts::{Conflict, Meeting, Proof};
-use crate::effects::{Access, Trace};
-use crate::ir::{Action, Usage, VarId};
+use super::exact::{PROBLEM_BUDGET, Solution};
+use super::{Dependence, Problem, Relation};
+use crate::effects::{Access, FrameId, Trace};
+use crate::ir::{Usage, VarId};
 
 /// What the tests on one construct may spend together.
 pub const CONSTRUCT_BUDGET: u64 = 500_000;
-/// For one variable: the pairs that are looked at, and the conflicts among which the best is taken.
+/// How many pairs of accesses to one variable are looked at.
 const MAX_PAIRS: usize = 40_000;
-const MAX_FOUND: usize = 4;
 
-/// How two instances stand to each other. See [`Meeting`].
-#[derive(PartialEq, Eq, Hash)]
-pub struct Terms {
-    pub shared_depth: usize,
-    pub apart: Vec<Var>,
-    pub order: Set,
-}
-
-#[derive(Clone)]
-pub struct Pairing<'c, 'a, 't> {
-    pub first: &'c Access<'a, 't>,
-    pub second: &'c Access<'a, 't>,
-    pub terms: Rc<Terms>,
-}
-
-#[derive(Clone)]
-pub struct Clash<'c, 'a, 't> {
-    pub pairing: Pairing<'c, 'a, 't>,
-    pub proof: Proof<'t>,
-}
-
-impl<'c, 'a, 't> Pairing<'c, 'a, 't> {
-    pub fn meeting<'m>(&'m self, trace: &'m Trace<'a, 't>) -> Meeting<'m, 'a, 't> {
-        let Terms { shared_depth, apart, order } = &*self.terms;
-        Meeting { trace, first: self.first, second: self.second, shared_depth: *shared_depth, apart, order }
-    }
-
-    /// The one that writes; the first if both do.
-    pub fn write(&self) -> &'c Access<'a, 't> {
-        if self.first.is_write() { self.first } else { self.second }
-    }
-}
-
-/// The accesses to each variable that is written, with its components.
+/// The accesses to each variable that is written, with those to its components.
 pub fn written_groups<'c, 'a, 't>(
     trace: &Trace,
     accesses: impl IntoIterator<Item = &'c Access<'a, 't>>,
-) -> IndexMap<VarId, Vec<&'c Access<'a, 't>>> {
-    let mut groups: IndexMap<VarId, Vec<&Access>> = IndexMap::new();
-    accesses
-        .into_iter()
-        .for_each(|access| groups.entry(trace.root(access.variable)).or_default().push(access));
-    groups.retain(|_, group| group.iter().any(|access| access.is_write()));
+) -> IndexMap<VarId, Vec<&'c Access<'a, 't>>, FxBuildHasher> {
+    let accesses: Vec<(VarId, &Access)> =
+        accesses.into_iter().map(|access| (trace.root(access.variable), access)).collect();
+    let mut is_written = vec![false; accesses.iter().map(|(root, _)| root.index() + 1).max().unwrap_or(0)];
+    for (root, access) in &accesses {
+        is_written[root.index()] |= access.is_write();
+    }
+    let mut groups: IndexMap<VarId, Vec<&Access>, FxBuildHasher> = IndexMap::default();
+    for (root, access) in accesses {
+        if is_written[root.index()] {
+            groups.entry(root).or_default().push(access);
+        }
+    }
     groups
 }
 
-/// Each write with each access that it may disturb, the reads first. `None` past the limit.
-pub fn candidates<'g, 'c, 'a, 't>(
-    trace: &'g Trace,
-    group: &'g [&'c Access<'a, 't>],
-) -> impl Iterator<Item = Option<(&'c Access<'a, 't>, &'c Access<'a, 't>)>> + 'g {
+/// Each write with each access whose order against it matters, the reads first.
+pub(super) fn candidates<'c, 'a, 't>(
+    trace: &Trace,
+    group: &[&'c Access<'a, 't>],
+) -> impl Iterator<Item = (&'c Access<'a, 't>, &'c Access<'a, 't>)> {
     let writes = group.iter().enumerate().filter(|(_, access)| access.is_write());
     let pairs = writes.flat_map(move |(at, &write)| {
         let (earlier, later) = group.split_at(at);
         let reads = later.iter().chain(earlier).filter(|it| !it.is_write());
         reads.chain(later.iter().filter(|it| it.is_write())).map(move |&other| (write, other))
     });
-    let may_disturb = |(write, other): &(&Access, &Access)| {
+    pairs.take(MAX_PAIRS).filter(move |(write, other)| {
         trace.are_related(write.variable, other.variable)
             && (other.usage != Usage::Inquiry || write.usage == Usage::Bind)
-    };
-    pairs
-        .take(MAX_PAIRS + 1)
-        .enumerate()
-        .filter(move |(at, pair)| *at == MAX_PAIRS || may_disturb(pair))
-        .map(|(at, pair)| (at < MAX_PAIRS).then_some(pair))
+    })
 }
 
-/// The surest conflict on one variable. `pairings` says how a write and another access may run.
-pub fn surest<'c, 'a, 't>(
-    trace: &Trace<'a, 't>,
-    group: &[&'c Access<'a, 't>],
-    allowance: &Budget,
-    mut pairings: impl FnMut(&'c Access<'a, 't>, &'c Access<'a, 't>) -> Vec<Pairing<'c, 'a, 't>>,
-) -> Option<Clash<'c, 'a, 't>> {
-    let certain: Vec<&Access> = group.iter().copied().filter(|it| it.is_certain).collect();
-    let all = candidates(trace, &certain).flatten().flat_map(|(write, other)| pairings(write, other));
-    let mut asked = FxHashSet::default();
-    let is_new = |it: &Pairing<'c, 'a, 't>| {
-        let meeting = it.meeting(trace);
-        let place = |access: &'c Access<'a, 't>| {
-            (access.frame, &access.subscripts, &access.extent, access.is_conditional)
-        };
-        !meeting.is_plainly_impossible()
-            && !meeting.needs_a_coincidence()
-            && asked.insert((place(it.first), place(it.second), it.terms.clone()))
-    };
-    let found = all.filter(is_new).filter_map(|pairing| match pairing.meeting(trace).test(allowance) {
-        Conflict::Found(proof) => Some(Clash { pairing, proof }),
-        _ => None,
-    });
-    let mut first = None;
-    for clash in found.take(MAX_FOUND) {
-        if clash.proof.condition.is_none() {
-            return Some(clash);
-        }
-        first = first.or(Some(clash));
+/// Whether [`candidates`] leaves some pairs out.
+pub(super) fn has_too_many_pairs(group: &[&Access]) -> bool {
+    let writes = group.iter().filter(|access| access.is_write()).count();
+    writes * (group.len() - writes) + writes * (writes + 1) / 2 > MAX_PAIRS
+}
+
+/// All that a solution depends on. The variable is no part of it, so arrays that are indexed alike share one.
+#[derive(PartialEq, Eq, Hash)]
+struct Key<'c> {
+    accesses: [(FrameId, &'c [Option<Piecewise>], &'c Set); 2],
+    is_certain: bool,
+    relation: Rc<Relation>,
+}
+
+/// Tests the problems of one construct, and solves equal problems once.
+pub struct Tester<'c> {
+    /// Problems on scalars are solved even when it is spent.
+    pub budget: Budget,
+    solved: FxHashMap<Key<'c>, Solution>,
+}
+
+impl Default for Tester<'_> {
+    fn default() -> Self {
+        Self { budget: Budget::new(CONSTRUCT_BUDGET), solved: FxHashMap::default() }
     }
-    first
 }
 
-/// Whether all these writes store the same constant, as in `if (bad) failed = .true.`.
-pub fn is_flag(group: &[&Access]) -> bool {
-    let stored = |access: &&Access<'_, '_>| match &access.statement.action {
-        Action::Assign { value, .. } if access.via.is_none() => (!value
-            .any(&|part| part.reference().is_some() || !part.side_effects.is_empty()))
-        .then(|| value.node.hash()),
-        _ => None,
-    };
-    let mut values = group.iter().filter(|it| it.is_write()).map(stored);
-    values.next().flatten().is_some_and(|first| values.all(|other| other == Some(first)))
+impl<'c> Tester<'c> {
+    /// The best proved dependence on one variable: the first that needs no condition, or else the first.
+    /// `problems` says in which relations a write and another access may run.
+    pub fn best<'a, 't, I: IntoIterator<Item = Problem<'c, 'a, 't>>>(
+        &mut self,
+        trace: &Trace,
+        group: &[&'c Access<'a, 't>],
+        mut problems: impl FnMut(&'c Access<'a, 't>, &'c Access<'a, 't>) -> I,
+    ) -> Option<Dependence<'c, 'a, 't>> {
+        let certain: Vec<&Access> = group.iter().copied().filter(|access| access.is_certain).collect();
+        let mut conditional = None;
+        for problem in candidates(trace, &certain).flat_map(|(write, other)| problems(write, other)) {
+            if problem.is_disproved_cheaply()
+                || problem.has_symbolic_ziv_subscript()
+                || problem.has_symbolic_distance()
+                || conditional.is_some() && problem.condition().is_some()
+            {
+                continue;
+            }
+            let Solution::Proved(pairs) = self.solve(&problem) else { continue };
+            let dependence = Dependence::proved(problem, pairs);
+            if dependence.condition.is_none() {
+                return Some(dependence);
+            }
+            conditional.get_or_insert(dependence);
+        }
+        conditional
+    }
+
+    /// Whether a problem has a dependence, proved or assumed.
+    pub(super) fn may_depend(&self, problem: &Problem) -> bool {
+        !problem.is_disproved_cheaply() && self.charged(problem, Problem::has_pairs).unwrap_or(true)
+    }
+
+    pub(super) fn solve(&mut self, problem: &Problem<'c, '_, '_>) -> Solution {
+        let accesses = [problem.first, problem.second].map(|it| (it.frame, &it.subscripts[..], &it.extent));
+        let key = Key { accesses, is_certain: problem.is_certain(), relation: problem.relation.clone() };
+        if let Some(solution) = self.solved.get(&key) {
+            return solution.clone();
+        }
+        let solution = match self.charged(problem, Problem::solve) {
+            Some(solution) => solution,
+            None if problem.subscripts().next().is_none() && problem.is_certain() => Solution::Proved(None),
+            None => Solution::Assumed(None),
+        };
+        self.solved.insert(key, solution.clone());
+        solution
+    }
+
+    /// Runs a test under the budget of one problem, and charges the construct. `None` if either runs out.
+    fn charged<'p, 'a, 't, T>(
+        &self,
+        problem: &Problem<'p, 'a, 't>,
+        test: impl FnOnce(&Problem<'p, 'a, 't>, &Budget) -> Result<T>,
+    ) -> Option<T> {
+        if self.budget.left() == 0 && problem.subscripts().next().is_some() {
+            return None;
+        }
+        let own = Budget::new(PROBLEM_BUDGET);
+        let answer = test(problem, &own);
+        let _ = self.budget.spend((PROBLEM_BUDGET - own.left()).min(self.budget.left()));
+        answer.ok()
+    }
+}
+
+impl<'c, 'a, 't> Dependence<'c, 'a, 't> {
+    pub(super) fn proved(problem: Problem<'c, 'a, 't>, pairs: Option<Set>) -> Self {
+        // Without the pairs, nothing shows that the guards let both accesses run.
+        let condition =
+            if pairs.is_some() { problem.condition() } else { Some(problem.first.statement.node) };
+        Self { problem, pairs, condition }
+    }
 }

@@ -54,6 +54,7 @@ impl Outline {
         for node in document.tree.root().subtree() {
             match node.kind() {
                 Kind::CppDefine | Kind::CppUndef => macros.add(node),
+                Kind::MacroClause => macros.add_clause(node),
                 Kind::CppInclude => includes.push(node.id()),
                 Kind::File | Kind::Block | Kind::TypeDefinition => scopes.push(node.id()),
                 kind if kind == call => calls.push(node.id()),

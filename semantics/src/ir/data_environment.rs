@@ -88,7 +88,8 @@ impl DataEnvironment {
     /// A macro in the place of a clause may expand to any clause on the names in its body and arguments.
     fn add_macro_clause(&mut self, clause: &Expr, procedure: &Procedure, macros: &Macros) {
         let body = macros.words_of(clause.node.value());
-        if body.is_none() && clause.operands.is_empty() {
+        // A list of variables belongs to one construct. What several share is a setting, such as a schedule.
+        if body.is_none() && clause.operands.is_empty() && !macros.is_repeated_clause(clause.node.value()) {
             self.unresolved = DataAttributes::all();
         }
         let mut words = body.unwrap_or_default();

@@ -90,6 +90,14 @@ fn name(node: Node<'_>) -> &[u8] {
     if layout.is_empty() { node.value() } else { layout.as_bytes() }
 }
 
+impl super::Loop<'_> {
+    /// The variables that a DO CONCURRENT makes local to an iteration, or reduces.
+    pub fn localized(&self) -> Vec<VarId> {
+        let specifiers = self.concurrent.iter().flatten().filter(|it| it.node.value() != b"shared");
+        specifiers.flat_map(|it| it.operands.iter()).filter_map(Expr::variable).collect()
+    }
+}
+
 impl Procedure<'_> {
     /// The variables whose values a clause may read, as `if(ready)` does. Liveness knows nothing of them.
     pub fn clause_values(&self) -> Vec<VarId> {

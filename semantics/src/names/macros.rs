@@ -19,6 +19,8 @@ pub(crate) struct MacroTable {
     definitions: FxHashMap<Name, Vec<Definition>>,
     /// The words in their bodies, in lower case.
     words: FxHashSet<Name>,
+    /// How often each name stands in the place of a directive's clause.
+    clause_uses: FxHashMap<Name, usize>,
 }
 
 /// A `#define` or an `#undef`.
@@ -40,6 +42,10 @@ pub struct Macros<'t> {
 }
 
 impl MacroTable {
+    pub fn add_clause(&mut self, clause: Node) {
+        *self.clause_uses.entry(Name::from(clause.value())).or_default() += 1;
+    }
+
     pub fn add(&mut self, line: Node) {
         let name = |node: Node| Name::from(node.value());
         let definition = Definition {
@@ -143,6 +149,11 @@ impl<'t> Macros<'t> {
     pub fn words_of(self, name: &[u8]) -> Option<Vec<&'t [u8]>> {
         self.definitions(name).next()?;
         Some(self.definitions(name).flat_map(|it| &it.body).map(|word| &word[..]).collect())
+    }
+
+    /// Whether several directives of the file have this macro in the place of a clause.
+    pub(crate) fn is_repeated_clause(&self, name: &[u8]) -> bool {
+        self.own.clause_uses.get(name).is_some_and(|&count| count > 1)
     }
 
     /// Whether some build drops an argument of a macro.

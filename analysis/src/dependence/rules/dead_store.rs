@@ -1,7 +1,10 @@
-use fortdiff_results::{Rule, Severity};
-use fortdiff_semantics::ir::{Action, Attributes, Statement, Storage, VarId};
+use std::cell::LazyCell;
 
-use crate::dependence::sharing::State;
+use fortdiff_results::{Rule, Severity};
+use fortdiff_semantics::ir::{Action, Expr, Form, VarId};
+
+use super::use_before_set::starts_undefined;
+use crate::dependence::constructs::State;
 use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
@@ -25,30 +28,26 @@ pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>
     if procedure.hides_text {
         return;
     }
-    let in_clauses = procedure.clause_values();
-    let stored = |statement: &Statement| {
-        let Action::Assign { target, value } = &statement.action else { return None };
-        let is_computed = !value.operands.is_empty()
-            && value.any(&|it| it.reference().is_some())
-            && !value.any(&|it| matches!(it.form, fortdiff_semantics::ir::Form::Call(_)));
-        target.variable().filter(|&id| {
-            let own = &procedure.variables[id];
-            is_computed
-                && own.storage == Storage::Local
-                && own.parent.is_none()
-                && own.ty.is_plain()
-                && !own.is(Attributes::AMBIGUOUS)
-                && !in_clauses.contains(&id)
-        })
-    };
-    let mut reported: Vec<VarId> = Vec::new();
+    let (in_clauses, mut reported) = (LazyCell::new(|| procedure.clause_values()), Vec::<VarId>::new());
     procedure.walk(&mut |statement| {
-        let dead = stored(statement)
-            .filter(|&id| !reported.contains(&id) && !facts.body.liveness().is_live_after(statement, id));
-        reported.extend(dead);
-        out.extend(dead.map(|id| procedure.name_of(id)).map(|name| {
-            let message = format!("nothing reads the value that this gives `{name}`");
-            Observation::new(&RULE, Severity::Note, statement.node, message).on(name)
-        }));
+        let Action::Assign { target, value } = &statement.action else { return };
+        let Some(variable) = target.variable().filter(|&id| starts_undefined(facts, id)) else { return };
+        if value.operands.is_empty()
+            || facts.body.liveness().is_live_after(statement, variable)
+            || !is_computed(value)
+            || reported.contains(&variable)
+            || in_clauses.contains(&variable)
+        {
+            return;
+        }
+        reported.push(variable);
+        let name = procedure.name_of(variable);
+        let message = format!("nothing reads the value that this gives `{name}`");
+        out.push(Observation::new(&RULE, Severity::Note, statement.node, message).on(name));
     });
+}
+
+/// Whether a value reads a variable, and has no call that could be its purpose.
+fn is_computed(value: &Expr) -> bool {
+    value.any(&|part| part.reference().is_some()) && !value.any(&|part| matches!(part.form, Form::Call(_)))
 }

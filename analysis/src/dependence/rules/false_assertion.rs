@@ -1,11 +1,12 @@
 use fortdiff_poly::Budget;
 use fortdiff_results::{Rule, Severity};
-use fortdiff_semantics::dependence::carried::{Remedy, both_ways, later, remedy};
-use fortdiff_semantics::dependence::search::{CONSTRUCT_BUDGET, Pairing, surest, written_groups};
+use fortdiff_semantics::dependence::{
+    CONSTRUCT_BUDGET, Privatization, Problem, Relation, Tester, privatization, written_groups,
+};
 use fortdiff_tree::{Kind, Node};
 
-use crate::dependence::sharing::{Construct, State, constructs};
-use crate::dependence::wording;
+use crate::dependence::constructs::{Construct, State};
+use crate::dependence::messages::{self, Connective};
 use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
@@ -27,6 +28,10 @@ known, as in `a(idx(i))`, the directive is trusted. For the directives that are 
 dependence that leads back up the text counts.",
 };
 
+/// The specifiers and hints that assert that a loop carries no dependence.
+const INDEPENDENCE: [Kind; 5] =
+    [Kind::OclNorecurrence, Kind::OclNovrec, Kind::HintIvdep, Kind::HintNodep, Kind::HintNodepchk];
+
 /// The names that a specifier or hint lists.
 pub fn listed_names(clause: Node) -> Vec<Vec<u8>> {
     let is_name = |it: &Node| {
@@ -37,73 +42,79 @@ pub fn listed_names(clause: Node) -> Vec<Vec<u8>> {
     own.chain(clause.subtree().filter(is_name).map(|it| it.value().to_vec())).collect()
 }
 
-pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
-    for construct in &constructs(facts) {
-        check_construct(construct, out);
+pub fn check<'t>(facts: &Facts<'_, 't>, state: &State, out: &mut Vec<Observation<'t>>) {
+    for construct in state.constructs(facts) {
+        check_relations(&construct, out);
+        let mut found = Vec::new();
+        for clause in construct.directive.all_clauses() {
+            if INDEPENDENCE.contains(&clause.node.kind()) {
+                check_independence(&construct, clause.node, &mut found);
+            }
+        }
+        out.append(&mut found);
     }
 }
 
-fn check_construct<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
-    let (trace, directive, allowance) = (construct.trace, construct.directive, Budget::new(CONSTRUCT_BUDGET));
-    let text = |node: Node| String::from_utf8_lossy(trace.procedure.document.text(node.span())).into_owned();
-    let governed = trace.governed(construct.frame, 1).pop();
-    for (relation, claim) in &trace.frames[construct.frame].assertions {
-        let reached = trace.domain(governed.unwrap_or(construct.frame), &allowance);
-        if reached.is_ok_and(|it| {
-            it.is_empty(&allowance) == Ok(false) && it.is_disjoint(claim, &allowance) == Ok(true)
-        }) {
-            let message = format!("`{}` never holds where the loop runs", text(*relation));
-            out.push(
-                Observation::new(&RULE, Severity::Error, directive.node, message)
-                    .at(*relation)
-                    .helped("correct the relation, or remove it"),
-            );
-        }
-    }
-    let promises =
-        [Kind::OclNorecurrence, Kind::OclNovrec, Kind::HintIvdep, Kind::HintNodep, Kind::HintNodepchk];
-    let start = out.len();
-    for clause in
-        directive.all_clauses().into_iter().map(|it| it.node).filter(|it| promises.contains(&it.kind()))
-    {
-        let Some((frame, terms)) = governed.and_then(|frame| Some((frame, later(trace, frame, None)?)))
-        else {
+fn text(construct: &Construct, node: Node) -> String {
+    String::from_utf8_lossy(construct.facts.document().text(node.span())).into_owned()
+}
+
+fn check_relations<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
+    let (trace, budget) = (construct.trace, &Budget::new(CONSTRUCT_BUDGET));
+    for (relation, asserted) in &trace.frames[construct.frame].assertions {
+        let Ok(domain) = trace.domain(construct.innermost_loop().unwrap_or(construct.frame), budget) else {
             continue;
         };
-        let names = if clause.kind() == Kind::HintIvdep { Vec::new() } else { listed_names(clause) };
-        let is_broken = |it: &Pairing| {
-            clause.kind() == Kind::OclNorecurrence || trace.position(it.first) > trace.position(it.second)
-        };
-        let arrays = trace
-            .accesses_in(frame)
-            .iter()
-            .filter(|it| !it.subscripts.is_empty() && construct.is_built(it.frame));
-        for (variable, group) in written_groups(trace, arrays) {
-            if !names.is_empty()
-                && !names.iter().any(|name| name.eq_ignore_ascii_case(trace.variable(variable).name))
-            {
-                continue;
-            }
-            let clash = surest(trace, &group, &allowance, |write, other| {
-                both_ways(write, other, &terms).into_iter().filter(is_broken).collect()
-            });
-            let Some(clash) =
-                clash.filter(|_| matches!(remedy(trace, frame, &group, &allowance), Remedy::None))
-            else {
-                continue;
-            };
-            let message = format!(
-                "`{}` at line {} is false: {} has {}",
-                text(clause),
-                trace.procedure.line(clause),
-                trace.loop_name(frame),
-                wording::dependence(trace, &clash.pairing)
-            );
-            let seen = wording::observation(&RULE, trace, directive.node, &clash, (message, "before"))
-                .helped("remove the directive, or the recurrence");
-            if !out[start..].iter().any(|other| other.variable == seen.variable) {
-                out.push(seen);
-            }
+        if domain.is_empty(budget) == Ok(false) && domain.is_disjoint(asserted, budget) == Ok(true) {
+            let message = format!("`{}` never holds where the loop runs", text(construct, *relation));
+            let seen = Observation::new(&RULE, Severity::Error, construct.directive.node, message);
+            out.push(seen.at(*relation).helped("correct the relation, or remove it"));
+        }
+    }
+}
+
+/// `found` has the findings of the directive's other clauses.
+fn check_independence<'t>(
+    construct: &Construct<'_, '_, 't>,
+    clause: Node<'t>,
+    found: &mut Vec<Observation<'t>>,
+) {
+    let trace = construct.trace;
+    let Some(frame) = construct.innermost_loop() else { return };
+    let Some(relation) = Relation::carried_by(trace, frame, None) else { return };
+    // IVDEP's arguments are no variables.
+    let names = if clause.kind() == Kind::HintIvdep { Vec::new() } else { listed_names(clause) };
+    let is_denied =
+        |problem: &Problem| clause.kind() == Kind::OclNorecurrence || problem.is_lexically_backward();
+    let arrays = trace
+        .accesses_in(frame)
+        .iter()
+        .filter(|it| !it.subscripts.is_empty() && construct.is_built(it.frame));
+    let mut tester = Tester::default();
+    for (variable, group) in written_groups(trace, arrays) {
+        if !names.is_empty()
+            && !names.iter().any(|name| name.eq_ignore_ascii_case(trace.variable(variable).name))
+        {
+            continue;
+        }
+        let best = tester.best(trace, &group, |write, other| {
+            Problem::both_orders(trace, write, other, &relation).filter(is_denied)
+        });
+        let Some(dependence) = best else { continue };
+        if privatization(trace, frame, &group, &tester.budget) != Privatization::None {
+            continue;
+        }
+        let message = format!(
+            "`{}` at line {} is false: {} has {}",
+            text(construct, clause),
+            trace.procedure.line(clause),
+            trace.loop_name(frame),
+            messages::phrase(&dependence.problem)
+        );
+        let seen =
+            messages::observation(&RULE, construct.directive.node, &dependence, message, Connective::Ordered);
+        if found.iter().all(|other| other.variable != seen.variable) {
+            found.push(seen.helped("remove the directive, or the recurrence"));
         }
     }
 }

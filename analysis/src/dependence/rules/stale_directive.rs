@@ -1,10 +1,12 @@
+use std::cell::LazyCell;
+
 use fortdiff_results::{Rule, Severity};
-use fortdiff_semantics::ir::{Statement, clause_attributes, items};
+use fortdiff_semantics::ir::{Statement, VarId, clause_attributes, items};
 use fortdiff_tree::{DataAttributes, Kind, Node};
 use rustc_hash::FxHashSet;
 
 use super::false_assertion::listed_names;
-use crate::dependence::sharing::{Construct, State, constructs};
+use crate::dependence::constructs::{Construct, State};
 use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
@@ -24,6 +26,7 @@ Name what the loop uses now, or remove the name. It is a warning where the compi
 for `private` and `reduction` clauses, where an extra name costs little.",
 };
 
+/// The specifiers and hints whose arguments are variables of their loop.
 const HINTS: [Kind; 9] = [
     Kind::OclNorecurrence,
     Kind::OclNovrec,
@@ -36,67 +39,55 @@ const HINTS: [Kind; 9] = [
     Kind::HintNodep,
 ];
 
-pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
-    for construct in &constructs(facts) {
-        check_construct(construct, out);
-    }
-}
-
-fn check_construct<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
-    let (facts, directive) = (construct.facts, construct.directive);
-    if directive.body.iter().any(|it| it.any(&Statement::is_hidden)) {
-        return;
-    }
-    let mut used: Option<FxHashSet<Vec<u8>>> = None;
-    let mut is_used = |name: &[u8]| {
-        let collect = || {
-            let mut names = FxHashSet::default();
-            let mut add = |it: &Statement| {
-                names.extend(
-                    it.node
-                        .head()
-                        .flat_map(Node::subtree)
-                        .chain(it.node.body().flat_map(Node::head).flat_map(Node::subtree))
-                        .map(|it| it.value().to_ascii_lowercase()),
-                )
-            };
-            directive.body.iter().for_each(|statement| statement.walk(&mut add));
-            names
-        };
-        used.get_or_insert_with(collect).contains(&name.to_ascii_lowercase())
-    };
-    let accessed: FxHashSet<_> = construct
-        .trace
-        .accesses_in(construct.frame)
-        .iter()
-        .map(|it| construct.trace.root(it.variable))
-        .collect();
-    for clause in directive.all_clauses() {
-        let (names, severity) = match clause.node.kind() {
-            kind if HINTS.contains(&kind) => (listed_names(clause.node), Severity::Warning),
-            _ if clause_attributes(clause.node).intersects(DataAttributes::PRIVATIZED) => {
-                let variables = items(clause)
-                    .into_iter()
-                    .filter_map(|it| it.variable())
-                    .filter(|id| !accessed.contains(id));
-                let known = variables.filter(|&id| !facts.procedure.variables[id].declaration.is_empty());
-                (known.map(|id| facts.procedure.name_of(id).into_bytes()).collect(), Severity::Note)
+pub fn check<'t>(facts: &Facts<'_, 't>, state: &State, out: &mut Vec<Observation<'t>>) {
+    for construct in state.constructs(facts) {
+        let mut suspects = suspects(&construct);
+        if suspects.is_empty() || construct.statement.any(&Statement::is_hidden) {
+            continue;
+        }
+        // The text also has names that no access shows, such as those in inner directives.
+        let mut remove_used = |statement: &Statement| {
+            let heads = statement.node.head().chain(statement.node.body().flat_map(Node::head));
+            for node in heads.flat_map(Node::subtree) {
+                suspects.retain(|(name, _)| !name.as_bytes().eq_ignore_ascii_case(node.value()));
             }
-            _ => continue,
         };
-        for name in
-            names.iter().filter(|name| !is_used(name)).map(|name| String::from_utf8_lossy(name).into_owned())
-        {
+        construct.directive.body.iter().for_each(|statement| statement.walk(&mut remove_used));
+        for (name, severity) in suspects {
             let mut message = format!("the directive names `{name}`, which its code does not use");
             if severity == Severity::Warning {
                 message += ", so it has no effect unless that is another name for the same storage";
             }
-            let seen = Observation::new(&RULE, severity, directive.node, message);
+            let seen = Observation::new(&RULE, severity, construct.directive.node, message).on(name);
             out.push(
-                seen.on(name)
-                    .about(construct.aspect())
-                    .helped("name what the code uses now, or remove the name"),
+                seen.about(construct.aspect()).helped("name what the code uses now, or remove the name"),
             );
         }
     }
+}
+
+/// The names in a directive's hints, and the privatized variables that have no access.
+fn suspects(construct: &Construct) -> Vec<(String, Severity)> {
+    let (trace, mut suspects) = (construct.trace, Vec::new());
+    let accessed = LazyCell::new(|| {
+        trace
+            .accesses_in(construct.frame)
+            .iter()
+            .map(|it| trace.root(it.variable))
+            .collect::<FxHashSet<VarId>>()
+    });
+    for clause in construct.directive.all_clauses() {
+        if HINTS.contains(&clause.node.kind()) {
+            let names = listed_names(clause.node).into_iter();
+            suspects
+                .extend(names.map(|name| (String::from_utf8_lossy(&name).into_owned(), Severity::Warning)));
+        } else if clause_attributes(clause.node).intersects(DataAttributes::PRIVATIZED) {
+            for variable in items(clause).into_iter().filter_map(|item| item.variable()) {
+                if !accessed.contains(&variable) && !trace.variable(variable).declaration.is_empty() {
+                    suspects.push((trace.name_of(variable), Severity::Note));
+                }
+            }
+        }
+    }
+    suspects
 }

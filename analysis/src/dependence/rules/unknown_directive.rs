@@ -1,7 +1,7 @@
 use fortdiff_results::{Rule, Severity};
 use fortdiff_tree::{Family, Form, Kind, Node, Role};
 
-use crate::dependence::sharing::State;
+use crate::dependence::constructs::State;
 use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
@@ -18,64 +18,9 @@ Correct the spelling. In fixed form, start the sentinel in column 1. A word that
 may belong to a newer compiler, and is not reported.",
 };
 
-/// The known word of a family that is one slip of the finger away, or two in a long word.
-fn nearest(word: &[u8], known: impl Iterator<Item = &'static str>) -> Option<&'static str> {
-    let word = String::from_utf8_lossy(word).to_lowercase();
-    let distances = known
-        .filter(|it| !it.is_empty())
-        .map(|it| (strsim::osa_distance(&word, &it.to_lowercase().replace(' ', "")), it));
-    let (distance, best) = distances.min()?;
-    // `NOX` beside a known `X` is a real specifier that the table lacks.
-    let is_opposite = word.strip_prefix("no").is_some_and(|rest| rest.eq_ignore_ascii_case(best))
-        || best.to_lowercase().strip_prefix("no") == Some(&word);
-    (distance > 0 && distance <= 1 + usize::from(word.len() >= 8) && word.len() >= 3 && !is_opposite)
-        .then_some(best)
-}
-
-fn words(family: Family) -> impl Iterator<Item = &'static str> {
-    let specs = Kind::ALL.iter().map(|kind| kind.spec()).filter(move |spec| spec.family == Some(family));
-    // Fixed form runs the words of a name together.
-    specs.flat_map(|spec| spec.layout.split(' ').chain([spec.layout]))
-}
-
-fn misspelling(node: Node<'_>) -> Option<(&[u8], &'static str)> {
-    let word = node.value();
-    match node.kind() {
-        Kind::OclUnknown => nearest(word, words(Family::Ocl)).map(|known| (word, known)),
-        Kind::HintUnknown if word.len() > 4 => {
-            nearest(word, words(Family::Vendor)).map(|known| (word, known))
-        }
-        Kind::OtherDirective => {
-            let family = nearest(word, ["omp", "acc"].into_iter())
-                .filter(|_| !matches!(word, b"xmp" | b"ompx" | b"xacc"))?;
-            let first = node.children().next()?.value();
-            words(if family == "omp" { Family::OpenMp } else { Family::OpenAcc })
-                .any(|it| it.as_bytes() == first)
-                .then_some((word, family))
-        }
-        Kind::DirectiveError => {
-            let (mut depth, family) = (0, if word == b"acc" { Family::OpenAcc } else { Family::OpenMp });
-            node.head().map(Node::value).find_map(|token| {
-                depth += i32::from(token == b"(") - i32::from(token == b")");
-                nearest(token, words(family).chain(["end", "for"]))
-                    // `pcopy` and its kin are older names.
-                    .filter(|known| {
-                        depth == 0
-                            && !(family == Family::OpenAcc
-                                && token.strip_prefix(b"p") == Some(known.as_bytes()))
-                    })
-                    .map(|known| (token, known))
-            })
-        }
-        _ => None,
-    }
-}
-
 pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
-    let (unit, document) = (facts.procedure.node, facts.document());
-
-    let own = || unit.body().filter(|it| it.kind().role() != Role::Unit).flat_map(Node::subtree);
-    for (node, (word, known)) in own().filter_map(|node| Some((node, misspelling(node)?))) {
+    for node in own_nodes(facts.procedure.node) {
+        let Some((word, known)) = misspelling(node) else { continue };
         let word = String::from_utf8_lossy(word);
         let written = if node.kind() == Kind::OclUnknown { word.to_uppercase() } else { word.to_string() };
         let message = format!("`{written}` is not known, and has no effect if `{known}` is meant");
@@ -85,31 +30,108 @@ pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>
                 .helped(format!("write `{known}`")),
         );
     }
-    let is_fixed = matches!(document.form, Some(Form::Fixed { .. }));
+    if matches!(facts.document().form, Some(Form::Fixed { .. })) {
+        check_indented_sentinels(facts, out);
+    }
+}
+
+/// The nodes of a unit's body, without the procedures that it contains.
+fn own_nodes(unit: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    unit.body().filter(|it| it.kind().role() != Role::Unit).flat_map(Node::subtree)
+}
+
+/// A word that is not known, and the one that was probably meant.
+fn misspelling(node: Node<'_>) -> Option<(&[u8], &'static str)> {
+    match node.kind() {
+        Kind::OclUnknown => Some((node.value(), nearest(node.value(), words(Family::Ocl))?)),
+        Kind::HintUnknown if node.value().len() > 4 => {
+            Some((node.value(), nearest(node.value(), words(Family::Vendor))?))
+        }
+        Kind::OtherDirective => misspelt_sentinel(node),
+        Kind::DirectiveError => misspelt_keyword(node),
+        _ => None,
+    }
+}
+
+fn family_of(sentinel: &[u8]) -> Family {
+    if sentinel == b"acc" { Family::OpenAcc } else { Family::OpenMp }
+}
+
+fn misspelt_sentinel(directive: Node<'_>) -> Option<(&[u8], &'static str)> {
+    let sentinel = directive.value();
+    // These are the sentinels of other languages.
+    if matches!(sentinel, b"xmp" | b"ompx" | b"xacc") {
+        return None;
+    }
+    let (meant, first) =
+        (nearest(sentinel, ["omp", "acc"].into_iter())?, directive.children().next()?.value());
+    words(family_of(meant.as_bytes())).any(|word| word.as_bytes() == first).then_some((sentinel, meant))
+}
+
+/// Looks at the words outside parentheses.
+fn misspelt_keyword(directive: Node<'_>) -> Option<(&[u8], &'static str)> {
+    let (family, mut depth) = (family_of(directive.value()), 0);
+    directive.head().map(Node::value).find_map(|token| {
+        depth += i32::from(token == b"(") - i32::from(token == b")");
+        if depth != 0 {
+            return None;
+        }
+        let known = nearest(token, words(family).chain(["end", "for"]))?;
+        let is_older_name = family == Family::OpenAcc && token.strip_prefix(b"p") == Some(known.as_bytes());
+        (!is_older_name).then_some((token, known))
+    })
+}
+
+fn words(family: Family) -> impl Iterator<Item = &'static str> {
+    let specs = Kind::ALL.iter().map(|kind| kind.spec()).filter(move |spec| spec.family == Some(family));
+    // Fixed form runs the words of a name together.
+    specs.flat_map(|spec| spec.layout.split(' ').chain([spec.layout])).filter(|word| !word.is_empty())
+}
+
+/// The known word at edit distance 1, or 2 from a long word.
+fn nearest(word: &[u8], known: impl Iterator<Item = &'static str>) -> Option<&'static str> {
+    let word = String::from_utf8_lossy(word).to_lowercase();
+    let max_distance = match word.len() {
+        ..3 => return None,
+        3..8 => 1,
+        _ => 2,
+    };
+    let (distance, best) =
+        known.map(|it| (strsim::osa_distance(&word, &it.to_lowercase().replace(' ', "")), it)).min()?;
+    // `NOX` beside a known `X` is a real specifier that the table lacks.
+    let lower = best.to_lowercase();
+    let is_opposite = word.strip_prefix("no") == Some(&lower) || lower.strip_prefix("no") == Some(&word);
+    ((1..=max_distance).contains(&distance) && !is_opposite).then_some(best)
+}
+
+fn check_indented_sentinels<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<'t>>) {
+    let (unit, document) = (facts.procedure.node, facts.document());
     let first = document.comments.partition_point(|it| it.start < unit.span().start);
     let end =
         unit.body().find(|it| it.kind().role() == Role::Unit).map_or(unit.span().end, |it| it.span().start);
-    let mut last_line = None;
-    for &comment in document.comments[first..].iter().take_while(|it| is_fixed && it.start < end) {
-        let (text, line) = (document.text(comment), document.lines().line_of(comment.start));
-        let margin = &document.source[document.lines().span(line).start as usize..comment.start as usize];
-        let sentinel = ["!$omp", "!$acc"]
-            .into_iter()
-            .find(|it| text.get(..5).is_some_and(|start| start.eq_ignore_ascii_case(it.as_bytes())));
-        let Some(sentinel) = sentinel.filter(|_| !margin.is_empty() && margin.trim_ascii().is_empty()) else {
+    let mut statements = own_nodes(unit).filter(|it| it.kind().is_statement()).peekable();
+    let mut previous_line = None;
+    for &comment in document.comments[first..].iter().take_while(|it| it.start < end) {
+        let Some((start, rest)) = document.text(comment).split_at_checked(5) else { continue };
+        let Some(sentinel) =
+            ["!$omp", "!$acc"].into_iter().find(|it| start.eq_ignore_ascii_case(it.as_bytes()))
+        else {
             continue;
         };
-        let rest = String::from_utf8_lossy(&text[5..]).trim().to_lowercase();
-        if last_line.replace(line) != line.checked_sub(1) && !rest.starts_with("end") {
-            let next =
-                own().find(|it| it.kind().is_statement() && it.span().start > comment.start).unwrap_or(unit);
-            let message =
-                format!("`{sentinel}` at line {} is indented, so in fixed form it is a comment", line + 1);
-            out.push(
-                Observation::new(&RULE, Severity::Warning, next, message)
-                    .about("column")
-                    .helped("start it in column 1"),
-            );
+        let line = document.lines().line_of(comment.start);
+        let margin = &document.source[document.lines().span(line).start as usize..comment.start as usize];
+        if margin.is_empty() || !margin.trim_ascii().is_empty() {
+            continue;
         }
+        let continues = previous_line.replace(line) == line.checked_sub(1);
+        if continues || rest.trim_ascii().to_ascii_lowercase().starts_with(b"end") {
+            continue;
+        }
+        while statements.next_if(|it| it.span().start <= comment.start).is_some() {}
+        let message =
+            format!("`{sentinel}` at line {} is indented, so in fixed form it is a comment", line + 1);
+        let seen =
+            Observation::new(&RULE, Severity::Warning, statements.peek().copied().unwrap_or(unit), message);
+        out.push(seen.about("column").helped("start it in column 1"));
     }
 }

@@ -1,6 +1,6 @@
 use fortdiff_results::{Rule, Severity};
 
-use crate::dependence::sharing::State;
+use crate::dependence::constructs::State;
 use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {

@@ -1,14 +1,15 @@
 use fortdiff_poly::Budget;
 use fortdiff_results::{Rule, Severity};
-use fortdiff_semantics::dependence::carried::{Remedy, remedy};
-use fortdiff_semantics::dependence::search::CONSTRUCT_BUDGET;
+use fortdiff_semantics::dependence::{CONSTRUCT_BUDGET, Privatization, privatization};
 use fortdiff_semantics::effects::Access;
 use fortdiff_semantics::ir::{Attributes, Storage, VarId};
-use fortdiff_tree::{Constructs, DataAttributes, Family, Kind, Node};
+use fortdiff_tree::{DataAttributes, Family, Kind, Node};
 use indexmap::IndexMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::dependence::constructs::{Construct, State};
 use crate::dependence::fixes::add_to_clause;
-use crate::dependence::sharing::{Construct, State, constructs};
+use crate::dependence::messages::is_subscripted_by;
 use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
@@ -25,127 +26,147 @@ end do
 ```
 
 Add the variable to `shared` if the threads only read it or write different elements, and to `private` if it \
-is a temporary. For OpenACC, name the array in a data clause. A name whose declaration is out of sight may be \
+is a temporary. For OpenACC, name the array in a data clause. A name whose declaration is not among the compared files may be \
 a constant, and is not reported.",
 };
+
+pub fn check<'t>(facts: &Facts<'_, 't>, state: &State, out: &mut Vec<Observation<'t>>) {
+    for construct in state.constructs(facts) {
+        let directive = construct.directive;
+        if directive.keyword(Kind::OmpDefault).or(directive.keyword(Kind::AccDefault)) == Some(b"none") {
+            out.extend(
+                unscoped(&construct)
+                    .into_iter()
+                    .map(|(variable, group)| observation(&construct, variable, &group)),
+            );
+        }
+    }
+}
+
+fn unscoped<'c, 'a, 't>(construct: &Construct<'c, 'a, 't>) -> IndexMap<VarId, Vec<&'c Access<'a, 't>>> {
+    let trace = construct.trace;
+    let mut predetermined: FxHashSet<VarId> =
+        construct.accesses().filter(|it| it.is_do_index()).map(|it| it.variable).collect();
+    for frame in trace.within(construct.frame) {
+        predetermined.extend(&trace.frames[frame].declared);
+        if construct.active(frame).is_some() {
+            predetermined.extend(construct.governed_indices(frame));
+        }
+    }
+    let (mut lacks_clause, mut unscoped) = (FxHashMap::default(), IndexMap::<VarId, Vec<&Access>>::new());
+    for access in construct.accesses() {
+        let root = trace.root(access.variable);
+        if !*lacks_clause.entry(root).or_insert_with(|| {
+            !predetermined.contains(&root) && !is_listed(construct, root) && needs_clause(construct, root)
+        }) {
+            continue;
+        }
+        let is_private_within = construct
+            .directives_around(access.frame)
+            .any(|(id, _)| construct.environment(id).may_have(root, DataAttributes::PRIVATE));
+        if !is_private_within && is_written_out(construct, access) && !may_vanish(construct, access.node) {
+            unscoped.entry(root).or_default().push(access);
+        }
+    }
+    unscoped
+}
+
+/// Whether a clause lists a variable. For OpenACC, the clause of an enclosing data region counts too.
+fn is_listed(construct: &Construct, root: VarId) -> bool {
+    let lists = |frame| construct.environment(frame).may_have(root, DataAttributes::all());
+    lists(construct.frame) || construct.is(Family::OpenAcc) && construct.enclosing().any(|(id, _)| lists(id))
+}
+
+fn needs_clause(construct: &Construct, root: VarId) -> bool {
+    const EXEMPT: Attributes = Attributes::THREADPRIVATE
+        .union(Attributes::ASSUMED_SIZE)
+        .union(Attributes::AMBIGUOUS)
+        .union(Attributes::CONSTANT);
+    let (trace, variable) = (construct.trace, construct.trace.variable(root));
+    let is_declared_within = variable.is(Attributes::SCOPED)
+        && (variable.declaration.is_empty() || construct.directive.node.contains(variable.mention.id()));
+    let is_unresolved = variable.storage == Storage::Unresolved
+        || variable.is(Attributes::IMPLICIT) && trace.procedure.hides_text;
+    if trace.is_foreign(root)
+        || variable.is(EXEMPT)
+        || is_declared_within
+        || is_unresolved
+        || matches!(variable.storage, Storage::Alias(_))
+    {
+        return false;
+    }
+    // A `declare` directive may put a variable on the device.
+    let has_declare =
+        || construct.facts.document().tree.root().subtree().any(|it| it.kind() == Kind::AccDeclare);
+    !construct.is(Family::OpenAcc)
+        || !(variable.is_scalar() || variable.storage == Storage::Global || has_declare())
+}
+
+/// Whether the construct's own text names the variable of an access, and not only a callee's.
+fn is_written_out(construct: &Construct, access: &Access) -> bool {
+    let trace = construct.trace;
+    if let Some(callee) = access.via
+        && (access.node.kind().is_statement() || trace.variable(access.variable).mention.value() == callee)
+    {
+        return false;
+    }
+    let name = trace.variable(trace.root(access.variable)).name;
+    access.node.subtree().any(|it| it.kind() == Kind::Name && it.value() == name)
+}
 
 /// Whether cpp may take a name out of its statement, in a build that has the directive.
 fn may_vanish<'t>(construct: &Construct<'_, '_, 't>, name: Node<'t>) -> bool {
     let macros = construct.facts.program.macros(construct.facts.procedure.unit());
-    name.lineage().take_while(|it| !it.kind().is_statement()).any(|part| {
-        let is_discarded = |call: Node| {
-            let mut parts = call.children();
-            let (callee, position) = (parts.next(), parts.position(|it| it.id() == part.id()));
-            callee.zip(position).is_some_and(|(callee, at)| macros.may_discard(callee.value(), at))
+    let is_discarded_argument = |part: Node| {
+        let Some(call) = part.parent().filter(|it| matches!(it.kind(), Kind::Apply | Kind::Call)) else {
+            return false;
         };
-        construct.is(Family::OpenMp)
-            && part.kind() == Kind::InlineBranch
-            && part.value() == b"defined(_OPENACC)"
-            || part
-                .parent()
-                .filter(|it| matches!(it.kind(), Kind::Apply | Kind::Call))
-                .is_some_and(is_discarded)
-    })
+        let mut parts = call.children();
+        let (callee, position) = (parts.next(), parts.position(|it| it.id() == part.id()));
+        callee.zip(position).is_some_and(|(callee, at)| macros.may_discard(callee.value(), at))
+    };
+    let is_for_openacc =
+        |part: Node| part.kind() == Kind::InlineBranch && part.value() == b"defined(_OPENACC)";
+    let mut parts = name.lineage().take_while(|it| !it.kind().is_statement());
+    parts.any(|part| is_discarded_argument(part) || construct.is(Family::OpenMp) && is_for_openacc(part))
 }
 
-pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
-    for construct in &constructs(facts) {
-        check_construct(construct, out);
+/// How the OpenMP clause begins that a variable belongs in, if that is clear.
+fn fitting_clause(construct: &Construct, group: &[&Access]) -> Option<String> {
+    let (trace, frame) = (construct.trace, construct.innermost_loop().unwrap_or(construct.frame));
+    if group.iter().all(|it| !it.is_write()) {
+        return Some("shared(".to_owned());
     }
-}
-
-fn check_construct<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
-    let (trace, directive, is_acc) = (construct.trace, construct.directive, construct.is(Family::OpenAcc));
-    let is_strict =
-        directive.keyword(Kind::OmpDefault).or(directive.keyword(Kind::AccDefault)) == Some(b"none");
-    if !is_strict || directive.is(Constructs::DATA_MOTION) {
-        return;
+    if !group.iter().all(|it| it.is_certain) {
+        return None;
     }
-    let around = construct.outer_kin().map(|it| it.1).filter(|_| is_acc).chain([directive]);
-    let environments: Vec<_> = around.map(|it| construct.environment(it)).collect();
-    let mut scoped = Vec::new();
-    scoped.extend(construct.accesses().filter(|it| it.is_do_index()).map(|it| it.variable));
-    for frame in trace.within(construct.frame) {
-        scoped.extend(&trace.frames[frame].declared);
-        scoped.extend(
-            construct
-                .kin(frame)
-                .into_iter()
-                .flat_map(|_| construct.governed(frame))
-                .filter_map(|id| Some(trace.frames[id].counter()?.variable())),
-        );
-    }
-    let has_declare =
-        || construct.facts.document().tree.root().subtree().any(|it| it.kind() == Kind::AccDeclare);
-    let mut unscoped: IndexMap<VarId, Vec<&Access>> = IndexMap::new();
-    for access in construct.accesses().filter(|it| {
-        it.via.is_none()
-            || !it.node.kind().is_statement()
-                && trace.variable(it.variable).mention.value() != it.via.unwrap_or_default()
-    }) {
-        let variable = trace.root(access.variable);
-        let whole = trace.variable(variable);
-        let is_named = access.node.subtree().any(|it| it.kind() == Kind::Name && it.value() == whole.name);
-        let is_exempt = trace.is_foreign(variable)
-            || !is_named
-            || matches!(whole.storage, Storage::Unresolved | Storage::Alias(_))
-            || whole.is(Attributes::THREADPRIVATE
-                | Attributes::ASSUMED_SIZE
-                | Attributes::AMBIGUOUS
-                | Attributes::CONSTANT)
-            || whole.is(Attributes::SCOPED)
-                && (whole.declaration.is_empty() || directive.node.contains(whole.mention.id()))
-            || whole.is(Attributes::IMPLICIT) && construct.facts.procedure.hides_text;
-        let is_copied = || {
-            let mut inner = construct.kin_around(access.frame);
-            inner.any(|(_, it)| construct.environment(it).may_have(variable, DataAttributes::PRIVATE))
-        };
-        let is_declared_elsewhere =
-            || is_acc && (whole.is_scalar() || whole.storage == Storage::Global || has_declare());
-        if !(is_exempt
-            || scoped.contains(&variable)
-            || environments.iter().any(|it| it.may_have(variable, DataAttributes::all()))
-            || is_copied()
-            || is_declared_elsewhere()
-            || may_vanish(construct, access.node))
-        {
-            unscoped.entry(variable).or_default().push(access);
+    let is_own_element =
+        |write: &&Access| trace.frames[frame].iterator.is_some_and(|var| is_subscripted_by(write, var));
+    match privatization(trace, frame, group, &Budget::new(CONSTRUCT_BUDGET)) {
+        Privatization::Private => Some("private(".to_owned()),
+        Privatization::Reduction(operator) => Some(format!("reduction({operator}:")),
+        Privatization::None => {
+            group.iter().filter(|it| it.is_write()).all(is_own_element).then(|| "shared(".to_owned())
         }
     }
-    for (variable, group) in unscoped {
-        let (name, line) = (trace.name_of(variable), trace.procedure.line(directive.node));
-        let frame = construct.governed(construct.frame).pop().unwrap_or(construct.frame);
-        let is_written = group.iter().any(|it| it.is_write());
-        let is_sure = group.iter().all(|it| it.is_certain) || !is_written;
-        let opening = match is_written.then(|| remedy(trace, frame, &group, &Budget::new(CONSTRUCT_BUDGET))) {
-            _ if is_acc || !is_sure => None,
-            Some(Remedy::Private) => Some("private(".to_owned()),
-            Some(Remedy::Reduction(operator)) => Some(format!("reduction({operator}:")),
-            Some(Remedy::None)
-                if group.iter().any(|it| {
-                    it.is_write()
-                        && it
-                            .subscripts
-                            .iter()
-                            .flatten()
-                            .all(|it| trace.frames[frame].iterator.is_none_or(|var| !it.mentions(var)))
-                }) =>
-            {
-                None
-            }
-            _ => Some("shared(".to_owned()),
-        };
-        let message =
-            format!("`{name}` is in no clause of the directive at line {line}, which has `default(none)`");
-        let help = match &opening {
-            Some(opening) => format!("add `{name}` to {opening}...)"),
-            None if is_acc => format!("name `{name}` in a data clause"),
-            None => format!("add `{name}` to private(...) or to shared(...)"),
-        };
-        let fix =
-            opening.and_then(|opening| add_to_clause(trace.procedure.document, directive, &opening, &name));
-        let seen =
-            Observation::new(&RULE, Severity::Error, directive.node, message).on(name).at(group[0].node);
-        out.push(Observation { fix, ..seen }.about(construct.aspect()).helped(help));
-    }
+}
+
+fn observation<'t>(
+    construct: &Construct<'_, '_, 't>,
+    variable: VarId,
+    group: &[&Access<'_, 't>],
+) -> Observation<'t> {
+    let (name, line, directive) = (construct.trace.name_of(variable), construct.line(), construct.directive);
+    let message =
+        format!("`{name}` is in no clause of the directive at line {line}, which has `default(none)`");
+    let mut seen = Observation::new(&RULE, Severity::Error, directive.node, message);
+    let help = if construct.is(Family::OpenAcc) {
+        format!("name `{name}` in a data clause")
+    } else if let Some(opening) = fitting_clause(construct, group) {
+        seen.fix = add_to_clause(construct.facts.document(), directive, &opening, &name);
+        format!("add `{name}` to {opening}...)")
+    } else {
+        format!("add `{name}` to private(...) or to shared(...)")
+    };
+    seen.on(name).at(group[0].node).about(construct.aspect()).helped(help)
 }

@@ -1,8 +1,10 @@
 use fortdiff_results::{Rule, Severity};
-use fortdiff_semantics::ir::{Attributes, Expr, Storage, Usage, VarId};
+use fortdiff_semantics::ir::{
+    Action, Attributes, Expr, Form, Operator, PerVariable, Statement, Storage, Usage, VarId,
+};
 use fortdiff_tree::{Kind, Node};
 
-use crate::dependence::sharing::State;
+use crate::dependence::constructs::State;
 use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
@@ -31,65 +33,67 @@ pub fn starts_undefined(facts: &Facts, variable: VarId) -> bool {
         && !own.is(Attributes::AMBIGUOUS)
 }
 
-/// A read of the whole variable or of an element, whose value is needed.
-fn reads<'t>(expr: &Expr<'t>, out: &mut Vec<(VarId, Node<'t>)>) {
-    let is_argument = matches!(expr.form, fortdiff_semantics::ir::Form::Call(_))
-        || expr.operator() == Some(fortdiff_semantics::ir::Operator::Intrinsic(b"transfer"));
-    out.extend(expr.reference().filter(|it| it.usage == Usage::Read).map(|it| (it.variable, expr.node)));
-    // A callee may ignore an argument, and an implied DO sets its index before its items read it.
-    if expr.node.kind() != Kind::ImpliedDo
-        && !expr.node.subtree().take(2).any(|it| it.kind() == Kind::ConcurrentHeader)
-    {
-        let needed = expr.operands.iter().filter(|it| !is_argument || it.argument().reference().is_none());
-        needed.for_each(|operand| reads(operand, out));
-    }
-}
-
 pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
     let procedure = facts.procedure;
     if procedure.hides_text {
         return;
     }
-    let mut reported: Vec<VarId> = Vec::new();
+    // The index of an implied DO or a FORALL has no statement that sets it.
+    let is_construct_index = |id: VarId| {
+        procedure.variables[id].is(Attributes::SCOPED) && procedure.variables[id].declaration.is_empty()
+    };
+    let mut is_watched: PerVariable<bool> =
+        procedure.variables.keys().map(|id| starts_undefined(facts, id) && !is_construct_index(id)).collect();
     procedure.walk(&mut |statement| {
-        let mut found = Vec::new();
-        statement.each_expression(&mut |expr| reads(expr, &mut found));
-        found.retain(|&(variable, _)| starts_undefined(facts, variable) && !reported.contains(&variable));
-        for (variable, node) in
-            found.into_iter().filter(|&(variable, _)| !facts.body.maybe_set().before(statement, variable))
-        {
-            let mut is_set_here = false;
-            let is_assignment = matches!(
-                statement.action,
-                fortdiff_semantics::ir::Action::Assign { .. } | fortdiff_semantics::ir::Action::Loop(_)
-            );
-            statement.each_expression(&mut |expr| {
-                let sets = |part: &Expr| {
-                    part.reference().is_some_and(|it| it.variable == variable && it.usage.may_write())
-                };
-                is_set_here |= if is_assignment {
-                    expr.operands.iter().any(|it| it.any(&sets))
-                } else {
-                    expr.any(&sets)
-                };
-            });
-            if is_set_here
-                || reported.contains(&variable)
-                || procedure.variables[variable].is(Attributes::SCOPED)
-                    && procedure.variables[variable].declaration.is_empty()
+        let mut check_read = |variable: VarId, read: Node<'t>| {
+            if !is_watched[variable]
+                || facts.body.maybe_set().before(statement, variable)
+                || may_set_first(statement, variable)
             {
-                continue;
+                return;
             }
-            reported.push(variable);
+            is_watched[variable] = false;
             let name = procedure.name_of(variable);
             let message =
                 format!("`{name}` has no value if this statement runs: no path to it sets `{name}`");
-            out.push(
-                Observation::new(&RULE, Severity::Warning, statement.node, message)
-                    .on(name)
-                    .at(node)
-                    .helped("set it before this statement"),
-            );
-        }
+            let seen = Observation::new(&RULE, Severity::Warning, statement.node, message);
+            out.push(seen.on(name).at(read).helped("set it before this statement"));
+        };
+        statement.each_expression(&mut |expr| each_read(expr, &mut check_read));
     });
+}
+
+/// Visits the reads whose value is needed.
+fn each_read<'t>(expr: &Expr<'t>, visit: &mut impl FnMut(VarId, Node<'t>)) {
+    match expr.form {
+        Form::Reference(reference) if reference.usage == Usage::Read => visit(reference.variable, expr.node),
+        // An implied DO sets its index before its items read it.
+        Form::Syntax(_)
+            if expr.node.kind() == Kind::ImpliedDo
+                || expr.node.subtree().take(2).any(|it| it.kind() == Kind::ConcurrentHeader) =>
+        {
+            return;
+        }
+        _ => {}
+    }
+    let may_ignore_arguments =
+        matches!(expr.form, Form::Call(_) | Form::Operation(Operator::Intrinsic(b"transfer")));
+    for operand in expr.operands.iter() {
+        if !may_ignore_arguments || operand.argument().reference().is_none() {
+            each_read(operand, visit);
+        }
+    }
+}
+
+/// Whether a statement may set a variable before it reads it, as `read *, n, a(n)` does.
+fn may_set_first(statement: &Statement, variable: VarId) -> bool {
+    let sets =
+        |part: &Expr| part.reference().is_some_and(|it| it.variable == variable && it.usage.may_write());
+    // An assignment sets its target last, and a loop its index.
+    let sets_last = matches!(statement.action, Action::Assign { .. } | Action::Loop(_));
+    let mut is_set = false;
+    statement.each_expression(&mut |expr| {
+        is_set |= !sets_last && sets(expr) || expr.operands.iter().any(|it| it.any(&sets))
+    });
+    is_set
 }

@@ -1,12 +1,11 @@
-use fortdiff_poly::codegen::{self, Syntax};
-use fortdiff_poly::{Affine, Budget, Set, Var};
+use fortdiff_poly::{Budget, Point, Result, Set, Var, codegen};
 use fortdiff_proof::Computation;
 use fortdiff_results::{Picture, Rule, Severity, State};
 use fortdiff_semantics::ir::Procedure;
 
 use crate::framework::{Evidence, Observation, Pair};
-use crate::loops::instances::{BUDGET, Links, Pairing};
-use crate::loops::transformations::instance_text;
+use crate::loops::correspondence::{BUDGET, Correspondence, Link, Links, Side, element_text};
+use crate::loops::expansion::{instance_text, syntax};
 
 pub static RULE: Rule = Rule {
     name: "iterations-changed",
@@ -28,200 +27,150 @@ where the loops were unrolled or tiled, and a note where only a bound or a test 
 
 const MAX_LISTED_LINES: usize = 16;
 
-/// Each step of one side, with its iterations that the other side lacks.
-fn unmatched<'p, 'a, 't>(
-    pairing: &Pairing<'p, 'a, 't>,
-    side: usize,
-    budget: &Budget,
-) -> Option<Vec<(&'p Computation<'a, 't>, Set)>> {
-    let mut found = Vec::new();
-    for step in pairing.sides.programs[side].computations.iter().filter(|it| it.shape.is_some()) {
-        let mut left = step.instances.domain.clone();
-        for (steps, link) in pairing.links_of(side, step) {
-            left = left
-                .subtract(&link.project_out(&steps[1 - side].instances.iterators, budget).ok()?, budget)
-                .ok()?;
-        }
-        if !left.is_empty(budget).ok()? {
-            found.push((step, left));
-        }
-    }
-    Some(found)
+/// The iterations of an assignment that the other version lacks.
+struct Unmatched<'p, 'a, 't> {
+    computation: &'p Computation<'a, 't>,
+    iterations: Set,
 }
 
-fn listing(
-    pairing: &Pairing,
+pub fn check<'t>(pair: &Pair<'_, 't>, links: &Links, out: &mut Evidence<'t>) {
+    for correspondence in links.correspondences(pair) {
+        let budget = &Budget::new(BUDGET);
+        for (side, procedure) in [(Side::Old, pair.old.procedure), (Side::New, pair.new.procedure)] {
+            if let Some(seen) = observation(&correspondence, side, procedure, budget) {
+                out.has_counterexample = true;
+                out.findings.push((State::Introduced, seen));
+            }
+        }
+    }
+}
+
+fn unmatched<'p, 'a, 't>(
+    all: &Correspondence<'p, 'a, 't>,
+    side: Side,
+    budget: &Budget,
+) -> Result<Vec<Unmatched<'p, 'a, 't>>> {
+    let mut found = Vec::new();
+    for computation in all.assignments(side) {
+        let mut iterations = computation.instances.domain.clone();
+        for link in all.links_of(side, computation) {
+            iterations = iterations.subtract(&all.image(link, side, budget)?, budget)?;
+        }
+        if !iterations.is_empty(budget)? {
+            found.push(Unmatched { computation, iterations });
+        }
+    }
+    Ok(found)
+}
+
+/// Whether an assignment does more than set a scalar temporary.
+fn gives_result(procedure: &Procedure, computation: &Computation) -> bool {
+    let [target, reads @ ..] = &computation.references[..] else { return false };
+    !target.subscripts.is_empty()
+        || !procedure.variables[target.variable].is_temporary()
+        || reads.iter().any(|it| it.identity == target.identity)
+}
+
+fn is_unrolled_or_tiled(all: &Correspondence, link: &Link) -> bool {
+    let [old, new] = Side::BOTH.map(|side| &all.end(link, side).instances);
+    old.strided + new.strided > 0 && old.iterators.len() + old.strided != new.iterators.len() + new.strided
+}
+
+fn observation<'t>(
+    all: &Correspondence<'_, '_, 't>,
+    side: Side,
     procedure: &Procedure,
-    parts: &[(&Computation, Set)],
+    budget: &Budget,
+) -> Option<Observation<'t>> {
+    let parts = unmatched(all, side, budget).ok()?;
+    let results = parts.iter().filter(|it| gives_result(procedure, it.computation));
+    let shown = results.min_by_key(|it| it.computation.instances.iterators.is_empty())?;
+    let link = all.links_of(side, shown.computation).find(|link| all.is_in_loop(link))?;
+    let (place, point) = (all.end(link, Side::New).statement?, all.witness(&shown.iterations, budget)?);
+
+    let (version, verb, aspect) = match side {
+        Side::Old => ("old", "no longer runs", "lost"),
+        Side::New => ("new", "now also runs", "gained"),
+    };
+    let target = &shown.computation.references[0];
+    let name = procedure.name_of(target.variable);
+    let mut message =
+        format!("only the {version} version runs these iterations of the assignment to `{name}`");
+    let mut severity = Severity::Note;
+    if all.links.iter().any(|link| is_unrolled_or_tiled(all, link)) {
+        message += ", if such sizes can occur";
+        severity = Severity::Warning;
+    }
+    let element = element_text(procedure, target, |var| point.get(&var).copied().unwrap_or(0));
+    let (mut witness, sizes) = (format!("it {verb} for `{element}`"), all.sizes(&point));
+    if !sizes.is_empty() {
+        witness += &format!(" with {sizes}");
+    }
+    Some(Observation {
+        witness: Some(witness),
+        picture: picture(all, side, shown, &point, budget).map(|it| Picture { sizes, ..it }),
+        listing: listing(all, procedure, &parts[..parts.len().min(MAX_LISTED_LINES)], budget),
+        ..Observation::new(&RULE, severity, place.node, message).on(name).about(aspect)
+    })
+}
+
+fn picture(
+    all: &Correspondence,
+    side: Side,
+    part: &Unmatched,
+    point: &Point,
+    budget: &Budget,
+) -> Option<Picture> {
+    let instances = &part.computation.instances;
+    let mut axes: Vec<Var> = instances.iterators.iter().rev().take(2).copied().collect();
+    axes.retain(|&var| !all.window.symbols.name(var).is_empty());
+    all.in_plane(axes, point, budget, |plane| {
+        let (plain, marked) =
+            (plane.picture(plane.points(&instances.domain)?), plane.points(&part.iterations)?);
+        Some(match side {
+            Side::Old => Picture { lost: marked, ..plain },
+            Side::New => Picture { gained: marked, ..plain },
+        })
+    })
+}
+
+/// Loops that run the unmatched iterations. `None` for array syntax, whose iterators have no names.
+fn listing(
+    all: &Correspondence,
+    procedure: &Procedure,
+    parts: &[Unmatched],
     budget: &Budget,
 ) -> Option<String> {
-    let symbols = &pairing.sides.symbols;
-    let names = |step: &Computation| {
-        step.instances.iterators.iter().map(|&var| symbols.name(var)).collect::<Vec<_>>()
-    };
-    let statement = |(step, domain): &(&Computation, Set)| {
-        let is_array_syntax = names(step).contains(&String::new());
-        (!is_array_syntax).then(|| codegen::Statement {
-            iterators: step.instances.iterators.clone(),
-            domain: domain.clone(),
-            schedule: step.instances.schedule.clone(),
-        })
-    };
-    let code = codegen::generate(
-        &parts.iter().map(statement).collect::<Option<Vec<_>>>()?,
-        &pairing.sides.context,
-        budget,
-    )
-    .ok()?;
-    let deepest = names(parts.iter().map(|it| it.0).max_by_key(|it| it.instances.iterators.len())?);
+    let symbols = &all.window.symbols;
+    let (mut statements, mut indices) = (Vec::new(), Vec::<Vec<String>>::new());
+    for Unmatched { computation, iterations } in parts {
+        let instances = &computation.instances;
+        indices.push(instances.iterators.iter().map(|&var| symbols.name(var)).collect());
+        statements.push(codegen::Statement {
+            iterators: instances.iterators.clone(),
+            domain: iterations.clone(),
+            schedule: instances.schedule.clone(),
+        });
+    }
+    if indices.iter().flatten().any(String::is_empty) {
+        return None;
+    }
+    let code = codegen::generate(&statements, &all.window.context, budget).ok()?;
+    let deepest = indices.iter().max_by_key(|it| it.len())?;
+    // A schedule has a constant between every two loops.
+    let loop_name = |depth: usize| deepest.get(depth / 2).cloned().unwrap_or_else(|| format!("c{depth}"));
     let text = |at: usize, values: &[String]| {
         parts[at]
-            .0
+            .computation
             .statement
-            .map(|it| instance_text(procedure, it.node, &names(parts[at].0), values))
+            .map(|it| instance_text(procedure, it.node, &indices[at], values))
             .unwrap_or_default()
     };
-    let syntax = if procedure.is_c() { Syntax::C } else { Syntax::Fortran };
-    let printed = code.print(
-        syntax,
-        &|var| symbols.name(var),
-        &|depth| deepest.get(depth / 2).cloned().unwrap_or_else(|| format!("c{depth}")),
-        &text,
-    );
+    let printed = code.print(syntax(procedure), &|var| symbols.name(var), &loop_name, &text);
     let lines: Vec<&str> = printed.lines().collect();
     Some(if lines.len() > MAX_LISTED_LINES {
         lines[..MAX_LISTED_LINES].join("\n") + "\n..."
     } else {
         printed
     })
-}
-
-pub fn check<'t>(pair: &Pair<'_, 't>, links: &Links, out: &mut Evidence<'t>) {
-    for pairing in &links.pairings(pair) {
-        check_window(pair, pairing, out);
-    }
-}
-
-fn check_window<'t>(pair: &Pair<'_, 't>, pairing: &Pairing<'_, '_, 't>, out: &mut Evidence<'t>) {
-    let (budget, procedures) = (&Budget::new(BUDGET), [pair.old.procedure, pair.new.procedure]);
-    let strides = |step: &Computation| step.instances.iterators.len() + step.instances.strided;
-    let is_restructured = pairing.links.iter().any(|(steps, _)| {
-        steps.iter().any(|it| it.instances.strided > 0) && strides(steps[0]) != strides(steps[1])
-    });
-    for (side, procedure) in procedures.into_iter().enumerate() {
-        let Some(mut parts) = unmatched(pairing, side, budget) else { continue };
-        let is_result = |(step, _): &(&Computation, Set)| {
-            !step.references[0].subscripts.is_empty()
-                || !procedure.variables[step.references[0].variable].is_temporary()
-                || step.references[1..].iter().any(|it| it.identity == step.references[0].identity)
-        };
-        let Some((step, set)) = parts
-            .iter()
-            .find(|it| is_result(it) && !it.0.instances.iterators.is_empty())
-            .or(parts.iter().find(|it| is_result(it)))
-            .cloned()
-        else {
-            continue;
-        };
-        let is_loop = |steps: &[&Computation; 2]| steps.iter().any(|it| !it.instances.iterators.is_empty());
-        let (Some((steps, _)), Some(point)) =
-            (pairing.links_of(side, step).find(|it| is_loop(&it.0)), pairing.sample(&set, budget))
-        else {
-            continue;
-        };
-        let Some(place) = steps[1].statement else { continue };
-        parts.truncate(MAX_LISTED_LINES);
-        let (name, symbols) = (procedure.name_of(step.references[0].variable), &pairing.sides.symbols);
-        let mut message = format!(
-            "only the {} version runs these iterations of the assignment to `{name}`",
-            ["old", "new"][side]
-        );
-        if is_restructured {
-            message += ", if such sizes can occur";
-        }
-        let subscripts: Vec<String> = step.references[0]
-            .subscripts
-            .iter()
-            .flatten()
-            .filter_map(|it| {
-                Some(
-                    it.eval(
-                        &it.vars()
-                            .into_iter()
-                            .map(|var| (var, point.get(&var).copied().unwrap_or(0)))
-                            .collect(),
-                    )?
-                    .to_string(),
-                )
-            })
-            .collect();
-        let element = match (subscripts.is_empty(), procedure.is_c()) {
-            (true, _) => name.clone(),
-            (_, true) => format!("{name}[{}]", subscripts.join("][")),
-            (_, false) => format!("{name}({})", subscripts.join(", ")),
-        };
-        let sizes = pairing.sizes(&point);
-        let verb = ["no longer runs", "now also runs"][side];
-        let witness = format!(
-            "it {verb} for `{element}`{}",
-            if sizes.is_empty() { String::new() } else { format!(" with {sizes}") }
-        );
-        let axes: Vec<Var> = step
-            .instances
-            .iterators
-            .iter()
-            .rev()
-            .take(2)
-            .copied()
-            .filter(|&var| !symbols.name(var).is_empty())
-            .collect();
-        let flatten = |set: &Set| {
-            let sized = set
-                .substitute(&|var| {
-                    pairing.is_size(var).then(|| Affine::constant(point.get(&var).copied().unwrap_or(0)))
-                })
-                .ok()?;
-            sized
-                .project_out(
-                    &sized.vars().into_iter().filter(|var| !axes.contains(var)).collect::<Vec<_>>(),
-                    budget,
-                )
-                .ok()
-        };
-        let picture = flatten(&step.instances.domain).zip(flatten(&set)).filter(|_| !axes.is_empty()).map(
-            |(domain, marked)| {
-                let (points, marked) = (
-                    crate::pictures::points(&axes, &domain, &point),
-                    crate::pictures::points(&axes, &marked, &point),
-                );
-                let (lost, gained) = if side == 0 { (marked, Vec::new()) } else { (Vec::new(), marked) };
-                Picture {
-                    axes: axes.iter().map(|&var| symbols.name(var)).collect(),
-                    sizes,
-                    points,
-                    lost,
-                    gained,
-                    ..Picture::default()
-                }
-            },
-        );
-        let seen = Observation::new(
-            &RULE,
-            if is_restructured { Severity::Warning } else { Severity::Note },
-            place.node,
-            message,
-        )
-        .on(name)
-        .about(["lost", "gained"][side]);
-        out.has_counterexample = true;
-        out.findings.push((
-            State::Introduced,
-            Observation {
-                witness: Some(witness),
-                listing: listing(pairing, procedure, &parts, budget),
-                picture,
-                ..seen
-            },
-        ));
-    }
 }

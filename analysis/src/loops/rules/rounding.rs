@@ -1,9 +1,10 @@
 use fortdiff_results::{Rule, Severity, State};
-use fortdiff_semantics::ir::{items, modifiers};
+use fortdiff_semantics::ir::{Directive, Expr, items, modifiers};
 use fortdiff_tree::Kind;
 
+use super::precision_loss::losses;
 use crate::framework::{Evidence, Facts, Observation, Pair};
-use crate::loops::instances::Links;
+use crate::loops::correspondence::Links;
 
 pub static RULE: Rule = Rule {
     name: "rounding",
@@ -21,42 +22,61 @@ directive that lets the compiler relax arithmetic. Keep the old grouping if the 
 transformation that keeps the order of each element's arithmetic is not reported.",
 };
 
+/// The specifiers that let the compiler change arithmetic.
+const RELAXING: [Kind; 6] = [
+    Kind::OclFpRelaxed,
+    Kind::OclFpContract,
+    Kind::OclEval,
+    Kind::OclEvalConcurrent,
+    Kind::OclMfunc,
+    Kind::OclReduction,
+];
+
 pub fn check<'t>(pair: &Pair<'_, 't>, _: &Links, out: &mut Evidence<'t>) {
     let Some(outcome) = pair.outcome.as_ref().filter(|it| !it.roundings.is_empty()) else { return };
     // A narrower literal is reported as what it is.
-    let losses = super::precision_loss::losses(pair);
+    let losses = losses(pair);
     for &(node, what) in &outcome.roundings {
-        if !losses.iter().any(|it| node.contains(it.place.id())) {
-            let seen = Observation::new(
-                &RULE,
-                Severity::Note,
-                node,
-                format!("this {what}, so the last bits may change"),
-            );
-            out.findings.push((State::Introduced, seen));
+        if !losses.iter().any(|loss| node.contains(loss.place.id())) {
+            let message = format!("this {what}, so the last bits may change");
+            out.findings.push((State::Introduced, Observation::new(&RULE, Severity::Note, node, message)));
         }
     }
 }
 
 /// Only a comparison reports these, since a program is free to have them.
 pub fn check_directives<'t>(facts: &Facts<'_, 't>, _: &Links, out: &mut Vec<Observation<'t>>) {
+    if !facts.is_compared() {
+        return;
+    }
     facts.procedure.walk(&mut |statement| {
-        let Some(directive) = statement.as_directive().filter(|it| facts.is_compared() && !it.is_borrowed) else { return };
-        for clause in directive.all_clauses() {
-            let note = |message| Observation::new(&RULE, Severity::Note, directive.node, message);
-            match clause.node.kind() {
-                Kind::OclFpRelaxed | Kind::OclFpContract | Kind::OclEval | Kind::OclEvalConcurrent | Kind::OclMfunc | Kind::OclReduction => {
-                    let word = clause.node.kind().spec().layout;
-                    out.push(note(format!("`{word}` lets the compiler change the arithmetic, so the last bits may change")).about(word));
-                }
-                Kind::OmpReduction | Kind::OmpTaskReduction | Kind::AccReduction if modifiers(clause).any(|it| matches!(it, b"+" | b"-" | b"*")) => {
-                    let reals = items(clause).into_iter().filter_map(|it| it.reference()).filter(|it| facts.procedure.variables[it.variable].ty.is_floating());
-                    for name in reals.map(|it| facts.procedure.name_of(it.variable)) {
-                        out.push(note(format!("the reduction of `{name}` takes its terms in an order that depends on the threads")).on(name));
-                    }
-                }
-                _ => {}
+        if let Some(directive) = statement.as_directive().filter(|it| !it.is_borrowed) {
+            for clause in directive.all_clauses() {
+                check_clause(facts, directive, clause, out);
             }
         }
     });
+}
+
+fn check_clause<'t>(facts: &Facts, directive: &Directive<'t>, clause: &Expr, out: &mut Vec<Observation<'t>>) {
+    let note = |message| Observation::new(&RULE, Severity::Note, directive.node, message);
+    let kind = clause.node.kind();
+    if RELAXING.contains(&kind) {
+        let word = kind.spec().layout;
+        let message =
+            format!("`{word}` lets the compiler change the arithmetic, so the last bits may change");
+        out.push(note(message).about(word));
+    }
+    let is_reduction = matches!(kind, Kind::OmpReduction | Kind::OmpTaskReduction | Kind::AccReduction);
+    if !is_reduction || !modifiers(clause).any(|operator| matches!(operator, b"+" | b"-" | b"*")) {
+        return;
+    }
+    for item in items(clause).into_iter().filter_map(|it| it.reference()) {
+        if facts.procedure.variables[item.variable].ty.is_floating() {
+            let name = facts.procedure.name_of(item.variable);
+            let message =
+                format!("the reduction of `{name}` takes its terms in an order that depends on the threads");
+            out.push(note(message).on(name));
+        }
+    }
 }

@@ -3,7 +3,7 @@ use fortdiff_semantics::ir::{Action, Expr, Statement, VarId};
 use fortdiff_tree::Constructs;
 
 use crate::framework::{Facts, Observation};
-use crate::loops::instances::Links;
+use crate::loops::correspondence::Links;
 
 pub static RULE: Rule = Rule {
     name: "stride",
@@ -25,61 +25,103 @@ are not reported, since there the outer loop should be the contiguous one. A com
 that both versions have.",
 };
 
-pub fn check<'t>(facts: &Facts<'_, 't>, _: &Links, out: &mut Vec<Observation<'t>>) {
-    facts.procedure.body.iter().for_each(|statement| visit(facts, statement, &mut Vec::new(), out));
+/// A loop that ends at or below this index is too short for its stride to matter.
+const SHORT_LOOP: i64 = 8;
+/// Under these, a device or the compiler chooses which loop runs innermost.
+const OFFLOADED: Constructs =
+    Constructs::TARGET.union(Constructs::ACC_KERNELS).union(Constructs::LOOP).union(Constructs::ACC_LOOP);
+
+#[derive(PartialEq)]
+enum Stride {
+    Unit,
+    /// An outer loop's index is in the contiguous subscript.
+    Large,
 }
 
+pub fn check<'t>(facts: &Facts<'_, 't>, _: &Links, out: &mut Vec<Observation<'t>>) {
+    for statement in &facts.procedure.body {
+        visit(facts, statement, &mut Vec::new(), out);
+    }
+}
+
+/// `outer` has the indices of the loops around the statement. Returns whether it is or holds a loop.
 fn visit<'t>(
     facts: &Facts<'_, 't>,
     statement: &Statement<'t>,
-    indices: &mut Vec<VarId>,
+    outer: &mut Vec<VarId>,
     out: &mut Vec<Observation<'t>>,
-) {
-    let is_offloaded = statement.as_directive().is_some_and(|it| {
-        it.is(Constructs::TARGET | Constructs::ACC_KERNELS | Constructs::LOOP | Constructs::ACC_LOOP)
-    });
-    if is_offloaded || statement.as_loop().is_some_and(|it| it.concurrent.is_some()) {
-        return;
-    }
-    let counter = statement.as_loop().and_then(|it| it.counter.as_ref());
-    if let Some(counter) =
-        counter.filter(|it| !indices.is_empty() && it.last.as_integer().is_none_or(|last| last > 8))
-        && !statement.bodies().flatten().any(|it| it.any(&|it| it.as_loop().is_some()))
+) -> bool {
+    let own = statement.as_loop();
+    if statement.as_directive().is_some_and(|it| it.is(OFFLOADED))
+        || own.is_some_and(|it| it.concurrent.is_some())
     {
-        // For each reference of two or more dimensions that follows the loop: whether it is contiguous.
-        let is_contiguous = |expr: &Expr| {
-            let lead = if facts.procedure.is_c() { expr.operands.last()? } else { expr.operands.first()? };
-            let is_plain = expr.reference().is_some_and(|it| it.layout as usize == expr.operands.len())
-                && expr.operands.len() > 1
-                && expr.rank == Some(0);
-            let follows = is_plain && expr.operands.iter().any(|it| it.mentions(counter.variable()));
-            (follows && (lead.mentions(counter.variable()) || indices.iter().any(|&it| lead.mentions(it))))
-                .then(|| lead.mentions(counter.variable()))
-        };
-        let (mut balance, mut first) = (0, None);
-        statement.walk_expressions(&mut |part| {
-            balance += is_contiguous(part).map_or(0, |it| if it { 1 } else { -1 })
-        });
-        statement.walk(&mut |it| {
-            if let Action::Assign { target, value } = &it.action
-                && !facts.is_unpaired(it.node)
-            {
-                [target, value].into_iter().for_each(|it| {
-                    it.walk(&mut |part| {
-                        first = first.or(part.reference().filter(|_| is_contiguous(part) == Some(false)))
-                    })
-                });
-            }
-        });
-        if let Some(array) = first.filter(|_| balance < 0) {
-            let [name, index] = [array.variable, counter.variable()].map(|id| facts.procedure.name_of(id));
-            let message = format!(
-                "the innermost loop, over `{index}`, does not run through `{name}` in the order of its storage"
-            );
-            out.push(Observation::new(&RULE, Severity::Note, statement.node, message).on(name));
-        }
+        return statement.any(&|it| it.as_loop().is_some());
     }
-    indices.extend(counter.map(|it| it.variable()));
-    statement.bodies().flatten().for_each(|inner| visit(facts, inner, indices, out));
-    indices.truncate(indices.len() - usize::from(counter.is_some()));
+    let (counter, depth) = (own.and_then(|it| it.counter.as_ref()), outer.len());
+    outer.extend(counter.map(|it| it.variable()));
+    let mut holds_loop = false;
+    for inner in statement.bodies().flatten() {
+        holds_loop |= visit(facts, inner, outer, out);
+    }
+    outer.truncate(depth);
+    if let Some(counter) = counter
+        && !holds_loop
+        && !outer.is_empty()
+        && counter.last.as_integer().is_none_or(|last| last > SHORT_LOOP)
+    {
+        out.extend(check_innermost(facts, statement, counter.variable(), outer));
+    }
+    holds_loop || own.is_some()
+}
+
+/// Reports a loop in which more references have a large stride than a unit one.
+fn check_innermost<'t>(
+    facts: &Facts<'_, 't>,
+    statement: &Statement<'t>,
+    index: VarId,
+    outer: &[VarId],
+) -> Option<Observation<'t>> {
+    let is_c = facts.procedure.is_c();
+    let stride = |element: &Expr| {
+        let subscripts = &element.operands;
+        if subscripts.len() < 2
+            || element.rank != Some(0)
+            || element.reference()?.layout as usize != subscripts.len()
+        {
+            return None;
+        }
+        let contiguous = if is_c { subscripts.last()? } else { subscripts.first()? };
+        if contiguous.mentions(index) {
+            return Some(Stride::Unit);
+        }
+        (element.mentions(index) && outer.iter().any(|&it| contiguous.mentions(it))).then_some(Stride::Large)
+    };
+    let (mut unit, mut large, mut first) = (0, 0, None);
+    statement.walk(&mut |inner| {
+        inner.each_expression(&mut |expr| {
+            expr.walk(&mut |part| match stride(part) {
+                Some(Stride::Unit) => unit += 1,
+                Some(Stride::Large) => large += 1,
+                None => {}
+            });
+        });
+    });
+    if large <= unit {
+        return None;
+    }
+    statement.walk(&mut |inner| {
+        let Action::Assign { target, value } = &inner.action else { return };
+        for expr in [target, value] {
+            expr.walk(&mut |part| {
+                if first.is_none() && stride(part) == Some(Stride::Large) && !facts.is_unpaired(inner.node) {
+                    first = part.reference();
+                }
+            });
+        }
+    });
+    let (name, index) = (facts.procedure.name_of(first?.variable), facts.procedure.name_of(index));
+    let message = format!(
+        "the innermost loop, over `{index}`, does not run through `{name}` in the order of its storage"
+    );
+    Some(Observation::new(&RULE, Severity::Note, statement.node, message).on(name))
 }
