@@ -6,7 +6,7 @@ use fortdiff_poly::{Affine, Piecewise, Set};
 use fortdiff_semantics::ir::{
     Action, Attributes, Expr, Form, Operator, SideEffects, Statement, Storage, Type, Usage,
 };
-use fortdiff_semantics::walk::WriteSet;
+use fortdiff_semantics::walk::{Bound, WriteSet};
 use fortdiff_tree::Kind;
 use rustc_hash::FxHasher;
 
@@ -108,8 +108,13 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             let given = |at: usize| parts.get(at).filter(|it| !it.is_syntax(Kind::Omitted));
             let mut limit = |at: usize| match given(at) {
                 Some(limit) => self.affine(limit),
-                None => Some(self.values.bound(reference.variable, dimension, at == 1, self.symbols))
-                    .filter(|it| self.is_affine(it.vars()) && outer == 0),
+                None => Some(self.values.bound(
+                    reference.variable,
+                    dimension,
+                    [Bound::Lower, Bound::Upper][at],
+                    self.symbols,
+                ))
+                .filter(|it| self.is_affine(it.vars()) && outer == 0),
             };
             let step = given(2).map_or(Some(1), |it| it.as_integer().filter(|&step| step != 0))?;
             sections.push((outer + dimension, (limit(0)?, limit(1)?, step)));

@@ -112,6 +112,7 @@ pub struct Frame {
     pub kind: FrameKind,
 }
 
+#[derive(Clone)]
 pub enum FrameKind {
     Procedure,
     Condition,

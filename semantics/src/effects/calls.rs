@@ -8,6 +8,7 @@ use super::summary::{BUDGET, Dummy, Effect, Nonlocal, Region, Source, Target};
 use super::tracer::Tracer;
 use super::{Access, Role, Summary};
 use crate::ir::{Callee, Expr, Statement, Type, Usage, VarId, bind_arguments};
+use crate::walk::Bound;
 use crate::walk::symbols::{Key, Name};
 
 /// One call of a summarized procedure.
@@ -267,12 +268,12 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
                     self.values.value(first, symbols)
                 }
                 (None, Some(element)) => element.clone(),
-                _ => self.values.bound(whole.variable, at.checked_sub(first_own)?, false, symbols),
+                _ => self.values.bound(whole.variable, at.checked_sub(first_own)?, Bound::Lower, symbols),
             };
             let lower = match dummy.lower_bounds.get(dimension) {
                 Some(&Some(lower)) => Affine::constant(lower).into(),
                 // Some value that is the same for every call, since the two declarations are.
-                _ => self.values.bound(whole.variable, usize::MAX - 1 - dimension, false, symbols),
+                _ => self.values.bound(whole.variable, usize::MAX - 1 - dimension, Bound::Lower, symbols),
             };
             subscripts[at] = Some(index.plus(&start.minus(&lower, budget).ok()?, budget).ok()?);
         }

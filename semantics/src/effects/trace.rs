@@ -22,16 +22,18 @@ pub struct Frame<'a, 't> {
     /// A loop's index, or the number of a thread in a parallel region.
     pub iterator: Option<Var>,
     pub bounds: Option<LoopBounds>,
+    /// The affine part of an arm's guard, or a loop's domain.
     pub constraint: Set,
+    /// The rest of the guard.
     pub literals: Vec<Literal>,
-    /// The cpp conditions that a directive stands under, apart from its body.
+    /// The cpp conditions around a directive's own line, which its body need not share.
     pub cpp_conditions: Vec<Literal>,
     /// What a directive states about the values of variables.
     pub assertions: Vec<(Node<'t>, Set)>,
-    /// The variables that begin their life in it.
+    /// The variables that it declares.
     pub declared: Vec<VarId>,
     pub accesses: Range<usize>,
-    /// A statement under it that may touch more than its accesses show.
+    /// A call, label or statement under it whose effects its accesses may not show.
     pub unknown_effects: Option<Node<'t>>,
     pub(super) domain: OnceCell<Result<Set>>,
 }
@@ -44,9 +46,9 @@ pub struct Access<'a, 't> {
     pub frame: FrameId,
     /// `Read`, `Write`, `Bind` or `Inquiry`; an update is a read and then a write.
     pub usage: Usage,
-    /// Otherwise it may not happen, or may reach other elements.
+    /// False for a may-access, which may not happen, or may reach other elements.
     pub is_certain: bool,
-    /// It sets every element that it names, whenever its frame is reached.
+    /// A must-write: it sets every element that it names, whenever its frame is reached.
     pub is_total: bool,
     /// From the outermost part to the innermost. `None` stands for every element of a dimension.
     pub subscripts: Vec<Option<Piecewise>>,
@@ -54,8 +56,9 @@ pub struct Access<'a, 't> {
     pub extent: Set,
     /// The procedure that makes the access, if it is a callee.
     pub via: Option<&'t [u8]>,
-    /// The callee makes it only under a condition, or under a directive of its own.
+    /// It is made only under a condition that no frame shows, such as one in a callee.
     pub is_conditional: bool,
+    /// The callee makes it under a lock or a directive of its own.
     pub is_protected: bool,
 }
 

@@ -13,8 +13,8 @@ use crate::ir::{
     VarId,
 };
 use crate::walk::{
-    self, Aliasing, Branch, Client, ConstructTable, Encoding, Guard, Literal, LoopEntry, MAX_TESTS, Policy,
-    Role, State, Symbols, Test, Values, WriteSet, progression,
+    self, Aliasing, Bound, Branch, Client, ConstructTable, Encoding, Guard, Literal, LoopEntry, MAX_TESTS,
+    Policy, Role, State, Symbols, Test, Values, WriteSet, progression,
 };
 
 const SET_BUDGET: u64 = 20_000;
@@ -380,8 +380,12 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             && procedure.variables[array].is_temporary()
         {
             let (values, symbols) = (&self.values, &mut self.trace.symbols);
-            let bounds =
-                |at| (values.bound(array, at, false, symbols), values.bound(array, at, true, symbols));
+            let bounds = |at| {
+                (
+                    values.bound(array, at, Bound::Lower, symbols),
+                    values.bound(array, at, Bound::Upper, symbols),
+                )
+            };
             self.trace.shapes.entry(array).or_insert_with(|| (0..subscripts.len()).map(bounds).collect());
         }
         Some(Access {
@@ -437,16 +441,13 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         if ![first, last, step].into_iter().any(is_given) {
             return None;
         }
-        let first = if is_given(first) {
-            values.value(first, symbols)
-        } else {
-            values.bound(array, dimension, false, symbols)
-        };
-        let last = if is_given(last) {
-            values.value(last, symbols)
-        } else {
-            values.bound(array, dimension, true, symbols)
-        };
+        let [first, last] = [(first, Bound::Lower), (last, Bound::Upper)].map(|(limit, bound)| {
+            if is_given(limit) {
+                values.value(limit, symbols)
+            } else {
+                values.bound(array, dimension, bound, symbols)
+            }
+        });
         let step = if is_given(step) { step.as_integer().filter(|&step| step != 0) } else { Some(1) };
         let element = symbols.element();
         if let Some(step) = step

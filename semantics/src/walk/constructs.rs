@@ -26,8 +26,8 @@ impl WriteSet {
             self.variables.push((variable, Usage::Bind));
         }
         statement.each_expression(&mut |expr| {
-            expr.walk(&mut |part| {
-                self.side_effects |= part.side_effects;
+            self.side_effects |= expr.all_side_effects();
+            expr.walk_impure(&mut |part| {
                 if let Some(reference) = part.reference()
                     && reference.usage.may_write()
                 {

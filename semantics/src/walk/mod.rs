@@ -32,7 +32,7 @@ mod values;
 pub use constructs::{Construct, ConstructTable, WriteSet};
 pub use guards::{Branch, Encoding, Guard, Literal, MAX_TESTS, Path, Test, partition, without_negations};
 pub use loops::{LoopBounds, LoopDomain, LoopEntry, progression};
-pub use symbols::{Role, Symbols, cpp_literal};
+pub use symbols::{Bound, Role, Symbols, cpp_literal};
 pub use values::{Aliasing, Policy, Values};
 
 use crate::ir::{Action, Directive, Statement};

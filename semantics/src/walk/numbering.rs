@@ -13,7 +13,7 @@
 use fortdiff_poly::{Affine, Budget, Piecewise, Result, Var};
 use fortdiff_tree::{Kind, Node};
 
-use super::symbols::{Key, Name, Role, Symbols};
+use super::symbols::{Bound, Key, Name, Role, Symbols};
 use super::values::{Policy, Values, Version};
 use crate::ir::{Attributes, Expr, Form, Operator, RoutineRole, Type, VarId};
 
@@ -141,12 +141,12 @@ impl<'t> Values<'_, 't> {
         &self,
         array: VarId,
         dimension: usize,
-        is_upper: bool,
+        bound: Bound,
         symbols: &mut Symbols<'t>,
     ) -> Piecewise {
         let own = &self.procedure.variables[array];
         if let Some(bounds) = own.bounds.get(dimension)
-            && let Some(declared) = if is_upper { &bounds.upper } else { &bounds.lower }
+            && let Some(declared) = if bound == Bound::Upper { &bounds.upper } else { &bounds.lower }
         {
             return self.value(declared, symbols);
         }
@@ -154,8 +154,8 @@ impl<'t> Values<'_, 't> {
             && own.rank.is_some()
             && own.parent.is_none();
         let version = if is_fixed { Version::default() } else { self.shape_version(array) };
-        let key = Key::Bound { variable: self.identity(array), version: version.number, dimension, is_upper };
-        let function = if is_upper { "ubound" } else { "lbound" };
+        let key = Key::Bound { variable: self.identity(array), version: version.number, dimension, bound };
+        let function = if bound == Bound::Upper { "ubound" } else { "lbound" };
         let name =
             || Name::Synthetic(format!("{function}({}, {})", self.procedure.name_of(array), dimension + 1));
         symbols.keyed(key, version.write_level(), name)
@@ -177,8 +177,8 @@ impl<'t> Values<'_, 't> {
             [dimension] => usize::try_from(dimension.as_integer()? - 1).ok().filter(|&it| it < rank)?,
             _ => return None,
         };
-        let lower = self.bound(array, dimension, false, symbols);
-        let upper = self.bound(array, dimension, true, symbols);
+        let lower = self.bound(array, dimension, Bound::Lower, symbols);
+        let upper = self.bound(array, dimension, Bound::Upper, symbols);
         let budget = Budget::new(OPERATION_BUDGET);
         let size = || upper.minus(&lower, &budget)?.plus(&constant(1), &budget)?.max(&constant(0), &budget);
         // LBOUND of an empty dimension is 1 and UBOUND is 0, whatever was declared.

@@ -1,5 +1,7 @@
 //! The variables of the integer sets: loop iterators, and symbols for values that are not affine.
 
+use std::collections::hash_map::Entry;
+
 use fortdiff_poly::{Affine, Piecewise, Var};
 use fortdiff_tree::{Document, Label, Span};
 use rustc_hash::FxHashMap;
@@ -14,9 +16,16 @@ pub enum Role {
     Iterator,
     /// Ranges over the elements of an array section.
     Element,
-    /// Depends only on the values that variables had at the start.
+    /// A parameter: it depends only on the values that variables had at the start.
     Initial,
+    /// Any other value, such as a load after a write, or the result of a call.
     Opaque,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Bound {
+    Lower,
+    Upper,
 }
 
 /// Equal keys are equal values.
@@ -32,7 +41,7 @@ pub(crate) enum Key<'t> {
         variable: u64,
         version: u32,
         dimension: usize,
-        is_upper: bool,
+        bound: Bound,
     },
     Operation(Operator<'t>, Type, Vec<Piecewise>),
     Syntax(Label<'t>, Type, Vec<Piecewise>),
@@ -152,10 +161,11 @@ impl<'t> Symbols<'t> {
         write_level: Option<usize>,
         name: impl FnOnce() -> Name<'t>,
     ) -> Var {
-        if let Some(&var) = self.keyed.get(&key) {
-            return var;
-        }
-        let (variable, operands) = match &key {
+        let entry = match self.keyed.entry(key) {
+            Entry::Occupied(known) => return *known.get(),
+            Entry::Vacant(entry) => entry,
+        };
+        let (variable, operands) = match entry.key() {
             Key::Stored { variable, subscripts, .. } => (Some(*variable), &subscripts[..]),
             Key::Bound { variable, .. } => (Some(*variable), &[][..]),
             Key::Callee(_, _, operands) | Key::Operation(_, _, operands) | Key::Syntax(_, _, operands) => {
@@ -164,13 +174,13 @@ impl<'t> Symbols<'t> {
             Key::Build(_) => (None, &[][..]),
         };
         let operands: Vec<Var> = operands.iter().flat_map(Piecewise::vars).collect();
-        let level = operands.iter().map(|&var| self.level(var)).chain(write_level).max().unwrap_or(0);
-        let is_initial = write_level.is_none() && operands.iter().all(|&var| self.role(var) == Role::Initial);
-        let var = self.add(if is_initial { Role::Initial } else { Role::Opaque }, level, name());
-        self.all[var.0 as usize].definition =
-            Some(Definition { variable, write_level: write_level.unwrap_or(0), operands });
-        self.keyed.insert(key, var);
-        var
+        let symbols = operands.iter().map(|&var| &self.all[unprimed(var).0 as usize]);
+        let level = symbols.clone().map(|it| it.level).chain(write_level).max().unwrap_or(0);
+        let is_initial = write_level.is_none() && symbols.clone().all(|it| it.role == Role::Initial);
+        let role = if is_initial { Role::Initial } else { Role::Opaque };
+        let definition = Definition { variable, write_level: write_level.unwrap_or(0), operands };
+        self.all.push(Symbol { role, level, name: name(), definition: Some(definition) });
+        *entry.insert(Var(self.all.len() as u32 - 1))
     }
 
     /// The symbol for a cpp condition, and the truth that the condition as written asks of it.

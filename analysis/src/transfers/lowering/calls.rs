@@ -9,6 +9,7 @@ use fortdiff_semantics::ir::{
 use fortdiff_semantics::walk::{Role, WriteSet};
 use fortdiff_tree::{Kind, Node};
 
+use super::accesses::Mode;
 use super::callees::MAX_CALL_DEPTH;
 use super::references::{View, Window};
 use super::{Activation, Lowering, Processor};
@@ -47,8 +48,7 @@ impl<'t> Lowering<'_, 't> {
                     self.record_access(
                         call.site(argument.node),
                         Place::somewhere_in(place.object),
-                        false,
-                        false,
+                        Mode::MAY_READ,
                     );
                 }
             }
@@ -353,8 +353,8 @@ impl<'t> Lowering<'_, 't> {
         let (site, is_c) = (call.site(statement), call.procedure.is_c());
         let local = self.stretch(&local_start, count.as_ref(), form, is_c);
         let (Some(direction), Some(host_start)) = (direction, host_start) else {
-            self.record_access(site, local.clone(), false, true);
-            self.record_access(site, local, true, true);
+            self.record_access(site, local.clone(), Mode::READ);
+            self.record_access(site, local, Mode::WRITE);
             return Some(());
         };
         let host = self.stretch(&host_start, count.as_ref(), form, is_c);
@@ -432,13 +432,7 @@ impl<'t> Lowering<'_, 't> {
         if let Some(earlier) = earlier.filter(|it| !is_same(it)) {
             let site = self.plan.transfers.last().map(|it| it.site);
             site.into_iter().for_each(|site| {
-                self.push_access(
-                    site,
-                    Place::whole(earlier.window.object),
-                    (Side::Device, None),
-                    true,
-                    false,
-                );
+                self.push_access(site, Place::whole(earlier.window.object), Side::Device, Mode::MAY_WRITE);
             });
         }
         self.buffers
@@ -446,21 +440,15 @@ impl<'t> Lowering<'_, 't> {
     }
 
     /// Restates a use of a DMA buffer as one of the host's array on the device.
-    pub(super) fn access_through_buffer(
-        &mut self,
-        site: Site<'t>,
-        place: &Place,
-        is_write: bool,
-        is_definite: bool,
-    ) {
+    pub(super) fn access_through_buffer(&mut self, site: Site<'t>, place: &Place, mode: Mode) {
         let Some(mapping) = self.buffers.get(&place.object) else { return };
         let shifted =
             place.indices.first().and_then(|index| index.shifted(&mapping.shift, &self.budget).ok());
         let indices = shifted.into_iter().filter(|it| *it != Index::All).collect::<Vec<_>>();
         let own = Place { object: mapping.window.object, indices, is_exact: place.is_exact };
         let is_within = || mapping.window.includes(&own, &self.plan.objects, &self.budget);
-        let is_definite = is_definite && !own.is_unbounded() && (mapping.is_sole || is_within());
-        self.push_access(site, own, (Side::Device, None), is_write, is_definite);
+        let is_definite = mode.is_definite && !own.is_unbounded() && (mapping.is_sole || is_within());
+        self.push_access(site, own, Side::Device, Mode { is_definite, ..mode });
     }
 }
 

@@ -89,7 +89,8 @@ impl<'t> Lowering<'_, 't> {
         {
             self.mentions(call, test, &mut common.operands);
             common.is_pinned |= has_call(test);
-            common.condition = Some(self.test(call, test).holds).filter(|it| !it.is_plainly_universe());
+            let [holds, _] = self.test(call, test);
+            common.condition = Some(holds).filter(|it| !it.is_plainly_universe());
         }
         common
     }

@@ -12,12 +12,6 @@ use crate::transfers::patch::source;
 use crate::transfers::places::constant;
 use crate::transfers::plan::{Arm, ArmEnd, Count, Entry, Frame, FrameKind, JumpKind, LoopHead, Side, Step};
 
-/// Where a condition holds, and where it fails.
-pub struct Test {
-    pub holds: Set,
-    pub fails: Set,
-}
-
 /// The lowering of one activation's statements.
 pub struct Visitor<'v, 'w, 'a, 't> {
     pub lowering: &'v mut Lowering<'w, 't>,
@@ -64,17 +58,17 @@ impl<'s, 'a, 't> Client<'s, 'a, 't> for Visitor<'_, '_, 'a, 't> {
             paths.retain(|it| !it.guard.constraint.is_plainly_empty());
         }
         let constraints = paths.iter().map(|it| it.guard.constraint.clone()).collect();
-        let lowered = lowering.alternatives(constraints, is_build, |lowering, at| {
-            paths[at].walk(&mut Visitor { lowering, call })
-        });
+        let kind = if is_build { FrameKind::Build } else { FrameKind::Condition };
+        let mut arms = lowering
+            .alternatives(kind, constraints, |lowering, at| paths[at].walk(&mut Visitor { lowering, call }));
         let can_be_patched = call.caller.is_none()
             && lowering.processor == Processor::Host
             && matches!(choice, Choice::If)
             && paths.len() == 2;
-        let mut arms = Vec::with_capacity(paths.len());
-        for (steps, path) in lowered.into_iter().zip(&paths) {
-            let end = if can_be_patched { arm_end(call.procedure, statement.node, path.body) } else { None };
-            arms.push(Arm { steps, end });
+        if can_be_patched {
+            for (arm, path) in arms.iter_mut().zip(&paths) {
+                arm.end = arm_end(call.procedure, statement.node, path.body);
+            }
         }
         // Only a directive means the same outside `#ifdef _OPENACC`.
         let is_dma = |step: &Step| step.as_copy().is_some_and(|it| it.transfer.buffer.is_some());
@@ -179,37 +173,38 @@ fn build_truth(condition: &[u8], family: Family) -> Option<bool> {
 }
 
 impl<'t> Lowering<'_, 't> {
-    pub(super) fn test(&mut self, call: &Activation<'_, 't>, test: &Expr<'t>) -> Test {
-        let [holds, fails] = match literal_truth(test) {
+    /// Where an `if` clause holds, and where it fails.
+    pub(super) fn test(&mut self, call: &Activation<'_, 't>, test: &Expr<'t>) -> [Set; 2] {
+        match literal_truth(test) {
             Some(true) => [Set::universe(), Set::empty()],
             Some(false) => [Set::empty(), Set::universe()],
             None => walk::partition(test, &call.values, &mut self.plan.symbols),
-        };
-        Test { holds, fails }
+        }
     }
 
     /// Lowers paths of which one runs, each from the state before them all.
     pub(super) fn alternatives(
         &mut self,
+        kind: FrameKind,
         constraints: Vec<Set>,
-        is_build: bool,
         mut lower: impl FnMut(&mut Self, usize),
-    ) -> Vec<Vec<Step<'t>>> {
+    ) -> Vec<Arm<'t>> {
         let (presence, buffers) = (self.presence.clone(), self.buffers.clone());
-        let (mut lists, mut outcomes, mut kept) = (Vec::new(), Vec::new(), buffers.clone());
+        let (mut arms, mut outcomes, mut common) = (Vec::new(), Vec::new(), buffers.clone());
         for (at, constraint) in constraints.into_iter().enumerate() {
-            let kind = if is_build { FrameKind::Build } else { FrameKind::Condition };
-            lists.push(self.within(kind, constraint, |this| this.nested(|this| lower(this, at))));
+            let steps = self.within(kind.clone(), constraint, |this| this.nested(|this| lower(this, at)));
+            arms.push(Arm { steps, end: None });
             outcomes.push(std::mem::replace(&mut self.presence, presence.clone()));
-            let own = std::mem::replace(&mut self.buffers, buffers.clone());
-            kept.retain(|buffer, it| {
-                own.get(buffer)
-                    .is_some_and(|own| (own.window.object, &own.shift) == (it.window.object, &it.shift))
+            let after = std::mem::replace(&mut self.buffers, buffers.clone());
+            common.retain(|buffer, before| {
+                after
+                    .get(buffer)
+                    .is_some_and(|it| it.window.object == before.window.object && it.shift == before.shift)
             });
         }
-        self.buffers = kept;
+        self.buffers = common;
         self.join_presence(outcomes);
-        lists
+        arms
     }
 
     pub(super) fn jump(&mut self, call: &mut Activation<'_, 't>, node: Node<'t>, jump: Jump<'t>) {
@@ -319,11 +314,16 @@ fn outermost_condition(frame: Rc<Frame>, scope: &Rc<Frame>) -> Rc<Frame> {
 
 /// Whether the order of these steps has no bearing on which side is current.
 fn is_one_sided(steps: &[Step]) -> bool {
-    let has = |test: &dyn Fn(&Step) -> bool| steps.iter().any(|step| step.any(&test));
-    let uses =
-        |side| has(&|it| matches!(it, Step::Access(access) if access.side == side && access.is_definite));
-    !(has(&|it| matches!(it, Step::Copy(_) | Step::Remap(_) | Step::Wait(_)))
-        || uses(Side::Host) && uses(Side::Device))
+    let (mut on_host, mut on_device, mut has_transfer) = (false, false, false);
+    for step in steps {
+        step.walk(&mut |it| match it {
+            Step::Access(access) if access.is_definite && access.side == Side::Host => on_host = true,
+            Step::Access(access) if access.is_definite => on_device = true,
+            Step::Copy(_) | Step::Remap(_) | Step::Wait(_) => has_transfer = true,
+            _ => {}
+        });
+    }
+    !(has_transfer || on_host && on_device)
 }
 
 /// The test by which a WHILE loop ends.
@@ -336,7 +336,7 @@ fn while_test<'a, 't>(statement: &Statement<'t>, inner: &'a Loop<'t>) -> Option<
     test.as_ref().filter(|_| exits && statement.node.kind() != Kind::CDoWhile)
 }
 
-/// The end of the source's arm that holds these statements. The model may have swapped the arms.
+/// The end of the source's arm that holds these statements. The IR may have swapped the arms.
 fn arm_end<'t>(procedure: &ir::Procedure<'t>, node: Node<'t>, body: &[Statement<'t>]) -> Option<ArmEnd<'t>> {
     let mut arms = node.body();
     let is_two_way = arms.next().is_some() && arms.all(|it| it.kind() == Kind::Else);

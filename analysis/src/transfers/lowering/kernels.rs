@@ -4,11 +4,12 @@ use fortdiff_semantics::ir::{Attributes, Directive, Statement, modifiers};
 use fortdiff_tree::{DataAttributes, Family, Kind};
 use rustc_hash::FxHashSet;
 
+use super::accesses::Mode;
 use super::clauses::{Common, has_call, if_clause};
 use super::presence::Mapping;
 use super::{Activation, Lowering, Processor};
 use crate::transfers::places::{ObjectId, Place};
-use crate::transfers::plan::{Arm, Side, Step, Transfer, TransferKind};
+use crate::transfers::plan::{FrameKind, Side, Step, Transfer, TransferKind};
 
 impl<'t> Lowering<'_, 't> {
     /// With an `if` clause that fails, the host runs the region (OpenACC 2.5.6).
@@ -19,11 +20,11 @@ impl<'t> Lowering<'_, 't> {
             return self.on_either_side(call, &directive.body);
         }
         let Some(test) = test else { return self.kernel(call, directive, &common) };
-        let test = self.test(call, test);
-        let paths = self.alternatives(vec![test.holds, test.fails], false, |this, path| {
+        let constraints = self.test(call, test).into();
+        let arms = self.alternatives(FrameKind::Condition, constraints, |this, path| {
             if path == 0 { this.kernel(call, directive, &common) } else { this.list(call, &directive.body) }
         });
-        self.steps.push(Step::Branch(paths.into_iter().map(|steps| Arm { steps, end: None }).collect()));
+        self.steps.push(Step::Branch(arms));
     }
 
     /// Lowers statements that may run on the host or on the device.
@@ -66,7 +67,7 @@ impl<'t> Lowering<'_, 't> {
         let mut mappings = self.mappings(call, directive, common);
         let reductions = self.listed_objects(call, directive, DataAttributes::REDUCTION);
         for object in self.listed_objects(call, directive, DataAttributes::FIRSTPRIVATE) {
-            self.record_access(common.site, Place::whole(object), false, false);
+            self.record_access(common.site, Place::whole(object), Mode::MAY_READ);
         }
 
         let (outer_scalars, outer_calls) = (self.mapped_scalars.len(), self.calls);

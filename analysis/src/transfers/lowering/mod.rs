@@ -1,5 +1,6 @@
-//! Reduces a procedure to a [`Plan`]. Each callee in sight is lowered in the place of its call.
+//! Reduces a procedure to a [`Plan`]. Resolved callees are inlined.
 
+mod accesses;
 mod callees;
 mod calls;
 mod clauses;
@@ -9,16 +10,16 @@ mod kernels;
 mod presence;
 mod references;
 
-use std::cell::{LazyCell, OnceCell};
+use std::cell::LazyCell;
 use std::rc::Rc;
 
 pub use callees::{Allowance, MAX_CALLEE_SIZE};
 use callees::{Callees, set_references};
 use control::Visitor;
 use fortdiff_poly::{Budget, Piecewise, Set};
+use fortdiff_semantics::index::SymbolId;
 use fortdiff_semantics::ir::{
-    Action, Attributes, Directive, Expr, Form, PerVariable, Procedure, Program, SideEffects, Statement,
-    Target, Usage,
+    Action, Attributes, Directive, Expr, Form, PerVariable, Procedure, Program, Statement, Target, Usage,
 };
 use fortdiff_semantics::walk::{self, Aliasing, ConstructTable, Policy, Symbols, Values, WriteSet};
 use fortdiff_tree::{Constructs, Family, Governs, Kind, Node};
@@ -27,10 +28,8 @@ use references::View;
 use rustc_hash::FxHashMap;
 
 use super::DmaCalls;
-use super::places::{ObjectId, Place};
-use super::plan::{
-    Access, Callee, Frame, FrameKind, JumpKind, Placed, Plan, Queue, Side, Site, Step, Transfer,
-};
+use super::places::ObjectId;
+use super::plan::{Callee, Frame, FrameKind, JumpKind, Placed, Plan, Queue, Site, Step, Transfer};
 
 const SET_BUDGET: u64 = 2_000_000;
 
@@ -54,11 +53,11 @@ struct Lowering<'w, 't> {
     processor: Processor,
     /// Within an OpenMP construct, whose threads and tasks have buffers and an order of their own.
     is_threaded: bool,
-    /// Within a compute construct, the data of which it has copies of its own.
+    /// The objects that the compute construct around the statement privatizes.
     private: Vec<ObjectId>,
     /// The scalars in the data clauses around the statement.
     mapped_scalars: Vec<ObjectId>,
-    by_identity: FxHashMap<(usize, fortdiff_semantics::index::SymbolId), ObjectId>,
+    by_identity: FxHashMap<(usize, SymbolId), ObjectId>,
     presence: Counts,
     buffers: FxHashMap<ObjectId, calls::BufferMapping>,
     /// The value of the first `device` clause.
@@ -67,8 +66,8 @@ struct Lowering<'w, 't> {
     callees: Callees,
     /// How many more tree nodes of callees may be lowered.
     allowance: u32,
-    /// By origin.
-    invariant_values: FxHashMap<fortdiff_semantics::index::SymbolId, Piecewise>,
+    /// The global scalars that no inlined procedure sets.
+    invariant_values: FxHashMap<SymbolId, Piecewise>,
     budget: Budget,
 }
 
@@ -98,7 +97,7 @@ pub fn lower<'t>(
 ) -> Plan<'t> {
     let procedure = program.procedure(procedure.unit());
     let frame = Frame { parent: None, depth: 0, constraint: Set::universe(), kind: FrameKind::Procedure };
-    let (steps, private, mapped_scalars, by_identity, presence, buffers) = Default::default();
+
     let mut lowering = Lowering {
         program,
         dma,
@@ -110,15 +109,15 @@ pub fn lower<'t>(
             symbols: Symbols::default(),
             transfers: Vec::new(),
         },
-        steps,
+        steps: Vec::new(),
         frame: Rc::new(frame),
         processor: Processor::Host,
         is_threaded: false,
-        private,
-        mapped_scalars,
-        by_identity,
-        presence,
-        buffers,
+        private: Vec::new(),
+        mapped_scalars: Vec::new(),
+        by_identity: FxHashMap::default(),
+        presence: Counts::default(),
+        buffers: FxHashMap::default(),
         device_number: None,
         calls: 0,
         callees: Callees::of(program, &procedure, dma, allowance),
@@ -182,7 +181,7 @@ impl<'t> Lowering<'_, 't> {
     fn list(&mut self, call: &mut Activation<'_, 't>, list: &[Statement<'t>]) {
         let mut rest = list;
         while let [statement, later @ ..] = rest {
-            if self.processor == Processor::Host && has_lost_body(statement, later) {
+            if self.processor == Processor::Host && is_unclosed_compute(statement, later) {
                 let end =
                     rest.iter().position(|it| it.node.kind() == Kind::DirectiveEnd).unwrap_or(rest.len());
                 self.havoc_all(call);
@@ -226,7 +225,7 @@ impl<'t> Lowering<'_, 't> {
             Action::Jump(jump) => self.jump(call, statement.node, jump),
             Action::Label(_) | Action::Dispatch { .. } => self.havoc_all(call),
             Action::Declare(variable) => {
-                // A callee's own buffer is followed as if it were global, and the finding says so.
+                // A callee's local array stays the same object in every call, and the finding says so.
                 let own = &call.procedure.variables[variable];
                 if call.caller.is_none()
                     || own.is_scalar()
@@ -259,112 +258,17 @@ impl<'t> Lowering<'_, 't> {
             }
             writes.add(statement);
             statement.each_expression(&mut |expr| {
-                expr.walk(&mut |part| {
+                expr.walk_impure(&mut |part| {
                     if let Form::Call(callee) = part.form
                         && callee.definition.is_some_and(|it| self.callees.includes(it))
                     {
-                        writes
-                            .variables
-                            .extend(set_references(part, procedure.is_c()).map(|id| (id, Usage::Write)));
+                        let arguments = set_references(part, procedure.is_c());
+                        writes.variables.extend(arguments.map(|id| (id, Usage::Write)));
                         writes.variables.extend(&*set_by_callees);
                     }
                 })
             });
         })
-    }
-
-    fn expressions(&mut self, call: &mut Activation<'_, 't>, statement: &Statement<'t>) {
-        statement.each_expression(&mut |expr| self.expression(call, expr));
-    }
-
-    fn expression(&mut self, call: &mut Activation<'_, 't>, expr: &Expr<'t>) {
-        if let Form::Call(callee) = expr.form {
-            return self.call_in_expression(call, expr, callee);
-        }
-        // An operator or a print of an unresolved name is most likely the built-in one.
-        let is_built_in = matches!(expr.form, Form::Reference(_) | Form::Operation(_))
-            || matches!(expr.node.kind(), Kind::Binary | Kind::Allocate | Kind::Deallocate)
-            || matches!(expr.node.kind(), Kind::Print | Kind::Transfer | Kind::FileOperation)
-            || expr.node.kind() == Kind::Unary && !call.procedure.is_c();
-        if expr.side_effects.contains(SideEffects::HIDDEN) {
-            return self.hidden_text(call, expr.node);
-        } else if expr.side_effects.contains(SideEffects::WRITES) && !is_built_in {
-            return self.unknown_call(call, expr);
-        } else if expr.side_effects.contains(SideEffects::READS) && !is_built_in {
-            self.steps.push(Step::MotionBarrier);
-        }
-        expr.operands.iter().for_each(|operand| self.expression(call, operand));
-        let Some(reference) = expr.reference() else { return };
-        let variable = &call.procedure.variables[reference.variable];
-        if variable.is(Attributes::VOLATILE) {
-            self.steps.push(Step::MotionBarrier);
-        }
-        // A loop's header has already written its index.
-        if variable.is(Attributes::CONSTANT | Attributes::PROCEDURE)
-            || matches!(reference.usage, Usage::Inquiry | Usage::Mention)
-            || reference.usage == Usage::Read && call.values.is_index(reference.variable)
-        {
-            return;
-        }
-        let Some(place) = self.place(call, expr) else { return };
-        let (site, is_definite) = (call.site(expr.node), reference.usage != Usage::Unseen);
-        match reference.usage {
-            Usage::Bind => self.rebind(place.object),
-            Usage::Read => self.record_access(site, place, false, true),
-            Usage::Write => self.record_access(site, place, true, true),
-            // An input statement or a masked assignment does not read what it sets.
-            _ => {
-                self.record_access(site, place.clone(), false, is_definite && call.procedure.is_c());
-                self.record_access(site, place, true, is_definite);
-            }
-        }
-    }
-
-    fn record_access(&mut self, site: Site<'t>, place: Place, is_write: bool, is_definite: bool) {
-        let object = &self.plan.objects[place.object];
-        let is_definite = is_definite && !object.is_device_address;
-        // A scalar that no clause names is passed by value or copied (OpenMP 5.8.1), and OpenACC does the like.
-        let is_array = object.variable().rank.map_or(!place.indices.is_empty(), |rank| rank > 0);
-        let is_mapped = is_array || self.mapped_scalars.contains(&place.object);
-        match self.processor {
-            Processor::Host => {
-                self.access_through_buffer(site, &place, is_write, is_definite);
-                self.push_access(site, place, (Side::Host, None), is_write, is_definite);
-            }
-            Processor::Device(_) if self.private.contains(&place.object) => {}
-            Processor::Device(queue) if is_mapped => {
-                self.push_access(site, place, (Side::Device, queue), is_write, is_definite);
-            }
-            Processor::Device(_) | Processor::Either => {
-                self.push_access(site, place.clone(), (Side::Host, None), is_write, false);
-                self.push_access(site, place, (Side::Device, None), is_write, false);
-            }
-        }
-    }
-
-    fn push_access(
-        &mut self,
-        site: Site<'t>,
-        place: Place,
-        (side, queue): (Side, Option<Queue>),
-        is_write: bool,
-        is_definite: bool,
-    ) {
-        let (frame, scope, extent) = (self.frame.clone(), self.frame.clone(), OnceCell::new());
-        let is_through_buffer = side == Side::Device && self.processor == Processor::Host;
-        let access = Access {
-            site,
-            place,
-            side,
-            is_write,
-            is_definite,
-            is_through_buffer,
-            queue,
-            frame,
-            scope,
-            extent,
-        };
-        self.steps.push(Step::Access(Rc::new(access)));
     }
 
     fn push_transfer(&mut self, transfer: Transfer<'t>) {
@@ -389,7 +293,7 @@ impl<'t> Lowering<'_, 't> {
 }
 
 /// Whether it opens a compute construct whose loop or end was not found, so that what follows may run anywhere.
-fn has_lost_body(statement: &Statement, later: &[Statement]) -> bool {
+fn is_unclosed_compute(statement: &Statement, later: &[Statement]) -> bool {
     let is_open = |it: &Directive| {
         let lacks_loop =
             || it.node.kind().spec().governs == Governs::Loop && !statement.any(&|it| it.as_loop().is_some());

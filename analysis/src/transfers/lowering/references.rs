@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use fortdiff_poly::{Affine, Piecewise};
 use fortdiff_semantics::ir::{Attributes, Expr, Form, Operator, Procedure, Storage, Type, Usage, VarId};
+use fortdiff_semantics::walk::Bound;
 use fortdiff_tree::Kind;
 
 use super::{Activation, Lowering};
@@ -144,12 +145,12 @@ impl<'t> Lowering<'_, 't> {
                     [first, last, step] if subscript.is_range() => {
                         let step = if is_given(step) { step.as_integer() } else { Some(1) };
                         is_exact &= step == Some(1);
-                        let mut limit = |limit, is_upper| match is_given(limit) {
+                        let mut limit = |limit, bound| match is_given(limit) {
                             true => values.value(limit, symbols),
-                            false => call.entry_values.bound(part, dimension, is_upper, symbols),
+                            false => call.entry_values.bound(part, dimension, bound, symbols),
                         };
                         match step.is_some_and(|step| step > 0) && (is_given(first) || is_given(last)) {
-                            true => Index::Span(limit(first, false), limit(last, true)),
+                            true => Index::Span(limit(first, Bound::Lower), limit(last, Bound::Upper)),
                             false => Index::All,
                         }
                     }
