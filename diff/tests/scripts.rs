@@ -154,3 +154,14 @@ fn a_patch_for_another_tree_is_refused() {
     let patch = Patch::new(&Diff::new(old.root(), new.root()), &old, &new);
     assert!(patch.apply(&tree("x = 3\n")).is_err());
 }
+
+#[test]
+fn an_operand_of_a_long_chain_knows_its_statement_and_unit() {
+    let tree = tree(&format!("subroutine s\ny = 0\nif (y > 0) x = a{}\nend\n", " + a".repeat(200)));
+    let operands: Vec<_> = tree.root().subtree().filter(|node| node.value() == b"a").collect();
+    assert_eq!(operands.len(), 201);
+    for operand in operands {
+        assert_eq!(operand.statement().kind(), fortdiff_tree::Kind::Assignment);
+        assert_eq!(operand.units().map(|unit| unit.unit_name()).collect::<Vec<_>>(), [b"s"]);
+    }
+}

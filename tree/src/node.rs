@@ -21,6 +21,10 @@ impl<'t> Node<'t> {
         &self.tree.records[self.id as usize]
     }
 
+    fn records(self) -> &'t [Record] {
+        &self.tree.records[self.id as usize..self.end() as usize]
+    }
+
     #[inline]
     pub fn id(self) -> NodeId {
         self.id
@@ -98,12 +102,15 @@ impl<'t> Node<'t> {
 
     /// Confirms what equal hashes suggest.
     pub fn same_as(self, other: Node) -> bool {
-        let same = |(left, right): (Node, Node)| {
-            left.kind() == right.kind()
-                && left.size() == right.size()
-                && (left.value() == right.value() || left.kind().is_renumbered())
+        let same = |(left, right): (&Record, &Record)| {
+            let (own, theirs) =
+                (&self.tree.values[left.value.range()], &other.tree.values[right.value.range()]);
+            // Values are short, so a call of `memcmp` would cost more than the comparison.
+            let has_same_value = || own.len() == theirs.len() && own.iter().zip(theirs).all(|(a, b)| a == b);
+            (left.kind, left.size) == (right.kind, right.size)
+                && (has_same_value() || left.kind.is_renumbered())
         };
-        self.hash() == other.hash() && self.subtree().zip(other.subtree()).all(same)
+        self.hash() == other.hash() && self.records().iter().zip(other.records()).all(same)
     }
 
     #[inline]
@@ -164,12 +171,16 @@ impl<'t> Node<'t> {
 
     /// The statement that the node is, or is a piece of.
     pub fn statement(self) -> Self {
-        self.lineage().find(|node| node.kind().is_statement()).unwrap_or(self)
+        // A chain of operators is one level for each, so climbing from each operand would be quadratic.
+        const MAX_CLIMB: usize = 64;
+        let is_own = |node: &Self| node.kind().is_statement() && node.contains(self.id);
+        let from_afar = || self.tree.last_statement_until(self.id).lineage().find(is_own);
+        self.lineage().take(MAX_CLIMB).find(is_own).or_else(from_afar).unwrap_or(self)
     }
 
     /// The program units around the node, itself included, from the inside out.
     pub fn units(self) -> impl Iterator<Item = Self> {
-        self.lineage().filter(|node| node.kind().is_unit())
+        self.statement().lineage().filter(|node| node.kind().is_unit())
     }
 
     /// The name that a program unit defines; empty if it has none.

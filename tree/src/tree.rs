@@ -54,6 +54,8 @@ pub struct Tree {
     pub(crate) records: Vec<Record>,
     pub(crate) derived: Vec<Derived>,
     pub(crate) values: Vec<u8>,
+    /// The ids of all statements. Only a very tall expression needs them.
+    statements: OnceLock<Vec<NodeId>>,
 }
 
 impl Tree {
@@ -72,7 +74,14 @@ impl Tree {
             }
             derived[id] = Derived { hash, shape: (shape ^ (shape >> 32)) as u32, parent: 0 };
         }
-        Self { language, records, derived, values }
+        Self { language, records, derived, values, statements: OnceLock::new() }
+    }
+
+    /// The last statement that begins at or before a node.
+    pub(crate) fn last_statement_until(&self, id: NodeId) -> Node<'_> {
+        let list = || self.root().subtree().filter(|node| node.kind().is_statement()).map(Node::id).collect();
+        let statements = self.statements.get_or_init(list);
+        self.node(statements[..statements.partition_point(|&other| other <= id)].last().copied().unwrap_or(0))
     }
 
     #[inline]

@@ -1,18 +1,19 @@
 //! What each scope declares, before and after.
 
 use fortdiff_tree::{Aspect, Declaration, Heading, Kind, Language, Node, Property, Role, UseStatement};
-use indexmap::{IndexMap, IndexSet};
+use smallvec::SmallVec;
 
 use super::phrasing::listed;
 use super::{ChangeKind, Namer};
 use crate::Op;
+use crate::changes::{IndexMap, IndexSet};
 use crate::matching::walk;
 
 /// All that a scope's statements say about one name.
 #[derive(Clone)]
 pub(super) struct Declared<'t> {
     pub name: Node<'t>,
-    properties: Vec<Property<'t>>,
+    properties: SmallVec<[Property<'t>; 4]>,
 }
 
 /// More properties than any valid program gives one name, even across cpp branches.
@@ -59,9 +60,16 @@ fn declared_c_name(declarator: Node<'_>) -> Option<Node<'_>> {
         .find(|node| node.id() >= after_type && matches!(node.kind(), Kind::Name | Kind::CField))
 }
 
-fn table<'t>(scope: Node<'t>, key: impl Fn(Node<'t>) -> &'t [u8]) -> Table<'t> {
-    let mut table = Table::new();
-    let undeclared = |name| Declared { name, properties: Vec::new() };
+/// The statements of a scope that declare or import names, or that did not parse.
+fn specifications(scope: Node<'_>) -> Vec<Node<'_>> {
+    own_statements(scope)
+        .filter(|it| it.kind().role() == Role::Declaration || it.kind() == Kind::Unparsed)
+        .collect()
+}
+
+fn table<'t>(scope: Node<'t>, statements: &[Node<'t>], key: impl Fn(Node<'t>) -> &'t [u8]) -> Table<'t> {
+    let mut table = Table::with_capacity_and_hasher(2 * statements.len(), <_>::default());
+    let undeclared = |name| Declared { name, properties: SmallVec::new() };
     let as_type = |node| Property { aspect: Aspect::Type, node };
     if scope.kind() == Kind::CFunction {
         for name in dummies(scope) {
@@ -69,7 +77,7 @@ fn table<'t>(scope: Node<'t>, key: impl Fn(Node<'t>) -> &'t [u8]) -> Table<'t> {
             table.entry(key(name)).or_insert(undeclared(name)).add(parameter.map(as_type));
         }
     }
-    for statement in own_statements(scope) {
+    for &statement in statements {
         if let Some(declaration) = Declaration::of(statement) {
             for entity in declaration.entities() {
                 table.entry(key(entity.node)).or_insert(undeclared(entity.node)).add(entity.properties());
@@ -96,9 +104,9 @@ fn table<'t>(scope: Node<'t>, key: impl Fn(Node<'t>) -> &'t [u8]) -> Table<'t> {
 /// Each module that a scope uses with each name that it takes, as text and as nodes.
 type Imports<'t> = IndexMap<(&'t [u8], &'t [u8]), (Node<'t>, Option<Node<'t>>)>;
 
-fn imports<'t>(scope: Node<'t>, key: impl Fn(Node<'t>) -> &'t [u8]) -> Imports<'t> {
-    let mut imports = IndexMap::new();
-    for statement in own_statements(scope).filter_map(UseStatement::of) {
+fn imports<'t>(statements: &[Node<'t>], key: impl Fn(Node<'t>) -> &'t [u8]) -> Imports<'t> {
+    let mut imports = IndexMap::default();
+    for statement in statements.iter().copied().filter_map(UseStatement::of) {
         let module = statement.module;
         if !statement.has_only() {
             imports.insert((key(module), &b""[..]), (module, None));
@@ -124,14 +132,16 @@ impl<'a> Namer<'a> {
         };
         for (old, new) in self.edited(scope) {
             // What an unparsed statement declares is unknown.
-            let is_unknown = |node: Node| node.kind() == Kind::Unparsed && self.partner(node).is_none();
-            if own_statements(old).chain(own_statements(new)).any(is_unknown) {
+            let is_unknown = |node: &Node| node.kind() == Kind::Unparsed && self.partner(*node).is_none();
+            let (olds, news) = (specifications(old), specifications(new));
+            if olds.iter().chain(&news).any(is_unknown) {
                 continue;
             }
-            let (before, after) = (table(old, |node| self.renames.current(node)), table(new, Node::value));
+            let (before, after) =
+                (table(old, &olds, |node| self.renames.current(node)), table(new, &news, Node::value));
             let arguments = self.name_signature((old, new), &before, &after);
             self.name_entities(&before, &after, &arguments);
-            self.name_imports(old, new);
+            self.name_imports(&olds, &news);
         }
         for (op, verb) in [(Op::Insert, "added"), (Op::Delete, "removed")] {
             for root in self.roots(op) {
@@ -185,7 +195,7 @@ impl<'a> Namer<'a> {
         after: &Table<'a>,
         names: impl Iterator<Item = &'a [u8]>,
     ) -> Vec<(Option<Node<'a>>, Option<Node<'a>>, String)> {
-        let mut groups: IndexMap<String, Vec<&[u8]>> = IndexMap::new();
+        let mut groups: IndexMap<String, Vec<&[u8]>> = IndexMap::default();
         for name in names {
             let [old, new] =
                 [before, after].map(|table| table.get(name).map_or(&[][..], |it| &it.properties));
@@ -266,7 +276,7 @@ impl<'a> Namer<'a> {
         }
     }
 
-    fn name_imports(&mut self, old: Node<'a>, new: Node<'a>) {
+    fn name_imports(&mut self, old: &[Node<'a>], new: &[Node<'a>]) {
         let (before, after) = (imports(old, |node| self.renames.current(node)), imports(new, Node::value));
         for (table, other, verb) in [(&after, &before, "now uses"), (&before, &after, "no longer uses")] {
             let changed: Vec<_> = table.iter().filter(|(key, _)| !other.contains_key(*key)).collect();

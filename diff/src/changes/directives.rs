@@ -1,12 +1,12 @@
 //! Directives that were added, removed or edited.
 
 use fortdiff_tree::{Arguments, Kind, Node, Role, Value};
-use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::phrasing::listed;
 use super::{ChangeKind, Namer};
 use crate::Op;
+use crate::changes::IndexMap;
 use crate::matching::walk;
 
 impl<'a> Namer<'a> {
@@ -145,7 +145,7 @@ impl<'a> Namer<'a> {
         let origins: FxHashMap<_, _> = lost().map(|((variable, clause), _)| (variable, clause)).collect();
         let arrivals: FxHashSet<_> = gained().map(|((variable, _), _)| variable).collect();
 
-        let mut groups: IndexMap<String, Vec<String>> = IndexMap::new();
+        let mut groups: IndexMap<String, Vec<String>> = IndexMap::default();
         for ((key, clause), &variable) in gained() {
             let phrase = origins
                 .get(key)

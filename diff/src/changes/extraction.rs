@@ -1,7 +1,7 @@
 //! Code that was extracted into a procedure or a variable, or inlined from one.
 
 use fortdiff_tree::{Kind, Node, NodeId, Role};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::phrasing::counted;
 use super::{ChangeKind, Namer};
@@ -52,23 +52,22 @@ impl<'a> Namer<'a> {
                 known.extend(self.partner(unit_of(callee)));
             }
         }
+        let (mut explained, mut lost_shapes) = (FxHashSet::default(), FxHashMap::default());
         for procedure in procedures {
             let statements: Vec<Node> = walk(procedure, |_| true).filter(is_executable).collect();
             let mut candidates = callers.remove(procedure.unit_name()).unwrap_or_default();
             candidates.dedup_by_key(|caller| caller.id());
             let taken_from = |caller: Node<'a>| {
                 // Arguments are often renamed on the way, so a lost statement of the same shape counts too.
-                let lost = walk(caller, |_| true)
-                    .filter(|node| is_executable(node) && self.partner(*node).is_none());
-                let mut shapes: FxHashMap<u32, usize> = FxHashMap::default();
-                lost.for_each(|node| *shapes.entry(node.shape()).or_default() += 1);
+                let lost = lost_shapes.entry(caller.id()).or_insert_with(|| self.lost_shapes(caller));
+                let mut taken: FxHashMap<u32, usize> = FxHashMap::default();
                 let came_along = |statement: &&Node| match self.partner(**statement) {
                     Some(partner) => caller.contains(partner.id()),
-                    None => shapes
-                        .get_mut(&statement.shape())
-                        .filter(|left| **left > 0)
-                        .map(|left| *left -= 1)
-                        .is_some(),
+                    None => {
+                        let count = taken.entry(statement.shape()).or_default();
+                        *count += 1;
+                        lost.get(&statement.shape()).is_some_and(|lost| *count <= *lost)
+                    }
                 };
                 (statements.iter().filter(came_along).count(), caller)
             };
@@ -84,14 +83,24 @@ impl<'a> Namer<'a> {
                     ChangeKind::Extract => format!("{what} of {host} extracted into {name}"),
                     _ => format!("{name} inlined into {host} ({what})"),
                 };
-                let unit = Some(procedure.id());
-                self.changes.retain(|change| {
-                    change.kind != ChangeKind::Declaration
-                        || if kind == ChangeKind::Extract { change.new != unit } else { change.old != unit }
-                });
+                explained.insert(procedure.id());
                 self.say_either_way(kind, caller, procedure, summary);
             }
         }
+        // Such a procedure is not also said to be added or removed.
+        self.changes.retain(|change| {
+            let unit = if kind == ChangeKind::Extract { change.new } else { change.old };
+            change.kind != ChangeKind::Declaration || !unit.is_some_and(|id| explained.contains(&id))
+        });
+    }
+
+    /// How many statements of each shape a unit has that the other side lacks.
+    fn lost_shapes(&self, unit: Node<'a>) -> FxHashMap<u32, usize> {
+        let mut shapes = FxHashMap::default();
+        for node in walk(unit, |_| true).filter(|node| is_executable(node) && self.partner(*node).is_none()) {
+            *shapes.entry(node.shape()).or_default() += 1;
+        }
+        shapes
     }
 
     /// An assignment that one side alone has, and whose value the other side has where the variable is used.

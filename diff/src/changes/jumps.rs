@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use fortdiff_tree::{Kind, Node, NodeId, Role};
-use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::phrasing::{counted, listed};
 use super::{ChangeKind, Namer};
+use crate::changes::IndexSet;
 use crate::matching::walk;
 
 /// Old statements that lie between jumps which are gone and their labels.

@@ -16,6 +16,9 @@ pub use phrasing::{Disclosure, Phrasing, counted, listed};
 
 use crate::{Diff, Edit, Op};
 
+type IndexMap<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;
+type IndexSet<K> = indexmap::IndexSet<K, rustc_hash::FxBuildHasher>;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ChangeKind {
     Rename,

@@ -1,11 +1,11 @@
 //! A name that became another throughout its scope.
 
 use fortdiff_tree::{Kind, Label, Node, NodeId, Value};
-use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::phrasing::counted;
 use super::{ChangeKind, Namer};
+use crate::changes::IndexMap;
 use crate::{Edit, Op};
 
 #[derive(Default)]
@@ -89,7 +89,7 @@ type Uses<'a> = Vec<(Node<'a>, Node<'a>)>;
 
 impl<'a> Namer<'a> {
     pub(super) fn name_renames(&mut self) {
-        let mut groups: IndexMap<(&[u8], &[u8]), Uses<'a>> = IndexMap::new();
+        let mut groups: IndexMap<(&[u8], &[u8]), Uses<'a>> = IndexMap::default();
         for edit in self.diff.listed().filter(|edit| edit.op == Op::Update) {
             if let (Some(old), Some(new)) = self.nodes(edit)
                 && old.kind() == new.kind()

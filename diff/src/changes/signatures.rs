@@ -1,11 +1,10 @@
 //! Changes to what a procedure takes and returns, and the calls that follow them or do not.
 
 use fortdiff_tree::{Heading, Kind, Node, Role};
-use indexmap::IndexSet;
 
 use super::declarations::{Table, dummies};
 use super::phrasing::listed;
-use super::{ChangeKind, Namer};
+use super::{ChangeKind, IndexSet, Namer};
 
 impl<'a> Namer<'a> {
     /// Returns the names of the procedure's arguments, old and new.
@@ -16,7 +15,7 @@ impl<'a> Namer<'a> {
         after: &Table<'a>,
     ) -> IndexSet<&'a [u8]> {
         if !matches!(new.kind(), Kind::Subroutine | Kind::Function | Kind::CFunction) {
-            return IndexSet::new();
+            return IndexSet::default();
         }
         let (olds, news) = (dummies(old), dummies(new));
         let old_names: IndexSet<&[u8]> = olds.iter().map(|&dummy| self.renames.current(dummy)).collect();

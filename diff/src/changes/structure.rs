@@ -1,12 +1,12 @@
 //! Changed guards, and statements that were wrapped, unwrapped or moved.
 
 use fortdiff_tree::{Kind, Node, NodeId, Role};
-use indexmap::IndexMap;
 
 use super::declarations::unit_word;
 use super::loops::is_loop;
 use super::phrasing::counted;
-use super::{ChangeKind, Namer};
+use super::{Change, ChangeKind, Namer};
+use crate::changes::{IndexMap, IndexSet};
 use crate::matching::{is_container, walk};
 use crate::{Edit, Op};
 
@@ -53,8 +53,15 @@ impl<'a> Namer<'a> {
         };
         let moves: Vec<&Edit> = self.diff.listed().filter(is_statement_move).collect();
         self.name_wraps(&moves);
+        let units = |kind, unit: fn(&Change) -> Option<NodeId>| -> IndexSet<_> {
+            self.changes.iter().filter(|change| change.kind == kind).map(unit).collect()
+        };
+        let (extracted, inlined) =
+            (units(ChangeKind::Extract, |it| it.new), units(ChangeKind::Inline, |it| it.old));
         for edit in moves.into_iter().filter(|edit| !edit.is_rewrap) {
-            self.name_move(edit);
+            self.name_move(edit, |old_unit, new_unit| {
+                inlined.contains(&old_unit) || extracted.contains(&new_unit)
+            });
         }
     }
 
@@ -78,15 +85,19 @@ impl<'a> Namer<'a> {
             }
         }
         // A new arm takes cases away from the arms after it.
-        for arm in self.roots(Op::Insert).into_iter().filter(|arm| arm.kind() == Kind::Then) {
-            let later = arm
-                .parent()
-                .into_iter()
-                .flat_map(Node::body)
-                .find(|later| later.id() > arm.id() && self.old_of(*later).is_some());
-            if let Some(later) = later {
-                let summary = now(statement_count(later.body()), &self.condition(later));
-                self.say(ChangeKind::Guard, self.old_of(later), Some(later), summary);
+        let inserted = self.roots(Op::Insert).into_iter().filter(|arm| arm.kind() == Kind::Then);
+        let constructs: IndexSet<NodeId> = inserted.filter_map(|arm| Some(arm.parent()?.id())).collect();
+        for construct in constructs {
+            let mut follows_new_arm = false;
+            for arm in self.new.tree.node(construct).body() {
+                let Some(old) = self.old_of(arm) else {
+                    follows_new_arm |= arm.kind() == Kind::Then;
+                    continue;
+                };
+                if std::mem::take(&mut follows_new_arm) {
+                    let summary = now(statement_count(arm.body()), &self.condition(arm));
+                    self.say(ChangeKind::Guard, Some(old), Some(arm), summary);
+                }
             }
         }
     }
@@ -202,7 +213,7 @@ impl<'a> Namer<'a> {
 
     fn name_wraps(&mut self, moves: &[&Edit]) {
         type Group<'t> = (Vec<Node<'t>>, Vec<Node<'t>>, Node<'t>, Node<'t>, usize);
-        let mut groups: IndexMap<(Option<NodeId>, Option<NodeId>), Group<'a>> = IndexMap::new();
+        let mut groups: IndexMap<(Option<NodeId>, Option<NodeId>), Group<'a>> = IndexMap::default();
         for edit in moves.iter().filter(|edit| edit.is_rewrap) {
             let (Some(old), Some(new)) = self.nodes(edit) else { continue };
             let left = Self::own_containers(old, |node| self.new_of(node).is_some());
@@ -255,20 +266,20 @@ impl<'a> Namer<'a> {
         }
     }
 
-    fn name_move(&mut self, edit: &Edit) {
+    /// `is_explained` tells whether an extraction or inlining accounts for moves between two units.
+    fn name_move(&mut self, edit: &Edit, is_explained: impl Fn(Option<NodeId>, Option<NodeId>) -> bool) {
         let (Some(old), Some(new)) = self.nodes(edit) else { return };
         let (old_unit, new_unit) =
             (old.ancestors().find(|it| it.kind().is_unit()), new.ancestors().find(|it| it.kind().is_unit()));
-        let is_explained = |change: &super::Change| match change.kind {
-            ChangeKind::Extract => change.new == new_unit.map(Node::id),
-            ChangeKind::Inline => change.old == old_unit.map(Node::id),
-            _ => false,
-        };
         let changes_unit =
             old_unit.and_then(|unit| self.new_of(unit)).map(Node::id) != new_unit.map(Node::id);
         // Where a declaration stands among the others is no news.
         let is_declaration = edit.run(new).all(|node| node.kind().role() == Role::Declaration);
-        let is_said = if changes_unit { self.changes.iter().any(is_explained) } else { is_declaration };
+        let is_said = if changes_unit {
+            is_explained(old_unit.map(Node::id), new_unit.map(Node::id))
+        } else {
+            is_declaration
+        };
         if is_said {
             return;
         }

@@ -1,13 +1,12 @@
 //! Transformations that copy statements or take them out of their loops: unrolling, peeling, array syntax.
 
-use fortdiff_tree::{Declaration, Kind, Node};
-use indexmap::IndexMap;
+use fortdiff_tree::{Kind, Node};
 
 use super::linear::Linear;
 use super::links::{Link, by_member};
 use super::nests::{is_section, target, target_name};
 use super::{NEW, OLD, Survey, by_side};
-use crate::changes::{ChangeKind, counted};
+use crate::changes::{ChangeKind, IndexMap, counted};
 
 /// The intrinsic functions that do a loop's work.
 const REDUCTIONS: [&[u8]; 9] =
@@ -25,16 +24,6 @@ enum Rewrite {
 
 fn sections(node: Node) -> usize {
     node.subtree().filter(|&part| is_section(part)).count()
-}
-
-/// Whether the unit around a name declares it without dimensions.
-fn is_declared_scalar(name: Node) -> bool {
-    let declarations = name.units().take(1).flat_map(Node::body).filter_map(Declaration::of);
-    let mut entities = declarations.filter(|it| it.ty().is_some()).flat_map(Declaration::entities);
-    name.is_leaf()
-        && entities
-            .find(|entity| entity.name() == name.value())
-            .is_some_and(|entity| entity.shape().is_none())
 }
 
 impl Survey<'_, '_> {
@@ -152,7 +141,7 @@ impl Survey<'_, '_> {
     /// Statements that left their loops for array syntax or for one copy an iteration.
     pub(super) fn name_rewritten_statements(&mut self, from: usize, to: usize) {
         let versions = by_member(&self.links.all, from);
-        let mut groups: IndexMap<(Rewrite, u32), Vec<&Link>> = IndexMap::new();
+        let mut groups: IndexMap<(Rewrite, u32), Vec<&Link>> = IndexMap::default();
         for link in self.links.all.iter().filter(|link| link.copy.is_none()) {
             if let Some(rewrite) = self.rewrite(link, &versions[&link.members[from]], from, to) {
                 let statement = self.nests[from].members[link.members[from]].node;
@@ -257,7 +246,8 @@ impl Survey<'_, '_> {
         let is_whole_array = || {
             is_same_work
                 && subscripts(to) < subscripts(from)
-                && target(after).is_some_and(|it| it.kind() != Kind::Apply && !is_declared_scalar(it))
+                && target(after)
+                    .is_some_and(|it| it.kind() != Kind::Apply && !self.nests[to].is_declared_scalar(it))
         };
         let has_section_for_index = target(before).zip(target(after)).is_some_and(|(before, after)| {
             let is_indexed = |subscript| self.nests[from].uses(subscript, self.level(from, level).name) > 0;

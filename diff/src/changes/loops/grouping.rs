@@ -1,11 +1,10 @@
 //! Loops that stayed, were fused or were split.
 
 use fortdiff_tree::{Kind, Node, Role};
-use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{NEW, OLD, Survey, by_side};
-use crate::changes::{ChangeKind, listed};
+use crate::changes::{ChangeKind, IndexMap, listed};
 
 /// Whether two nodes stand in different arms of one construct, so that only one of them runs.
 fn are_alternatives(first: Node, second: Node) -> bool {
@@ -50,7 +49,7 @@ impl Survey<'_, '_> {
 
     /// Several loops on the side `from` that are one on the side `to`. Read backward, that is fission.
     pub(super) fn name_fusion(&mut self, from: usize, to: usize) {
-        let mut wholes: IndexMap<usize, Vec<usize>> = IndexMap::new();
+        let mut wholes: IndexMap<usize, Vec<usize>> = IndexMap::default();
         for &pair in self.links.by_levels.keys() {
             // A loop that lives on elsewhere has only lost statements.
             let is_absorbed = 5 * self.links.within(pair).count() >= 4 * self.links.kept[from][pair[from]];
@@ -68,7 +67,7 @@ impl Survey<'_, '_> {
 
         // The inner loops of nests that were fused whole join the sentence on the outer ones.
         let mut outermost: FxHashMap<usize, usize> = FxHashMap::default();
-        let mut nests: IndexMap<usize, Vec<usize>> = IndexMap::new();
+        let mut nests: IndexMap<usize, Vec<usize>> = IndexMap::default();
         for (&whole, parts) in &wholes {
             let is_one_each = |outer: &usize| {
                 let holds = |(&outer, &inner): (&usize, &usize)| {

@@ -1,14 +1,13 @@
 //! Transformations that show in the headers of loops that stayed.
 
 use fortdiff_tree::{Kind, Node};
-use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use super::linear::Linear;
 use super::links::Link;
 use super::nests::{Order, target};
 use super::{NEW, OLD, Survey};
-use crate::changes::ChangeKind;
+use crate::changes::{ChangeKind, IndexMap};
 
 /// How many statements of a loop are looked at for what holds of all.
 const SAMPLE: usize = 32;
@@ -122,7 +121,7 @@ impl<'s, 'a> Survey<'s, 'a> {
 
     /// Loops that are DO CONCURRENT or FORALL on the side `to`, and were not.
     pub(super) fn name_concurrency(&mut self, from: usize, to: usize) {
-        let mut loops: IndexMap<(u32, ChangeKind), Vec<[usize; 2]>> = IndexMap::new();
+        let mut loops: IndexMap<(u32, ChangeKind), Vec<[usize; 2]>> = IndexMap::default();
         for &pair in &self.same {
             let kind = match (self.level(from, pair[from]).order, self.level(to, pair[to]).order) {
                 (Order::Sequential | Order::Forall, Order::Concurrent) => ChangeKind::DoConcurrent,

@@ -4,11 +4,11 @@
 //! is known by the statements that it holds.
 
 use fortdiff_tree::Node;
-use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::nests::{Nests, target_name};
 use super::{NEW, OLD};
+use crate::changes::IndexMap;
 use crate::{Fingerprint, Mapping};
 
 /// How many statements from its expected place a like statement is still taken for the same.
@@ -57,7 +57,7 @@ impl Links {
         let copies = pair_by_outline(nests, &mut partners);
         let pairs = partners[NEW].iter().enumerate().filter_map(|(new, old)| Some(([(*old)?, new], None)));
         let all: Vec<Link> = pairs.chain(copies).map(|(members, copy)| link(nests, members, copy)).collect();
-        let mut by_levels: IndexMap<[usize; 2], Vec<usize>> = IndexMap::new();
+        let mut by_levels: IndexMap<[usize; 2], Vec<usize>> = IndexMap::default();
         let mut kept = nests.each_ref().map(|nests| vec![0; nests.levels.len()]);
         for (number, link) in all.iter().enumerate() {
             for &pair in &link.shared {

@@ -8,13 +8,13 @@ mod links;
 mod nests;
 
 use fortdiff_tree::{Node, NodeId};
-use indexmap::IndexSet;
 use links::Links;
 pub(super) use nests::is_loop;
 use nests::{Level, Nests};
 use rustc_hash::FxHashSet;
 
 use super::{Change, ChangeKind, Disclosure, Namer};
+use crate::changes::IndexSet;
 
 const OLD: usize = 0;
 const NEW: usize = 1;

@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use fortdiff_tree::{Kind, Node, Role};
-use rustc_hash::FxBuildHasher;
+use fortdiff_tree::{Declaration, Kind, Node, Role};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::linear::{Linear, Spelling};
 use crate::matching::{is_container, walk};
@@ -53,6 +53,9 @@ pub(super) struct Nests<'s, 'a> {
     pub levels: Vec<Level<'a>>,
     pub members: Vec<Member<'a>>,
     pub spelling: Spelling<'s, 'a>,
+    unit: Node<'a>,
+    /// For each name with a type declaration, whether it has no dimensions there.
+    scalars: OnceCell<FxHashMap<&'a [u8], bool>>,
 }
 
 pub(in crate::changes) fn is_loop(node: Node) -> bool {
@@ -102,7 +105,8 @@ fn is_subscript(node: Node) -> bool {
 
 impl<'s, 'a> Nests<'s, 'a> {
     pub fn new(unit: Node<'a>, spelling: Spelling<'s, 'a>) -> Self {
-        let mut nests = Self { levels: Vec::new(), members: Vec::new(), spelling };
+        let mut nests =
+            Self { levels: Vec::new(), members: Vec::new(), spelling, unit, scalars: OnceCell::new() };
         let mut open: Vec<usize> = Vec::new();
         for node in walk(unit, |node| node.kind().role() != Role::Unit) {
             while open.pop_if(|&mut level| !nests.levels[level].node.contains(node.id())).is_some() {}
@@ -119,6 +123,18 @@ impl<'s, 'a> Nests<'s, 'a> {
             }
         }
         nests
+    }
+
+    pub fn is_declared_scalar(&self, name: Node) -> bool {
+        let read = || {
+            let mut scalars = FxHashMap::default();
+            let declarations = self.unit.body().filter_map(Declaration::of).filter(|it| it.ty().is_some());
+            for entity in declarations.flat_map(Declaration::entities) {
+                scalars.entry(entity.name()).or_insert(entity.shape().is_none());
+            }
+            scalars
+        };
+        name.is_leaf() && self.scalars.get_or_init(read).get(name.value()) == Some(&true)
     }
 
     fn level(&self, node: Node<'a>, index: Node<'a>, written: [Option<Node<'a>>; 3]) -> Level<'a> {
