@@ -1,29 +1,41 @@
 //! Whether two real expressions are the same rational function of their parts.
 //!
-//! Both are evaluated modulo a prime of 61 bits, at two fixed points (Schwartz, 1980). Different
-//! functions agree at one point with a chance of their degree in 2^61.
+//! An *atom* is a largest part that is not arithmetic, such as `a(i)` or `sin(x)`. Atoms that are proved
+//! equal become one unknown. Both expressions are then evaluated modulo a prime of 61 bits, at two fixed
+//! points (Schwartz, 1980). Different functions agree at one point with a chance of their degree in 2^61.
+//!
+//! So `(a(i) + b)/2.` and `0.5*b + 0.5*a(j)` are equal wherever `i = j`.
 
 use fortdiff_poly::{Result, Set};
 use fortdiff_semantics::ir::{Operator, Type};
 use fortdiff_tree::Kind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::graph::{Function, Term, TermId};
-use super::matching::{At, Matcher};
+use crate::graph::{Function, Term, TermId};
+use crate::matching::{Matcher, Pair, with_terms};
+use crate::sides::{Both, Side};
 
 const PRIME: u64 = (1 << 61) - 1;
+const POINTS: u64 = 2;
 const MAX_ATOMS: usize = 80;
 
+/// Both factors are below the prime.
 fn times(left: u64, right: u64) -> u64 {
-    (u128::from(left) * u128::from(right) % u128::from(PRIME)) as u64
+    // 2^61 is 1 modulo the prime, so the high bits add to the low ones.
+    let product = u128::from(left) * u128::from(right);
+    ((product as u64 & PRIME) + (product >> 61) as u64) % PRIME
 }
 
 /// `None` for a negative power of zero.
 fn power(base: u64, exponent: i64) -> Option<u64> {
     let bits = exponent.rem_euclid(PRIME as i64 - 1);
-    let value = (0..61)
-        .rev()
-        .fold(1, |value, bit| times(times(value, value), if bits >> bit & 1 == 1 { base } else { 1 }));
+    let mut value = 1;
+    for bit in (0..i64::BITS - bits.leading_zeros()).rev() {
+        value = times(value, value);
+        if bits >> bit & 1 == 1 {
+            value = times(value, base);
+        }
+    }
     (base != 0 || exponent > 0).then_some(value)
 }
 
@@ -42,20 +54,18 @@ fn literal(text: &[u8]) -> Option<u64> {
 
 /// SplitMix64, so that the points have no pattern that a formula could meet.
 fn point(seed: u64) -> u64 {
-    let mixed = [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb)].into_iter();
-    let value = mixed
-        .fold(seed.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15), |it: u64, (shift, factor)| {
-            (it ^ it >> shift).wrapping_mul(factor)
-        });
+    let mut value = seed.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    value = (value ^ value >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    value = (value ^ value >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     (value ^ value >> 31) % PRIME
 }
 
 impl Matcher<'_, '_, '_> {
-    fn constant(&self, side: usize, term: TermId) -> Option<i64> {
+    fn constant(&self, side: Side, term: TermId) -> Option<i64> {
         if let Term::Integer(value) = self.term(side, term) { value.as_affine()?.as_constant() } else { None }
     }
 
-    pub fn is_arithmetic(&self, side: usize, term: TermId) -> bool {
+    pub fn is_arithmetic(&self, side: Side, term: TermId) -> bool {
         match self.term(side, term) {
             Term::Apply(Function::Operator(operator, types), operands)
                 if types.first().is_some_and(|it| it.is_floating()) =>
@@ -84,26 +94,28 @@ impl Matcher<'_, '_, '_> {
         }
     }
 
-    fn atoms(&self, side: usize, term: TermId, seen: &mut Vec<TermId>, out: &mut Vec<TermId>) -> Result<()> {
-        self.budget.spend(1 + seen.len() as u64 / 16)?;
-        match self.term(side, term) {
-            _ if seen.contains(&term) || self.constant(side, term).is_some() => return Ok(()),
-            Term::Apply(_, operands) if self.is_arithmetic(side, term) => {
-                operands.iter().try_for_each(|&it| self.atoms(side, it, seen, out))?
+    fn atoms(&self, side: Side, root: TermId) -> Result<Vec<TermId>> {
+        let (mut atoms, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![root]);
+        while let Some(term) = pending.pop() {
+            self.budget.spend(1)?;
+            match self.term(side, term) {
+                _ if !seen.insert(term) || self.constant(side, term).is_some() => {}
+                Term::Apply(_, operands) if self.is_arithmetic(side, term) => {
+                    pending.extend(operands.iter().rev())
+                }
+                _ => atoms.push(term),
             }
-            _ => out.push(term),
         }
-        seen.push(term);
-        Ok(())
+        Ok(atoms)
     }
 
-    fn evaluate(&self, side: usize, term: TermId, known: &mut FxHashMap<TermId, u64>) -> Option<u64> {
-        if let Some(value) = known
-            .get(&term)
-            .copied()
-            .or(self.constant(side, term).map(|it| it.rem_euclid(PRIME as i64) as u64))
-        {
+    /// `known` starts with the values of the atoms. `None` on a division by zero.
+    fn evaluate(&self, side: Side, term: TermId, known: &mut FxHashMap<TermId, u64>) -> Option<u64> {
+        if let Some(&value) = known.get(&term) {
             return Some(value);
+        }
+        if let Some(constant) = self.constant(side, term) {
+            return Some(constant.rem_euclid(PRIME as i64) as u64);
         }
         let Term::Apply(function, operands) = self.term(side, term) else { return None };
         let values: Vec<u64> =
@@ -125,31 +137,47 @@ impl Matcher<'_, '_, '_> {
         Some(value)
     }
 
-    pub fn by_algebra(&mut self, pair: [At; 2], relation: &Set) -> Result<bool> {
-        let mut atoms = [Vec::new(), Vec::new()];
-        (0..2).try_for_each(|side| self.atoms(side, pair[side].term, &mut Vec::new(), &mut atoms[side]))?;
-        if atoms.iter().any(|it| it.len() > MAX_ATOMS) {
-            return Ok(false);
-        }
-        // Parts that are proved equal get one number.
+    /// Numbers the atoms so that those which are proved equal share a number.
+    fn classes(&mut self, pair: Pair, atoms: &Both<Vec<TermId>>, relation: &Set) -> Result<Both<Vec<u64>>> {
+        let (old_count, new_count) = (atoms.old.len() as u64, atoms.new.len() as u64);
         let mut classes =
-            [(0..atoms[0].len()).collect::<Vec<_>>(), (MAX_ATOMS..MAX_ATOMS + atoms[1].len()).collect()];
-        for (old, new) in (0..atoms[0].len()).flat_map(|old| (0..atoms[1].len()).map(move |new| (old, new))) {
-            let (terms, from, to) = ([atoms[0][old], atoms[1][new]], classes[1][new], classes[0][old]);
-            let parts = [0, 1].map(|side| At { term: terms[side], ..pair[side] });
-            if from != to
-                && self.resemblance(terms, 2).is_some()
-                && self.attempt(|matcher| matcher.prove(parts, relation))?
-            {
-                classes.iter_mut().flatten().filter(|it| **it == from).for_each(|it| *it = to);
+            Both { old: Vec::from_iter(0..old_count), new: Vec::from_iter(old_count..old_count + new_count) };
+        for (old_at, &old) in atoms.old.iter().enumerate() {
+            for (new_at, &new) in atoms.new.iter().enumerate() {
+                let (terms, kept, merged) = (Both { old, new }, classes.old[old_at], classes.new[new_at]);
+                if kept != merged
+                    && self.resemblance(terms, 2).is_some()
+                    && self.guess(|this| this.prove(with_terms(pair, terms), relation))?
+                {
+                    classes
+                        .old
+                        .iter_mut()
+                        .chain(&mut classes.new)
+                        .filter(|it| **it == merged)
+                        .for_each(|it| *it = kept);
+                }
             }
         }
-        Ok((0..2).all(|round: u64| {
-            let [old, new] = [0, 1].map(|side| {
-                let numbers = classes[side].iter().map(|&class| point(class as u64 * 2 + round));
-                self.evaluate(side, pair[side].term, &mut atoms[side].iter().copied().zip(numbers).collect())
+        Ok(classes)
+    }
+
+    pub fn by_algebra(&mut self, pair: Pair, relation: &Set) -> Result<bool> {
+        let atoms =
+            Both { old: self.atoms(Side::Old, pair.old.term)?, new: self.atoms(Side::New, pair.new.term)? };
+        if atoms.any(|it| it.len() > MAX_ATOMS) {
+            return Ok(false);
+        }
+        let classes = self.classes(pair, &atoms, relation)?;
+        Ok((0..POINTS).all(|round| {
+            let values = Both::from_fn(|side| {
+                let coordinates = classes[side].iter().map(|class| point(class * POINTS + round));
+                self.evaluate(
+                    side,
+                    pair[side].term,
+                    &mut atoms[side].iter().copied().zip(coordinates).collect(),
+                )
             });
-            old.is_some() && old == new
+            values.old.is_some() && values.are_equal()
         }))
     }
 }

@@ -1,123 +1,254 @@
 //! The storage that a window writes, divided as finely as it can be told apart.
 //!
-//! A *cell* is an array or scalar for dataflow. Variables that may overlap share one cell, and a dimension
-//! with a subscript that is not affine is left inside the cell's value.
+//! A *cell* is an array or scalar for dataflow. Variables that may overlap share one cell, found by
+//! union-find. A dimension with a subscript that is not affine is left inside
+//! the cell's value: with `a(i, k(j))` in the window, `a` is a cell of rank 1 whose elements are rows.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fortdiff_poly::Budget;
 use fortdiff_semantics::dependence::accumulator;
-use fortdiff_semantics::ir::{Action, Attributes, Expr, Form, Procedure, SideEffects, Statement, VarId};
+use fortdiff_semantics::ir::{
+    Action, Attributes, Expr, Form, Operator, Procedure, SideEffects, Statement, VarId,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::correspondence::Correspondence;
+use crate::correspondence::Correspondence;
+use crate::extraction::{Extracted, out_of_budget};
+use crate::sides::{Both, Side};
+use crate::variables::Identity;
 
 /// The least identity among a cell's variables.
-pub type Cell = u64;
-/// Files, the screen, and whatever else a call out of sight may touch.
+pub type Cell = Identity;
+/// Files, the screen, and whatever else an unresolved call may touch.
 pub const WORLD: Cell = 0;
-/// How the names start of calls that any arithmetic depends on, or that depend on it.
-const MODE_CALLS: [&[u8]; 5] = [b"ieee_set_", b"ieee_get_", b"feset", b"fetest", b"feclear"];
+/// How many tests for overlap one unit of the budget pays for.
+const PAIRS_PER_UNIT: usize = 32;
+
+/// The standard routines that set or test the floating-point environment, on which all arithmetic
+/// depends: those of IEEE_ARITHMETIC, IEEE_EXCEPTIONS and `<fenv.h>`, with glibc's for traps.
+const ENVIRONMENT_ROUTINES: [&[u8]; 28] = [
+    b"ieee_get_flag",
+    b"ieee_get_halting_mode",
+    b"ieee_get_modes",
+    b"ieee_get_rounding_mode",
+    b"ieee_get_status",
+    b"ieee_get_underflow_mode",
+    b"ieee_set_flag",
+    b"ieee_set_halting_mode",
+    b"ieee_set_modes",
+    b"ieee_set_rounding_mode",
+    b"ieee_set_status",
+    b"ieee_set_underflow_mode",
+    b"fe_dec_setround",
+    b"feclearexcept",
+    b"fedisableexcept",
+    b"feenableexcept",
+    b"fegetenv",
+    b"fegetexceptflag",
+    b"feholdexcept",
+    b"feraiseexcept",
+    b"fesetenv",
+    b"fesetexcept",
+    b"fesetexceptflag",
+    b"fesetmode",
+    b"fesetround",
+    b"fetestexcept",
+    b"fetestexceptflag",
+    b"feupdateenv",
+];
+
+/// How the references to a cell are subscripted.
+struct Dimensions {
+    layout: u64,
+    /// For each subscript, whether dataflow follows it.
+    are_tracked: Vec<bool>,
+}
 
 #[derive(Default)]
 pub struct Cells {
-    /// For each variable that is written, or may overlap one that is.
-    of: BTreeMap<u64, Cell>,
-    /// The layout of a cell's references, and which of their subscripts dataflow follows.
-    kept: BTreeMap<Cell, (u64, Vec<bool>)>,
-    whole: BTreeSet<Cell>,
-    /// The cells that are only added to, in any order.
-    sums: BTreeMap<Cell, &'static str>,
+    /// For each variable that is written, or may overlap one that is. While the cells are built, this is
+    /// a union-find forest.
+    of: BTreeMap<Identity, Cell>,
+    dimensions: FxHashMap<Cell, Dimensions>,
+    /// The cells that are one value, whatever their subscripts.
+    whole: FxHashSet<Cell>,
+    /// The cells that are only accumulated into, with their operators.
+    sums: FxHashMap<Cell, &'static str>,
     revision: usize,
     limitation: Option<String>,
 }
 
-/// Whether two elements with different subscripts may still be one.
-fn has_aliased_elements(procedure: &Procedure, variable: VarId) -> bool {
-    let is_shared = |id: VarId| {
-        let own = &procedure.variables[id];
-        let has_rows = own
-            .parent
-            .is_some_and(|parent| procedure.lineage(parent).any(|it| !procedure.variables[it].is_scalar()));
-        own.is(Attributes::JAGGED | Attributes::AMBIGUOUS)
-            || has_rows && own.is(Attributes::OWN_POINTER | Attributes::IMPLICIT)
-    };
-    procedure.lineage(variable).any(is_shared)
+/// What one side of a window names and does.
+#[derive(Default)]
+struct Accesses<'e, 't> {
+    mentioned: BTreeSet<VarId>,
+    written: BTreeSet<VarId>,
+    side_effects: SideEffects,
+    /// The last hidden text, or else the first operation that may touch what it does not name.
+    culprit: Option<&'e Expr<'t>>,
+    uses_environment: bool,
 }
 
-fn what_reaches(expr: &Expr) -> &'static str {
-    match expr.form {
+impl<'e, 't> Accesses<'e, 't> {
+    fn add(&mut self, part: &'e Expr<'t>) {
+        self.side_effects |= part.side_effects;
+        if part.side_effects.contains(SideEffects::HIDDEN)
+            || self.culprit.is_none()
+                && part.side_effects.intersects(SideEffects::READS | SideEffects::WRITES)
+        {
+            self.culprit = Some(part);
+        }
+        match part.form {
+            Form::Call(callee) => self.uses_environment |= ENVIRONMENT_ROUTINES.contains(&callee.name),
+            Form::Reference(reference) => {
+                self.mentioned.insert(reference.variable);
+                if reference.usage.may_write() {
+                    self.written.insert(reference.variable);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether two elements with different subscripts may still be one.
+fn has_aliased_elements(procedure: &Procedure, variable: VarId) -> bool {
+    procedure.lineage(variable).any(|id| {
+        let own = &procedure.variables[id];
+        let is_in_array = procedure.lineage(id).skip(1).any(|it| !procedure.variables[it].is_scalar());
+        own.is(Attributes::JAGGED | Attributes::AMBIGUOUS)
+            || is_in_array && own.is(Attributes::OWN_POINTER | Attributes::IMPLICIT)
+    })
+}
+
+fn describe(culprit: &Expr) -> &'static str {
+    match culprit.form {
         Form::Call(_) => "the call",
         Form::Syntax(label) if label.kind.is_statement() => "the statement",
-        _ => "an operation on a derived type, or on a name whose declaration is out of sight,",
+        _ => {
+            "an operation on a derived type, or on a name whose declaration is not among the compared files,"
+        }
     }
+}
+
+/// `+` or `*` if the assignment only accumulates into its target.
+fn accumulation(target: &Expr, value: &Expr) -> Option<&'static str> {
+    fn converts(expr: &Expr, target: &Expr) -> bool {
+        if expr.operator() == Some(Operator::Convert) {
+            expr.any(&|it| it.is_like(target))
+        } else {
+            expr.operands.iter().any(|it| converts(it, target))
+        }
+    }
+    // Rounding a sum to an integer at each step is no accumulation.
+    let keeps_type =
+        target.ty.is_floating() && value.ty.is_floating() && target.ty.is_real() == value.ty.is_real()
+            || target.ty.is_integer() && value.ty.is_integer();
+    if target.rank != Some(0) || !target.side_effects.is_empty() || !value.is_pure() || !keeps_type {
+        return None;
+    }
+    accumulator(value, target, false).filter(|it| matches!(*it, "+" | "*") && !converts(value, target))
 }
 
 impl Cells {
-    pub fn new(correspondence: &Correspondence, statements: [&[&Statement]; 2]) -> Result<Self, String> {
+    pub fn new(
+        correspondence: &Correspondence,
+        statements: Both<&[&Statement]>,
+        budget: &Budget,
+    ) -> Extracted<Self> {
         let mut cells = Self::default();
-        for (side, procedure) in correspondence.procedures.into_iter().enumerate() {
-            let (mut mentioned, mut written, mut side_effects, mut caller) =
-                (BTreeSet::new(), BTreeSet::new(), SideEffects::empty(), None);
-            let mut sets_mode = false;
-            let mut note = |part: &Expr| {
-                side_effects |= part.side_effects;
-                sets_mode |= matches!(part.form, Form::Call(it) if MODE_CALLS.iter().any(|start| it.name.starts_with(start)));
-                let is_wider = part.side_effects.contains(SideEffects::HIDDEN)
-                    || caller.is_none()
-                        && part.side_effects.intersects(SideEffects::READS | SideEffects::WRITES);
-                caller = is_wider.then(|| (procedure.line(part.node), what_reaches(part))).or(caller);
-                mentioned.extend(part.reference().map(|it| it.variable));
-                written.extend(part.reference().filter(|it| it.usage.may_write()).map(|it| it.variable));
-            };
-            statements[side].iter().for_each(|statement| statement.walk_expressions(&mut note));
-            let (line, culprit) = caller.unwrap_or_default();
-            if side_effects.contains(SideEffects::HIDDEN) {
-                return Err(format!("line {line} has a macro or other text that is out of sight"));
+        for side in Side::BOTH {
+            let mut accesses = Accesses::default();
+            for statement in statements[side] {
+                statement.walk_expressions(&mut |part| accesses.add(part));
             }
-            if sets_mode {
-                return Err("the changed code sets or tests the floating-point environment".to_owned());
-            }
-            let identities = &correspondence.identities[side];
-            written.iter().for_each(|&id| cells.join(identities[id], identities[id]));
-            if side_effects.intersects(SideEffects::WRITES | SideEffects::VISIBLE) {
-                cells.join(WORLD, WORLD);
-                cells.whole.insert(WORLD);
-            }
-            let exposed = if side_effects.contains(SideEffects::WRITES) { &mentioned } else { &written };
-            for &id in exposed.iter().filter(|&&id| {
-                side_effects.intersects(SideEffects::READS | SideEffects::WRITES)
-                    && procedure.variables[id].is_reachable()
-            }) {
-                cells.join(WORLD, identities[id]);
-                cells.limit(|| format!("{culprit} at line {line} may touch any global variable or argument"));
-            }
-            for &id in &written {
-                for &other in
-                    mentioned.iter().filter(|&&other| other != id && procedure.may_overlap(id, other))
-                {
-                    cells.join(identities[id], identities[other]);
-                    cells.limit(|| {
-                        format!("`{}` and `{}` may overlap", procedure.name_of(id), procedure.name_of(other))
-                    });
-                }
-            }
-            let aliased = written.iter().filter(|&&id| has_aliased_elements(procedure, id));
-            cells.whole.extend(aliased.map(|&id| identities[id]));
+            cells.add(correspondence, side, &accesses, budget)?;
         }
-        let shared = cells.of.iter().filter(|&(member, cell)| member != cell || cells.whole.contains(member));
-        cells.whole = shared.map(|(_, &cell)| cell).collect();
+        let members: Vec<Identity> = cells.of.keys().copied().collect();
+        let whole_members = std::mem::take(&mut cells.whole);
+        for member in members {
+            let cell = cells.find(member);
+            if member != cell || whole_members.contains(&member) {
+                cells.whole.insert(cell);
+            }
+        }
         Ok(cells)
     }
 
-    fn join(&mut self, left: u64, right: u64) {
-        let [left, right] = [left, right].map(|it| *self.of.entry(it).or_insert(it));
-        self.of.values_mut().filter(|it| **it == left.max(right)).for_each(|it| *it = left.min(right));
+    fn add(
+        &mut self,
+        correspondence: &Correspondence,
+        side: Side,
+        accesses: &Accesses,
+        budget: &Budget,
+    ) -> Extracted<()> {
+        let (procedure, identities) = (correspondence.procedures[side], &correspondence.identities[side]);
+        let Accesses { mentioned, written, side_effects, culprit, uses_environment } = accesses;
+        if let Some(culprit) = culprit
+            && side_effects.contains(SideEffects::HIDDEN)
+        {
+            let line = procedure.line(culprit.node);
+            return Err(format!("line {line} has a macro or other text that is not expanded"));
+        }
+        if *uses_environment {
+            return Err("the changed code sets or tests the floating-point environment".to_owned());
+        }
+        budget.spend((written.len() * mentioned.len() / PAIRS_PER_UNIT) as u64).map_err(out_of_budget)?;
+        if side_effects.intersects(SideEffects::WRITES | SideEffects::VISIBLE) {
+            self.find(WORLD);
+            self.whole.insert(WORLD);
+        }
+        if let Some(culprit) = culprit {
+            let exposed = if side_effects.contains(SideEffects::WRITES) { mentioned } else { written };
+            for &id in exposed.iter().filter(|&&id| procedure.variables[id].is_reachable()) {
+                self.join(WORLD, identities[id]);
+                self.limit(|| {
+                    let (what, line) = (describe(culprit), procedure.line(culprit.node));
+                    format!("{what} at line {line} may touch any global variable or argument")
+                });
+            }
+        }
+        for &id in written {
+            self.find(identities[id]);
+            if has_aliased_elements(procedure, id) {
+                self.whole.insert(identities[id]);
+            }
+            for &other in mentioned.iter().filter(|&&other| other != id && procedure.may_overlap(id, other)) {
+                self.join(identities[id], identities[other]);
+                self.limit(|| {
+                    format!("`{}` and `{}` may overlap", procedure.name_of(id), procedure.name_of(other))
+                });
+            }
+        }
+        Ok(())
     }
 
+    /// The cell of a variable, which gets one of its own if it has none. Compresses the path.
+    fn find(&mut self, identity: Identity) -> Cell {
+        let mut root = *self.of.entry(identity).or_insert(identity);
+        while self.of[&root] != root {
+            root = self.of[&root];
+        }
+        let mut member = identity;
+        while member != root {
+            member = self.of.insert(member, root).unwrap_or(root);
+        }
+        root
+    }
+
+    fn join(&mut self, left: Identity, right: Identity) {
+        let (left, right) = (self.find(left), self.find(right));
+        if left != right {
+            self.of.insert(left.max(right), left.min(right));
+        }
+    }
+
+    /// Records why the division is coarse, unless an earlier reason is known.
     pub fn limit(&mut self, reason: impl FnOnce() -> String) {
         self.limitation.get_or_insert_with(reason);
     }
 
-    /// The first thing that made the division coarse.
     pub fn limitation(&self) -> Option<String> {
         self.limitation.clone()
     }
@@ -128,50 +259,62 @@ impl Cells {
     }
 
     /// `None` for a variable that keeps its value.
-    pub fn of(&self, identity: u64) -> Option<Cell> {
+    pub fn of(&self, identity: Identity) -> Option<Cell> {
         self.of.get(&identity).copied()
     }
 
-    pub fn written(&self) -> impl Iterator<Item = Cell> {
-        self.of.iter().filter(|(member, cell)| member == cell).map(|(_, &cell)| cell)
+    /// Each variable that has a cell, with that cell.
+    pub fn members(&self) -> impl Iterator<Item = (Identity, Cell)> {
+        self.of.iter().map(|(&member, &cell)| (member, cell))
     }
 
-    pub fn members(&self, cell: Cell) -> impl Iterator<Item = u64> {
-        self.of.iter().filter(move |(_, own)| **own == cell).map(|(&member, _)| member)
+    pub fn written(&self) -> impl Iterator<Item = Cell> {
+        self.members().filter(|(member, cell)| member == cell).map(|(_, cell)| cell)
     }
 
     /// How many subscripts dataflow follows.
     pub fn rank(&self, cell: Cell) -> usize {
-        self.kept
-            .get(&cell)
-            .filter(|_| !self.whole.contains(&cell))
-            .map_or(0, |(_, kept)| kept.iter().filter(|&&it| it).count())
+        match self.dimensions.get(&cell) {
+            Some(dimensions) if !self.whole.contains(&cell) => {
+                dimensions.are_tracked.iter().filter(|&&it| it).count()
+            }
+            _ => 0,
+        }
     }
 
     /// Makes a cell one value.
     pub fn merge(&mut self, cell: Cell) {
-        let is_scalar = self.kept.get(&cell).is_some_and(|(_, kept)| kept.is_empty());
-        self.revision += usize::from(!is_scalar && self.whole.insert(cell));
+        let is_scalar = self.dimensions.get(&cell).is_some_and(|it| it.are_tracked.is_empty());
+        if !is_scalar && self.whole.insert(cell) {
+            self.revision += 1;
+        }
     }
 
     /// Which subscripts of a reference dataflow follows, given which are affine. `None` if the cell is one value.
-    pub fn kept(&mut self, cell: Cell, layout: u64, are_affine: Vec<bool>) -> Option<Vec<bool>> {
+    pub fn tracked(&mut self, cell: Cell, layout: u64, are_affine: &[bool]) -> Option<&[bool]> {
         if self.whole.contains(&cell) {
             return None;
         }
-        let (own_layout, kept) = self.kept.entry(cell).or_insert_with(|| (layout, are_affine.clone()));
-        if *own_layout != layout || kept.len() != are_affine.len() {
+        let known = self
+            .dimensions
+            .entry(cell)
+            .or_insert_with(|| Dimensions { layout, are_tracked: are_affine.to_vec() });
+        if known.layout != layout || known.are_tracked.len() != are_affine.len() {
             self.whole.insert(cell);
             self.revision += 1;
             return None;
         }
-        for (is_kept, _) in
-            kept.iter_mut().zip(are_affine).filter(|(is_kept, is_affine)| **is_kept && !is_affine)
-        {
-            *is_kept = false;
-            self.revision += 1;
+        for (is_tracked, is_affine) in known.are_tracked.iter_mut().zip(are_affine) {
+            if *is_tracked && !is_affine {
+                *is_tracked = false;
+                self.revision += 1;
+            }
         }
-        Some(kept.clone())
+        Some(&known.are_tracked)
+    }
+
+    pub fn has_sums(&self) -> bool {
+        !self.sums.is_empty()
     }
 
     pub fn is_sum(&self, cell: Cell) -> bool {
@@ -183,47 +326,35 @@ impl Cells {
     }
 
     /// Marks the cells that both sides only accumulate into, and says whether there are any.
-    pub fn find_sums(&mut self, correspondence: &Correspondence, statements: [&[&Statement]; 2]) -> bool {
-        let mut uses: BTreeMap<u64, (BTreeSet<&'static str>, isize)> = BTreeMap::new();
-        for (side, identities) in correspondence.identities.iter().enumerate() {
-            let mut note = |statement: &Statement| {
-                statement.each_expression(&mut |expr| {
-                    expr.walk(&mut |part| {
-                        part.reference()
-                            .into_iter()
-                            .for_each(|it| uses.entry(identities[it.variable]).or_default().1 += 1)
-                    });
+    pub fn find_sums(&mut self, correspondence: &Correspondence, statements: Both<&[&Statement]>) -> bool {
+        let mut references: FxHashMap<Identity, usize> = FxHashMap::default();
+        let mut operators: FxHashMap<Identity, Vec<&'static str>> = FxHashMap::default();
+        for side in Side::BOTH {
+            let identity = |expr: &Expr| Some(correspondence.identities[side][expr.reference()?.variable]);
+            for statement in statements[side] {
+                statement.walk_expressions(&mut |part| {
+                    identity(part).into_iter().for_each(|it| *references.entry(it).or_default() += 1)
                 });
-                let Action::Assign { target, value } = &statement.action else { return };
-                // Rounding a sum to an integer at each step is no accumulation.
-                let is_plain = target.rank == Some(0)
-                    && value.is_pure()
-                    && target.side_effects.is_empty()
-                    && (target.ty.is_floating()
-                        && value.ty.is_floating()
-                        && target.ty.is_real() == value.ty.is_real()
-                        || target.ty.is_integer() && value.ty.is_integer());
-                let converts = value.any(&|part| {
-                    part.operator() == Some(fortdiff_semantics::ir::Operator::Convert)
-                        && part.any(&|it| it.is_like(target))
+                statement.walk(&mut |inner| {
+                    if let Action::Assign { target, value } = &inner.action
+                        && let (Some(cell), Some(operator)) = (identity(target), accumulation(target, value))
+                    {
+                        operators.entry(cell).or_default().push(operator);
+                    }
                 });
-                let operator = accumulator(value, target, false)
-                    .filter(|it| is_plain && !converts && matches!(*it, "+" | "*"));
-                if let Some((operator, own)) = operator.zip(target.reference()) {
-                    let (operators, others) = uses.entry(identities[own.variable]).or_default();
-                    operators.insert(operator);
-                    *others -= 2;
-                }
-            };
-            statements[side].iter().for_each(|statement| statement.walk(&mut note));
-        }
-        for (cell, (operators, others)) in uses {
-            let is_fine = !self.whole.contains(&cell)
-                && self.kept.get(&cell).is_some_and(|(_, kept)| kept.iter().all(|&it| it));
-            if is_fine && others == 0 && operators.len() == 1 {
-                self.sums.extend(operators.first().map(|&operator| (cell, operator)));
             }
         }
-        !self.sums.is_empty()
+        for (cell, operators) in operators {
+            let is_tracked = !self.whole.contains(&cell)
+                && self.dimensions.get(&cell).is_some_and(|it| !it.are_tracked.contains(&false));
+            // An accumulation names its target twice.
+            if is_tracked
+                && references[&cell] == 2 * operators.len()
+                && operators.iter().all(|it| *it == operators[0])
+            {
+                self.sums.insert(cell, operators[0]);
+            }
+        }
+        self.has_sums()
     }
 }

@@ -15,9 +15,12 @@ use fortdiff_semantics::walk::{
 use fortdiff_tree::Kind;
 use rustc_hash::FxHashMap;
 
-use super::cells::{Cell, Cells, WORLD};
-use super::graph::{ArrayReference, Computation, DataflowGraph, Function, Instances, Read, Term, TermId};
-use super::windows::Window;
+use crate::cells::{Cell, Cells, WORLD};
+use crate::correspondence::writes_nothing;
+use crate::graph::{ArrayReference, Computation, DataflowGraph, Function, Instances, Read, Term, TermId};
+use crate::sides::Side;
+use crate::variables::Identity;
+use crate::windows::Window;
 
 /// What stops a proof.
 pub type Extracted<T> = Result<T, String>;
@@ -30,7 +33,7 @@ const STATEMENT_COST: u64 = 50;
 pub struct Extractor<'e, 'a, 't> {
     constructs: &'e ConstructTable,
     pub window: &'e Window<'e, 'a, 't>,
-    pub side: usize,
+    pub side: Side,
     pub cells: &'e mut Cells,
     pub symbols: &'e mut Symbols<'t>,
     pub budget: &'e Budget,
@@ -53,7 +56,7 @@ pub fn out_of_budget<E>(_: E) -> String {
 
 pub fn extract<'a, 't>(
     window: &Window<'_, 'a, 't>,
-    side: usize,
+    side: Side,
     cells: &mut Cells,
     symbols: &mut Symbols<'t>,
     context: &Set,
@@ -68,7 +71,7 @@ pub fn extract<'a, 't>(
         schedule: Vec::new(),
     };
     let mut own = Extractor {
-        constructs: window.facts[side].constructs(),
+        constructs: window.bodies[side].constructs(),
         window,
         side,
         cells,
@@ -103,7 +106,7 @@ fn are_distinct(left: &[Affine], right: &[Affine]) -> bool {
 }
 
 impl<'a, 't> Extractor<'_, 'a, 't> {
-    pub fn identity(&self, variable: VarId) -> u64 {
+    pub fn identity(&self, variable: VarId) -> Identity {
         self.window.correspondence.identities[self.side][variable]
     }
 
@@ -157,9 +160,10 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
 
     /// What an element of a cell holds, whichever way the tests around went.
     fn current(&mut self, cell: Cell, subscripts: Vec<Affine>) -> TermId {
-        if let Some((_, known)) =
-            self.recent.get(&cell).and_then(|all| all.iter().find(|it| it.0 == subscripts))
-        {
+        let recent = self.recent.get(&cell).map_or(&[][..], Vec::as_slice);
+        // Once the budget is spent, the next expression or statement ends the extraction.
+        let _ = self.budget.spend(recent.len() as u64 / 16);
+        if let Some((_, known)) = recent.iter().find(|it| it.0 == subscripts) {
             return *known;
         }
         let operands = subscripts.iter().map(|it| self.term(Term::Integer(it.clone().into()))).collect();
@@ -219,7 +223,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         self.graph.computations.push(computation);
     }
 
-    /// What a sum's own value counts as, so that a step holds only what it adds.
+    /// What a sum's own value counts as, so that a computation holds only what it adds.
     pub fn neutral(&mut self, cell: Cell) -> Option<TermId> {
         let value = i64::from(self.cells.sum_operator(cell)? == "*");
         Some(self.constant(value))
@@ -317,7 +321,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                     (it.id..=it.last_id()).contains(&statement.id) || !it.any(&|it| mentions(it, *id))
                 })
         };
-        independent_but_for(self.window.facts[self.side], statement)
+        independent_but_for(self.window.bodies[self.side], statement)
             .is_some_and(|all| all.iter().all(is_local))
     }
 
@@ -342,13 +346,13 @@ impl<'a, 't> Client<'a, 'a, 't> for Extractor<'_, 'a, 't> {
 
     fn simple(&mut self, statement: &'a Statement<'t>) -> Extracted<()> {
         // The only jump that gets here is a STOP. What follows it is proved too, which asks no less.
-        if statement.as_jump().is_some() { Ok(()) } else { Extractor::simple(self, statement) }
+        if statement.as_jump().is_some() { Ok(()) } else { self.simple_statement(statement) }
     }
 
     fn branch(&mut self, branch: Branch<'a, 't>) -> Extracted<()> {
         let statement = branch.statement;
         let mut is_plain = !matches!(statement.node.kind(), Kind::SelectType | Kind::SelectRank);
-        statement.each_expression(&mut |expr| is_plain &= self.writes_nothing(expr));
+        statement.each_expression(&mut |expr| is_plain &= writes_nothing(expr));
         if !is_plain {
             return self.opaque(statement);
         }

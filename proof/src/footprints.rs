@@ -1,189 +1,274 @@
-//! A cheap look at what each side of a window references, which tells the hopeless proofs from the others.
+//! Screens a window by its footprints, so that a proof that must fail is not begun.
+//!
+//! The *footprint* of a statement is the data that it reads and writes, and its real arithmetic. The
+//! statements that both sides have cancel. If the footprints of the rest differ, no proof is tried:
+//!
+//! ```text
+//! x = a*b     t = b*a; x = t     same operations: t is set and read within the window
+//! x = a/b     x = a*(1./b)       same data
+//! x = a*b     x = a*c            unrelated
+//! ```
+//!
+//! Integers are left out of the inputs, since loop transformations add bounds and tile sizes.
+//! Screening only withholds attempts, so it may go by hashes.
 
-use std::collections::BTreeSet;
+use std::cell::{OnceCell, RefCell};
 
 use fortdiff_semantics::ir::{Action, Attributes, Expr, Form, Statement, Usage, digest};
 use fortdiff_tree::Kind;
 use rustc_hash::FxHashMap;
 
-use super::correspondence::Correspondence;
+use crate::correspondence::Correspondence;
+use crate::sides::{Both, Side};
+use crate::syntax::Interner;
 
 /// In a window of at most this many statements, the unchanged ones may make up for a difference.
 const SMALL: usize = 8;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Trait {
-    Result,
-    /// A variable, a callee or a string.
-    Input,
-    Arithmetic,
-    SetsTemporary,
-    ReadsTemporary,
+bitflags::bitflags! {
+    /// What statements do with one variable, callee, string, real literal or operator.
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    struct Roles: u8 {
+        const OUTPUT = 1;
+        const INPUT = 1 << 1;
+        const ARITHMETIC = 1 << 2;
+        const SETS_TEMPORARY = 1 << 3;
+        const READS_TEMPORARY = 1 << 4;
+    }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Construct {
-    None,
-    Loop,
-    Directive,
-    Other,
-}
-
-/// One statement, without those under it.
-struct Head {
-    hash: u64,
-    depth: usize,
-    form: Construct,
-    traits: Vec<(Trait, u64)>,
-}
-
-/// For each side, by the numbers of its statements.
-pub struct Footprints([Vec<Head>; 2]);
-
+/// How much the changed statements of the two sides have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Prospect {
-    Hopeless,
+pub enum Similarity {
+    Unrelated,
     /// The same values go in and come out, by other operations.
-    Recomputed,
-    Rearranged,
-    /// No statement with real arithmetic is written in another way.
-    Moved,
+    SameData,
+    SameOperations,
+    /// The same data, and no statement with real arithmetic is written in another way.
+    SameArithmetic,
 }
 
-pub struct Outlook {
-    pub prospect: Prospect,
+/// What the footprints say of a window.
+pub struct Screening {
+    pub similarity: Similarity,
+    /// Without loops or moves, changes that lie far apart seldom make up for each other.
+    pub is_scattered: bool,
     /// A proof could end in a finding, and not only in a verdict.
-    pub may_tell: bool,
-    /// The statements that only one side has could make up for each other.
-    pub is_balanced: bool,
+    pub may_give_finding: bool,
+    /// The same for the smaller windows within this one.
+    pub parts_may_give_finding: bool,
     /// Statements were only added, or only removed, so nobody expects a proof.
     pub is_one_sided: bool,
     /// How many statements only one side has, and a few more if some moved.
     pub changed: usize,
 }
 
-fn head(correspondence: &Correspondence, side: usize, statement: &Statement) -> Head {
-    let (procedure, identities, mut traits) =
-        (correspondence.procedures[side], &correspondence.identities[side], Vec::new());
-    let of = |part: &Expr| match part.form {
-        Form::Reference(it) => {
-            let variable = &procedure.variables[it.variable];
-            let is_index =
-                variable.ty.is_integer() && (variable.is_scalar() || variable.is(Attributes::CONSTANT));
-            let role = match (variable.is_temporary(), it.usage) {
-                (true, _) if is_index => return None,
-                (true, usage) if usage.may_write() => Trait::SetsTemporary,
-                (false, usage) if usage.may_write() => Trait::Result,
-                (true, Usage::Read) => Trait::ReadsTemporary,
-                (false, Usage::Read) if !variable.ty.is_integer() => Trait::Input,
-                _ => return None,
-            };
-            Some((role, identities[it.variable]))
-        }
-        Form::Call(callee) => Some((Trait::Input, callee.origin.number())),
-        Form::Syntax(label)
-            if label.kind == Kind::String || label.kind.is_statement() && !part.side_effects.is_empty() =>
-        {
-            Some((Trait::Input, digest(label)))
-        }
-        Form::Syntax(label) if label.kind == Kind::Real => Some((Trait::Arithmetic, digest(label))),
-        Form::Operation(operator) if part.ty.is_floating() => Some((Trait::Arithmetic, digest(operator))),
-        _ => None,
-    };
-    statement.each_expression(&mut |expr| expr.walk(&mut |part| traits.extend(of(part))));
-    let form = match statement.action {
-        Action::Directive(_) => Construct::Directive,
-        Action::Loop(_) => Construct::Loop,
-        Action::Branch { .. } | Action::Block { .. } => Construct::Other,
-        _ => Construct::None,
-    };
-    Head { hash: correspondence.head_hash(side, statement), depth: 0, form, traits }
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Structure {
+    Simple,
+    Loop,
+    Directive,
+    Other,
 }
 
-fn prospect(heads: [&[&Head]; 2]) -> Prospect {
-    let traits =
-        heads.map(|heads| heads.iter().flat_map(|it| it.traits.iter().copied()).collect::<BTreeSet<_>>());
-    let [old, new] = traits.each_ref().map(|own| {
-        let is_set = |role, id| traits.iter().any(|it| it.contains(&(role, id)));
-        let is_telling = |&(role, id): &(Trait, u64)| match role {
-            Trait::Input => !is_set(Trait::Result, id),
-            Trait::ReadsTemporary => !is_set(Trait::SetsTemporary, id),
-            Trait::SetsTemporary => false,
-            Trait::Result | Trait::Arithmetic => true,
-        };
-        own.iter().copied().filter(is_telling).partition::<Vec<_>, _>(|it| it.0 == Trait::Arithmetic)
-    });
-    match (old.1 == new.1, old.0 == new.0) {
-        (false, _) => Prospect::Hopeless,
-        (true, false) => Prospect::Recomputed,
-        (true, true) if old.0.is_empty() => Prospect::Moved,
-        (true, true) => Prospect::Rearranged,
-    }
+/// One statement, without those under it.
+struct Head<'a, 't> {
+    statement: &'a Statement<'t>,
+    /// Heads with equal hashes share a class.
+    class: usize,
+    depth: usize,
+    structure: Structure,
+    footprint: OnceCell<Vec<(u64, Roles)>>,
 }
 
-impl Footprints {
-    pub fn new(correspondence: &Correspondence) -> Self {
-        fn visit(
-            correspondence: &Correspondence,
-            side: usize,
-            list: &[Statement],
+type Heads<'h, 'a, 't> = Both<Vec<&'h Head<'a, 't>>>;
+
+pub struct Footprints<'f, 'a, 't> {
+    correspondence: &'f Correspondence<'a, 't>,
+    /// By the number of the statement.
+    heads: Both<Vec<Head<'a, 't>>>,
+    /// For each class, how many more the old side of a window has. All are 0 between screenings.
+    surplus: RefCell<Vec<isize>>,
+}
+
+/// The heads of a window, by whether both sides have equally many of their class.
+struct Partition<'h, 'a, 't> {
+    kept: Heads<'h, 'a, 't>,
+    changed: Heads<'h, 'a, 't>,
+    /// Whether the side has more of some class.
+    has_surplus: Both<bool>,
+}
+
+impl<'f, 'a, 't> Footprints<'f, 'a, 't> {
+    pub fn new(correspondence: &'f Correspondence<'a, 't>) -> Self {
+        fn visit<'a, 't>(
+            list: &'a [Statement<'t>],
             depth: usize,
-            out: &mut Vec<Head>,
+            class: &mut impl FnMut(usize) -> usize,
+            out: &mut Vec<Head<'a, 't>>,
         ) {
             for statement in list {
-                let own = Head { depth, ..head(correspondence, side, statement) };
-                let inner = depth + usize::from(own.form != Construct::Directive);
-                out.push(own);
-                statement.bodies().for_each(|body| visit(correspondence, side, body, inner, out));
+                let structure = match statement.action {
+                    Action::Directive(_) => Structure::Directive,
+                    Action::Loop(_) => Structure::Loop,
+                    Action::Branch { .. } | Action::Block { .. } => Structure::Other,
+                    _ => Structure::Simple,
+                };
+                out.push(Head {
+                    statement,
+                    class: class(statement.id),
+                    depth,
+                    structure,
+                    footprint: OnceCell::new(),
+                });
+                let inner = depth + usize::from(structure != Structure::Directive);
+                statement.bodies().for_each(|body| visit(body, inner, class, out));
             }
         }
-        Self([0, 1].map(|side| {
-            let mut heads = Vec::new();
-            visit(correspondence, side, &correspondence.procedures[side].body, 0, &mut heads);
+        let count = correspondence.hashes.old.len() + correspondence.hashes.new.len();
+        let mut classes = Interner::with_capacity(count);
+        let heads = Both::from_fn(|side| {
+            let hashes = &correspondence.hashes[side];
+            let mut heads = Vec::with_capacity(hashes.len());
+            visit(
+                &correspondence.procedures[side].body,
+                0,
+                &mut |id| classes.number(hashes[id].head),
+                &mut heads,
+            );
             heads
-        }))
+        });
+        Self { correspondence, heads, surplus: RefCell::new(vec![0; count]) }
     }
 
-    pub fn outlook(&self, statements: [&[&Statement]; 2]) -> Outlook {
-        let all = [0, 1].map(|side| {
-            let heads = statements[side].iter().flat_map(|it| &self.0[side][it.id..=it.last_id()]);
-            heads.filter(|it| it.form != Construct::Directive).collect::<Vec<&Head>>()
+    pub fn screen(&self, statements: Both<&[&Statement]>) -> Screening {
+        let all: Heads = Both::from_fn(|side| {
+            let heads = statements[side].iter().flat_map(|it| &self.heads[side][it.id..=it.last_id()]);
+            heads.filter(|it| it.structure != Structure::Directive).collect()
         });
-        let mut surplus: FxHashMap<u64, isize> = FxHashMap::default();
-        for (heads, sign) in all.iter().zip([1, -1]) {
-            heads.iter().for_each(|it| *surplus.entry(it.hash).or_default() += sign);
+        let Partition { kept, changed, has_surplus } = self.partition(&all);
+        let size = all.old.len().max(all.new.len());
+        let (mut similarity, roles) = self.compare(&changed);
+        if similarity == Similarity::Unrelated && size <= SMALL {
+            similarity = self.compare(&all).0;
         }
-        let [(old, old_kept), (new, new_kept)] =
-            all.each_ref().map(|heads| heads.iter().partition::<Vec<&Head>, _>(|it| surplus[&it.hash] != 0));
-        let has_moves =
-            !old_kept.iter().map(|it| (it.hash, it.depth)).eq(new_kept.iter().map(|it| (it.hash, it.depth)));
-        let changed = || old.iter().chain(&new);
-        let size = all[0].len().max(all[1].len());
-        let prospect = match prospect([&old, &new]) {
-            Prospect::Hopeless if size <= SMALL => prospect([&all[0], &all[1]]),
-            prospect => prospect,
+        let any_changed = |test: &dyn Fn(&Head) -> bool| changed.any(|heads| heads.iter().any(|it| test(it)));
+        let is_loop = |head: &Head| head.structure == Structure::Loop;
+        let kept_pairs = || kept.old.iter().zip(&kept.new);
+        let has_moves = kept_pairs().any(|(old, new)| (old.class, old.depth) != (new.class, new.depth));
+        let is_restructured = has_moves || any_changed(&|it| it.structure != Structure::Simple);
+        let changes_loops = any_changed(&is_loop) || has_moves && all.old.iter().any(|it| is_loop(it));
+
+        let top = all.old.iter().chain(&all.new).map(|it| it.depth).min().unwrap_or(0);
+        let (is_flat, sets_temporary) =
+            (!any_changed(&|it| it.depth != top), roles.contains(Roles::SETS_TEMPORARY));
+        let is_compact = kept.old.is_empty()
+            || is_flat && (sets_temporary || size <= SMALL)
+            || sets_temporary && size <= SMALL;
+
+        let mut changed_count = changed.old.len() + changed.new.len();
+        if has_moves {
+            let moved_loops =
+                kept_pairs().filter(|(old, new)| is_loop(old) && old.class != new.class).count();
+            changed_count += size.min(2 * SMALL).max(moved_loops);
+        }
+        let has_arithmetic = roles.contains(Roles::ARITHMETIC);
+        Screening {
+            similarity,
+            is_scattered: !is_restructured && !is_compact,
+            may_give_finding: changes_loops && similarity >= Similarity::SameOperations
+                || !is_restructured && has_arithmetic,
+            parts_may_give_finding: has_moves || changes_loops || has_arithmetic,
+            is_one_sided: any_changed(&|it| !is_loop(it)) && !has_surplus.all(|&it| it),
+            changed: changed_count,
+        }
+    }
+
+    fn partition<'h>(&self, all: &Heads<'h, 'a, 't>) -> Partition<'h, 'a, 't> {
+        let mut surplus = self.surplus.borrow_mut();
+        all.old.iter().for_each(|it| surplus[it.class] += 1);
+        all.new.iter().for_each(|it| surplus[it.class] -= 1);
+        let kept = all.each_ref().map(|heads| Vec::with_capacity(heads.len()));
+        let mut partition = Partition { kept, changed: Both::default(), has_surplus: Both::default() };
+        for side in Side::BOTH {
+            for &head in &all[side] {
+                if surplus[head.class] == 0 {
+                    partition.kept[side].push(head);
+                } else {
+                    partition.changed[side].push(head);
+                    partition.has_surplus[if surplus[head.class] > 0 { Side::Old } else { Side::New }] = true;
+                }
+            }
+        }
+        all.old.iter().chain(&all.new).for_each(|it| surplus[it.class] = 0);
+        partition
+    }
+
+    /// How alike the footprints are, and all the roles that occur in them.
+    fn compare(&self, heads: &Heads) -> (Similarity, Roles) {
+        let mut uses: FxHashMap<u64, Both<Roles>> = FxHashMap::default();
+        uses.reserve(heads.old.len() + heads.new.len() + 16);
+        for side in Side::BOTH {
+            for head in &heads[side] {
+                for &(subject, role) in head.footprint.get_or_init(|| self.footprint(side, head.statement)) {
+                    uses.entry(subject).or_default()[side] |= role;
+                }
+            }
+        }
+        let (mut present, mut differing) = (Roles::empty(), Roles::empty());
+        for &Both { old, new } in uses.values() {
+            // A value that the window itself sets need not come from outside.
+            let mut internal = Roles::SETS_TEMPORARY;
+            internal.set(Roles::INPUT, (old | new).contains(Roles::OUTPUT));
+            internal.set(Roles::READS_TEMPORARY, (old | new).contains(Roles::SETS_TEMPORARY));
+            present |= old | new;
+            differing |= (old ^ new) - internal;
+        }
+        let similarity = if !Roles::ARITHMETIC.contains(differing) {
+            Similarity::Unrelated
+        } else if !differing.is_empty() {
+            Similarity::SameData
+        } else if present.contains(Roles::ARITHMETIC) {
+            Similarity::SameOperations
+        } else {
+            Similarity::SameArithmetic
         };
-        let has_trait = |role| changed().flat_map(|it| &it.traits).any(|it| it.0 == role);
-        let top = all.iter().flatten().map(|it| it.depth).min().unwrap_or(0);
-        let is_restructured = has_moves || changed().any(|it| it.form != Construct::None);
-        let is_tight = old_kept.is_empty()
-            || changed().all(|it| it.depth == top) && (has_trait(Trait::SetsTemporary) || size <= SMALL)
-            || has_trait(Trait::SetsTemporary) && size <= SMALL;
-        let moves_loops = changed().any(|it| it.form == Construct::Loop)
-            || has_moves && all[0].iter().any(|it| it.form == Construct::Loop);
-        let moved_loops = old_kept
-            .iter()
-            .zip(&new_kept)
-            .filter(|(old, new)| old.form == Construct::Loop && old.hash != new.hash)
-            .count();
-        Outlook {
-            prospect: if is_restructured || is_tight { prospect } else { Prospect::Hopeless },
-            is_balanced: prospect != Prospect::Hopeless,
-            is_one_sided: changed().any(|it| it.form != Construct::Loop)
-                && [1, -1].iter().any(|&sign| changed().all(|it| surplus[&it.hash].signum() == sign)),
-            changed: if has_moves { size.min(2 * SMALL).max(moved_loops) } else { 0 } + old.len() + new.len(),
-            may_tell: moves_loops && prospect >= Prospect::Rearranged
-                || !is_restructured && has_trait(Trait::Arithmetic),
+        (similarity, present)
+    }
+
+    fn footprint(&self, side: Side, statement: &Statement) -> Vec<(u64, Roles)> {
+        let mut footprint = Vec::with_capacity(8);
+        statement.each_expression(&mut |expr| expr.walk(&mut |part| footprint.extend(self.role(side, part))));
+        footprint
+    }
+
+    /// What one node of an expression is about, and what it does with that.
+    fn role(&self, side: Side, part: &Expr) -> Option<(u64, Roles)> {
+        match part.form {
+            Form::Reference(reference) => {
+                let variable = &self.correspondence.procedures[side].variables[reference.variable];
+                let is_index =
+                    variable.ty.is_integer() && (variable.is_scalar() || variable.is(Attributes::CONSTANT));
+                let role = match (variable.is_temporary(), reference.usage) {
+                    (true, _) if is_index => return None,
+                    (true, usage) if usage.may_write() => Roles::SETS_TEMPORARY,
+                    (false, usage) if usage.may_write() => Roles::OUTPUT,
+                    (true, Usage::Read) => Roles::READS_TEMPORARY,
+                    (false, Usage::Read) if !variable.ty.is_integer() => Roles::INPUT,
+                    _ => return None,
+                };
+                Some((self.correspondence.identities[side][reference.variable], role))
+            }
+            Form::Call(callee) => Some((digest(callee.origin), Roles::INPUT)),
+            Form::Syntax(label) if label.kind == Kind::Real => Some((digest(label), Roles::ARITHMETIC)),
+            Form::Syntax(label)
+                if label.kind == Kind::String
+                    || label.kind.is_statement() && !part.side_effects.is_empty() =>
+            {
+                Some((digest(label), Roles::INPUT))
+            }
+            Form::Operation(operator) if part.ty.is_floating() => Some((digest(operator), Roles::ARITHMETIC)),
+            _ => None,
         }
     }
 }

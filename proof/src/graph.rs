@@ -1,16 +1,27 @@
-//! One side of a window, as steps that write terms to cells.
+//! The dataflow graph of one side of a window.
+//!
+//! A *computation* writes a *term* to an element of a cell at each of its iterations. The leaves of a term
+//! are affine integers, initial values, and *reads* of cells that the window writes. The edges lead from
+//! each read to the computations that it takes its values from, and are found on demand.
+//!
+//! ```text
+//! do i = 1, n; a(i) = a(i-1)*c; end do      a[i] := Multiply(Read a[i-1], Initial c)  for 1 <= i <= n
+//! ```
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use fortdiff_poly::flow::{self, SourceKind};
 use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Unknown, Var};
+use fortdiff_semantics::index::SymbolId;
 use fortdiff_semantics::ir::{Operator, Statement, Type, Usage, VarId};
 use fortdiff_tree::Label;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::cells::Cell;
+use crate::cells::Cell;
+use crate::sides::Side;
+use crate::variables::Identity;
 
 pub type TermId = usize;
 
@@ -26,21 +37,26 @@ pub enum Term<'t> {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Function<'t> {
     /// What a variable or a cell holds at the start, with the layout of its subscripts.
-    Initial(u64, u64),
+    Initial(Identity, u64),
     /// With the types of its result and of its operands.
     Operator(Operator<'t>, Vec<Type>),
     /// The conversion of an assignment to a variable whose kind is not known.
-    Stored(u64, Type),
+    Stored(Identity, Type),
     Syntax(Label<'t>, Type, Vec<Type>),
-    Call(u64, Vec<Type>),
-    Format(u64),
+    Call(SymbolId, Vec<Type>),
+    /// All that a simple statement with effects does, given its expressions.
+    Statement(Vec<Type>),
+    /// By the number that equal formats share.
+    Format(usize),
+    /// A value that could not be worked out. No term of the other side equals it.
+    Undefined(Side),
     /// A test, and the values if it holds and if not.
     Select,
     /// An element of a variable, within the value of a cell.
-    Load(u64, u64),
-    Store(u64, u64),
+    Load(Identity, u64),
+    Store(Identity, u64),
     /// A variable that is given whole, or to be written: its subscripts, and then its content.
-    Location(u64, u64, Usage),
+    Location(Identity, u64, Usage),
     /// A statement that is only known to be itself, by its place in [`DataflowGraph::opaque`].
     Opaque(usize),
     /// What a statement with effects leaves in a cell.
@@ -51,7 +67,7 @@ pub enum Function<'t> {
 #[derive(Clone, Debug)]
 pub struct Instances {
     pub iterators: Vec<Var>,
-    /// What tells an iterator from those of the other side.
+    /// A hash of each iterator's name, which suggests its partner on the other side.
     pub names: Vec<u64>,
     /// How many of the loops have a step beyond one.
     pub strided: usize,
@@ -63,7 +79,7 @@ pub struct Instances {
 #[derive(Clone, Debug)]
 pub struct ArrayReference {
     pub variable: VarId,
-    pub identity: u64,
+    pub identity: Identity,
     /// `None` where one is not affine.
     pub subscripts: Vec<Option<Piecewise>>,
 }
@@ -89,14 +105,14 @@ pub struct Read {
     pub instances: Instances,
     pub cell: Cell,
     pub subscripts: Vec<Affine>,
-    /// Its value where no step precedes it.
+    /// Its value where no write precedes it.
     pub initial: TermId,
     pub origins: OnceCell<Result<Origins>>,
 }
 
 #[derive(Debug)]
 pub struct Origins {
-    /// Each `source` is a step.
+    /// Each `source` is a computation.
     pub written: Vec<flow::Origin>,
     pub unwritten: Set,
 }
@@ -107,10 +123,10 @@ pub struct DataflowGraph<'a, 't> {
     pub computations: Vec<Computation<'a, 't>>,
     pub reads: Vec<Read>,
     pub opaque: Vec<&'a Statement<'t>>,
-    /// For each cell, a step that only reads all of it at the end.
+    /// For each cell, a computation that only reads all of it at the end.
     pub outputs: BTreeMap<Cell, Computation<'a, 't>>,
     pub has_reals: bool,
-    /// Every statement that writes is an assignment that the steps show.
+    /// Every statement that writes is an assignment that the computations show.
     pub is_transparent: bool,
 }
 
@@ -119,25 +135,42 @@ fn access(instances: &Instances, subscripts: &[Affine]) -> flow::Access {
     flow::Access { iterators, element_vars: Vec::new(), domain, subscripts: subscripts.to_vec(), schedule }
 }
 
+/// False if the write stands in a later statement of the window, or has another constant subscript.
+fn may_be_source(write: &Computation, read: &Read) -> bool {
+    let start = |instances: &Instances| instances.schedule.first().and_then(Affine::as_constant);
+    let is_later =
+        start(&write.instances).zip(start(&read.instances)).is_some_and(|(write, read)| write > read);
+    let differ = |(write, read): (&Affine, &Affine)| {
+        write.as_constant().zip(read.as_constant()).is_some_and(|(a, b)| a != b)
+    };
+    !is_later && !write.subscripts.iter().zip(&read.subscripts).any(differ)
+}
+
 impl DataflowGraph<'_, '_> {
     pub fn origins(&self, read: usize, budget: &Budget) -> Result<&Origins> {
         let read = &self.reads[read];
-        let compute = || {
-            let steps: Vec<usize> =
-                (0..self.computations.len()).filter(|&id| self.computations[id].cell == read.cell).collect();
-            let sources: Vec<_> = steps
-                .iter()
-                .map(|&id| access(&self.computations[id].instances, &self.computations[id].subscripts))
-                .collect();
-            let sources: Vec<_> = sources.iter().map(|source| (SourceKind::Must, source)).collect();
-            let found = flow::analyze(&access(&read.instances, &read.subscripts), &sources, budget)?;
-            if !found.may.is_empty() {
-                return Err(Unknown::Budget);
-            }
-            let written =
-                found.must.into_iter().map(|origin| flow::Origin { source: steps[origin.source], ..origin });
-            Ok(Origins { written: written.collect(), unwritten: found.may_lack_source })
-        };
-        read.origins.get_or_init(compute).as_ref().map_err(|unknown| *unknown)
+        read.origins.get_or_init(|| self.find_origins(read, budget)).as_ref().map_err(|unknown| *unknown)
+    }
+
+    fn find_origins(&self, read: &Read, budget: &Budget) -> Result<Origins> {
+        let writers = self
+            .computations
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.cell == read.cell && may_be_source(it, read));
+        let (ids, writes): (Vec<usize>, Vec<_>) =
+            writers.map(|(id, it)| (id, access(&it.instances, &it.subscripts))).unzip();
+        budget.spend(self.computations.len() as u64 / 16)?;
+        if writes.is_empty() {
+            return Ok(Origins { written: Vec::new(), unwritten: read.instances.domain.clone() });
+        }
+        let sources: Vec<_> = writes.iter().map(|write| (SourceKind::Must, write)).collect();
+        let found = flow::analyze(&access(&read.instances, &read.subscripts), &sources, budget)?;
+        if !found.may.is_empty() {
+            return Err(Unknown::Budget);
+        }
+        let written =
+            found.must.into_iter().map(|origin| flow::Origin { source: ids[origin.source], ..origin });
+        Ok(Origins { written: written.collect(), unwritten: found.may_lack_source })
     }
 }

@@ -1,12 +1,21 @@
 //! Proves that two versions compute the same, for all sizes.
 //!
-//! `units` and `declarations` compare what is not executable. `lists` pairs off the statements that are
-//! alike, and leaves *windows* of changed ones. At the edge of a window, the variables that both versions
-//! still need are equal. `extraction` turns each side of a window into terms over array reads, and
-//! `matching` follows those back through the dataflow (Verdoolaege, Janssens and Bruynooghe, 2009).
+//! 1. `declarations` compares what is not executable, and `variables` pairs the variables.
+//! 2. `lists` pairs off the statements that are equal under that `correspondence`, and leaves *windows*
+//!    of changed ones. At the edge of a window, the variables that both versions still need are equal.
+//! 3. `footprints` rejects the windows whose sides read or write different data. Most end here.
+//! 4. `extraction` turns each side of a window into a dataflow `graph` over `cells` of storage, and
+//!    `matching` follows the two graphs back from their outputs. `algebra` and `sums` do so in exact
+//!    arithmetic, and `hazards` checks the operations that can trap.
+//! 5. `units` combines the verdicts on procedures into those on modules and files.
+//!
+//! A hash only proposes a pair or rejects an attempt. Whatever a proof takes as equal is compared
+//! or interned. This crate knows no rule and no output format.
 
 mod algebra;
+mod assignments;
 mod cells;
+mod context;
 mod correspondence;
 mod declarations;
 mod expressions;
@@ -16,18 +25,38 @@ mod graph;
 mod hazards;
 mod lists;
 mod matching;
+mod procedures;
+mod sides;
 mod sums;
+mod syntax;
 mod units;
+mod variables;
 mod windows;
 
-pub use declarations::is_identical;
 use fortdiff_results::Verdict;
 pub use graph::{ArrayReference, Computation};
-pub use lists::{Outcome, prove_procedure};
+pub use procedures::{Outcome, prove_procedure};
 pub use sums::same_instances;
+pub use syntax::is_identical;
 pub use units::conclude;
 pub use windows::Reordering;
 
-/// Why a proof gave up, where that is more than "the code differs".
-type Obstacle = Option<String>;
-type Proved = Result<Verdict, Obstacle>;
+/// Why there is no proof.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Failure {
+    /// The code differs, and there is no more to say.
+    Differs,
+    /// What stopped the proof, for the user.
+    Obstacle(String),
+}
+
+type Proved = Result<Verdict, Failure>;
+
+impl Failure {
+    fn into_obstacle(self) -> Option<String> {
+        match self {
+            Self::Differs => None,
+            Self::Obstacle(reason) => Some(reason),
+        }
+    }
+}

@@ -1,35 +1,42 @@
-//! Pairs the iterations of two steps, and shows that two sides add up the same terms in some order.
+//! Pairs the iterations of two computations, and shows that two sides add up the same terms in some order.
+//!
+//! A *contribution* is what one iteration adds to a cell. The subscripts in it suggest which iteration of
+//! the other side adds the same: `s = s + a(i, j)` pairs with `s = s + a(l, k)` where `i = l` and `j = k`.
+//! The pairing must be one to one, paired terms must be proved equal, and no iteration may be left over.
 
 use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
 use fortdiff_semantics::effects::primed;
 
-use super::cells::Cell;
-use super::graph::{Computation, DataflowGraph, Term, TermId};
-use super::matching::{At, Matcher};
+use crate::cells::Cell;
+use crate::graph::{Computation, DataflowGraph, Function, Term};
+use crate::matching::{Matcher, Site, TermAt};
+use crate::sides::{Both, Side};
+use crate::variables::Identity;
 
-const MAX_LEAVES: usize = 200;
+/// How many terms of a contribution are searched for subscripts.
+const MAX_TERMS: usize = 200;
 
 /// Whether a relation gives at most one value of `outputs` for each value of the other variables.
 fn is_function(relation: &Set, outputs: &[Var], budget: &Budget) -> Result<bool> {
     let other = relation.substitute(&|var| outputs.contains(&var).then(|| Affine::var(primed(var))))?;
-    let [own, primed_vars] = [|var| var, primed]
-        .map(|name: fn(Var) -> Var| outputs.iter().map(|&var| Affine::var(name(var))).collect::<Vec<_>>());
+    let own: Vec<Affine> = outputs.iter().map(|&var| Affine::var(var)).collect();
+    let primed_vars: Vec<Affine> = outputs.iter().map(|&var| Affine::var(primed(var))).collect();
     relation
         .intersect(&other, budget)?
         .intersect(&Set::lex_less(&own, &primed_vars)?, budget)?
         .is_empty(budget)
 }
 
-/// The iterations of two steps that have the same values in these lists, one to one.
+/// The iterations of an old and a new computation that have the same values in these lists, one to one.
 /// Where the values leave an index open, indices of one name are taken to be equal.
 pub fn same_instances(
     [old, new]: [&Computation; 2],
-    values: [&[Piecewise]; 2],
+    [old_values, new_values]: [&[Piecewise]; 2],
     budget: &Budget,
 ) -> Result<Option<Set>> {
     let (own, other) = (&old.instances, &new.instances);
     let mut relation = own.domain.intersect(&other.domain, budget)?;
-    for (old, new) in values[0].iter().zip(values[1]) {
+    for (old, new) in old_values.iter().zip(new_values) {
         relation = relation.intersect(&old.eq_set(new, budget)?, budget)?;
     }
     let is_one_to_one = |relation: &Set| {
@@ -38,10 +45,10 @@ pub fn same_instances(
     if is_one_to_one(&relation)? {
         return Ok(Some(relation));
     }
-    for (&var, name) in
-        own.iterators.iter().zip(&own.names).filter(|&(&var, _)| !values[0].iter().any(|it| it.mentions(var)))
-    {
-        if let Some(at) = other.names.iter().position(|it| it == name) {
+    for (&var, name) in own.iterators.iter().zip(&own.names) {
+        if !old_values.iter().any(|it| it.mentions(var))
+            && let Some(at) = other.names.iter().position(|it| it == name)
+        {
             relation = relation
                 .intersect(&Set::equal(&Affine::var(var), &Affine::var(other.iterators[at]))?, budget)?;
         }
@@ -49,74 +56,92 @@ pub fn same_instances(
     Ok(is_one_to_one(&relation)?.then_some(relation))
 }
 
-/// The subscripts in a term, by the variable that they belong to.
-fn leaves(program: &DataflowGraph, term: TermId, out: &mut Vec<(u64, Piecewise)>, steps: &mut usize) {
-    *steps += 1;
-    match &program.terms[term] {
-        _ if *steps > MAX_LEAVES => {}
-        Term::Integer(value) => out.extend((!value.vars().is_empty()).then(|| (u64::MAX, value.clone()))),
-        Term::Read(read) => out.extend(
-            program.reads[*read].subscripts.iter().map(|it| (program.reads[*read].cell, it.clone().into())),
-        ),
-        Term::Apply(function, operands) => {
-            for &operand in operands {
-                match (function, &program.terms[operand]) {
-                    (super::graph::Function::Initial(variable, _), Term::Integer(value)) => {
-                        out.push((*variable, value.clone()))
-                    }
-                    _ => leaves(program, operand, out, steps),
-                }
+/// The computation's own subscripts, and then those in its value, sorted by the variable that they belong to.
+fn subscripts(graph: &DataflowGraph, computation: &Computation) -> Vec<Piecewise> {
+    let (mut found, mut pending) = (Vec::new(), vec![(computation.value, None)]);
+    for _ in 0..MAX_TERMS {
+        let Some((term, array)) = pending.pop() else { break };
+        match &graph.terms[term] {
+            Term::Integer(value) if array.is_none() && value.vars().is_empty() => {}
+            Term::Integer(value) => found.push((array.unwrap_or(Identity::MAX), value.clone())),
+            Term::Read(read) => {
+                let read = &graph.reads[*read];
+                found.extend(read.subscripts.iter().map(|it| (read.cell, it.clone().into())));
+            }
+            Term::Apply(function, operands) => {
+                let array =
+                    if let Function::Initial(variable, _) = function { Some(*variable) } else { None };
+                pending.extend(operands.iter().rev().map(|&operand| (operand, array)));
             }
         }
     }
+    found.sort_by_key(|it| it.0);
+    computation
+        .subscripts
+        .iter()
+        .map(|it| it.clone().into())
+        .chain(found.into_iter().map(|it| it.1))
+        .collect()
+}
+
+struct Contribution<'g, 'a, 't> {
+    computation: &'g Computation<'a, 't>,
+    value: TermAt,
+    subscripts: Vec<Piecewise>,
+    /// The iterations that have no partner yet.
+    unpaired: Set,
+}
+
+fn contributions<'g, 'a, 't>(graph: &'g DataflowGraph<'a, 't>, cell: Cell) -> Vec<Contribution<'g, 'a, 't>> {
+    let writers = graph.computations.iter().enumerate().filter(|(_, it)| it.cell == cell);
+    let contribution = |(id, computation): (usize, &'g Computation<'a, 't>)| Contribution {
+        computation,
+        value: TermAt { site: Site::Computation(id), term: computation.value },
+        subscripts: subscripts(graph, computation),
+        unpaired: computation.instances.domain.clone(),
+    };
+    writers.map(contribution).collect()
+}
+
+/// Pairs those iterations of two contributions that are proved to add the same.
+fn pair_off(matcher: &mut Matcher, mut pair: Both<&mut Contribution>) -> Result<()> {
+    let (budget, Both { old, new }) = (matcher.budget, &pair);
+    let Some(relation) =
+        same_instances([old.computation, new.computation], [&old.subscripts, &new.subscripts], budget)?
+    else {
+        return Ok(());
+    };
+    let relation = relation.intersect(&old.unpaired, budget)?.intersect(&new.unpaired, budget)?;
+    let values = Both { old: old.value, new: new.value };
+    if !relation.is_empty(budget)? && matcher.guess(|this| this.prove(values, &relation))? {
+        for side in Side::BOTH {
+            let paired = relation.project_out(&pair[side.other()].computation.instances.iterators, budget)?;
+            pair[side].unpaired = pair[side].unpaired.subtract(&paired, budget)?;
+        }
+    }
+    Ok(())
 }
 
 /// Whether each contribution to a cell on one side is exactly one on the other.
 pub fn are_equal(matcher: &mut Matcher, cell: Cell) -> Result<bool> {
-    let (programs, budget) = (matcher.programs, matcher.budget);
-    let [olds, news] = programs.each_ref().map(|program| {
-        let described = |(id, step): (usize, &Computation)| {
-            let mut found = Vec::new();
-            leaves(program, step.value, &mut found, &mut 0);
-            found.sort_by_key(|it| it.0);
-            let values: Vec<Piecewise> = step
-                .subscripts
-                .iter()
-                .map(|it| it.clone().into())
-                .chain(found.into_iter().map(|it| it.1))
-                .collect();
-            (id, values)
-        };
-        program
-            .computations
-            .iter()
-            .enumerate()
-            .filter(|(_, step)| step.cell == cell)
-            .map(described)
-            .collect::<Vec<_>>()
-    });
-    let mut left = [&olds, &news]
-        .into_iter()
-        .zip(programs)
-        .map(|(steps, program)| {
-            steps.iter().map(|it| program.computations[it.0].instances.domain.clone()).collect::<Vec<_>>()
-        })
-        .collect::<Vec<_>>();
-    for (old_at, (old, own)) in olds.iter().enumerate() {
-        for (new_at, (new, other)) in news.iter().enumerate().filter(|(_, it)| it.1.len() == own.len()) {
-            let steps = [&programs[0].computations[*old], &programs[1].computations[*new]];
-            let Some(relation) = same_instances(steps, [own, other], budget)? else { continue };
-            let relation =
-                relation.intersect(&left[0][old_at], budget)?.intersect(&left[1][new_at], budget)?;
-            let pair =
-                [At { step: Ok(*old), term: steps[0].value }, At { step: Ok(*new), term: steps[1].value }];
-            if !relation.is_empty(budget)? && matcher.attempt(|matcher| matcher.prove(pair, &relation))? {
-                left[0][old_at] = left[0][old_at]
-                    .subtract(&relation.project_out(&steps[1].instances.iterators, budget)?, budget)?;
-                left[1][new_at] = left[1][new_at]
-                    .subtract(&relation.project_out(&steps[0].instances.iterators, budget)?, budget)?;
+    let Both { old: mut olds, new: mut news } = matcher.graphs.map(|graph| contributions(graph, cell));
+    for old in &mut olds {
+        for new in &mut news {
+            if old.subscripts.len() == new.subscripts.len()
+                && !old.unpaired.is_plainly_empty()
+                && !new.unpaired.is_plainly_empty()
+            {
+                pair_off(matcher, Both { old, new })?;
             }
         }
+        if !old.unpaired.is_empty(matcher.budget)? {
+            return Ok(false);
+        }
     }
-    left.iter().flatten().try_fold(true, |so_far, set| Ok(so_far && set.is_empty(budget)?))
+    for new in &news {
+        if !new.unpaired.is_empty(matcher.budget)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

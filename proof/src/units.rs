@@ -1,84 +1,137 @@
 //! The verdict on a file, a module or a procedure, from those on its parts.
 
 use fortdiff_results::{Proof, Verdict};
-use fortdiff_semantics::ir::{Program, Unit, procedures};
-use fortdiff_tree::{Kind, Language, Node};
+use fortdiff_semantics::ir::{Program, Unit};
+use fortdiff_tree::{Kind, Node, NodeId};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::declarations::{Parts, are_declared_alike, is_identical};
-use super::{Obstacle, Proved};
+use crate::declarations::{Contents, Version, are_declared_alike};
+use crate::sides::Both;
+use crate::syntax::is_identical;
+use crate::{Failure, Proved};
 
-struct Judge<'j, 't> {
-    roots: [Unit<'t>; 2],
-    programs: &'j [Program<'t>; 2],
+struct Combiner<'c, 't> {
+    roots: Both<Unit<'t>>,
+    programs: Both<&'c Program<'t>>,
     /// On each procedure's own declarations and statements.
-    own: Vec<Proof>,
+    own: FxHashMap<Both<NodeId>, &'c Proof>,
+    visited: FxHashSet<Both<NodeId>>,
     out: Vec<Proof>,
 }
 
 /// Turns the proofs on procedures' own code into proofs on whole units, the roots included.
 pub fn conclude<'t>(roots: [Unit<'t>; 2], programs: &[Program<'t>; 2], own: Vec<Proof>) -> Vec<Proof> {
-    let mut judge = Judge { roots, programs, own, out: Vec::new() };
-    let _ = judge.unit(roots.map(|it| it.node));
-    // A unit that moved within the file is still judged alone.
-    for Proof { old, new, .. } in judge.own.clone() {
-        if !judge.out.iter().any(|it| (it.old, it.new) == (old, new)) {
-            let _ = judge.unit([roots[0].at_id(old).node, roots[1].at_id(new).node]);
+    let ids = |proof: &Proof| Both { old: proof.old, new: proof.new };
+    let roots = Both::from(roots);
+    let mut combiner = Combiner {
+        roots,
+        programs: programs.each_ref().into(),
+        own: own.iter().map(|proof| (ids(proof), proof)).collect(),
+        visited: FxHashSet::default(),
+        out: Vec::new(),
+    };
+    let _ = combiner.unit(roots.map(|it| it.node));
+    // A unit that moved within the file still gets a verdict of its own.
+    for ids in own.iter().map(ids) {
+        if !combiner.visited.contains(&ids) {
+            let _ = combiner.unit(Both::from_fn(|side| roots[side].node.tree().node(ids[side])));
         }
     }
-    judge.out
+    combiner.out
 }
 
-impl<'t> Judge<'_, 't> {
-    fn unit(&mut self, [old, new]: [Node<'t>; 2]) -> Proved {
-        if is_identical(old, new) {
+fn is_procedure(node: Node) -> bool {
+    node.kind().is_unit() && !matches!(node.kind(), Kind::Module | Kind::Submodule | Kind::BlockData)
+}
+
+fn contains_units(node: Node) -> bool {
+    node.children().any(|it| it.kind().is_unit() || it.kind().is_cpp_frame() && contains_units(it))
+}
+
+impl<'t> Combiner<'_, 't> {
+    fn unit(&mut self, nodes: Both<Node<'t>>) -> Proved {
+        if is_identical(nodes.old, nodes.new) {
             return Ok(Verdict::Cosmetic);
         }
-        let parts = [Parts::of(old), Parts::of(new)];
-        let (mut result, mut unpaired) =
-            (self.own_code([old, new], &parts), parts[1].units.iter().collect::<Vec<_>>());
-        for (setting, unit) in &parts[0].units {
-            let is_partner = |(other_setting, other): &&(_, Node)| {
-                other_setting == setting
-                    && (other.kind(), other.unit_name()) == (unit.kind(), unit.unit_name())
-            };
-            let inner = match unpaired.iter().position(is_partner) {
-                Some(at) => self.unit([*unit, unpaired.remove(at).1]),
-                None => Err(None),
-            };
-            result = result.and_then(|own| Ok(own.max(inner.map_err(|_| Obstacle::None)?)));
-        }
-        let plain = Verdict::of_edited(old, new);
-        let result = match result {
-            _ if plain == Verdict::Directives => Ok(plain),
-            Ok(_) if !unpaired.is_empty() => Err(None),
-            result => result.map(|verdict| verdict.max(Verdict::Equivalent)),
+        let result = if is_procedure(nodes.old) && !nodes.any(|&it| contains_units(it)) {
+            self.procedure(nodes)
+        } else {
+            self.host(nodes)
         };
-        let (verdict, obstacle) =
-            (*result.as_ref().unwrap_or(&Verdict::Changed), result.clone().err().flatten());
-        self.out.push(Proof { old: old.id(), new: new.id(), verdict, obstacle });
+        let result = result.map(|verdict| verdict.max(Verdict::Equivalent));
+        let (verdict, obstacle) = match result.clone() {
+            Ok(verdict) => (verdict, None),
+            Err(failure) => (Verdict::Changed, failure.into_obstacle()),
+        };
+        self.visited.insert(nodes.map(Node::id));
+        self.out.push(Proof { old: nodes.old.id(), new: nodes.new.id(), verdict, obstacle });
         result
     }
 
-    fn own_code(&self, nodes: [Node<'t>; 2], parts: &[Parts<'t>; 2]) -> Proved {
-        let [old, new] = nodes;
-        let is_procedure =
-            old.parent().is_some_and(|parent| procedures(parent).iter().any(|it| it.id() == old.id()));
-        if is_procedure {
-            let proof = self.own.iter().find(|it| (it.old, it.new) == (old.id(), new.id())).ok_or(None)?;
-            return if proof.verdict == Verdict::Changed {
-                Err(proof.obstacle.clone())
-            } else {
-                Ok(proof.verdict)
-            };
+    /// The verdict on a procedure without those that it contains.
+    fn procedure(&self, nodes: Both<Node>) -> Proved {
+        match self.own.get(&nodes.map(Node::id)) {
+            Some(proof) if proof.verdict != Verdict::Changed => Ok(proof.verdict),
+            Some(Proof { obstacle: Some(reason), .. }) => Err(Failure::Obstacle(reason.clone())),
+            Some(_) => Err(Failure::Differs),
+            None => only_directives_differ(nodes),
         }
-        let units = [self.roots[0].at(old), self.roots[1].at(new)];
-        let has_same_names = old.tree().language == Language::C
-            || old.kind() != Kind::Module && parts[0].names == parts[1].names;
-        if !(parts[0].has_same_rest(&parts[1], true)
-            && (has_same_names || are_declared_alike(self.programs.each_ref(), units, parts, None)))
-        {
-            return Err(None);
+    }
+
+    /// A file, a module, or a procedure that contains others.
+    fn host(&mut self, nodes: Both<Node<'t>>) -> Proved {
+        let contents = Contents::of(nodes);
+        let inner = self.contained_units(contents.each_ref());
+        let own = if is_procedure(nodes.old) {
+            self.procedure(nodes)
+        } else if inner.is_some() {
+            self.specification_part(nodes, contents.each_ref())
+        } else {
+            Err(Failure::Differs)
+        };
+        let result = own.and_then(|own| inner.map(|inner| own.max(inner)).ok_or(Failure::Differs));
+        if result == Ok(Verdict::Directives) { result } else { only_directives_differ(nodes).or(result) }
+    }
+
+    /// Pairs the contained units by kind and name, and gives their worst verdict if all are proved.
+    fn contained_units(&mut self, contents: Both<&Contents<'t>>) -> Option<Verdict> {
+        let mut unpaired: FxHashMap<_, Vec<Node>> = FxHashMap::default();
+        for new in contents.new.units.iter().rev() {
+            unpaired.entry((new.cpp, new.node.kind(), new.node.unit_name())).or_default().push(new.node);
         }
-        Ok(if parts[0].has_same_directives(&parts[1]) { Verdict::Cosmetic } else { Verdict::Directives })
+        let (mut worst, mut are_proved) = (Verdict::Cosmetic, contents.map(|it| it.units.len()).are_equal());
+        for old in &contents.old.units {
+            let partner =
+                unpaired.get_mut(&(old.cpp, old.node.kind(), old.node.unit_name())).and_then(Vec::pop);
+            match partner.map(|new| self.unit(Both { old: old.node, new })) {
+                Some(Ok(verdict)) => worst = worst.max(verdict),
+                _ => are_proved = false,
+            }
+        }
+        are_proved.then_some(worst)
+    }
+
+    /// The verdict on a file or a module without the units that it contains.
+    fn specification_part(&self, nodes: Both<Node<'t>>, contents: Both<&Contents<'t>>) -> Proved {
+        let versions = Both::from_fn(|side| Version {
+            program: self.programs[side],
+            unit: self.roots[side].at(nodes[side]),
+            contents: contents[side],
+            procedure: None,
+        });
+        if contents.old.executable != contents.new.executable || !are_declared_alike(versions) {
+            Err(Failure::Differs)
+        } else if contents.old.directives == contents.new.directives {
+            Ok(Verdict::Cosmetic)
+        } else {
+            Ok(Verdict::Directives)
+        }
+    }
+}
+
+fn only_directives_differ(nodes: Both<Node>) -> Proved {
+    match Verdict::of_edited(nodes.old, nodes.new) {
+        Verdict::Directives => Ok(Verdict::Directives),
+        _ => Err(Failure::Differs),
     }
 }

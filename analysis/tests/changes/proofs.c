@@ -162,3 +162,11 @@ void f(int n) {
   __attribute__((cleanup(show))) int j = 1;
 -  j = n;
 }
+=== arithmetic moves across a restored environment: changed
+double f(double y, void *saved) {
+  double t;
++  t = y / 3;
+  feupdateenv(saved);
+-  t = y / 3;
+  return t;
+}

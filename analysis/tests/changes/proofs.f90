@@ -660,3 +660,11 @@ subroutine s(n, m)
 -  j = n
   !$ m = j
 end
+=== a routine is not known by the start of its name: equivalent
+subroutine s(x, y)
+  real, intent(in) :: y
++  t = y/3
+  call ieee_set_up_my_grid()
+-  t = y/3
+  x = t
+end

@@ -1,0 +1,133 @@
+//! Compares what two versions of a unit declare.
+//!
+//! Type declarations, attribute statements and ONLY lists are compared name by name, so they may be
+//! regrouped and reordered. A name may be declared differently only if nothing uses it, or if it is a
+//! temporary, whose uses the proof of the statements covers. All other specifications must be equal.
+
+mod contents;
+mod facts;
+mod mentions;
+
+pub use contents::Contents;
+use contents::{Condition, hides_text};
+use facts::Facts;
+use fortdiff_semantics::ir::{Procedure, Program, Storage, Unit};
+use fortdiff_tree::{Kind, Label, Language, Node};
+use mentions::{Mention, Mentions};
+use rustc_hash::FxHashMap;
+
+use crate::sides::Both;
+use crate::syntax::Subtree;
+
+/// One version of a unit.
+#[derive(Clone, Copy)]
+pub struct Version<'v, 't> {
+    pub program: &'v Program<'t>,
+    pub unit: Unit<'t>,
+    pub contents: &'v Contents<'t>,
+    /// Its IR, if its statements are proved.
+    pub procedure: Option<&'v Procedure<'t>>,
+}
+
+/// Whether the headings and all that is not executable agree, apart from directives and contained units.
+pub fn are_declared_alike(versions: Both<Version>) -> bool {
+    let Both { old, new } = versions;
+    let is_c = old.unit.node.tree().language == Language::C;
+    let has_same_heading = match old.procedure.zip(new.procedure) {
+        Some((old, new)) if is_c => c_heading(old).eq(c_heading(new)),
+        _ => old.unit.node.head().map(Subtree).eq(new.unit.node.head().map(Subtree)),
+    };
+    has_same_heading
+        && old.contents.has_same_specifications(new.contents)
+        && (old.contents.declarations == new.contents.declarations || are_names_alike(versions))
+}
+
+fn are_names_alike(versions: Both<Version>) -> bool {
+    let facts = versions.map(|it| Facts::new(&it.contents.declarations));
+    let mut differing: Vec<&[u8]> =
+        facts.old.names().filter(|name| facts.old.of(name) != facts.new.of(name)).collect();
+    differing.extend(facts.new.names().filter(|name| facts.old.of(name).is_empty()));
+    differing.is_empty()
+        || are_unobserved(versions.old, &facts.old, &differing)
+            && are_unobserved(versions.new, &facts.new, &differing)
+}
+
+/// Whether one version would do the same however these names were declared.
+fn are_unobserved<'t>(version: Version<'_, 't>, facts: &Facts<'t>, names: &[&'t [u8]]) -> bool {
+    let Version { program, unit, procedure, .. } = version;
+    if names.iter().any(|name| facts.has_effect(name)) || may_use_any_name(unit.node) {
+        return false;
+    }
+    let (scope, macros) = (program.scope(unit), program.macros(unit));
+    let (mentions, temporaries) = (Mentions::new(unit.node, facts, names), temporaries(procedure));
+    // The statements cannot account for a declaration that cpp chooses.
+    let depends_on_build = |name: &'t [u8]| {
+        let Some((first, others)) = facts.of(name).split_first() else { return false };
+        others.iter().any(|it| it.cpp.condition != first.cpp.condition)
+            || first.cpp.condition != Condition::ALWAYS && program.implicit_type(scope, name).is_some()
+    };
+    names.iter().all(|&name| {
+        let is_exported =
+            unit.node.kind() == Kind::Module && !facts.of(name).is_empty() && scope.exports(name);
+        if is_exported || macros.mentions(name) {
+            return false;
+        }
+        match mentions.of(name) {
+            Mention::None => true,
+            Mention::InStatements => temporaries.get(name) == Some(&true) && !depends_on_build(name),
+            Mention::Elsewhere => false,
+        }
+    })
+}
+
+/// An included file, a file that includes this one, a macro or a submodule may use any name.
+fn may_use_any_name(unit: Node) -> bool {
+    let is_separate = |it: Node| it.kind() == Kind::Prefix && it.value() == b"module";
+    matches!(unit.kind(), Kind::File | Kind::Submodule | Kind::BlockData)
+        || unit.subtree().any(|it| hides_text(it) || is_separate(it) || it.kind() == Kind::Entry)
+}
+
+/// For each name of a variable, whether all variables of that name are local temporaries or constants.
+fn temporaries<'t>(procedure: Option<&Procedure<'t>>) -> FxHashMap<&'t [u8], bool> {
+    let mut names = FxHashMap::default();
+    for variable in procedure.into_iter().flat_map(|it| &it.variables).filter(|it| it.parent.is_none()) {
+        *names.entry(variable.name).or_insert(true) &=
+            variable.storage == Storage::Local && (variable.is_temporary() || variable.constant.is_some());
+    }
+    names
+}
+
+#[derive(PartialEq)]
+enum HeadingNode<'t> {
+    /// The name of a parameter, by its position.
+    Parameter(usize),
+    Other {
+        label: Label<'t>,
+        size: u32,
+    },
+}
+
+/// The heading of a C function, without the names of its parameters.
+fn c_heading<'t>(procedure: &Procedure<'t>) -> impl Iterator<Item = HeadingNode<'t>> {
+    let mut positions = FxHashMap::default();
+    for (position, dummy) in procedure.dummies.iter().enumerate() {
+        // A macro in the body may rely on the names.
+        if let Some(id) = dummy
+            && !procedure.hides_text
+        {
+            positions.entry(procedure.variables[*id].name).or_insert(position);
+        }
+    }
+    let mut parameters_end = 0;
+    procedure.node.head().flat_map(Node::subtree).map(move |node| {
+        if node.kind() == Kind::CParameters {
+            parameters_end = parameters_end.max(node.end());
+        }
+        match positions.get(node.value()) {
+            Some(&position) if node.kind() == Kind::Name && node.id() < parameters_end => {
+                HeadingNode::Parameter(position)
+            }
+            _ => HeadingNode::Other { label: node.label(), size: node.size() },
+        }
+    })
+}

@@ -1,0 +1,89 @@
+//! The verdict on two versions of a procedure, without the procedures that it contains.
+
+use fortdiff_poly::Budget;
+use fortdiff_results::Verdict;
+use fortdiff_semantics::Body;
+use fortdiff_semantics::ir::Procedure;
+use fortdiff_tree::{Kind, Node};
+
+use crate::correspondence::{Correspondence, Directives};
+use crate::declarations::{Contents, Version, are_declared_alike};
+use crate::footprints::{Footprints, Similarity};
+use crate::lists::{Goal, Notes, Prover, allowance};
+use crate::sides::Both;
+use crate::windows::Reordering;
+use crate::{Failure, Proved};
+
+/// For all windows of a procedure that some other change already makes `changed`.
+const FINDINGS_BUDGET: u64 = 60_000;
+
+pub struct Outcome<'a, 't> {
+    pub verdict: Verdict,
+    /// What stopped the proof, where that is more than "the code differs".
+    pub obstacle: Option<String>,
+    /// The first new statement of each window that is the same only in exact arithmetic, and what differs.
+    pub roundings: Vec<(Node<'t>, &'static str)>,
+    pub reorderings: Vec<Reordering<'a, 't>>,
+}
+
+/// Takes the old version and the new one.
+pub fn prove_procedure<'a, 't>(bodies: [&Body<'a, 't>; 2]) -> Outcome<'a, 't> {
+    let mut notes = Notes::default();
+    let (verdict, obstacle) = match prove(bodies.into(), &mut notes) {
+        Ok(verdict) => (verdict, None),
+        Err(failure) => (Verdict::Changed, failure.into_obstacle()),
+    };
+    Outcome { verdict, obstacle, roundings: notes.roundings, reorderings: notes.reorderings }
+}
+
+fn prove<'a, 't>(bodies: Both<&Body<'a, 't>>, notes: &mut Notes<'a, 't>) -> Proved {
+    let procedures = bodies.map(|it| it.procedure);
+    let correspondence = &Correspondence::new(procedures, Directives::Ignored);
+    let footprints = &Footprints::new(correspondence);
+    let statements = procedures.map(|it| Vec::from_iter(&it.body));
+    let whole = footprints.screen(statements.each_ref().map(Vec::as_slice));
+    let is_promising = whole.similarity != Similarity::Unrelated && have_same_declarations(bodies);
+    if !is_promising && !whole.parts_may_give_finding {
+        return Err(Failure::Differs);
+    }
+    let (goal, budget) =
+        if is_promising { (Goal::Verdict, 2 * allowance(&whole)) } else { (Goal::Findings, FINDINGS_BUDGET) };
+    let budget = &Budget::new(budget);
+    let verdict = match Prover::new(bodies, correspondence, footprints, goal, budget).run(notes) {
+        result if is_promising => result?,
+        // The search for findings may prove what screening the whole did not expect.
+        Ok(verdict) if have_same_declarations(bodies) => verdict,
+        _ => return Err(Failure::Differs),
+    };
+    let has_directives =
+        procedures.any(|it| it.body.iter().any(|it| it.any(&|it| it.as_directive().is_some())));
+    if verdict >= Verdict::Directives || !has_directives {
+        return Ok(verdict);
+    }
+    let strict = &Correspondence::new(procedures, Directives::Compared);
+    let with_directives = Prover::new(bodies, strict, footprints, goal, budget).run(&mut Notes::default());
+    Ok(if with_directives == Ok(verdict) { verdict } else { Verdict::Directives })
+}
+
+/// The IR leaves out unreachable statements, but another entry or another build may reach them.
+fn may_have_lost_statements(procedure: &Procedure) -> bool {
+    !procedure.unreachable.is_empty()
+        && procedure
+            .node
+            .subtree()
+            .any(|it| matches!(it.kind(), Kind::Entry | Kind::Unclosed | Kind::Unparsed))
+}
+
+fn have_same_declarations(bodies: Both<&Body>) -> bool {
+    let nodes = bodies.map(|it| it.procedure.node);
+    if !nodes.map(Node::label).are_equal() || bodies.any(|it| may_have_lost_statements(it.procedure)) {
+        return false;
+    }
+    let contents = Contents::of(nodes);
+    are_declared_alike(Both::from_fn(|side| Version {
+        program: bodies[side].program,
+        unit: bodies[side].procedure.unit(),
+        contents: &contents[side],
+        procedure: Some(bodies[side].procedure),
+    }))
+}

@@ -1,0 +1,68 @@
+//! Equality of pieces of syntax tree, and numbers that stand for them.
+
+use std::hash::{Hash, Hasher};
+
+use fortdiff_tree::{Kind, Node};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+/// Unlike `same_as`, this minds which label a statement refers to.
+pub fn is_identical(old: Node, new: Node) -> bool {
+    let is_same = |(old, new): (Node, Node)| old.size() == new.size() && old.label() == new.label();
+    old.hash() == new.hash() && old.subtree().zip(new.subtree()).all(is_same)
+}
+
+/// Gives equal keys one number, and unequal keys different ones.
+pub struct Interner<K>(IndexSet<K, FxBuildHasher>);
+
+impl<K> Default for Interner<K> {
+    fn default() -> Self {
+        Self(IndexSet::default())
+    }
+}
+
+impl<K: Hash + Eq> Interner<K> {
+    pub fn with_capacity(count: usize) -> Self {
+        Self(IndexSet::with_capacity_and_hasher(count, FxBuildHasher))
+    }
+
+    pub fn number(&mut self, key: K) -> usize {
+        self.0.insert_full(key).0
+    }
+}
+
+/// A subtree as a key. The shapes in `a(n)` and `dimension(n) :: a` are equal.
+#[derive(Clone, Copy, Debug)]
+pub struct Subtree<'t>(pub Node<'t>);
+
+impl Subtree<'_> {
+    fn is_shape(self) -> bool {
+        matches!(self.0.kind(), Kind::Shape | Kind::Dimension)
+    }
+
+    pub fn digest(self) -> u64 {
+        if self.is_shape() {
+            self.0.children().fold(0, |digest, extent| digest.rotate_left(5) ^ extent.hash())
+        } else {
+            self.0.hash()
+        }
+    }
+}
+
+impl PartialEq for Subtree<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        if self.is_shape() && other.is_shape() {
+            self.0.children().map(Subtree).eq(other.0.children().map(Subtree))
+        } else {
+            self.0.same_as(other.0)
+        }
+    }
+}
+
+impl Eq for Subtree<'_> {}
+
+impl Hash for Subtree<'_> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.digest());
+    }
+}
