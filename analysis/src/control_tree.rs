@@ -1,5 +1,10 @@
 //! Structural analysis (Sharir 1980; Muchnick 1997, section 7.7): collapses the flow graph, region by
 //! region in postorder, until one node is left.
+//!
+//! A *region* is a set of vertices with one entry, its *head*. In `do while (c); if (p) x = 1; y = x; end do`, the test
+//! of `p` and `x = 1` collapse into an `if-then`, that and `y = x` into a `sequence`, and that and the test of `c` into
+//! a `while-loop`. Where no such pattern fits, the region is a `natural-loop`, a `proper` one without cycles, or an
+//! `improper` one, which has a cycle with several entries.
 
 use std::collections::BTreeSet;
 
@@ -36,10 +41,9 @@ pub fn control_tree(procedure: &Procedure) -> Option<Region> {
         let order = reduction.postorder();
         let mut gone = BTreeSet::new();
         for &id in &order {
-            let found = (!gone.contains(&id))
-                .then(|| reduction.acyclic(id).or_else(|| reduction.cyclic(id)))
-                .flatten();
-            if let Some((kind, parts)) = found {
+            if !gone.contains(&id)
+                && let Some((kind, parts)) = reduction.acyclic(id).or_else(|| reduction.cyclic(id))
+            {
                 gone.extend(parts.iter().copied());
                 reduction.collapse(kind, parts);
             }
@@ -124,23 +128,23 @@ impl Reduction {
         ways.iter().find(is_body).filter(|_| ways.len() == 2).map(|&body| ("while-loop", vec![head, body]))
     }
 
-    /// The vertices that can be reached from `start` without passing `wall`.
+    /// The vertices that can be reached from `start` without passing `barred`.
     fn reached(
         &self,
         start: usize,
-        wall: Option<usize>,
+        barred: Option<usize>,
         edges: fn(&Vertex) -> &BTreeSet<usize>,
     ) -> BTreeSet<usize> {
         let (mut seen, mut stack) = (BTreeSet::new(), vec![start]);
         while let Some(id) = stack.pop() {
-            if Some(id) != wall && seen.insert(id) {
+            if Some(id) != barred && seen.insert(id) {
                 stack.extend(edges(&self.vertices[id]));
             }
         }
         seen
     }
 
-    /// The loop or the tangle of branches that `head` dominates, where no pattern fits.
+    /// The loop or the acyclic region that `head` dominates, where no pattern fits.
     fn irregular(&self, head: usize) -> Option<(&'static str, Vec<usize>)> {
         let vertex = &self.vertices[head];
         if vertex.successors.len() < 2 && vertex.predecessors.len() < 2 && head != self.entry {
@@ -153,12 +157,12 @@ impl Reduction {
         let body: BTreeSet<usize> =
             latches.flat_map(|&latch| self.reached(latch, Some(head), |it| &it.predecessors)).collect();
         let is_join = |id: &usize| self.vertices[*id].predecessors.len() > 1;
-        let (kind, parts) = match () {
-            () if !body.is_empty() => ("natural-loop", body),
-            () if dominated.iter().any(is_join) || head == self.entry && !dominated.is_empty() => {
-                ("proper", dominated)
-            }
-            () => return None,
+        let (kind, parts) = if !body.is_empty() {
+            ("natural-loop", body)
+        } else if dominated.iter().any(is_join) || head == self.entry && !dominated.is_empty() {
+            ("proper", dominated)
+        } else {
+            return None;
         };
         // Inner loops with one entry are gone by now, so a cycle that avoids the head has several.
         let is_on_cycle = |&id: &usize| {

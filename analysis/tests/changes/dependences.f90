@@ -83,3 +83,21 @@ t = b(1)
 !$omp end task
 -!$omp taskwait
 a(1) = t
+=== a work array that a like loop sets first stays private: no carried-dependence
+do j = 1, n
++  do i = 1, n
++    b(i) = i*j
++  end do
+  do i = 1, n
+    t = t + b(i)
+  end do
+end do
+=== one that a shorter loop sets does not: carried-dependence introduced b
+do j = 1, n
++  do i = 1, n - 1
++    b(i) = i*j
++  end do
+  do i = 1, n
+    t = t + b(i)
+  end do
+end do

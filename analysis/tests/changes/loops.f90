@@ -12,7 +12,7 @@ do j = 1, m
   g(i, j) = g(i - 1, j) + g(i, j - 1)
 end do
 end do
-=== an interchange against a dependence: changed, dependence-reversed introduced g
+=== an interchange against a dependence: changed, dependence-reversed introduced g, stride fixed g
 -do i = 1, n
 do j = 1, m
 +do i = 1, n
@@ -53,7 +53,7 @@ end do
   a(i) = a(i - 1)*b(i)
 +end do
 end do
-=== peeled although the loop may be empty: changed
+=== peeled although the loop may be empty: changed, iterations-changed introduced a
 -do i = 1, n
 +a(1) = b(1)
 +do i = 2, n
@@ -113,7 +113,7 @@ end do
 === a literal loses its kind: precision-loss introduced
 -total = 0.1d0*a(1)
 +total = 0.1*a(1)
-=== an exact literal loses its kind: no precision-loss
+=== an exact literal loses its kind: no precision-loss, rounding introduced
 -total = 0.5d0*a(1)
 +total = 0.5*a(1)
 === a temporary: equivalent
@@ -122,7 +122,7 @@ do i = 1, n
 +  t = b(i) + c(i)
 +  a(i) = t*t
 end do
-=== one nest among code that is not affine: equivalent
+=== one nest among code that is not affine: equivalent, stride fixed g
 do while (total > 1)
   call relax(g, total)
 -  do i = 1, n

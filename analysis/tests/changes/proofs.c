@@ -1,4 +1,4 @@
-=== an interchange of restricted arrays: equivalent
+=== an interchange of restricted arrays: equivalent, stride introduced a
 void f(int n, double a[restrict n][n], double b[restrict n][n]) {
 -  for (int i = 0; i < n; i++)
   for (int j = 0; j < n; j++)

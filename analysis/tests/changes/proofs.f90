@@ -56,7 +56,7 @@ subroutine s(x)
   t = t + x
   x = t
 end
-=== a temporary of a narrower kind: rounding
+=== a temporary of a narrower kind: rounding, rounding introduced
 subroutine s(x, y)
   real(8) :: x, y
 +  real(4) :: t
@@ -165,7 +165,7 @@ subroutine s(i, j, k)
 -  i = i*j/k
 +  i = i*(j/k)
 end
-=== one build differs: changed
+=== one build differs: changed, dependence-reversed introduced x
 subroutine s(x, y)
 -  x = 1
 #ifdef CHECKED
@@ -202,7 +202,7 @@ subroutine s(n, a)
 -  end do
 +  a = 0
 end
-=== the same after the size has changed: changed
+=== the same after the size has changed: changed, iterations-changed introduced a
 subroutine s(n, a)
   real :: a(n)
   call shrink(n)
@@ -258,7 +258,7 @@ subroutine s(m, n, k)
 -  j = m/n
   k = j
 end
-=== a division whose value is not used: changed
+=== a division whose value is not used: changed, dead-store introduced j
 subroutine s(m, n, k)
 +  j = m/n
   k = m
@@ -315,7 +315,7 @@ subroutine s(x, y)
 +  y = 0.0_8
 +  if (x > 0.d0) y = 2.0d0*x + 1.0d0
 end
-=== a whole number widens the product: rounding
+=== a whole number widens the product: rounding, rounding introduced
 subroutine s(x, y)
 -  y = 3*x + y
 +  y = 3.0d0*x + y
@@ -325,7 +325,7 @@ subroutine s(n, y)
 -  y = n/2
 +  y = n/2.0
 end
-=== a zero gets a sign: rounding
+=== a zero gets a sign: rounding, rounding introduced
 subroutine s(y)
 -  y = 0
 +  y = -0.0
@@ -393,7 +393,7 @@ subroutine s(x)
   t = x
   x = sum(t)
 end
-=== a whole array for a loop over its size in one build: changed
+=== a whole array for a loop over its size in one build: changed, iterations-changed introduced a
 subroutine s(a)
 #ifdef FINE
   real :: a(80)
@@ -405,7 +405,7 @@ subroutine s(a)
 -  end do
 +  a = 0
 end
-=== a whole array for a loop over one branch of its size: changed
+=== a whole array for a loop over one branch of its size: changed, iterations-changed introduced a
 subroutine s(a)
   real :: a(40 &
 #ifdef FINE
@@ -450,7 +450,7 @@ subroutine s(n, x)
 -  x = (n + 1)*x/n
 +  x = real(n + 1)*x/real(n)
 end
-=== a narrower conversion than the operation's: rounding
+=== a narrower conversion than the operation's: rounding, rounding introduced
 subroutine s(n, x)
   real(8) :: x
 -  x = n*x
@@ -634,7 +634,7 @@ subroutine s(n, x)
   write (*, 10) x
 10 format (<j>f8.2)
 end
-=== an integer that only an allocation's length reads: changed
+=== an integer that only an allocation's length reads: changed, use-before-set introduced j
 subroutine s(n, text)
   character(:), allocatable :: text
   integer :: j
@@ -654,7 +654,7 @@ subroutine s(n, x)
 -  j = n
   x = x[j]
 end
-=== an integer that only a conditional line reads: changed
+=== an integer that only a conditional line reads: changed, use-before-set introduced j
 subroutine s(n, m)
   integer :: j
 -  j = n

@@ -32,7 +32,7 @@ print *, b(1)
 === a round trip goes: transfer-redundant fixed b
 !$acc update self(b)
 -!$acc update device(b)
-=== old waste is no news: no transfer-in-loop
+=== old waste is no news: no transfer-in-loop, carried-dependence introduced b
 do t = 1, steps
   !$acc update device(a)
 +  b(1) = t

@@ -55,7 +55,7 @@ void signals(void) {
 #pragma omp atomic read seq_cst
         seen = ready;
       }
-      value++;
+      value++; // expect: dead-store note value
     }
   }
 }
@@ -74,6 +74,6 @@ void tasks(void) {
     z = ++own;
     own = y;
 #pragma omp taskwait
-    z++;
+    z++; // expect: dead-store note z
   }
 }

@@ -60,7 +60,7 @@ contains
     !$omp parallel do
     do i = 1, n
       ! fortdiff: ignore race
-      t = b(i)
+      t = b(i) ! expect: dead-store note t
     end do
   end subroutine
 
@@ -278,7 +278,7 @@ contains
 #endif
     do i = 1, n
 #ifdef GPU
-      u = a(i)
+      u = a(i) ! expect: dead-store note u
 #elif defined(CHECKED)
       a(i) = t
       t = a(i)

@@ -130,7 +130,7 @@ subroutine scalars(n, a)
   !$acc data copy(a) copyin(total)
   factor = 3
   s = 0
-  !$acc parallel loop reduction(+:s, total)
+  !$acc parallel loop reduction(+:s, total) ! expect: private-undefined error total
   do i = 1, n
     s = s + factor*a(i)
     total = total + a(i)

@@ -1,12 +1,13 @@
 //! Whether each iteration can have its own copy of a variable (Tu and Padua, "Automatic Array Privatization", 1993).
 //!
-//! It can if no read is *upward exposed*: a write earlier in the same iteration *covers* each. Three tests are
+//! It can if no read is *upward exposed*: a write earlier in the same iteration *covers* each. Four tests are
 //! tried, the cheapest first:
 //!
 //! | Before the read of `w(k)` | Test |
 //! |---|---|
 //! | `w = 0`, on every path | The variable is *killed* in a frame around the read |
 //! | `w(k) = 0`, under no further guard | The subscripts are the same |
+//! | `w(k) = 0`, in another loop with the same bounds | The same, with the loops' iterators renamed |
 //! | A loop of its own that sets `w(1)` to `w(n)` | Array dataflow leaves no element without a source |
 
 use fortdiff_poly::flow::{self, SourceKind};
@@ -63,10 +64,13 @@ fn covers_all_reads(trace: &Trace, scope: FrameId, group: &[&Access], budget: &B
     let (mut kills, mut remaining) = (Kills::default(), Vec::new());
     for (at, &access) in group.iter().enumerate() {
         kills.add(trace, scope, access);
-        let mut earlier = group[..at].iter().rev().take(MAX_LOOKBACK);
+        let earlier = group[..at].iter().rev().take(MAX_LOOKBACK);
         if access.usage != Usage::Read
             || trace.up_to(access.frame, scope).any(|frame| kills.frames.contains(&frame))
-            || earlier.any(|write| covers_by_subscripts(trace, scope, write, access))
+            || earlier.filter(|it| it.is_total).any(|write| {
+                covers_by_subscripts(trace, scope, write, access)
+                    || covers_by_conformable_loops(trace, scope, write, access)
+            })
         {
             continue;
         }
@@ -149,10 +153,46 @@ fn covers_by_subscripts(trace: &Trace, scope: FrameId, write: &Access, read: &Ac
         own.literals.is_empty() && own.constraint.is_plainly_universe()
             || around_read.any(|other| other == id || implies_own(&trace.frames[other]))
     };
-    write.is_total
-        && (write.variable == read.variable || write.variable == trace.root(read.variable))
+    (write.variable == read.variable || write.variable == trace.root(read.variable))
         && write.subscripts.iter().zip(&read.subscripts).all(includes)
         && trace.up_to(write.frame, scope).all(holds_at_read)
+}
+
+/// Whether an earlier nest without guards sets the same elements, each of its loops having the bounds of one around the read.
+fn covers_by_conformable_loops(trace: &Trace, scope: FrameId, write: &Access, read: &Access) -> bool {
+    if write.variable != read.variable
+        || write.subscripts.len() != read.subscripts.len()
+        || !write.extent.is_plainly_universe()
+    {
+        return false;
+    }
+    let is_around_read = |id: FrameId| trace.up_to(read.frame, scope).any(|other| other == id);
+    // The iterator of the read that stands where an iterator of the write is a whole subscript.
+    let counterpart = |iterator: Var| {
+        let as_var = |subscript: &Option<Piecewise>| subscript.as_ref()?.as_affine()?.as_var();
+        as_var(&read.subscripts[write.subscripts.iter().position(|it| as_var(it) == Some(iterator))?])
+    };
+    let mut renaming = Vec::new();
+    for own in
+        trace.up_to(write.frame, scope).take_while(|&id| !is_around_read(id)).map(|id| &trace.frames[id])
+    {
+        let Some(iterator) = own.iterator else {
+            if own.literals.is_empty() && own.constraint.is_plainly_universe() {
+                continue;
+            }
+            return false;
+        };
+        let Some(other) = counterpart(iterator).filter(|_| own.bounds.is_some()) else { return false };
+        let mut around_read = trace.up_to(read.frame, scope).map(|id| &trace.frames[id]);
+        if !around_read.any(|it| it.iterator == Some(other) && it.bounds == own.bounds) {
+            return false;
+        }
+        renaming.push((iterator, other));
+    }
+    let rename = |var| renaming.iter().find(|(own, _)| *own == var).map(|&(_, other)| Affine::var(other));
+    write.subscripts.iter().zip(&read.subscripts).all(|(own, other)| {
+        own.as_ref().is_none_or(|own| own.substitute(&rename).ok() == *other && other.is_some())
+    })
 }
 
 /// Array dataflow within one iteration of a scope.
@@ -167,7 +207,7 @@ impl Dataflow<'_, '_, '_> {
     fn covers(&mut self, read: &Access, allowance: &Budget) -> Option<bool> {
         let budget = Budget::new(FLOW_BUDGET.min(allowance.left()));
         let before = budget.left();
-        let sink = self.polyhedral(read, &budget)?;
+
         let mut usable = Vec::new();
         for at in 0..self.writes.len() {
             let write = self.writes[at].0;
@@ -180,6 +220,10 @@ impl Dataflow<'_, '_, '_> {
                 }
             }
         }
+        if usable.is_empty() {
+            return Some(false);
+        }
+        let sink = self.polyhedral(read, &budget)?;
         let sources: Vec<_> =
             usable.iter().filter_map(|&at| Some((SourceKind::Must, self.writes[at].1.as_ref()?))).collect();
         let answer =
@@ -213,10 +257,8 @@ impl Dataflow<'_, '_, '_> {
         let trace = self.trace;
         let mut domain = trace.domain(access.frame, budget).ok()?.intersect(&access.extent, budget).ok()?;
         for (symbol, truth) in trace.literals(access.frame) {
-            let is_false = Set::equal(&Affine::var(symbol), &Affine::constant(0)).ok()?;
-            domain =
-                if truth { domain.subtract(&is_false, budget) } else { domain.intersect(&is_false, budget) }
-                    .ok()?;
+            let holds = Set::equal(&Affine::var(symbol), &Affine::constant(truth.into())).ok()?;
+            domain = domain.intersect(&holds, budget).ok()?;
         }
 
         let (mut iterators, mut schedule) = (Vec::new(), Vec::new());
