@@ -25,6 +25,8 @@ const MAX_SOURCES: usize = 24;
 const MAX_LOOKBACK: usize = 96;
 /// Names the elements of a whole dimension. No symbol has so high a number.
 const WHOLE: u32 = 1 << 26;
+/// Added to a condition's symbol to name its truth, which is 0 or 1 whatever the symbol's own value.
+const TRUTH: u32 = 1 << 27;
 
 /// The clause that would remove the dependences on a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -176,12 +178,10 @@ fn covers_by_conformable_loops(trace: &Trace, scope: FrameId, write: &Access, re
     for own in
         trace.up_to(write.frame, scope).take_while(|&id| !is_around_read(id)).map(|id| &trace.frames[id])
     {
-        let Some(iterator) = own.iterator else {
-            if own.literals.is_empty() && own.constraint.is_plainly_universe() {
-                continue;
-            }
+        if !own.literals.is_empty() || own.iterator.is_none() && !own.constraint.is_plainly_universe() {
             return false;
-        };
+        }
+        let Some(iterator) = own.iterator else { continue };
         let Some(other) = counterpart(iterator).filter(|_| own.bounds.is_some()) else { return false };
         let mut around_read = trace.up_to(read.frame, scope).map(|id| &trace.frames[id]);
         if !around_read.any(|it| it.iterator == Some(other) && it.bounds == own.bounds) {
@@ -257,7 +257,8 @@ impl Dataflow<'_, '_, '_> {
         let trace = self.trace;
         let mut domain = trace.domain(access.frame, budget).ok()?.intersect(&access.extent, budget).ok()?;
         for (symbol, truth) in trace.literals(access.frame) {
-            let holds = Set::equal(&Affine::var(symbol), &Affine::constant(truth.into())).ok()?;
+            let holds =
+                Set::equal(&Affine::var(Var(TRUTH + symbol.0)), &Affine::constant(truth.into())).ok()?;
             domain = domain.intersect(&holds, budget).ok()?;
         }
 

@@ -117,7 +117,7 @@ impl Procedure<'_> {
 fn unfold<'a, 't>(list: &'a [Expr<'t>], out: &mut Vec<&'a Expr<'t>>) {
     for item in list {
         match item.form {
-            Form::Syntax(label) if label.kind.is_inline_frame() => unfold(&item.operands, out),
+            Form::Syntax(label) if label.kind.is_inline_frame() => unfold(item.operands, out),
             _ => out.push(item),
         }
     }
@@ -126,7 +126,7 @@ fn unfold<'a, 't>(list: &'a [Expr<'t>], out: &mut Vec<&'a Expr<'t>>) {
 /// What a clause lists, without its modifiers.
 pub fn items<'a, 't>(clause: &'a Expr<'t>) -> Vec<&'a Expr<'t>> {
     let mut items = Vec::new();
-    unfold(&clause.operands, &mut items);
+    unfold(clause.operands, &mut items);
     items.retain(|item| {
         ![Kind::Modifiers, Kind::TrailingModifiers, Kind::Comma].iter().any(|&kind| item.is_syntax(kind))
     });
