@@ -8,7 +8,7 @@ use fortdiff_tree::{Draft, Kind, Language, Mark, Span};
 use crate::MAX_NESTING;
 use crate::cpp::CppLine;
 use crate::macros::Macros;
-use crate::text::{Excerpt, is_blank, is_name_byte, is_name_start, run};
+use crate::text::{Excerpt, bracketed_length, is_blank, is_name_byte, leading_word, run};
 use crate::tokens::tokens;
 
 /// Whether a rule matched. `?` passes a failure up.
@@ -31,7 +31,7 @@ pub(crate) enum Dialect {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Start {
     pub at: usize,
-    token_end: usize,
+    pub token_end: usize,
     pub mark: Mark,
 }
 
@@ -39,14 +39,15 @@ pub(crate) struct Cursor<'a> {
     pub text: Excerpt<'a>,
     /// Always on a token or at the end.
     pub at: usize,
-    token_end: usize,
+    pub token_end: usize,
     pub draft: &'a mut Draft,
     pub macros: &'a Macros,
     pub dialect: Dialect,
     /// The line behind each [`CPP_LINE`] of the text, by offset.
     pub cpp_lines: &'a [(usize, CppLine<'a>)],
-    depth: usize,
-    fuel: usize,
+    pub depth: usize,
+    /// How many more times a recursive rule may start.
+    pub fuel: usize,
     pub too_deep: bool,
 }
 
@@ -179,8 +180,7 @@ impl<'a> Cursor<'a> {
     /// The name that starts here; empty if none does.
     #[inline]
     pub fn peek_word(&self) -> &'a [u8] {
-        let rest = self.rest();
-        if is_name_start(self.peek()) { &rest[..run(rest, is_name_byte)] } else { b"" }
+        leading_word(self.rest())
     }
 
     #[inline]
@@ -232,15 +232,22 @@ impl<'a> Cursor<'a> {
     /// Runs a rule that can recur, within the limits on depth and work.
     #[inline]
     pub fn nested(&mut self, rule: impl FnOnce(&mut Self) -> Parsed) -> Parsed {
+        self.descend()?;
+        let parsed = rule(self);
+        self.depth -= 1;
+        parsed
+    }
+
+    /// Goes one level deeper, if the limits allow.
+    #[inline]
+    pub fn descend(&mut self) -> Parsed {
         self.fuel = self.fuel.checked_sub(1)?;
         if self.depth == MAX_NESTING {
             (self.too_deep, self.fuel) = (true, 0);
             return None;
         }
         self.depth += 1;
-        let parsed = rule(self);
-        self.depth -= 1;
-        parsed
+        Some(())
     }
 
     #[inline]
@@ -295,7 +302,7 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn list(&mut self, item: Rule<'a>) -> Parsed {
         if !self.cpp_lines.is_empty() {
-            return self.list_with_cpp(item);
+            return self.list_with_cpp(&item);
         }
         item(self)?;
         while self.peek() == b',' && self.attempt(|cursor| cursor.expect(b',').and_then(|()| item(cursor))) {}
@@ -331,18 +338,7 @@ impl<'a> Cursor<'a> {
 
     /// The length of the bracketed text that starts `from` bytes ahead, brackets included.
     pub fn bracketed_length(&self, from: usize) -> Option<usize> {
-        let (mut depth, mut quote) = (0usize, 0);
-        for (index, &byte) in self.rest()[from..].iter().enumerate() {
-            match byte {
-                _ if quote != 0 => quote = if byte == quote { 0 } else { quote },
-                b'\'' | b'"' => quote = byte,
-                b'(' | b'[' => depth += 1,
-                b')' | b']' if depth <= 1 => return Some(index + 1),
-                b')' | b']' => depth -= 1,
-                _ => {}
-            }
-        }
-        None
+        bracketed_length(&self.rest()[from..])
     }
 
     /// Makes a leaf of each token in the next `length` bytes.

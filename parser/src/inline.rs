@@ -3,7 +3,7 @@
 use fortdiff_tree::Kind;
 
 use crate::cpp::{Cpp, CppLine};
-use crate::cursor::{CPP_LINE, Cursor, Parsed, Rule};
+use crate::cursor::{CPP_LINE, Cursor, Parsed};
 
 impl<'a> Cursor<'a> {
     /// The cpp line that is next.
@@ -48,14 +48,14 @@ impl<'a> Cursor<'a> {
         Some(())
     }
 
-    pub(crate) fn list_with_cpp(&mut self, item: Rule<'a>) -> Parsed {
+    pub(crate) fn list_with_cpp(&mut self, item: &dyn Fn(&mut Self) -> Parsed) -> Parsed {
         let start = self.at;
         self.items_with_cpp(item, false)?;
         (self.at > start).then_some(())
     }
 
     /// A comma beside a cpp line is a node: on the line's other side, some build would break.
-    fn items_with_cpp(&mut self, item: Rule<'a>, mut beside_cpp: bool) -> Parsed {
+    fn items_with_cpp(&mut self, item: &dyn Fn(&mut Self) -> Parsed, mut beside_cpp: bool) -> Parsed {
         let mut after_item = false;
         loop {
             let start = self.start();

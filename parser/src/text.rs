@@ -115,3 +115,29 @@ pub(crate) fn run(bytes: &[u8], test: impl Fn(u8) -> bool) -> usize {
 pub(crate) fn starts_with_ignoring_case(bytes: &[u8], prefix: &str) -> bool {
     bytes.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()))
 }
+
+/// The name that starts a text; empty if none does.
+#[inline]
+pub(crate) fn leading_word(text: &[u8]) -> &[u8] {
+    if text.first().is_some_and(|&first| is_name_start(first)) {
+        &text[..run(text, is_name_byte)]
+    } else {
+        b""
+    }
+}
+
+/// The length of the bracketed text that starts a text, brackets included.
+pub(crate) fn bracketed_length(text: &[u8]) -> Option<usize> {
+    let (mut depth, mut quote) = (0usize, 0);
+    for (index, &byte) in text.iter().enumerate() {
+        match byte {
+            _ if quote != 0 => quote = if byte == quote { 0 } else { quote },
+            b'\'' | b'"' => quote = byte,
+            b'(' | b'[' => depth += 1,
+            b')' | b']' if depth <= 1 => return Some(index + 1),
+            b')' | b']' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}

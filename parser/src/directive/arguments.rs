@@ -3,256 +3,180 @@
 use std::sync::LazyLock;
 
 use fortdiff_tree::{Arguments, DIRECTIVE_KEYWORDS, Family, Kind};
+use nom::Parser;
+use nom::branch::alt;
+use nom::bytes::complete::take;
+use nom::character::complete::{char, satisfy};
+use nom::combinator::{cond, opt, peek};
+use nom::multi::{many_till, many0_count, separated_list1};
+use nom::sequence::{delimited, preceded, terminated};
 use rustc_hash::FxHashSet;
 
-use crate::cursor::{Cursor, Dialect, Parsed, Rule};
-use crate::text::run;
+use super::c_expressions::{c_expression, c_type, c_type_before_name};
+use super::clauses::nested_directive;
+use super::input::{
+    Input, NO_MATCH, Parsed, Rule, before, edited, enclosed, list, name, named, nested, node, postfix, valued,
+};
+use super::order::sort_set;
+use crate::cursor::{Cursor, Dialect};
+use crate::text::{bracketed_length, run, starts_with_ignoring_case};
 
 const REDUCTION_SIGNS: [&str; 13] =
     [".and.", ".or.", ".eqv.", ".neqv.", ".xor.", "&&", "||", "+", "-", "*", "&", "|", "^"];
 
-impl<'a> Cursor<'a> {
-    pub(super) fn arguments(&mut self, shape: Arguments, family: Family) -> Parsed {
-        self.nested(|cursor| {
-            cursor.expect(b'(')?;
-            match shape {
-                _ if cursor.peek() == b')' => Some(()),
-                Arguments::None => None,
-                Arguments::Values => cursor.list(Self::labelled_value),
-                Arguments::Keywords => cursor.after_modifiers(Self::keyword_and_value),
-                Arguments::Set => cursor.after_modifiers(Self::variables),
-                Arguments::SetThenModifiers => {
-                    cursor.variables().and_then(|()| cursor.trailing_modifiers(Self::modifier))
-                }
-                Arguments::Typed => cursor.after_modifiers(Self::types_and_combiner),
-                Arguments::Mapper => cursor.after_modifiers(Self::typed_name),
-                Arguments::Statement => cursor.list(Self::binding),
-                Arguments::Selector => cursor.selector(family),
-                Arguments::Directives => cursor.after_modifiers(|cursor| cursor.list(Self::nested_directive)),
-            }?;
-            cursor.expect(b')')
-        })
-    }
-
-    pub(super) fn value(&mut self) -> Parsed {
-        if self.peek() == b'*' && matches!(self.beyond(1), [b',' | b')', ..]) {
-            return self.node(Kind::Star, |cursor| cursor.expect(b'*'));
+pub(super) fn arguments<'a>(shape: Arguments, family: Family) -> impl Rule<'a> {
+    let content = move |input| match shape {
+        Arguments::None => Err(NO_MATCH),
+        Arguments::Values => list(labelled_value).parse(input),
+        Arguments::Keywords => preceded(opt(modifiers), keyword_and_values).parse(input),
+        Arguments::Set => preceded(opt(modifiers), variables).parse(input),
+        Arguments::SetThenModifiers => terminated(variables, trailing(list(modifier))).parse(input),
+        Arguments::Typed => delimited(opt(modifiers), list(types), trailing(list(binding))).parse(input),
+        Arguments::Mapper => preceded(opt(modifiers), typed_name).parse(input),
+        Arguments::Statement => list(binding).parse(input),
+        Arguments::Selector => {
+            let selected = cond(family == Family::OpenMp, trailing(opt(nested_directive)));
+            terminated(list(trait_set), selected).parse(input)
         }
-        if self.dialect == Dialect::C { self.c_expression() } else { self.expression() }
-    }
+        Arguments::Directives => preceded(opt(modifiers), list(nested_directive)).parse(input),
+    };
+    nested(delimited(char('('), alt((before(b")"), content)), char(')')))
+}
 
-    /// A value with any labels, as in `gang(num: 4, static: *)` and `wait(devnum: 0: queues: 1)`.
-    fn labelled_value(&mut self) -> Parsed {
-        let start = self.at;
-        while self.modifiers() {}
-        // `doacross(source:)` has nothing more.
-        if self.peek() == b')' && self.at > start { Some(()) } else { self.value() }
-    }
+/// An expression of the host language, or `*`.
+pub(super) fn value(input: Input) -> Parsed {
+    let star = terminated(node(Kind::Star, char('*')), before(b",)"));
+    alt((star, expression)).parse(input)
+}
 
-    fn after_modifiers(&mut self, rest: Rule<'a>) -> Parsed {
-        self.modifiers();
-        rest(self)
-    }
+fn expression(input: Input) -> Parsed {
+    if input.dialect() == Dialect::C { c_expression(input) } else { input.with(Cursor::expression) }
+}
 
-    /// Reads `modifier, ... :` if it is here.
-    fn modifiers(&mut self) -> bool {
-        self.colon_is_ahead()
-            && self.attempt(|cursor| {
-                let start = cursor.start();
-                while !cursor.eat(b':') {
-                    cursor.modifier()?;
-                    cursor.eat(b',');
-                }
-                cursor.finish(start, Kind::Modifiers)
-            })
+/// A value with any labels, as in `gang(num: 4, static: *)` and `wait(devnum: 0: queues: 1)`.
+fn labelled_value(input: Input) -> Parsed {
+    match many0_count(modifiers).parse(input)? {
+        (rest, 0) => value(rest),
+        // `doacross(source:)` has no value.
+        (rest, _) => alt((before(b")"), value)).parse(rest),
     }
+}
 
-    /// Whether a single colon comes before the closing parenthesis, outside all brackets.
-    fn colon_is_ahead(&self) -> bool {
-        let mut at = 0;
-        loop {
-            at += run(&self.rest()[at..], |byte| !b"([):?".contains(&byte));
-            match self.peek_at(at) {
-                b'(' | b'[' => match self.bracketed_length(at) {
-                    Some(length) => at += length,
-                    None => return false,
-                },
-                sign => return sign == b':' && self.peek_at(at + 1) != b':',
-            }
-        }
+/// `modifier, ... :`
+fn modifiers(input: Input) -> Parsed {
+    if !has_colon(input.text) {
+        return Err(NO_MATCH);
     }
+    node(Kind::Modifiers, many_till(terminated(modifier, opt(char(','))), char(':'))).parse(input)
+}
 
-    fn trailing_modifiers(&mut self, item: Rule<'a>) -> Parsed {
-        let start = self.start();
-        if self.eat(b':') {
-            self.list(item)?;
-            self.finish(start, Kind::TrailingModifiers);
-        }
-        Some(())
+/// Whether a single colon comes before the closing parenthesis, outside all brackets.
+fn has_colon(mut text: &[u8]) -> bool {
+    loop {
+        text = &text[run(text, |byte| !b"([):?".contains(&byte))..];
+        let [b'(' | b'[', ..] = text else { return text.starts_with(b":") && !text.starts_with(b"::") };
+        let Some(length) = bracketed_length(text) else { return false };
+        text = &text[length..];
     }
+}
 
-    fn modifier(&mut self) -> Parsed {
-        let start = self.start();
-        let word = self.peek_word();
-        let stands_alone = |length: usize| matches!(self.beyond(length), [b':' | b',' | b')', ..] | [b'a'..=b'z' | b'A'..=b'Z', ..]);
-        if word.is_empty() {
-            let is_operator = self.attempt(|cursor| {
-                cursor.reduction_operator().filter(|()| matches!(cursor.peek(), b':' | b','))
-            });
-            return if is_operator { Some(()) } else { self.value() };
-        }
-        let has_arguments = self.beyond(word.len()).starts_with(b"(");
-        if !(stands_alone(word.len()) || has_arguments) || !self.attempt(Self::directive_keyword) {
-            return self.value();
-        }
-        if has_arguments {
-            let is_iterator = self.draft.label(self.draft.last()).value == b"iterator";
-            self.parenthesized(if is_iterator { Self::iterator } else { Self::trait_property })?;
-            self.finish(start, Kind::Apply);
-        }
-        Some(())
-    }
+/// `[: modifiers]`
+fn trailing<'a, T>(modifiers: impl Rule<'a, T>) -> impl Rule<'a, Option<()>> {
+    opt(node(Kind::TrailingModifiers, (char(':'), modifiers)))
+}
 
-    /// A word that the specifications define.
-    fn directive_keyword(&mut self) -> Parsed {
-        static KEYWORDS: LazyLock<FxHashSet<&[u8]>> =
-            LazyLock::new(|| DIRECTIVE_KEYWORDS.split(' ').map(str::as_bytes).collect());
-        let start = self.start();
-        let written = self.word().filter(|word| !self.macros.mentions(word))?;
-        let word = if self.dialect == Dialect::C { written.to_vec() } else { written.to_ascii_lowercase() };
-        KEYWORDS.contains(word.as_slice()).then(|| self.finish_as(start, Kind::Keyword, word))?
+/// A reduction operator, a keyword with any arguments, or a value.
+fn modifier(input: Input) -> Parsed {
+    if input.word().is_empty() {
+        return alt((terminated(reduction_operator, before(b":,")), value)).parse(input);
     }
+    let no_operator_follows = peek(satisfy(|next| next.is_ascii_alphabetic() || ":,()".contains(next)));
+    let Ok((rest, word)) = terminated(keyword, no_operator_follows).parse(input) else { return value(input) };
+    let argument = if word == b"iterator" { iterator } else { trait_property };
+    cond(rest.text.starts_with(b"("), call(input, argument)).map(drop).parse(rest)
+}
 
-    pub(crate) fn reduction_operator(&mut self) -> Parsed {
-        let start = self.start();
-        let rest = self.rest();
-        match REDUCTION_SIGNS.into_iter().find(|sign| crate::text::starts_with_ignoring_case(rest, sign)) {
-            Some(sign) => {
-                self.advance(sign.len());
-                self.finish_as(start, Kind::Keyword, sign)
-            }
-            None if self.peek() == b'.' => {
-                let name = self.advance(memchr::memchr(b'.', &rest[1..])? + 2);
-                self.finish_named(start, Kind::Token, name)
-            }
-            None => self.name(),
-        }
-    }
+/// The arguments after the name at `callee`.
+pub(super) fn call<'a>(callee: Input<'a>, argument: fn(Input) -> Parsed) -> impl Rule<'a> {
+    postfix(callee, Kind::Apply, enclosed('(', argument, ')').map(|()| ""))
+}
 
-    /// `[type] name = begin:end[:step]`
-    fn iterator(&mut self) -> Parsed {
-        let start = self.start();
-        if self.at_keyword_argument() { self.name() } else { self.typed_name() }?;
-        self.expect(b'=')?;
-        self.node(Kind::Range, |cursor| {
-            cursor.value()?;
-            while cursor.eat(b':') {
-                cursor.value()?;
-            }
-            Some(())
-        })?;
-        self.finish(start, Kind::Binding)
-    }
+/// A word that the specifications define.
+fn keyword(input: Input) -> Parsed<&'static [u8]> {
+    static KEYWORDS: LazyLock<FxHashSet<&[u8]>> =
+        LazyLock::new(|| DIRECTIVE_KEYWORDS.split(' ').map(str::as_bytes).collect());
+    input.with(|cursor| {
+        let start = cursor.start();
+        let written = cursor.word().filter(|word| !cursor.macros.mentions(word))?;
+        let word = if cursor.dialect == Dialect::C { written.to_vec() } else { written.to_ascii_lowercase() };
+        let keyword = *KEYWORDS.get(word.as_slice())?;
+        cursor.finish_as(start, Kind::Keyword, keyword).map(|()| keyword)
+    })
+}
 
-    fn keyword_and_value(&mut self) -> Parsed {
-        if !self.attempt(Self::directive_keyword) {
-            self.value()?;
-        }
-        if self.eat(b',') { self.list(Self::value) } else { Some(()) }
+pub(super) fn reduction_operator<'a>(input: Input<'a>) -> Parsed<'a> {
+    if let Some(sign) = REDUCTION_SIGNS.into_iter().find(|sign| starts_with_ignoring_case(input.text, sign)) {
+        return valued(Kind::Keyword, take(sign.len()).map(|_| sign)).parse(input);
     }
+    let [b'.', defined @ ..] = input.text else { return name(input) };
+    let length = memchr::memchr(b'.', defined).ok_or(NO_MATCH)? + 2;
+    named(Kind::Token, take(length).map(|operator: Input<'a>| operator.text)).parse(input)
+}
 
-    fn variables(&mut self) -> Parsed {
-        let start = self.draft.mark();
-        self.list(|cursor| if cursor.peek() == b'/' { cursor.group_name() } else { cursor.value() })?;
-        self.sort_set(start);
-        Some(())
-    }
+/// `[type] name = begin:end[:step]`
+fn iterator(input: Input) -> Parsed {
+    let variable = alt((terminated(name, before(b"=")), typed_name));
+    let range = node(Kind::Range, separated_list1(char(':'), value));
+    node(Kind::Binding, (variable, char('='), range)).parse(input)
+}
 
-    fn type_name(&mut self) -> Parsed {
-        if self.dialect == Dialect::C {
-            return self.c_type(0);
-        }
-        if self.attempt(Self::declared_type) { Some(()) } else { self.designator() }
-    }
+/// As in `schedule(static, 4)`.
+fn keyword_and_values(input: Input) -> Parsed {
+    terminated(alt((keyword.map(drop), value)), opt((char(','), list(value)))).parse(input)
+}
 
-    fn types_and_combiner(&mut self) -> Parsed {
-        self.list(|cursor| {
-            if cursor.peek() == b'(' {
-                return cursor.node(Kind::Tuple, |cursor| cursor.parenthesized(Self::type_name));
-            }
-            cursor.type_name()
-        })?;
-        self.trailing_modifiers(Self::binding)
+fn variables(input: Input) -> Parsed {
+    fn variable(input: Input) -> Parsed {
+        if input.text.starts_with(b"/") { input.with(Cursor::group_name) } else { value(input) }
     }
+    edited(sort_set, list(variable)).parse(input)
+}
 
-    fn typed_name(&mut self) -> Parsed {
-        let start = self.start();
-        if self.dialect == Dialect::C {
-            self.c_type(1)?;
-        } else {
-            self.type_name()?;
-            self.sign("::").then_some(())?;
-        }
-        self.name()?;
-        self.finish(start, Kind::TypedName)
+fn type_name(input: Input) -> Parsed {
+    match input.dialect() {
+        Dialect::C => c_type(input),
+        _ => input.with(Cursor::declared_type).or_else(|_| input.with(Cursor::designator)),
     }
+}
 
-    /// An assignment, or an expression alone.
-    fn binding(&mut self) -> Parsed {
-        let start = self.start();
-        self.value()?;
-        if self.eat(b'=') {
-            self.value()?;
-            self.finish(start, Kind::Binding);
-        }
-        Some(())
-    }
+/// A type, or several in parentheses.
+fn types(input: Input) -> Parsed {
+    alt((node(Kind::Tuple, enclosed('(', type_name, ')')), type_name)).parse(input)
+}
 
-    /// A context selector, and in `when` the directive that it selects.
-    fn selector(&mut self, family: Family) -> Parsed {
-        self.list(|cursor| {
-            let start = cursor.start();
-            cursor.directive_keyword()?;
-            cursor.expect(b'=')?;
-            cursor.enclosed(b'{', Self::trait_selector, b'}')?;
-            cursor.finish(start, Kind::Trait)
-        })?;
-        let start = self.start();
-        if family == Family::OpenMp && self.eat(b':') {
-            if self.peek() != b')' {
-                self.nested_directive()?;
-            }
-            self.finish(start, Kind::TrailingModifiers);
-        }
-        Some(())
+/// `type name` in C, and `type :: name` in Fortran.
+fn typed_name<'a>(input: Input<'a>) -> Parsed<'a> {
+    let colons = |input: Input<'a>| input.with(|cursor| cursor.sign("::").then_some(()));
+    match input.dialect() {
+        Dialect::C => node(Kind::TypedName, (c_type_before_name, name)).parse(input),
+        _ => node(Kind::TypedName, (type_name, colons, name)).parse(input),
     }
+}
 
-    fn trait_selector(&mut self) -> Parsed {
-        let start = self.start();
-        if !self.attempt(Self::directive_keyword) {
-            self.name()?;
-        }
-        if self.peek() == b'(' {
-            self.parenthesized(Self::trait_property)?;
-            self.finish(start, Kind::Apply);
-        }
-        Some(())
-    }
+/// `value [= value]`
+fn binding(input: Input) -> Parsed {
+    terminated(value, opt(postfix(input, Kind::Binding, (char('='), value).map(|_| "")))).parse(input)
+}
 
-    fn trait_property(&mut self) -> Parsed {
-        self.nested(Self::labelled_value)
-    }
+/// Part of a context selector, such as `device={kind(gpu)}`.
+fn trait_set(input: Input) -> Parsed {
+    node(Kind::Trait, (keyword, char('='), enclosed('{', trait_selector, '}'))).parse(input)
+}
 
-    fn nested_directive(&mut self) -> Parsed {
-        let start = self.start();
-        let (_, name) = self.directive_name(Family::OpenMp, false)?;
-        let clauses = self.draft.mark();
-        // A comma may also start the next directive of a list.
-        while self.attempt(|cursor| {
-            cursor.eat(b',');
-            cursor.clause(Family::OpenMp)
-        }) {}
-        super::clauses::normalize(self.draft, clauses);
-        self.finish_as(start, Kind::NestedDirective, name)
-    }
+fn trait_selector(input: Input) -> Parsed {
+    terminated(alt((keyword.map(drop), name)), opt(call(input, trait_property))).parse(input)
+}
+
+fn trait_property(input: Input) -> Parsed {
+    nested(labelled_value).parse(input)
 }

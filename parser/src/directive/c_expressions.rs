@@ -1,9 +1,18 @@
 //! C expressions in the arguments of a pragma, with OpenMP's array sections.
 
 use fortdiff_tree::{Kind, Language};
+use nom::branch::alt;
+use nom::character::complete::{char, satisfy};
+use nom::combinator::{not, opt, peek, verify};
+use nom::multi::{many0_count, many1_count};
+use nom::sequence::terminated;
+use nom::{Input as _, Parser};
 
-use crate::cursor::{Cursor, Parsed};
-use crate::tokens::tokens;
+use super::arguments::call;
+use super::input::{
+    Input, NO_MATCH, Parsed, Rule, before, enclosed, name, named, nested, node, postfix, tokens, valued, word,
+};
+use crate::text::bracketed_length;
 
 /// From the loosest to the tightest.
 const LEVELS: [&[&str]; 10] = [
@@ -19,142 +28,100 @@ const LEVELS: [&[&str]; 10] = [
     &["*", "/", "%"],
 ];
 const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="];
+const PREFIXES: [&str; 8] = ["+", "-", "!", "~", "*", "&", "++", "--"];
+const MEMBERS: [&str; 2] = [".", "->"];
 
-impl<'a> Cursor<'a> {
-    fn peek_token(&self) -> &'a [u8] {
-        tokens(self.rest(), Language::C).next().map_or(b"", |token| &self.rest()[token])
-    }
+fn token(input: Input<'_>) -> Parsed<'_, &[u8]> {
+    let token = &input.text[crate::tokens::tokens(input.text, Language::C).next().ok_or(NO_MATCH)?];
+    Ok((input.take_from(token.len()), token))
+}
 
-    fn token_of(&mut self, signs: &[&str]) -> Option<&'a [u8]> {
-        let token = self.peek_token();
-        signs.iter().any(|sign| sign.as_bytes() == token).then(|| self.advance(token.len()))
-    }
+fn is_among(signs: &[&str], token: &[u8]) -> bool {
+    signs.iter().any(|sign| sign.as_bytes() == token)
+}
 
-    pub(super) fn c_expression(&mut self) -> Parsed {
-        self.nested(|cursor| {
-            let start = cursor.start();
-            cursor.c_operation(0)?;
-            if cursor.eat(b'?') {
-                cursor.c_expression()?;
-                cursor.expect(b':')?;
-                cursor.c_expression()?;
-                cursor.finish(start, Kind::CConditional);
-            } else if let Some(sign) = cursor.token_of(&ASSIGNMENTS) {
-                cursor.c_expression()?;
-                cursor.finish_as(start, Kind::CAssignment, sign);
-            }
-            Some(())
-        })
-    }
+fn sign<'a>(signs: &[&str]) -> impl Rule<'a, &'a [u8]> {
+    verify(token, |token: &[u8]| is_among(signs, token))
+}
 
-    fn c_operation(&mut self, lowest: usize) -> Parsed {
-        let start = self.start();
-        self.c_operand()?;
-        while let Some((level, sign)) =
-            (lowest..LEVELS.len()).find_map(|level| Some((level, self.token_of(LEVELS[level])?)))
-        {
-            self.c_operation(level + 1)?;
-            self.finish_as(start, Kind::Binary, sign);
-        }
-        Some(())
-    }
+pub(super) fn c_expression(input: Input) -> Parsed {
+    let branches = (char('?'), c_expression, char(':'), c_expression);
+    let conditional = postfix(input, Kind::CConditional, branches.map(|_| ""));
+    let assignment = postfix(input, Kind::CAssignment, terminated(sign(&ASSIGNMENTS), c_expression));
+    let neither = not(alt((before(b"?"), sign(&ASSIGNMENTS).map(drop))));
+    nested(terminated(|input| operation(input, 0), alt((neither, conditional, assignment)))).parse(input)
+}
 
-    fn c_operand(&mut self) -> Parsed {
-        let start = self.start();
-        if let Some(sign) = self.token_of(&["+", "-", "!", "~", "*", "&", "++", "--"]) {
-            self.nested(Self::c_operand)?;
-            return self.finish_as(start, Kind::Unary, sign);
-        }
-        if self.peek() == b'(' && self.attempt(Self::c_cast) {
-            return Some(());
-        }
-        let token = self.peek_token();
-        match *token.first()? {
-            b'(' => self
-                .within_parentheses(Self::c_expression)
-                .and_then(|()| self.finish(start, Kind::Parentheses)),
-            b'{' => self
-                .enclosed(b'{', Self::c_expression, b'}')
-                .and_then(|()| self.finish(start, Kind::CInitializers)),
-            first @ (b'0'..=b'9' | b'"' | b'\'') => {
-                self.advance(token.len());
-                let is_real = token.contains(&b'.');
-                let kind = if !first.is_ascii_digit() {
-                    Kind::CText
-                } else if is_real {
-                    Kind::Real
-                } else {
-                    Kind::Integer
-                };
-                self.finish_as(start, kind, token)
-            }
-            _ => self.name(),
-        }?;
-        loop {
-            if self.peek() == b'(' {
-                self.parenthesized(|cursor| {
-                    let is_value = cursor.attempt(|cursor| {
-                        cursor.c_expression().filter(|()| matches!(cursor.peek(), b',' | b')'))
-                    });
-                    if is_value { Some(()) } else { cursor.c_type(0) }
-                })?;
-                self.finish(start, Kind::Apply);
-            } else if self.eat(b'[') {
-                self.c_section()?;
-                self.expect(b']')?;
-                self.finish(start, Kind::CSubscript);
-            } else if let Some(sign) = self.token_of(&[".", "->"]) {
-                self.name_as(Kind::CField)?;
-                self.finish_as(start, Kind::CMember, sign);
-            } else {
-                return Some(());
-            }
-        }
+/// Binary operators from level `lowest` of [`LEVELS`] on, by precedence climbing.
+fn operation(input: Input, lowest: usize) -> Parsed {
+    let (mut rest, ()) = operand(input)?;
+    while let Ok((_, sign)) = token(rest)
+        && let Some(level) = (lowest..LEVELS.len()).find(|&level| is_among(LEVELS[level], sign))
+    {
+        let right = terminated(token, |input| operation(input, level + 1));
+        (rest, ()) = postfix(input, Kind::Binary, right).parse(rest)?;
     }
+    Ok((rest, ()))
+}
 
-    /// `(type) operand`, or OpenMP's array shaping `([n][m]) pointer`.
-    fn c_cast(&mut self) -> Parsed {
-        let start = self.start();
-        self.within_parentheses(|cursor| cursor.c_type(0))?;
-        if !matches!(self.peek(), b'(' | b'_') && !self.peek().is_ascii_alphanumeric() {
-            return None;
-        }
-        self.nested(Self::c_operand)?;
-        self.finish(start, Kind::CCast)
-    }
+fn operand(input: Input) -> Parsed {
+    let unary = valued(Kind::Unary, terminated(sign(&PREFIXES), nested(operand)));
+    // OpenMP's array shaping, `([n][m]) pointer`, is a cast too.
+    let operand_follows = peek(satisfy(|next| next.is_ascii_alphanumeric() || "(_".contains(next)));
+    let cast = node(Kind::CCast, (char('('), c_type, char(')'), operand_follows, nested(operand)));
+    alt((unary, cast, designator)).parse(input)
+}
 
-    /// A subscript, or `[lower] : [length] [: stride]`.
-    fn c_section(&mut self) -> Parsed {
-        let start = self.start();
-        let mut parts = 0;
-        loop {
-            if matches!(self.peek(), b':' | b']') {
-                self.finish(self.start(), Kind::Omitted)
-            } else {
-                self.c_expression()
-            }?;
-            parts += 1;
-            if !self.eat(b':') {
-                return if parts > 1 { self.finish(start, Kind::Range) } else { Some(()) };
-            }
-        }
-    }
+/// A primary with any calls, subscripts and members.
+fn designator(input: Input) -> Parsed {
+    let parentheses = node(Kind::Parentheses, (char('('), c_expression, char(')')));
+    let initializers = node(Kind::CInitializers, enclosed('{', c_expression, '}'));
+    let subscript = postfix(input, Kind::CSubscript, (char('['), section, char(']')).map(|_| ""));
+    let member = postfix(input, Kind::CMember, terminated(sign(&MEMBERS), named(Kind::CField, word)));
+    let selectors = many0_count(alt((call(input, argument), subscript, member)));
+    let broken_selector = alt((before(b"(["), sign(&MEMBERS).map(drop)));
+    terminated(alt((name, parentheses, initializers, literal)), (selectors, not(broken_selector)))
+        .parse(input)
+}
 
-    /// The words, stars and brackets of a type, apart from the last `spared` words.
-    pub(super) fn c_type(&mut self, spared: usize) -> Parsed {
-        let start = self.start();
-        loop {
-            let word = self.peek_word();
-            let is_last_word = !matches!(self.beyond(word.len()), [next, ..] if next.is_ascii_alphabetic() || b"_*".contains(next));
-            if !word.is_empty() && (spared == 0 || !is_last_word) {
-                self.name_as(Kind::CTypeName)?;
-            } else if self.peek() == b'[' {
-                self.tokens(self.bracketed_length(0)?);
-            } else if self.peek() == b'*' && self.at > start.at {
-                self.tokens(1);
-            } else {
-                return (self.at > start.at).then(|| self.finish(start, Kind::CType))?;
-            }
-        }
-    }
+fn literal(input: Input) -> Parsed {
+    let kind = match token(input)?.1 {
+        [b'"' | b'\'', ..] => Kind::CText,
+        number @ [b'0'..=b'9', ..] if number.contains(&b'.') => Kind::Real,
+        [b'0'..=b'9', ..] => Kind::Integer,
+        _ => return Err(NO_MATCH),
+    };
+    valued(kind, token).parse(input)
+}
+
+/// An expression, or a type as in `sizeof(int *)`.
+fn argument(input: Input) -> Parsed {
+    alt((terminated(c_expression, before(b",)")), c_type)).parse(input)
+}
+
+/// A subscript, or `[lower] : [length] [: stride]`.
+fn section(input: Input) -> Parsed {
+    let bound = || alt((node(Kind::Omitted, before(b":]")), c_expression));
+    let range = postfix(input, Kind::Range, many1_count((char(':'), bound())).map(|_| ""));
+    terminated(bound(), opt(range)).parse(input)
+}
+
+pub(super) fn c_type(input: Input) -> Parsed {
+    type_of(|input| named(Kind::CTypeName, word).parse(input)).parse(input)
+}
+
+/// A type that leaves the last word, which is the name that it declares.
+pub(super) fn c_type_before_name(input: Input) -> Parsed {
+    let more_follows = || peek(satisfy(|next| next.is_ascii_alphabetic() || "_*".contains(next)));
+    type_of(|input| terminated(named(Kind::CTypeName, word), more_follows()).parse(input)).parse(input)
+}
+
+/// Words, brackets and, after the first of those, stars.
+fn type_of<'a>(type_word: impl Fn(Input<'a>) -> Parsed<'a> + Copy) -> impl Rule<'a> {
+    let brackets = |input: Input<'a>| {
+        before(b"[").parse(input)?;
+        tokens(bracketed_length(input.text).ok_or(NO_MATCH)?).parse(input)
+    };
+    let star = terminated(before(b"*"), tokens(1));
+    node(Kind::CType, (alt((type_word, brackets)), many0_count(alt((type_word, brackets, star)))))
 }

@@ -1,164 +1,147 @@
 //! Optimization hints: Fujitsu's OCL specifiers and the other vendors' directives.
 
 use fortdiff_tree::{Family, Kind, OclArguments, Role, Value};
+use nom::branch::alt;
+use nom::character::complete::char;
+use nom::combinator::{cond, eof, opt, success};
+use nom::multi::many_till;
+use nom::sequence::{delimited, preceded, terminated};
+use nom::{Input as _, Parser};
 
-use super::parallel::rows;
-use crate::cursor::{Cursor, Dialect, Parsed};
-use crate::text::{is_name_byte, run};
-use crate::tokens::tokens;
+use super::arguments::value;
+use super::input::{Input, NO_MATCH, Parsed, named, node, postfix, remaining_tokens, tokens, valued, word};
+use super::names::candidates;
+use crate::cursor::{Cursor, Dialect};
+use crate::text::{bracketed_length, is_name_byte, run};
 
 pub(super) fn is_hint(word: &[u8]) -> bool {
-    let first_word = |kind: &Kind| kind.spec().layout.split(' ').next().unwrap_or_default().as_bytes();
-    rows(Family::Vendor, Role::Clause).iter().any(|kind| first_word(kind) == word) || word == b"loop_count"
+    candidates(word, Family::Vendor, Role::Clause)
+        .any(|(name, _)| name.split(' ').next().map(str::as_bytes) == Some(word))
 }
 
-impl Cursor<'_> {
-    /// A known hint or any other word, then its arguments as tokens.
-    pub(super) fn vendor_hint(&mut self) {
-        let start = self.start();
-        let mut known = rows(Family::Vendor, Role::Clause).iter().copied();
-        let kind = if self.keyword("loop_count") {
-            Some(Kind::HintLoopCount)
+/// A known hint or any other word, then its arguments as tokens.
+pub(super) fn vendor_hint(input: Input) -> Parsed {
+    let unknown = named(Kind::HintUnknown, terminated(word, remaining_tokens));
+    alt((known_hint, unknown, remaining_tokens)).parse(input)
+}
+
+fn known_hint<'a>(input: Input<'a>) -> Parsed<'a> {
+    let mut known = candidates(input.text, Family::Vendor, Role::Clause);
+    let (rest, (_, kind)) = input.with(|cursor| known.find(|(name, _)| cursor.keyword(name)))?;
+    // `UNROLL 4`, `UNROLL(4)` and `UNROLL=4` are one hint.
+    let integer = || valued(Kind::Integer, |input: Input<'a>| input.with(Cursor::digits));
+    let count = alt((delimited(char('('), integer(), char(')')), preceded(opt(char('=')), integer())));
+    postfix(input, kind, alt((terminated(count, eof), remaining_tokens)).map(|()| "")).parse(rest)
+}
+
+pub(super) fn ocl_specifiers(input: Input) -> Parsed {
+    (opt(scope), many_till(terminated(specifier, opt(char(','))), eof)).map(drop).parse(input)
+}
+
+/// C, and the older `*VOCL LOOP,NOVREC`, first say what the specifiers apply to.
+fn scope(input: Input) -> Parsed {
+    let scopes = ["loop", "statement", "stmt", "procedure", "global", "total"];
+    let (rest, scope) = input.with(|cursor| cursor.one_of(&scopes))?;
+    let mut comma = cond(input.dialect() != Dialect::C, char(',')).map(|_| scope);
+    if scope == "loop" {
+        Ok((comma.parse(rest)?.0, ()))
+    } else {
+        postfix(input, Kind::OclScope, comma).parse(rest)
+    }
+}
+
+/// The length of the specifier that starts a text. In C its arguments need no parentheses.
+fn specifier_length(text: &[u8], dialect: Dialect) -> usize {
+    let mut at = 0;
+    loop {
+        at += run(&text[at..], |byte| byte != b'(' && (byte != b',' || dialect == Dialect::C));
+        let rest @ [b'(', ..] = &text[at..] else { return at };
+        at += bracketed_length(rest).unwrap_or(rest.len());
+    }
+}
+
+fn specifier<'a>(input: Input<'a>) -> Parsed<'a> {
+    let beyond = input.input_len() - specifier_length(input.text, input.dialect());
+    let unread = |rest: Input| rest.input_len().saturating_sub(beyond);
+    let end = |rest: Input<'a>| if unread(rest) == 0 { Ok((rest, ())) } else { Err(NO_MATCH) };
+    let unread_tokens = |rest| tokens(unread(rest)).parse(rest);
+    let is_named = |(name, _): &(&str, Kind)| input.word().eq_ignore_ascii_case(name.as_bytes());
+    let (relation, broken) = (terminated(relation, end), node(Kind::OclError, unread_tokens));
+    match candidates(input.text, Family::Ocl, Role::Clause).find(is_named) {
+        Some((_, kind)) => {
+            let known = |input| known_specifier(input, kind, beyond);
+            alt((terminated(known, end), relation, broken)).parse(input)
+        }
+        None => {
+            alt((relation, named(Kind::OclUnknown, terminated(word, unread_tokens)), broken)).parse(input)
+        }
+    }
+}
+
+/// `beyond` is the length of the text that follows the specifier.
+fn known_specifier<'a>(input: Input<'a>, kind: Kind, beyond: usize) -> Parsed<'a> {
+    let Value::Ocl(shape) = kind.spec().value else { return Err(NO_MATCH) };
+    let (rest, _) = word(input)?;
+    let is_enclosed = rest.text.starts_with(b"(");
+    let beyond_arguments = if is_enclosed {
+        rest.input_len() + 1 - bracketed_length(rest.text).ok_or(NO_MATCH)?
+    } else if rest.input_len() <= beyond || input.dialect() == Dialect::C {
+        beyond
+    } else {
+        return Err(NO_MATCH);
+    };
+    let address = cond(shape == OclArguments::Prefetch, (value, opt(char(','))));
+    let (rest, _) = (opt(char('(')), address).parse(rest)?;
+    let written = &rest.text[..rest.input_len().saturating_sub(beyond_arguments)];
+    let spelled = |rest: Input<'a>| rest.with(|cursor| spelled_arguments(cursor, written, shape));
+    let (rest, arguments) = terminated(spelled, cond(is_enclosed, char(')'))).parse(rest)?;
+    let is_full = [&b"'full'"[..], b"\"full\""].iter().any(|full| arguments.eq_ignore_ascii_case(full));
+    if kind == Kind::OclUnroll && is_full {
+        return postfix(input, Kind::OclUnrollFull, success("")).parse(rest);
+    }
+    shape.read(&arguments).ok_or(NO_MATCH)?;
+    postfix(input, kind, success(arguments)).parse(rest)
+}
+
+/// Takes the arguments, and returns them without blanks and with their names and keys in one spelling.
+fn spelled_arguments(cursor: &mut Cursor, written: &[u8], shape: OclArguments) -> Option<Vec<u8>> {
+    if !written.is_empty() {
+        cursor.advance(written.trim_ascii_end().len());
+    }
+    let mut spelled = Vec::new();
+    for token in crate::tokens::tokens(written, cursor.language()).map(|token| &written[token]) {
+        if is_name_byte(token[0]) && spelled.last().is_some_and(|&last| is_name_byte(last)) {
+            // Only C separates arguments by blanks as well.
+            if cursor.dialect != Dialect::C {
+                return None;
+            }
+            spelled.push(b',');
+        }
+        if cursor.dialect == Dialect::C && !matches!(shape, OclArguments::Choice(..)) {
+            spelled.extend(token);
         } else {
-            known.find(|kind| self.keyword(kind.spec().layout))
-        };
-        let name = if kind.is_none() { self.word() } else { None };
-        // `UNROLL 4`, `UNROLL(4)` and `UNROLL=4` are one hint.
-        let is_count = |cursor: &mut Self| {
-            let opens = cursor.eat(b'(');
-            if !opens {
-                cursor.eat(b'=');
-            }
-            let count = cursor.start();
-            let digits = cursor.digits()?;
-            cursor.finish_as(count, Kind::Integer, digits);
-            (!opens || cursor.eat(b')')).then(|| cursor.end())?
-        };
-        if kind.is_none() || !self.attempt(is_count) {
-            self.remaining_tokens();
-        }
-        match (kind, name) {
-            (Some(kind), _) => self.finish(start, kind),
-            (None, Some(name)) => self.finish_named(start, Kind::HintUnknown, name),
-            (None, None) => None,
-        };
-    }
-
-    pub(super) fn ocl_specifiers(&mut self) {
-        // C, and the older `*VOCL LOOP,NOVREC`, first say what the specifiers apply to.
-        let scope = self.start();
-        if let Some(word) = self.one_of(&["loop", "statement", "stmt", "procedure", "global", "total"]) {
-            if self.dialect != Dialect::C && !self.eat(b',') {
-                self.rewind(scope);
-            } else if word != "loop" {
-                self.finish_as(scope, Kind::OclScope, word);
-            }
-        }
-        while !self.at_end() {
-            self.ocl_specifier();
-            self.eat(b',');
+            cursor.macros.spell(token, &mut spelled);
         }
     }
-
-    /// The length of the specifier that starts here. In C its arguments need no parentheses.
-    fn specifier_length(&self) -> usize {
-        let mut at = 0;
-        loop {
-            at +=
-                run(&self.rest()[at..], |byte| byte != b'(' && (byte != b',' || self.dialect == Dialect::C));
-            match self.peek_at(at) {
-                b'(' => at += self.bracketed_length(at).unwrap_or(self.rest().len() - at),
-                _ => return at,
-            }
-        }
+    if matches!(shape, OclArguments::Keyed(_) | OclArguments::Prefetch) {
+        let mut pairs: Vec<&[u8]> = spelled.split(|&byte| byte == b',').collect();
+        pairs.sort_by_key(|pair| std::cmp::Reverse(pair.starts_with(b"l2")));
+        return Some(pairs.join(&b','));
     }
+    Some(spelled)
+}
 
-    fn ocl_specifier(&mut self) {
-        let (start, length) = (self.start(), self.specifier_length());
-        let (end, word) = (self.at + length, self.peek_word());
-        let known = rows(Family::Ocl, Role::Clause)
-            .iter()
-            .find(|kind| word.eq_ignore_ascii_case(kind.spec().layout.as_bytes()));
-        let is_whole = |cursor: &Self| cursor.at >= end;
-        if known.is_some_and(|&kind| {
-            self.attempt(|cursor| cursor.known_specifier(kind, end).filter(|()| is_whole(cursor)))
-        }) || self.attempt(|cursor| cursor.relation().filter(|()| is_whole(cursor)))
-        {
-            return;
-        }
-        if known.is_some() || word.is_empty() {
-            self.tokens(length);
-            self.finish(start, Kind::OclError);
-        } else {
-            self.word();
-            self.tokens(end.saturating_sub(self.at));
-            self.finish_named(start, Kind::OclUnknown, word);
-        }
-    }
-
-    fn known_specifier(&mut self, kind: Kind, end: usize) -> Parsed {
-        let start = self.start();
-        let Value::Ocl(shape) = kind.spec().value else { return None };
-        self.word()?;
-        let close = if self.peek() == b'(' { Some(self.at + self.bracketed_length(0)? - 1) } else { None };
-        if close.is_none() && self.at < end && self.dialect != Dialect::C {
-            return None;
-        }
-        self.eat(b'(');
-        if shape == OclArguments::Prefetch {
-            self.value()?;
-            self.eat(b',');
-        }
-        let written = self.rest().get(..close.unwrap_or(end).saturating_sub(self.at))?;
-        let arguments = self.spelled_arguments(written, shape)?;
-        if !written.is_empty() {
-            self.advance(written.trim_ascii_end().len());
-        }
-        if close.is_some() {
-            self.expect(b')')?;
-        }
-        if kind == Kind::OclUnroll
-            && [&b"'full'"[..], b"\"full\""].iter().any(|full| arguments.eq_ignore_ascii_case(full))
-        {
-            return self.finish(start, Kind::OclUnrollFull);
-        }
-        shape.read(&arguments)?;
-        self.finish_as(start, kind, arguments)
-    }
-
-    /// The arguments without blanks, and with their names and keys in one spelling.
-    fn spelled_arguments(&self, written: &[u8], shape: OclArguments) -> Option<Vec<u8>> {
-        let mut spelled = Vec::new();
-        for token in tokens(written, self.language()).map(|token| &written[token]) {
-            if is_name_byte(token[0]) && spelled.last().is_some_and(|&last| is_name_byte(last)) {
-                // C separates arguments by blanks as well.
-                (self.dialect == Dialect::C).then(|| spelled.push(b','))?;
-            }
-            if self.dialect == Dialect::C && !matches!(shape, OclArguments::Choice(..)) {
-                spelled.extend(token);
-            } else {
-                self.macros.spell(token, &mut spelled);
-            }
-        }
-        if matches!(shape, OclArguments::Keyed(_) | OclArguments::Prefetch) {
-            let mut pairs: Vec<&[u8]> = spelled.split(|&byte| byte == b',').collect();
-            pairs.sort_by_key(|pair| std::cmp::Reverse(pair.starts_with(b"l2")));
-            return Some(pairs.join(&b','));
-        }
-        Some(spelled)
-    }
-
-    /// `left .op. right`, which the programmer asserts.
-    fn relation(&mut self) -> Parsed {
-        self.value()?;
-        let comparison = self.draft.last();
-        let label = self.draft.label(comparison);
+/// `left .op. right`, which the programmer asserts.
+fn relation(input: Input) -> Parsed {
+    value(input)?.0.with(|Cursor { draft, .. }| {
+        let comparison = draft.last();
+        let label = draft.label(comparison);
         let sign = if label.value == b"!=" { b"/=".to_vec() } else { label.value.to_vec() };
         if label.kind != Kind::Binary || OclArguments::Relation.read(&sign).is_none() {
             return None;
         }
-        self.draft.set_kind(comparison, Kind::OclRelOp);
-        self.draft.set_value(comparison, &sign);
+        draft.set_kind(comparison, Kind::OclRelOp);
+        draft.set_value(comparison, &sign);
         Some(())
-    }
+    })
 }

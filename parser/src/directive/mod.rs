@@ -5,13 +5,15 @@ mod arguments;
 mod c_expressions;
 mod clauses;
 mod hints;
-mod parallel;
+mod input;
+mod names;
+mod order;
 mod sentinel;
 
 use fortdiff_tree::{Draft, DraftId, Family, Governs, Kind, Label, Span};
 
-use crate::cursor::{Cursor, Dialect};
-pub(crate) use clauses::with_clauses_of;
+use crate::cursor::{Cursor, Dialect, Parsed};
+pub(crate) use order::{sort_set, with_clauses_of};
 pub(crate) use sentinel::Sentinel;
 
 impl Cursor<'_> {
@@ -21,20 +23,21 @@ impl Cursor<'_> {
         let (kind, value) = match sentinel {
             Sentinel::OpenMp | Sentinel::OpenAcc => {
                 let family = if sentinel == Sentinel::OpenMp { Family::OpenMp } else { Family::OpenAcc };
-                self.parallel_directive(family).filter(|_| well_formed && self.at_end()).unwrap_or_else(
-                    || {
+                match self.parse(|input| clauses::directive(input, family)) {
+                    Some(label) if well_formed && self.at_end() => label,
+                    _ => {
                         self.rewind(start);
                         self.remaining_tokens();
                         (Kind::DirectiveError, family_word(family).into())
-                    },
-                )
+                    }
+                }
             }
             Sentinel::Ocl => {
-                self.ocl_specifiers();
+                self.parse(hints::ocl_specifiers);
                 (Kind::OclDirective, Vec::new())
             }
             Sentinel::Vendor(vendor) => {
-                self.vendor_hint();
+                self.parse(hints::vendor_hint);
                 (Kind::VendorDirective, vendor.name().into())
             }
             Sentinel::Other => {
@@ -47,6 +50,11 @@ impl Cursor<'_> {
         };
         let span = Span { start: origin, end: self.span_since(start).end.max(origin + 1) };
         self.draft.wrap(start.mark, kind, &value, span)
+    }
+
+    /// DO CONCURRENT's REDUCE has the operators of a reduction clause.
+    pub(crate) fn reduction_operator(&mut self) -> Parsed {
+        self.parse(arguments::reduction_operator)
     }
 }
 

@@ -206,7 +206,7 @@ impl Cursor<'_> {
         }
         let names = self.draft.mark();
         if word == "default" { self.word_of(&["none"]) } else { self.list(Self::name) }?;
-        self.sort_set(names);
+        crate::directive::sort_set(self.draft, names);
         self.expect(b')')?;
         if word == "reduce" {
             self.finish(start, Kind::Reduce)
