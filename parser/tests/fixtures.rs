@@ -177,6 +177,12 @@ fn input_past_a_limit_is_refused() {
             try_read("a.f90", format!("\nx = {}", nested("(", ")", MAX_NESTING + 1))).err(),
             Some(Error::TooDeep { line: 2 })
         );
+        let pragma = |depth| format!("#pragma omp flush(a) if({})\n", nested("a[(", ")]", depth / 2));
+        assert!(try_read("a.c", pragma(MAX_NESTING - 4)).is_ok());
+        assert!(try_read("a.c", pragma(MAX_NESTING + 2)).is_err());
+        let variants =
+            format!("!$omp metadirective {}", nested("otherwise(metadirective ", ")", MAX_NESTING + 1));
+        assert_eq!(try_read("a.f90", variants).err(), Some(Error::TooDeep { line: 1 }));
         assert!(matches!(try_read("a.f90", "do\n".repeat(MAX_NESTING + 1)), Err(Error::TooDeep { .. })));
         assert!(matches!(
             try_read("a.c", format!("int x = {};", nested("(", ")", MAX_NESTING + 1))),

@@ -1,7 +1,7 @@
 //! What every report for people says beside a verdict.
 
 use fortdiff_diff::{Disclosure, Op, counted};
-use fortdiff_results::{CodeDiff, Content, FileDiff, Looks, Verdict, looks};
+use fortdiff_results::{CodeDiff, Content, CosmeticDifference, FileDiff, Verdict, cosmetic_difference};
 use fortdiff_tree::{Kind, physical_lines};
 
 pub(crate) fn title(diff: &FileDiff) -> String {
@@ -60,21 +60,21 @@ pub(crate) fn remarks(diff: &FileDiff, disclosure: Disclosure) -> Vec<String> {
 fn cosmetic_remark(code: &CodeDiff, disclosure: Disclosure) -> String {
     let comments = code.comments.reveal(disclosure).len();
     let comments = (comments > 0).then(|| counted(comments, "comment line"));
-    let looks = match looks(&code.old, &code.new) {
-        Looks::Form(from, to) => Some(format!(
+    let difference = match cosmetic_difference(&code.old, &code.new) {
+        CosmeticDifference::Form(from, to) => Some(format!(
             "{} to {} form, {}",
             from.name(),
             to.name(),
             counted(code.new.lines().count(), "line")
         )),
-        Looks::Same if comments.is_some() => None,
-        Looks::Same => Some("comments or blank lines".to_owned()),
-        Looks::LineEnds => Some("line ends or byte order mark".to_owned()),
-        Looks::Layout => Some("layout".to_owned()),
-        Looks::LetterCase => Some("letter case".to_owned()),
-        Looks::Spelling => Some("spelling of tokens or statements".to_owned()),
+        CosmeticDifference::Same if comments.is_some() => None,
+        CosmeticDifference::Same => Some("comments or blank lines".to_owned()),
+        CosmeticDifference::LineEnds => Some("line ends or byte order mark".to_owned()),
+        CosmeticDifference::Layout => Some("layout".to_owned()),
+        CosmeticDifference::LetterCase => Some("letter case".to_owned()),
+        CosmeticDifference::Spelling => Some("spelling of tokens or statements".to_owned()),
     };
-    looks.into_iter().chain(comments).collect::<Vec<_>>().join(", ")
+    difference.into_iter().chain(comments).collect::<Vec<_>>().join(", ")
 }
 
 /// What stopped the proof for a file, unless it is shown with one of the file's units.

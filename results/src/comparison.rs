@@ -1,5 +1,6 @@
 //! The result of comparing files, as every report and export reads it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fortdiff_diff::{
@@ -17,7 +18,7 @@ pub struct FileDiff {
     pub new_path: Option<String>,
     pub verdict: Verdict,
     pub content: Content,
-    /// A change beside the content, such as a new file mode.
+    /// A change to something other than the content, such as a new file mode.
     pub note: Option<String>,
 }
 
@@ -79,6 +80,7 @@ pub struct Departure {
     pub old: NodeId,
 }
 
+/// Where an edit, a named change or a finding is in the source.
 #[derive(Clone, Copy, Debug)]
 pub struct Place<'a> {
     pub document: &'a Document,
@@ -88,7 +90,7 @@ pub struct Place<'a> {
     pub path: Option<&'a str>,
 }
 
-/// An edit as a reader is told it, with a move between files as one move.
+/// An edit as reports list it: a move between files is one move, not a deletion and an insertion.
 #[derive(Clone, Copy, Debug)]
 pub struct EditView<'a> {
     pub op: Op,
@@ -150,7 +152,7 @@ impl CodeDiff {
         Self { old, new, diff, comments, changes, explanation, arrivals, departures }
     }
 
-    /// The verdict on two files whose bytes may or may not be equal.
+    /// The verdict on the two whole files.
     pub fn verdict(&self) -> Verdict {
         if !self.diff.edits.is_empty() {
             self.verdict_on(self.old.tree.root(), self.new.tree.root())
@@ -168,6 +170,8 @@ impl CodeDiff {
     }
 
     pub fn edits(&self) -> Vec<EditView<'_>> {
+        let departed: BTreeSet<NodeId> = self.departures.iter().map(|it| it.old).collect();
+        let arrived: BTreeSet<NodeId> = self.arrivals.iter().map(|it| it.new).collect();
         let mut views = Vec::new();
         for edit in self.diff.listed() {
             let place = |document, id| {
@@ -178,8 +182,8 @@ impl CodeDiff {
             let (old, new) =
                 (edit.old.map(|id| place(&self.old, id)), edit.new.map(|id| place(&self.new, id)));
             let elsewhere = match (edit.op, old, new) {
-                (Op::Delete, Some(old), _) => nodes_within(old.node, self.departures.iter().map(|it| it.old)),
-                (Op::Insert, _, Some(new)) => nodes_within(new.node, self.arrivals.iter().map(|it| it.new)),
+                (Op::Delete, Some(old), _) => nodes_within(old.node, &departed),
+                (Op::Insert, _, Some(new)) => nodes_within(new.node, &arrived),
                 _ => 0,
             };
             if elsewhere < edit.nodes {
@@ -205,7 +209,7 @@ impl CodeDiff {
         self.changes.iter().chain(self.explanation.changes.reveal(disclosure))
     }
 
-    /// Each named change with its place, which is in the new version if it can be.
+    /// Each named change with its place: in the new version, unless only the old one has its node.
     pub fn all_changes(&self, disclosure: Disclosure) -> Vec<(&Change, Place<'_>)> {
         let own = self.own_changes(disclosure).map(|change| match change.new {
             Some(id) => (change, Place::of(&self.new, id, None)),
@@ -237,15 +241,20 @@ impl CodeDiff {
         self.explanation.proofs.obstacle(0, 0, disclosure)
     }
 
-    /// Replaces "added" or "removed" in the named changes by where the procedure came from or went.
-    pub fn name_relocation(&mut self, old: Option<NodeId>, new: Option<NodeId>, summary: String) {
-        let is_superseded = |change: &Change| {
-            change.kind == ChangeKind::Declaration && (change.old, change.new) == (old, new)
-        };
-        let change = Change { kind: ChangeKind::Move, old, new, summary, breaks_calls: false };
-        match self.changes.iter().position(is_superseded) {
-            Some(index) => self.changes[index] = change,
-            None => self.changes.push(change),
+    /// Adds the named changes for procedures that moved between files. Each takes the place of the
+    /// change that calls its procedure added or removed.
+    pub fn name_relocations(&mut self, relocations: Vec<Change>) {
+        let mut declarations = BTreeMap::new();
+        for (index, change) in self.changes.iter().enumerate() {
+            if change.kind == ChangeKind::Declaration {
+                declarations.entry((change.old, change.new)).or_insert(index);
+            }
+        }
+        for relocation in relocations {
+            match declarations.remove(&(relocation.old, relocation.new)) {
+                Some(index) => self.changes[index] = relocation,
+                None => self.changes.push(relocation),
+            }
         }
     }
 
@@ -280,7 +289,7 @@ impl CodeDiff {
 }
 
 impl UnitDiff<'_> {
-    /// Such as `m::step`, as the unit is called now if it is still there.
+    /// Such as `m::step`. A removed unit has its old path, and any other its new one.
     pub fn path(self, code: &CodeDiff, phrasing: Phrasing) -> String {
         let unit = self.new.map(|new| (&code.new, new)).or(self.old.map(|old| (&code.old, old)));
         unit.map(|(document, unit)| phrasing.unit_path(document, unit)).unwrap_or_default()
@@ -295,7 +304,7 @@ impl<'a> Place<'a> {
 }
 
 /// A name keeps its letter case in the tree only while a cpp line mentions it, so an edit to that
-/// line relabels names that nobody touched.
+/// line relabels names whose text is unchanged. Those edits become implied, unless there are no others.
 fn imply_respellings(old: &Document, new: &Document, diff: &mut Diff) {
     fn written<'a>(document: &'a Document, node: Node) -> Vec<&'a [u8]> {
         let words = document.text(node.span()).split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
@@ -314,7 +323,7 @@ fn imply_respellings(old: &Document, new: &Document, diff: &mut Diff) {
     }
 }
 
-/// The size of those subtrees that lie in this one.
-fn nodes_within(root: Node, subtrees: impl Iterator<Item = NodeId>) -> u32 {
-    subtrees.filter(|&id| root.contains(id)).map(|id| root.tree().node(id).size()).sum()
+/// The total size of the `subtrees` that lie under `root`.
+fn nodes_within(root: Node, subtrees: &BTreeSet<NodeId>) -> u32 {
+    subtrees.range(root.id()..root.end()).map(|&id| root.tree().node(id).size()).sum()
 }

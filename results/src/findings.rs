@@ -55,9 +55,9 @@ pub struct Finding {
     pub node: NodeId,
     pub line: usize,
     pub message: Sensitive,
-    /// Concrete iterations or values that show it.
+    /// Concrete iterations or values for which the problem occurs.
     pub witness: Sensitive<Option<String>>,
-    /// Generated code that shows it, in whole lines.
+    /// Generated code that illustrates the problem, in whole lines.
     pub listing: Sensitive<Option<String>>,
     pub help: Sensitive<Option<String>>,
     pub fix: Sensitive<Option<Fix>>,
@@ -78,7 +78,7 @@ impl Finding {
     pub fn fingerprint(&self, disclosure: Disclosure) -> String {
         format!("{:016x}", self.fingerprint.get(disclosure).unwrap_or(&self.ordinal))
     }
-    /// Whether it is an error or a warning that still stands.
+    /// Whether it is an error or a warning that the change did not fix.
     pub fn is_alarm(&self) -> bool {
         self.severity > Severity::Note && self.state != Some(State::Fixed)
     }
@@ -92,7 +92,7 @@ pub struct Fix {
     pub text: String,
 }
 
-/// A small corner of an iteration space. A point is `[x, y]`, and `y` is 0 for one loop.
+/// A small part of an iteration space, for drawing. A point is `[x, y]`, and `y` is 0 for one loop.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Picture {
     /// The names of one or two loop indices, `x` first.
@@ -107,19 +107,21 @@ pub struct Picture {
     pub gained: Vec<[i64; 2]>,
 }
 
-/// The outcome of trying to prove two versions of a unit alike.
+/// The outcome of trying to prove two versions of a unit equivalent.
 #[derive(Clone, Debug)]
 pub struct Proof {
     pub old: NodeId,
     pub new: NodeId,
     pub verdict: Verdict,
-    /// What stopped the proof, where that is more than "the code differs".
+    /// What stopped the proof, if there is a more specific reason than that the code differs.
     pub obstacle: Option<String>,
 }
 
 /// The verdict and the obstacle of each proof, by its old and its new node.
 #[derive(Clone, Debug, Default)]
-pub struct Proofs(IndexMap<(NodeId, NodeId), (Verdict, Sensitive<Option<String>>)>);
+pub struct Proofs(IndexMap<(NodeId, NodeId), Outcome>);
+
+type Outcome = (Verdict, Sensitive<Option<String>>);
 
 impl From<Vec<Proof>> for Proofs {
     fn from(proofs: Vec<Proof>) -> Self {
@@ -151,7 +153,7 @@ impl Proofs {
 pub struct Explanation {
     /// In the order of their lines.
     pub findings: Vec<Finding>,
-    /// The file's roots have one too.
+    /// One for each edited unit, and one for the whole file.
     pub proofs: Proofs,
     /// The named changes that only the analyses can see.
     pub changes: Sensitive<Vec<Change>>,

@@ -4,14 +4,16 @@
 //! fortdiff and has no stable interface.
 
 mod comparison;
+mod cosmetic;
 mod findings;
 mod sensitive;
 mod survey;
 mod verdict;
 
 pub use comparison::{Arrival, CodeDiff, Commit, Content, Departure, EditView, FileDiff, Place, UnitDiff};
+pub use cosmetic::{CosmeticDifference, cosmetic_difference};
 pub use findings::{Explanation, Finding, Fix, Picture, Proof, Proofs, Rule, Severity, State};
 pub use fortdiff_diff::Disclosure;
 pub use sensitive::{DistanceVector, Sensitive, UnitPath};
 pub use survey::{Dependence, LoopSummary, Parallelism, Region, Survey, TransferSummary};
-pub use verdict::{Looks, Verdict, looks};
+pub use verdict::Verdict;

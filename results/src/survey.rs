@@ -10,7 +10,7 @@ pub struct Survey {
     pub findings: Vec<Finding>,
     pub loops: Vec<LoopSummary>,
     pub transfers: Vec<TransferSummary>,
-    /// On request, with the unit of each.
+    /// With `--control-tree`, each unit's path and its tree.
     pub control_trees: Sensitive<Vec<(String, Region)>>,
 }
 
@@ -37,14 +37,14 @@ pub struct LoopSummary {
     pub depth: usize,
     pub index: Sensitive<Option<String>>,
     pub parallelism: Parallelism,
-    /// What keeps it from being parallel, or from being known to be.
+    /// Why it is sequential, or why that is unknown.
     pub obstacle: Sensitive<Option<String>>,
     pub private: Vec<Sensitive>,
     /// Each as its operator and its variable.
     pub reductions: Vec<(&'static str, Sensitive)>,
-    /// Those that this loop carries.
+    /// The dependences that this loop carries.
     pub dependences: Vec<Dependence>,
-    /// On request, the nest that its directives ask for.
+    /// With `--expand`, the loop nest that results from its transformation directives.
     pub expansion: Sensitive<Option<String>>,
 }
 
@@ -56,7 +56,7 @@ pub struct Dependence {
     pub source_line: usize,
     pub sink_line: usize,
     pub vector: DistanceVector,
-    /// Otherwise it depends on values that are not known.
+    /// False if it exists only for some values that the analysis does not know.
     pub is_certain: bool,
 }
 
@@ -82,7 +82,7 @@ pub struct Region {
     pub first_line: usize,
     pub last_line: usize,
     pub has_barrier: bool,
-    /// The variables that it names and that the procedure may read from its start on, or after its end.
+    /// Of the variables that it refers to, those that are live on entry, and those that are live on exit.
     pub live_in: Vec<String>,
     pub live_out: Vec<String>,
     pub parts: Vec<Region>,

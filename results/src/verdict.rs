@@ -1,6 +1,6 @@
 //! What a comparison promises about two versions.
 
-use fortdiff_tree::{Document, Form, Kind, Label, Node, NodeId, Role, physical_lines};
+use fortdiff_tree::{Kind, Label, Node, NodeId, Role};
 
 /// From the strongest promise to none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,7 +31,8 @@ impl Verdict {
     }
 }
 
-/// Each directive's hash, and the code that it starts and ends at, so that a directive that moves counts.
+/// Each directive's hash, its ancestors' labels and the number of statements before it, so that moving
+/// a directive counts as a change.
 fn directives(root: Node) -> impl Iterator<Item = (u64, Vec<u64>, usize)> {
     let mut statements = 0;
     root.subtree().filter_map(move |node| {
@@ -42,13 +43,13 @@ fn directives(root: Node) -> impl Iterator<Item = (u64, Vec<u64>, usize)> {
     })
 }
 
-/// Whether anything under a node is more than a directive, or than a conditional around directives.
+/// Whether a node's body has any statement other than directives and cpp conditionals.
 fn holds_code(node: Node) -> bool {
-    let is_frame = |node: Node| {
+    let is_directive_or_cpp = |node: Node| {
         matches!(node.kind(), Kind::CppConditional | Kind::CppBranch | Kind::CppElse)
             || node.kind().is_directive()
     };
-    node.body().any(|child| !is_frame(child) || holds_code(child))
+    node.body().any(|child| !is_directive_or_cpp(child) || holds_code(child))
 }
 
 /// The labels of a subtree with their depths, as if it had no directives.
@@ -75,69 +76,4 @@ fn code(root: Node<'_>) -> impl Iterator<Item = (Label<'_>, usize)> {
         }
         None
     })
-}
-
-/// The most that the code of two files with the same tree differs in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Looks {
-    /// Only comments or blank lines differ.
-    Same,
-    LineEnds,
-    Layout,
-    LetterCase,
-    /// Another way to write a token or a statement, such as `.eq.` or a labelled DO.
-    Spelling,
-    Form(Form, Form),
-}
-
-pub fn looks(old: &Document, new: &Document) -> Looks {
-    if let (Some(from), Some(to)) = (old.form, new.form)
-        && from.name() != to.name()
-    {
-        return Looks::Form(from, to);
-    }
-    fn lines(document: &Document) -> impl Iterator<Item = &[u8]> {
-        physical_lines(&document.source).map(|line| document.text(line))
-    }
-    let (old_lines, new_lines) = (code_lines(old), code_lines(new));
-    let (old_signs, new_signs) = (signs(old, &old_lines), signs(new, &new_lines));
-    if lines(old).eq(lines(new)) {
-        Looks::LineEnds
-    } else if old_lines == new_lines {
-        Looks::Same
-    } else if old_signs == new_signs {
-        Looks::Layout
-    } else if old_signs.eq_ignore_ascii_case(&new_signs) {
-        Looks::LetterCase
-    } else {
-        Looks::Spelling
-    }
-}
-
-/// The lines that have code, each up to its first comment.
-fn code_lines(document: &Document) -> Vec<&[u8]> {
-    let mut comments = document.comments.iter().peekable();
-    let code = physical_lines(&document.source).map(|mut line| {
-        let end = line.end;
-        while let Some(comment) = comments.next_if(|comment| comment.start < end) {
-            line.end = line.end.min(comment.start).max(line.start);
-        }
-        document.text(line).trim_ascii_end()
-    });
-    code.filter(|line| !line.is_empty()).collect()
-}
-
-/// The code without blanks and continuation marks.
-fn signs(document: &Document, lines: &[&[u8]]) -> Vec<u8> {
-    let is_fixed = matches!(document.form, Some(Form::Fixed { .. }));
-    let is_mark = |line: &[u8], column: usize| is_fixed && column == 5 && line.starts_with(b"     ");
-    let mut signs = Vec::with_capacity(document.source.len() / 2);
-    for line in lines {
-        let kept = line
-            .iter()
-            .enumerate()
-            .filter(|&(column, byte)| !b" \t&;\\".contains(byte) && !is_mark(line, column));
-        signs.extend(kept.map(|(_, byte)| byte));
-    }
-    signs
 }

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use fortdiff_diff::sequence::pairs_in_turn;
-use fortdiff_diff::{Fingerprint, Op, pair_similar, unit_word};
+use fortdiff_diff::{Change, ChangeKind, Fingerprint, Op, pair_similar, unit_word};
 use fortdiff_results::{Arrival, CodeDiff, Content, Departure, FileDiff};
 use fortdiff_tree::{Kind, Node, NodeId};
 use rayon::prelude::*;
@@ -56,23 +56,28 @@ fn code_mut(file: &mut FileDiff) -> Option<&mut CodeDiff> {
 
 impl Engine {
     pub(super) fn relocate_procedures(&self, files: &mut [FileDiff]) {
+        let mut moves: Vec<Vec<Change>> = vec![Vec::new(); files.len()];
+        let named = |old, new, summary| Change { kind: ChangeKind::Move, old, new, summary, breaks_calls: false };
         for ((from, old), (to, new), code) in self.find_relocations(files) {
             let (source, target) =
                 (files[from].old_path.clone().unwrap_or_default(), files[to].path().to_owned());
             let unit = code.new.tree.node(new);
             let what = format!("{} `{}`", unit_word(unit), self.phrasing().name(&code.new, unit));
             if let Some(origin) = code_mut(&mut files[from]) {
-                origin.name_relocation(Some(old), None, format!("{what} moved to {target}"));
+                moves[from].push(named(Some(old), None, format!("{what} moved to {target}")));
                 origin.departures.push(Departure { to: target, old });
             }
             if let Some(destination) = code_mut(&mut files[to]) {
                 let unchanged = if code.diff.edits.is_empty() { ", unchanged" } else { "" };
-                destination.name_relocation(
-                    None,
-                    Some(new),
-                    format!("{what} moved from {source}{unchanged}"),
-                );
+                moves[to].push(named(None, Some(new), format!("{what} moved from {source}{unchanged}")));
                 destination.arrivals.push(Arrival { from: source, old, new, code });
+            }
+        }
+        for (file, moves) in files.iter_mut().zip(moves) {
+            if !moves.is_empty()
+                && let Some(code) = code_mut(file)
+            {
+                code.name_relocations(moves);
             }
         }
     }

@@ -67,7 +67,7 @@ pub(crate) fn name_of(label: Label<'_>) -> &[u8] {
     if label.value.is_empty() { label.kind.spec().layout.as_bytes() } else { label.value }
 }
 
-/// What an END directive is called that closes this one, such as `omp parallel do`.
+/// The name of the END directive that closes this one, such as `omp parallel do`.
 pub(crate) fn end_name(label: Label) -> Option<Vec<u8>> {
     let family =
         label.kind.spec().family.filter(|family| matches!(family, Family::OpenMp | Family::OpenAcc))?;

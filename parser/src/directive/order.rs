@@ -52,7 +52,7 @@ pub(super) fn normalize(draft: &mut Draft, mark: Mark) {
     draft.discard(mark, end);
 }
 
-/// Drafts one clause with the variables of all these. Its span is that of the first one written.
+/// Drafts one clause with the variables of all `clauses`, and the span of the first in the source.
 fn join(draft: &mut Draft, clauses: &[DraftId]) {
     let (modifiers, variables): (Vec<DraftId>, Vec<DraftId>) = clauses
         .iter()
@@ -71,7 +71,7 @@ fn join(draft: &mut Draft, clauses: &[DraftId]) {
     draft.wrap(start, draft.kind(clauses[0]), b"", span);
 }
 
-/// The directive with the clauses of its END directive, such as `nowait`, among its own.
+/// A copy of a directive that also has the clauses of its END directive, such as `nowait`.
 pub(crate) fn with_clauses_of(draft: &mut Draft, directive: DraftId, end: DraftId) -> DraftId {
     let late = draft.children(end);
     if late.is_empty() {

@@ -16,13 +16,13 @@ pub(crate) enum Sentinel {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Vendor(u8);
 
-/// What follows the comment character. `@process` has none, and the last four are C's.
+/// Each vendor's sentinel without its comment character, which `@process` lacks. The last four are C pragmas.
 const VENDORS: [&str; 21] = [
     "dir$", "dec$", "gcc$", "nec$", "$nec", "cdir$", "cdir", "vdir", "ibm*", "$cuf", "pgi$", "ms$", "fpp$",
     "vd$", "cmic$", "hpf$", "@process", "", "GCC", "_CRI", "_NEC",
 ];
 const FORTRAN_VENDORS: usize = 16;
-/// `$Id: ... $` and its kin are comments that version control rewrites.
+/// `$Id: ... $` and the like are comments that version control rewrites.
 const REVISION_KEYWORDS: [&str; 9] =
     ["Id", "Header", "Log", "Revision", "Date", "Author", "Source", "Name", "RCSfile"];
 
@@ -59,7 +59,7 @@ impl Sentinel {
             starts_with_ignoring_case(text, word) && (word.ends_with(['$', '*']) || ends_at(word.len()))
         };
         for (word, sentinel) in [("$omp", Self::OpenMp), ("$acc", Self::OpenAcc)] {
-            // Column 6 of fixed form may hold any character, but `!$ompx` is the vendors' family.
+            // Column 6 of fixed form may hold any character, but `!$ompx` starts a vendor extension.
             let mark = text.get(word.len()).copied().unwrap_or(b' ');
             if starts_with_ignoring_case(text, word) && (!mark.is_ascii_alphabetic() || line[0] != b'!') {
                 return Some((sentinel, 5));
@@ -84,7 +84,7 @@ impl Sentinel {
         (word.first()?.is_ascii_alphabetic() && !is_revision).then_some((Self::Other, 2))
     }
 
-    /// Whether fixed form's rules for column 6, blanks and line length apply behind it.
+    /// Whether fixed form's rules for column 6, blanks and line length apply to the rest of the line.
     pub fn has_fixed_columns(self) -> bool {
         matches!(self, Self::OpenMp | Self::OpenAcc)
     }

@@ -8,7 +8,7 @@ use crate::view::{Mark, Side};
 
 /// In the order of `COLOURS` in the script.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Colour {
+pub(super) enum Colour {
     Plain,
     Keyword,
     Number,
@@ -37,12 +37,12 @@ pub(super) struct Cell(String, Vec<u32>);
 pub(super) struct Palette<'a> {
     side: &'a Side<'a>,
     /// One for each byte; none for a file that is not code.
-    colours: Vec<Colour>,
+    colours: &'a [Colour],
 }
 
 impl<'a> Palette<'a> {
-    pub fn new(side: &'a Side<'a>, document: Option<&Document>) -> Self {
-        Self { side, colours: document.map(colours).unwrap_or_default() }
+    pub fn new(side: &'a Side<'a>, colours: &'a [Colour]) -> Self {
+        Self { side, colours }
     }
 
     pub fn cell(&self, line: u32) -> Cell {
@@ -76,7 +76,7 @@ impl<'a> Palette<'a> {
     }
 }
 
-fn colours(document: &Document) -> Vec<Colour> {
+pub(super) fn colours(document: &Document) -> Vec<Colour> {
     let mut colours = vec![Colour::Plain; document.source.len()];
     let mut paint =
         |span: Span, colour| colours.get_mut(span.range()).into_iter().for_each(|it| it.fill(colour));

@@ -1,14 +1,18 @@
 //! A report as one HTML page that needs no network.
 
 mod colours;
+mod moves;
 mod picture;
 mod source;
 
+use colours::{Colour, colours};
 use fortdiff_diff::{Phrasing, counted};
 use fortdiff_results::{CodeDiff, Content, FileDiff, Verdict};
-use fortdiff_tree::{Document, Lines, NodeId};
+use fortdiff_tree::Lines;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use source::{Source, note_id};
+use moves::MoveLinks;
+use rustc_hash::FxHashMap;
+use source::Source;
 
 use crate::remarks::{file_obstacle, promise, remarks, title, verdict_counts, warnings};
 use crate::terminal::printable;
@@ -68,14 +72,15 @@ pub fn comparison(files: &[FileDiff], options: Options) -> String {
         _ => 0,
     };
     let reach = reach(files.iter().map(bytes).sum());
+    let move_links = moves::links(files);
     let entry = |(index, file): (usize, &FileDiff)| {
         let tally = Tally::of_files(std::slice::from_ref(file));
         let body = match &file.content {
-            Content::Code(code) => code_body(files, index, code, options, reach),
+            Content::Code(code) => code_body(&move_links, index, code, options, reach),
             Content::Text { old, new } => {
                 let (old_lines, new_lines) = (Lines::new(old), Lines::new(new));
                 let view = View::of_text((old, &old_lines), (new, &new_lines), options.context);
-                Source::new(&view, [None, None], file_id(index), reach, options.phrasing.disclosure).render()
+                Source::new(&view, [&[], &[]], file_id(index), reach, options.phrasing.disclosure).render()
             }
             Content::Failed(reason) => html! { p.obstacle { (printable(reason)) } },
             Content::Same(_) | Content::Opaque(_) => html! {},
@@ -111,7 +116,7 @@ pub fn analysis(files: &[Checked], options: Options) -> String {
         let view = View::of_checked(file, options.context, options.phrasing.disclosure);
         let body = Source::new(
             &view,
-            [None, Some(file.document)],
+            [&[], &colours(file.document)],
             file_id(index),
             reach,
             options.phrasing.disclosure,
@@ -126,37 +131,24 @@ pub fn analysis(files: &[Checked], options: Options) -> String {
     page("analysis", &headline, &[], Tally::of(files.iter().flat_map(|file| file.findings)), &entries)
 }
 
-/// The id of the note at the other end of a procedure's move between files.
-fn far_end(
-    files: &[FileDiff],
-    own: usize,
+fn code_body(
+    move_links: &MoveLinks,
+    index: usize,
     code: &CodeDiff,
-    lines: (Option<u32>, Option<u32>),
-) -> Option<String> {
-    let line = |document: &Document, id: NodeId| {
-        document.lines().line_of(document.tree.node(id).span().start) as u32
-    };
-    if let Some(arrival) = code.arrivals.iter().find(|it| Some(line(&code.new, it.new)) == lines.1) {
-        let origin = files.iter().position(|file| file.old_path.as_ref() == Some(&arrival.from))?;
-        return Some(note_id(&file_id(origin), false, line(&arrival.code.old, arrival.old)));
-    }
-    let departure = code.departures.iter().find(|it| Some(line(&code.old, it.old)) == lines.0)?;
-    let target = files.iter().position(|file| file.path() == departure.to)?;
-    let mut arrivals = files[target].code()?.arrivals.iter();
-    let arrival =
-        arrivals.find(|it| it.old == departure.old && files[own].old_path.as_ref() == Some(&it.from))?;
-    Some(note_id(&file_id(target), true, line(&arrival.code.new, arrival.new)))
-}
-
-fn code_body(files: &[FileDiff], index: usize, code: &CodeDiff, options: Options, reach: usize) -> Markup {
+    options: Options,
+    reach: usize,
+) -> Markup {
     let disclosure = options.phrasing.disclosure;
-    let render = |code: &CodeDiff, roots, id: String| {
+    let new_colours = colours(&code.new);
+    let mut origin_colours: FxHashMap<&str, Vec<Colour>> = FxHashMap::default();
+    for arrival in &code.arrivals {
+        origin_colours.entry(&arrival.from).or_insert_with(|| colours(&arrival.code.old));
+    }
+    let render = |code: &CodeDiff, roots, old_colours: &[Colour], id: String| {
         let view =
             View::of_code(code, roots, ViewOptions { context: options.context, phrasing: options.phrasing });
-        let far_end = |lines| far_end(files, index, code, lines);
-        let mut source =
-            Source::new(&view, [Some(&code.old), Some(&code.new)], id, reach, options.phrasing.disclosure);
-        source.far_end = &far_end;
+        let mut source = Source::new(&view, [old_colours, &new_colours], id, reach, disclosure);
+        source.move_links = Some(move_links);
         html! {
             @if view.hunks.is_empty() { @for found in &code.explanation.findings { (source::finding(found, disclosure)) } }
             (source.render())
@@ -166,10 +158,10 @@ fn code_body(files: &[FileDiff], index: usize, code: &CodeDiff, options: Options
     html! {
         @for warning in warnings(code) { p.obstacle { (warning) } }
         @if let Some(obstacle) = obstacle { p.obstacle { "Not proved: " (sentence(obstacle)) } }
-        (render(code, (0, 0), file_id(index)))
+        (render(code, (0, 0), &colours(&code.old), file_id(index)))
         @for (number, arrival) in code.arrivals.iter().enumerate() {
             h3.arrival { (options.phrasing.unit_path(&code.new, code.new.tree.node(arrival.new))) ", against its version in " (printable(&arrival.from)) }
-            (render(&arrival.code, (arrival.old, arrival.new), format!("{}-moved{number}", file_id(index))))
+            (render(&arrival.code, (arrival.old, arrival.new), &origin_colours[arrival.from.as_str()], format!("{}-moved{number}", file_id(index))))
         }
     }
 }

@@ -1,13 +1,15 @@
 //! One file's hunks, folds and findings. Rows are data, which the script draws when they come into view.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use fortdiff_results::{Disclosure, Finding, State};
-use fortdiff_tree::Document;
+
 use maud::{Markup, html};
 use serde::Serialize;
 
-use super::colours::{Cell, Palette};
+use super::colours::{Cell, Colour, Palette};
+use super::moves::MoveLinks;
 use super::picture::picture;
 use super::{badge, sentence};
 use crate::terminal::printable;
@@ -28,8 +30,7 @@ pub(super) struct Source<'a> {
     pub id: String,
     /// The most unchanged rows that a fold keeps at each of its ends.
     pub reach: usize,
-    /// The id of the note at the other end of a move between files, given the lines of this one.
-    pub far_end: &'a dyn Fn((Option<u32>, Option<u32>)) -> Option<String>,
+    pub move_links: Option<&'a MoveLinks>,
 }
 
 pub(super) fn note_id(file: &str, is_new: bool, line: u32) -> String {
@@ -69,13 +70,13 @@ fn listing_of(text: &str) -> Markup {
 impl<'a> Source<'a> {
     pub fn new(
         view: &'a View<'a>,
-        [old, new]: [Option<&Document>; 2],
+        [old, new]: [&'a [Colour]; 2],
         id: String,
         reach: usize,
         disclosure: Disclosure,
     ) -> Self {
         let palettes = [Palette::new(&view.old, old), Palette::new(&view.new, new)];
-        Self { view, palettes, disclosure, id, reach, far_end: &|_| None }
+        Self { view, palettes, disclosure, id, reach, move_links: None }
     }
 
     pub fn render(&self) -> Markup {
@@ -98,11 +99,11 @@ impl<'a> Source<'a> {
             previous.is_none_or(|it| (&it.headings, it.verdict) != (&hunk.headings, hunk.verdict));
         // A finding stands under the last line of its statement that the hunk has.
         let row_of = |&(row, _): &(usize, &Finding)| row.clamp(hunk.rows.start, hunk.rows.end - 1);
-        let mut cuts: Vec<usize> =
-            hunk.findings.iter().map(|it| row_of(it) + 1).chain([hunk.rows.end]).collect();
-        cuts.sort_unstable();
-        cuts.dedup();
-        let starts = [hunk.rows.start].into_iter().chain(cuts.iter().copied());
+        let mut cuts: BTreeMap<usize, Vec<&Finding>> = BTreeMap::from([(hunk.rows.end, Vec::new())]);
+        for placed in &hunk.findings {
+            cuts.entry(row_of(placed) + 1).or_default().push(placed.1);
+        }
+        let starts = [hunk.rows.start].into_iter().chain(cuts.keys().copied());
         html! {
             div.hunk tabindex="-1" {
                 @if is_new_place && !hunk.headings.is_empty() {
@@ -115,9 +116,9 @@ impl<'a> Source<'a> {
                 @if !hunk.changes.is_empty() {
                     ul.changes { @for (kind, summary) in &hunk.changes { li { span.kind { (kind) } " " (sentence(summary)) } } }
                 }
-                @for (start, &end) in starts.zip(&cuts) {
+                @for (start, (&end, findings)) in starts.zip(&cuts) {
                     (self.rows(start..end))
-                    @for (_, found) in hunk.findings.iter().filter(|it| row_of(it) + 1 == end) { (finding(found, self.disclosure)) }
+                    @for found in findings { (finding(found, self.disclosure)) }
                 }
             }
         }
@@ -130,8 +131,9 @@ impl<'a> Source<'a> {
             @for rows in runs.flat_map(|run| run.chunks(CHUNK)) {
                 @if let Row::Note { old, new, text, other_end } = &rows[0] {
                     @let is_new = new.is_some();
-                    @let target = other_end.map(|line| note_id(&self.id, !is_new, line)).or_else(|| (self.far_end)((*old, *new)));
-                    p.move.arrived[is_new] id=(note_id(&self.id, is_new, new.or(*old).unwrap_or(0))) tabindex="-1" {
+                    @let id = note_id(&self.id, is_new, new.or(*old).unwrap_or(0));
+                    @let target = other_end.map(|line| note_id(&self.id, !is_new, line)).or_else(|| self.move_links?.get(&id).cloned());
+                    p.move.arrived[is_new] id=(id) tabindex="-1" {
                         a href=[target.map(|id| format!("#{id}"))] { (printable(text)) }
                     }
                 } @else {

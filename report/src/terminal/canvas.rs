@@ -65,6 +65,10 @@ impl Canvas {
 
     /// Writes any text, and returns its width.
     pub fn text(&mut self, style: Style, text: &str) -> usize {
+        if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+            self.raw(style, text.as_bytes());
+            return text.len();
+        }
         let text = printable(text);
         self.raw(style, text.as_bytes());
         text.width()

@@ -141,11 +141,12 @@ impl Writer {
             self.canvas.end_line();
         }
         self.hunks(&view, title, verdict, &remarks);
+        let path = title.rsplit(" → ").next().unwrap_or(title);
         for arrival in &code.arrivals {
             if arrival.code.diff.listed().next().is_none() && arrival.code.explanation.findings.is_empty() {
                 continue;
             }
-            let path = title.rsplit(" → ").next().unwrap_or(title);
+
             let view = View::of_code(&arrival.code, (arrival.old, arrival.new), options);
             self.hunks(&view, &format!("{} → {path}", arrival.from), Verdict::Changed, &[]);
             for finding in arrival.code.explanation.findings.iter().filter(|_| view.hunks.is_empty()) {

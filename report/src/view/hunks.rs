@@ -52,7 +52,7 @@ pub(super) fn with_context(
     })
 }
 
-/// The units and cpp branches of a document, in order.
+/// The units and cpp branches of a subtree, in order.
 struct Scopes<'a> {
     document: &'a Document,
     nodes: Vec<Node<'a>>,
@@ -63,9 +63,9 @@ fn is_branch(node: &Node) -> bool {
 }
 
 impl<'a> Scopes<'a> {
-    fn new(document: &'a Document) -> Self {
+    fn new(document: &'a Document, root: NodeId) -> Self {
         let is_scope = |node: &Node| node.kind().role() == Role::Unit || is_branch(node);
-        let mut nodes: Vec<Node> = document.tree.root().subtree().filter(is_scope).collect();
+        let mut nodes: Vec<Node> = document.tree.node(root).subtree().filter(is_scope).collect();
         nodes.sort_by_key(|node| node.span().start);
         Self { document, nodes }
     }
@@ -82,9 +82,14 @@ impl<'a> Scopes<'a> {
     }
 }
 
-pub(super) fn of_code<'a>(view: &View, code: &'a CodeDiff, options: ViewOptions) -> Vec<Hunk<'a>> {
+pub(super) fn of_code<'a>(
+    view: &View,
+    code: &'a CodeDiff,
+    roots: (NodeId, NodeId),
+    options: ViewOptions,
+) -> Vec<Hunk<'a>> {
     let (old_scopes, new_scopes) =
-        (std::cell::LazyCell::new(|| Scopes::new(&code.old)), Scopes::new(&code.new));
+        (std::cell::LazyCell::new(|| Scopes::new(&code.old, roots.0)), Scopes::new(&code.new, roots.1));
     // In the new tree wherever the old scope has a partner, so that both sides of a change agree.
     let scope_of = |row: usize| -> Option<(&Document, Node)> {
         match view.rows[row].lines() {

@@ -84,7 +84,7 @@ impl<'a> View<'a> {
             hunks: Vec::new(),
         };
         rows::pair(&mut view, code, roots);
-        view.hunks = hunks::of_code(&view, code, options);
+        view.hunks = hunks::of_code(&view, code, roots, options);
         view
     }
 

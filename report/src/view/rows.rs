@@ -101,10 +101,11 @@ pub(super) fn pair(view: &mut View, code: &CodeDiff, roots: (NodeId, NodeId)) {
             rows,
         });
     }
+    let is_single_edit = code.diff.listed().nth(1).is_none();
     // A statement can change blocks and keep its line, as when an END passes over it.
     for edit in code.diff.listed().filter(|edit| edit.op == Op::Move) {
         let first = code.new.tree.node(edit.new.unwrap_or(0));
-        if first.kind().is_statement() && (!edit.is_rewrap || code.diff.listed().nth(1).is_none()) {
+        if first.kind().is_statement() && (!edit.is_rewrap || is_single_edit) {
             view.new.marks.touch(view.new.lines.line_of(first.span().start), Mark::Moved);
         }
     }
@@ -125,12 +126,12 @@ pub(super) fn pair(view: &mut View, code: &CodeDiff, roots: (NodeId, NodeId)) {
         (&old_elisions, &new_elisions),
     );
     view.rows = rows;
-    forgive_twins(view);
+    unmark_equal_lines(view);
 }
 
-/// When a line is added beside its like, the script may count the operator or the comment of the old
+/// When a line is added beside a similar one, the script may count the operator or the comment of the old
 /// line as the new one. A reader would not, so a line that is as it was loses such marks.
-fn forgive_twins(view: &mut View) {
+fn unmark_equal_lines(view: &mut View) {
     let is_trivial = |side: &super::Side, line: u32| {
         let is_operator = |text: &[u8]| text.starts_with(b".") || !text.iter().any(u8::is_ascii_alphanumeric);
         let marks = side.marks.within(side.lines.span(line as usize));
@@ -139,7 +140,7 @@ fn forgive_twins(view: &mut View) {
                 .iter()
                 .all(|&(span, mark)| mark == Mark::Comment || is_operator(&side.source[span.range()]))
     };
-    let twins = |index: usize| match view.rows[index] {
+    let equal_lines = |index: usize| match view.rows[index] {
         Row::Lines { old: Some(old), new: Some(new), .. } => {
             let words = |line| <[u8]>::split(line, u8::is_ascii_whitespace).filter(|word| !word.is_empty());
             words(view.old.line(old as usize)).eq(words(view.new.line(new as usize))).then_some((old, new))
@@ -148,15 +149,17 @@ fn forgive_twins(view: &mut View) {
     };
     let is_changed = |index: usize| view.rows.get(index).is_some_and(|row| view.is_changed(row));
     let has_changed_neighbour = |index: usize| {
-        [index.wrapping_sub(1), index + 1].into_iter().any(|next| is_changed(next) && twins(next).is_none())
+        [index.wrapping_sub(1), index + 1]
+            .into_iter()
+            .any(|next| is_changed(next) && equal_lines(next).is_none())
     };
-    let forgiven = (0..view.rows.len()).filter(|&index| is_changed(index)).filter_map(|index| {
-        let (old, new) =
-            twins(index).filter(|&(old, new)| is_trivial(&view.old, old) && is_trivial(&view.new, new))?;
+    let unmarked = (0..view.rows.len()).filter(|&index| is_changed(index)).filter_map(|index| {
+        let (old, new) = equal_lines(index)
+            .filter(|&(old, new)| is_trivial(&view.old, old) && is_trivial(&view.new, new))?;
         let is_comment = view.old.marks.of_line(old).max(view.new.marks.of_line(new)) == Some(Mark::Comment);
         (is_comment || has_changed_neighbour(index)).then_some((old, new))
     });
-    for (old, new) in forgiven.collect::<Vec<_>>() {
+    for (old, new) in unmarked.collect::<Vec<_>>() {
         view.old.marks.clear(old);
         view.new.marks.clear(new);
     }

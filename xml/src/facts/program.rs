@@ -88,6 +88,8 @@ impl<'a> Version<'a> {
             .with(Property::Lines, document.lines().count());
         facts.state(version.with(Property::Unparsed, document.unparsed.len()));
         let phrasing = facts.exporter.phrasing;
+        // The entities of one statement share its attributes, and come one after another.
+        let mut declaration: Option<Declaration> = None;
         for (node, class) in nodes.filter_map(|node| Some((node, class_of(node)?))) {
             let fact = self.placed(node, class);
             match node.kind() {
@@ -103,7 +105,12 @@ impl<'a> Version<'a> {
                         fact.maybe(Property::Module, module).with(Property::Text, text(phrasing, node)),
                     );
                 }
-                _ => facts.state(declaration_fact(fact, node, phrasing)),
+                _ => {
+                    declaration.take_if(|it| it.statement.id() != node.statement().id());
+                    let declaration =
+                        declaration.get_or_insert_with(|| Declaration::new(node.statement(), phrasing));
+                    facts.state(declaration.fact(fact, node, phrasing));
+                }
             }
         }
     }
@@ -209,20 +216,35 @@ fn call_fact(fact: Fact, call: Node, phrasing: Phrasing) -> Fact {
         .with(Property::ArgumentCount, count)
 }
 
-fn declaration_fact(fact: Fact, declared: Node, phrasing: Phrasing) -> Fact {
-    let statement = declared.statement();
-    let named = if declared.kind() == Kind::Entity { Some(declared) } else { c_name(declared) };
-    let attributes = statement
-        .children()
-        .filter(|piece| piece.kind().role() == Role::Attribute && piece.kind() != Kind::Dimension);
-    let attributes: Vec<String> = attributes.map(|attribute| text(phrasing, attribute)).collect();
-    let shape = declared.child(Kind::Shape).or(statement.child(Kind::Dimension));
-    let shape = shape
-        .map(|shape| shape.children().map(|extent| text(phrasing, extent)).collect::<Vec<_>>().join(", "));
-    let fact = fact.maybe(Property::Name, named.and_then(|named| name(phrasing, named.value())));
-    let fact = fact.maybe(
-        Property::Type,
-        statement.children().next().map(|declared_type| text(phrasing, declared_type)),
-    );
-    fact.maybe(Property::Shape, shape).with(Property::Attributes, attributes.join(", "))
+/// What a statement says about all that it declares.
+struct Declaration<'a> {
+    statement: Node<'a>,
+    declared_type: Option<String>,
+    attributes: String,
+    dimension: Option<Node<'a>>,
+}
+
+impl<'a> Declaration<'a> {
+    fn new(statement: Node<'a>, phrasing: Phrasing) -> Self {
+        let is_attribute =
+            |piece: &Node| piece.kind().role() == Role::Attribute && piece.kind() != Kind::Dimension;
+        let attributes: Vec<String> =
+            statement.children().filter(is_attribute).map(|it| text(phrasing, it)).collect();
+        Self {
+            statement,
+            declared_type: statement.children().next().map(|it| text(phrasing, it)),
+            attributes: attributes.join(", "),
+            dimension: statement.child(Kind::Dimension),
+        }
+    }
+
+    fn fact(&self, fact: Fact, declared: Node<'a>, phrasing: Phrasing) -> Fact {
+        let named = if declared.kind() == Kind::Entity { Some(declared) } else { c_name(declared) };
+        let extents =
+            |shape: Node| shape.children().map(|it| text(phrasing, it)).collect::<Vec<_>>().join(", ");
+        fact.maybe(Property::Name, named.and_then(|named| name(phrasing, named.value())))
+            .maybe(Property::Type, self.declared_type.as_ref())
+            .maybe(Property::Shape, declared.child(Kind::Shape).or(self.dimension).map(extents))
+            .with(Property::Attributes, &self.attributes)
+    }
 }

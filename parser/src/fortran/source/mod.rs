@@ -83,9 +83,14 @@ struct Reader<'a> {
 }
 
 pub(super) fn read(source: &[u8], form: Form, preprocessed: bool) -> Code {
+    let line_count = memchr::memchr_iter(b'\n', source).count() + 1;
     let mut reader = Reader {
         source,
-        code: Code { text: Text::with_capacity(source.len()), ..Code::default() },
+        code: Code {
+            text: Text::with_capacity(source.len()),
+            lines: Vec::with_capacity(line_count),
+            comments: Vec::new(),
+        },
         preprocessed,
         resume_at: 0,
         guard: None,
