@@ -2,7 +2,7 @@
 //! function of the parameters.
 //!
 //! This is a dual simplex. Each row is a quantity that must not be negative, written in terms of the
-//! columns, which are such quantities too and are zero at the current point. A pivot mends a negative
+//! columns, which are such quantities too and are zero at the current point. A pivot repairs a negative
 //! row and moves the point up as little as possible. Where the sign of a row depends on the parameters,
 //! the *context* splits in two. A fractional unknown gives a Gomory cut, which may hold a new floor.
 //!
@@ -151,7 +151,7 @@ impl<'a> Tableau<'a> {
             return Ok(if has_hope { Step::Pivot(index) } else { Step::Infeasible });
         }
         let is_open = |row: &Row| !row.is_settled && row.plain_sign().is_none();
-        // No pivot can mend these rows, so there is no solution where they are negative.
+        // No pivot can repair these rows, so there is no solution where they are negative.
         for index in 0..self.rows.len() {
             if is_open(&self.rows[index]) && !self.rows[index].can_rise() {
                 self.require(index, solver)?;

@@ -14,7 +14,7 @@ use crate::cells::WORLD;
 use crate::correspondence::writes_nothing;
 use crate::expressions::{Section, own_subscript_count, subscript_count, whole_number};
 use crate::extraction::{Extracted, Extractor, out_of_budget};
-use crate::graph::{Function, TermId};
+use crate::graph::{Function, Operands, TermId, Types};
 
 /// The offsets, from 0, of a section's elements.
 fn offsets(section: &Section, offset: Var, budget: &Budget) -> fortdiff_poly::Result<Set> {
@@ -34,7 +34,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 self.assignment(statement, target, value, &sections)
             }
             _ => {
-                let (writes, mut types, mut operands) = (WriteSet::of(statement), Vec::new(), Vec::new());
+                let (writes, mut types, mut operands) =
+                    (WriteSet::of(statement), Types::new(), Operands::new());
                 statement.each_expression(&mut |expr| {
                     types.push(expr.ty);
                     operands.push(self.evaluate(expr, Some(&writes)));
@@ -149,10 +150,10 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         if to.is_integer() && from.is_integer() && !to.narrows(from) || to == from && to.is_definite() {
             term
         } else if to.is_definite() {
-            self.apply(Function::Operator(Operator::Convert, vec![to, from]), vec![term])
+            self.apply(Function::Operator(Operator::Convert, Types::from_slice(&[to, from])), [term])
         } else {
             let identity = target.reference().map_or(WORLD, |it| self.identity(it.variable));
-            self.apply(Function::Stored(identity, from), vec![term])
+            self.apply(Function::Stored(identity, from), [term])
         }
     }
 

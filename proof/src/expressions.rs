@@ -10,7 +10,7 @@ use fortdiff_tree::Kind;
 use crate::cells::WORLD;
 use crate::correspondence::{operands, without_parentheses};
 use crate::extraction::Extractor;
-use crate::graph::{ArrayReference, Function, Term, TermId};
+use crate::graph::{ArrayReference, Function, Operands, Term, TermId, Types};
 use crate::variables::Identity;
 
 /// How many nodes one unit of the budget pays for, where an expression is searched again for each part.
@@ -18,7 +18,7 @@ const NODES_PER_UNIT: u32 = 8;
 /// The layout of all that a variable holds.
 const WHOLE: u64 = u64::MAX;
 
-fn types(operands: &[Expr]) -> Vec<Type> {
+fn types(operands: &[Expr]) -> Types {
     operands.iter().map(|operand| operand.ty).collect()
 }
 
@@ -78,7 +78,7 @@ struct Subscript {
 struct Element {
     reference: ArrayReference,
     layout: u64,
-    terms: Vec<TermId>,
+    terms: Operands,
 }
 
 /// Where an element lies in its cell.
@@ -86,7 +86,7 @@ struct Address {
     /// The subscripts that dataflow follows.
     index: Vec<Affine>,
     /// The other subscripts, and then the value at `index`. Empty if that value is the element.
-    within: Vec<TermId>,
+    within: Operands,
 }
 
 impl<'a, 't> Extractor<'_, 'a, 't> {
@@ -106,7 +106,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     /// All that a variable holds.
     pub fn content(&mut self, identity: Identity) -> TermId {
         let Some(cell) = self.cells.of(identity) else {
-            return self.apply(Function::Initial(identity, WHOLE), Vec::new());
+            return self.apply(Function::Initial(identity, WHOLE), []);
         };
         self.cells.merge(cell);
         self.read(cell, Vec::new())
@@ -188,7 +188,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             let term = match &value {
                 Some(value) => self.term(Term::Integer(value.clone())),
                 None if section.is_none() => self.value(&expr.operands[position]),
-                None => self.apply(Function::Undefined(self.side), Vec::new()),
+                None => self.apply(Function::Undefined(self.side), []),
             };
             subscripts.push(Subscript { term, value });
         }
@@ -198,7 +198,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     }
 
     fn element(&mut self, expr: &'a Expr<'t>, Reference { variable, layout, .. }: Reference) -> Element {
-        let (terms, subscripts): (Vec<_>, _) =
+        let (terms, subscripts): (Operands, _) =
             self.subscripts(expr).into_iter().map(|it| (it.term, it.value)).unzip();
         Element {
             reference: ArrayReference { variable, identity: self.identity(variable), subscripts },
@@ -219,7 +219,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             });
         }
         let tracked = self.cells.tracked(cell, element.layout, &are_affine);
-        let mut address = Address { index: Vec::new(), within: Vec::new() };
+        let mut address = Address { index: Vec::new(), within: Operands::new() };
         for (at, value) in values.into_iter().enumerate() {
             match value {
                 Some(value) if tracked.is_some_and(|it| it[at]) => address.index.push(value.clone()),
@@ -290,7 +290,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     /// With `writes`, the expression is part of a statement that may change what it reads.
     pub fn evaluate(&mut self, expr: &'a Expr<'t>, writes: Option<&WriteSet>) -> TermId {
         if self.budget.spend(1).is_err() {
-            return self.apply(Function::Undefined(self.side), Vec::new());
+            return self.apply(Function::Undefined(self.side), []);
         }
         let writes = writes.filter(|writes| self.is_affected(expr, writes));
         if writes.is_none()
@@ -341,8 +341,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     }
 
     /// The operands of an expression, and then the storage that it depends on.
-    fn arguments(&mut self, expr: &'a Expr<'t>, writes: Option<&WriteSet>) -> Vec<TermId> {
-        let mut arguments: Vec<TermId> = match common_real(expr) {
+    fn arguments(&mut self, expr: &'a Expr<'t>, writes: Option<&WriteSet>) -> Operands {
+        let mut arguments: Operands = match common_real(expr) {
             Some(ty) => expr.operands.iter().map(|it| self.promoted(it, ty, writes)).collect(),
             None => operands(expr).map(|it| self.evaluate(it, writes)).collect(),
         };
@@ -377,7 +377,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         if operand.ty == to {
             term
         } else {
-            self.apply(Function::Operator(Operator::Convert, vec![to, operand.ty]), vec![term])
+            self.apply(Function::Operator(Operator::Convert, Types::from_slice(&[to, operand.ty])), [term])
         }
     }
 }

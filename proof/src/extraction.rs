@@ -17,7 +17,9 @@ use rustc_hash::FxHashMap;
 
 use crate::cells::{Cell, Cells, WORLD};
 use crate::correspondence::writes_nothing;
-use crate::graph::{ArrayReference, Computation, DataflowGraph, Function, Instances, Read, Term, TermId};
+use crate::graph::{
+    ArrayReference, Computation, DataflowGraph, Function, Instances, Operands, Read, Term, TermId, Types,
+};
 use crate::sides::Side;
 use crate::variables::Identity;
 use crate::windows::Window;
@@ -122,8 +124,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         self.term(Term::Integer(Affine::constant(value).into()))
     }
 
-    pub fn apply(&mut self, function: Function<'t>, operands: Vec<TermId>) -> TermId {
-        self.term(Term::Apply(function, operands))
+    pub fn apply(&mut self, function: Function<'t>, operands: impl IntoIterator<Item = TermId>) -> TermId {
+        self.term(Term::Apply(function, operands.into_iter().collect()))
     }
 
     fn time(&self, is_write: bool) -> Vec<Affine> {
@@ -166,7 +168,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         if let Some((_, known)) = recent.iter().find(|it| it.0 == subscripts) {
             return *known;
         }
-        let operands = subscripts.iter().map(|it| self.term(Term::Integer(it.clone().into()))).collect();
+        let operands: Operands =
+            subscripts.iter().map(|it| self.term(Term::Integer(it.clone().into()))).collect();
         let initial = self.apply(Function::Initial(cell, 0), operands);
         let instances = Instances { schedule: self.time(false), ..self.place.clone() };
         self.graph.reads.push(Read {
@@ -198,7 +201,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         let Some(&(test, truth)) = self.guards.get(depth) else { return value };
         let mut ways = self.split(old, test);
         ways[usize::from(!truth)] = self.guarded(ways[usize::from(!truth)], depth + 1, value);
-        self.apply(Function::Select, vec![test, ways[0], ways[1]])
+        self.apply(Function::Select, [test, ways[0], ways[1]])
     }
 
     pub fn write(
@@ -266,7 +269,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         }
         let line = self.line(statement);
         self.cells.limit(|| format!("the construct at line {line} is not an affine loop or a plain branch"));
-        let inputs = inputs.into_iter().map(|identity| self.content(identity)).collect();
+        let inputs: Operands = inputs.into_iter().map(|identity| self.content(identity)).collect();
         self.graph.opaque.push(statement);
         let effect = self.apply(Function::Opaque(self.graph.opaque.len() - 1), inputs);
         self.leave_results(statement, writes, effect);
@@ -285,7 +288,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         self.graph.is_transparent = false;
         for cell in cells {
             self.cells.merge(cell);
-            let value = self.apply(Function::Result(cell), vec![effect]);
+            let value = self.apply(Function::Result(cell), [effect]);
             self.write(statement, cell, Vec::new(), value);
         }
     }
@@ -299,8 +302,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         let (test, truth) = without_negations(test);
         let term = self.value(test);
         let Choice::Select(selector) = choice else { return (term, truth) };
-        let operands = vec![self.value(selector), term];
-        (self.apply(Function::Operator(Operator::Intrinsic(b"case"), Vec::new()), operands), truth)
+        let operands = [self.value(selector), term];
+        (self.apply(Function::Operator(Operator::Intrinsic(b"case"), Types::new()), operands), truth)
     }
 
     /// The recent values that a construct leaves alone.

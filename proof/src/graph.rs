@@ -18,19 +18,22 @@ use fortdiff_semantics::ir::{Operator, Statement, Type, Usage, VarId};
 use fortdiff_tree::Label;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
 use crate::cells::Cell;
 use crate::sides::Side;
 use crate::variables::Identity;
 
 pub type TermId = usize;
+pub type Operands = SmallVec<[TermId; 3]>;
+pub type Types = SmallVec<[Type; 3]>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Term<'t> {
     Integer(Piecewise),
     /// An index of [`DataflowGraph::reads`].
     Read(usize),
-    Apply(Function<'t>, Vec<TermId>),
+    Apply(Function<'t>, Operands),
 }
 
 /// Equal functions of equal terms are equal.
@@ -39,13 +42,13 @@ pub enum Function<'t> {
     /// What a variable or a cell holds at the start, with the layout of its subscripts.
     Initial(Identity, u64),
     /// With the types of its result and of its operands.
-    Operator(Operator<'t>, Vec<Type>),
+    Operator(Operator<'t>, Types),
     /// The conversion of an assignment to a variable whose kind is not known.
     Stored(Identity, Type),
-    Syntax(Label<'t>, Type, Vec<Type>),
-    Call(SymbolId, Vec<Type>),
+    Syntax(Label<'t>, Type, Types),
+    Call(SymbolId, Types),
     /// All that a simple statement with effects does, given its expressions.
-    Statement(Vec<Type>),
+    Statement(Types),
     /// By the number that equal formats share.
     Format(usize),
     /// A value that could not be worked out. No term of the other side equals it.

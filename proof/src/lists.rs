@@ -40,7 +40,7 @@ const WIDENING_PER_STATEMENT: u64 = 20;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Goal {
     Verdict,
-    /// The verdict is all but sure to be `changed`.
+    /// The verdict is all but sure to be `changed`. Equal hashes are not confirmed, so the result is no proof.
     Findings,
 }
 
@@ -211,9 +211,11 @@ impl<'p, 'a, 't> Prover<'p, 'a, 't> {
         let after = |pair: Both<usize>| pair.map(|at| at + 1);
         let (mut from, ends) = (Both::default(), lists.views.each_ref().map(Vec::len));
         let mut equal = self.align(lists, &between(from, ends), |it| it.whole);
-        equal.retain(|&pair| {
-            self.correspondence.are_same(Both::from_fn(|side| lists.views[side][pair[side]]))
-        });
+        if self.goal == Goal::Verdict {
+            equal.retain(|&pair| {
+                self.correspondence.are_same(Both::from_fn(|side| lists.views[side][pair[side]]))
+            });
+        }
         let mut segments = Vec::with_capacity(equal.len() + 2);
         for anchor in equal.into_iter().chain([ends]) {
             for pair in self.align(lists, &between(from, anchor), |it| it.head) {

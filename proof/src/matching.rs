@@ -266,7 +266,7 @@ impl<'m, 'a, 't> Matcher<'m, 'a, 't> {
         if let Function::Operator(operator, types) = functions.new
             && let [result, left, right] = types[..]
             && commutes(*operator, [left, right], self.correspondence.procedures.old)
-            && self.are_same(functions.old, &Function::Operator(*operator, vec![result, right, left]))
+            && self.are_same(functions.old, &Function::Operator(*operator, [result, right, left].into()))
         {
             exchanged = scored([second, first]);
         }

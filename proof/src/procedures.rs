@@ -42,26 +42,27 @@ fn prove<'a, 't>(bodies: Both<&Body<'a, 't>>, notes: &mut Notes<'a, 't>) -> Prov
     let footprints = &Footprints::new(correspondence);
     let statements = procedures.map(|it| Vec::from_iter(&it.body));
     let whole = footprints.screen(statements.each_ref().map(Vec::as_slice));
-    let is_promising = whole.similarity != Similarity::Unrelated && have_same_declarations(bodies);
-    if !is_promising && !whole.parts_may_give_finding {
-        return Err(Failure::Differs);
+    let is_related = whole.similarity != Similarity::Unrelated;
+    if !is_related || !have_same_declarations(bodies) {
+        let budget = &Budget::new(FINDINGS_BUDGET);
+        let finds_no_difference = whole.parts_may_give_finding
+            && Prover::new(bodies, correspondence, footprints, Goal::Findings, budget).run(notes).is_ok();
+        // Each window may hold, although screening the whole did not expect it.
+        if is_related || !finds_no_difference || !have_same_declarations(bodies) {
+            return Err(Failure::Differs);
+        }
+        *notes = Notes::default();
     }
-    let (goal, budget) =
-        if is_promising { (Goal::Verdict, 2 * allowance(&whole)) } else { (Goal::Findings, FINDINGS_BUDGET) };
-    let budget = &Budget::new(budget);
-    let verdict = match Prover::new(bodies, correspondence, footprints, goal, budget).run(notes) {
-        result if is_promising => result?,
-        // The search for findings may prove what screening the whole did not expect.
-        Ok(verdict) if have_same_declarations(bodies) => verdict,
-        _ => return Err(Failure::Differs),
-    };
+    let budget = &Budget::new(2 * allowance(&whole));
+    let verdict = Prover::new(bodies, correspondence, footprints, Goal::Verdict, budget).run(notes)?;
     let has_directives =
         procedures.any(|it| it.body.iter().any(|it| it.any(&|it| it.as_directive().is_some())));
     if verdict >= Verdict::Directives || !has_directives {
         return Ok(verdict);
     }
     let strict = &Correspondence::new(procedures, Directives::Compared);
-    let with_directives = Prover::new(bodies, strict, footprints, goal, budget).run(&mut Notes::default());
+    let with_directives =
+        Prover::new(bodies, strict, footprints, Goal::Verdict, budget).run(&mut Notes::default());
     Ok(if with_directives == Ok(verdict) { verdict } else { Verdict::Directives })
 }
 

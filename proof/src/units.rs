@@ -19,6 +19,15 @@ struct Combiner<'c, 't> {
     out: Vec<Proof>,
 }
 
+/// What is known of the units in a host, from the best case to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Contained {
+    Proved(Verdict),
+    /// One lacks a partner, perhaps only because a directive now governs it.
+    Unpaired,
+    Changed,
+}
+
 /// Turns the proofs on procedures' own code into proofs on whole units, the roots included.
 pub fn conclude<'t>(roots: [Unit<'t>; 2], programs: &[Program<'t>; 2], own: Vec<Proof>) -> Vec<Proof> {
     let ids = |proof: &Proof| Both { old: proof.old, new: proof.new };
@@ -82,33 +91,40 @@ impl<'t> Combiner<'_, 't> {
     fn host(&mut self, nodes: Both<Node<'t>>) -> Proved {
         let contents = Contents::of(nodes);
         let inner = self.contained_units(contents.each_ref());
-        let own = if is_procedure(nodes.old) {
-            self.procedure(nodes)
-        } else if inner.is_some() {
-            self.specification_part(nodes, contents.each_ref())
-        } else {
-            Err(Failure::Differs)
+        let own = match inner {
+            _ if is_procedure(nodes.old) => self.procedure(nodes),
+            Contained::Proved(_) => self.specification_part(nodes, contents.each_ref()),
+            _ => Err(Failure::Differs),
         };
-        let result = own.and_then(|own| inner.map(|inner| own.max(inner)).ok_or(Failure::Differs));
+        // A procedure's own obstacle stands.
+        let result = match inner {
+            Contained::Proved(inner) => own.map(|own| own.max(inner)),
+            Contained::Unpaired => own.and(Err(Failure::Differs)),
+            Contained::Changed => return own.and(Err(Failure::Differs)),
+        };
         if result == Ok(Verdict::Directives) { result } else { only_directives_differ(nodes).or(result) }
     }
 
-    /// Pairs the contained units by kind and name, and gives their worst verdict if all are proved.
-    fn contained_units(&mut self, contents: Both<&Contents<'t>>) -> Option<Verdict> {
+    /// Pairs the contained units by kind and name, and judges each pair.
+    fn contained_units(&mut self, contents: Both<&Contents<'t>>) -> Contained {
         let mut unpaired: FxHashMap<_, Vec<Node>> = FxHashMap::default();
         for new in contents.new.units.iter().rev() {
             unpaired.entry((new.cpp, new.node.kind(), new.node.unit_name())).or_default().push(new.node);
         }
-        let (mut worst, mut are_proved) = (Verdict::Cosmetic, contents.map(|it| it.units.len()).are_equal());
+        let has_same_count = contents.map(|it| it.units.len()).are_equal();
+        let mut worst =
+            if has_same_count { Contained::Proved(Verdict::Cosmetic) } else { Contained::Unpaired };
         for old in &contents.old.units {
             let partner =
                 unpaired.get_mut(&(old.cpp, old.node.kind(), old.node.unit_name())).and_then(Vec::pop);
-            match partner.map(|new| self.unit(Both { old: old.node, new })) {
-                Some(Ok(verdict)) => worst = worst.max(verdict),
-                _ => are_proved = false,
-            }
+            worst = worst.max(match partner {
+                Some(new) => {
+                    self.unit(Both { old: old.node, new }).map_or(Contained::Changed, Contained::Proved)
+                }
+                None => Contained::Unpaired,
+            });
         }
-        are_proved.then_some(worst)
+        worst
     }
 
     /// The verdict on a file or a module without the units that it contains.

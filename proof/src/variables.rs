@@ -56,7 +56,8 @@ enum Key<'t> {
 }
 
 pub fn identities<'t>(procedures: Both<&Procedure<'t>>) -> Both<Rc<PerVariable<Identity>>> {
-    let (mut pieces, mut keys) = (Interner::default(), Interner::default());
+    let count = procedures.old.variables.len().max(procedures.new.variables.len());
+    let (mut pieces, mut keys) = (Interner::with_capacity(count), Interner::with_capacity(count + count / 4));
     let partners = pair_anonymous(procedures, &mut pieces);
     Both::from_fn(|side| {
         let procedure = procedures[side];

@@ -170,3 +170,9 @@ double f(double y, void *saved) {
 -  t = y / 3;
   return t;
 }
+=== a function comes under a directive: directives
++#pragma omp declare target
+int f(int n) {
+  return n;
+}
++#pragma omp end declare target

@@ -1,7 +1,7 @@
 //! Finds the least point that has no negative value, without any search.
 //!
-//! All variables start at 0. If only one variable can mend a broken constraint by rising, then every
-//! such point has it at least that high, so it rises. Once nothing is broken, no point has a smaller
+//! All variables start at 0. If only one variable can satisfy a violated constraint by rising, then every
+//! such point has it at least that high, so it rises. Once nothing is violated, no point has a smaller
 //! value in any variable. This settles most loop nests that have a point: `1 <= i < j <= n` takes the
 //! values 1, 2 and 2.
 
@@ -26,7 +26,7 @@ impl Ascent {
             budget.charge(conjunction.len() * (1 + ascent.0.len() / 16) / 8)?;
             let mut has_risen = false;
             for constraint in conjunction.constraints() {
-                let Some(rose) = ascent.mend(constraint) else { return Ok(None) };
+                let Some(rose) = ascent.satisfy(constraint) else { return Ok(None) };
                 has_risen |= rose;
             }
             if !has_risen {
@@ -41,7 +41,7 @@ impl Ascent {
     }
 
     /// Whether a variable had to rise. `None` if the constraint does not tell which one.
-    fn mend(&mut self, constraint: &Constraint) -> Option<bool> {
+    fn satisfy(&mut self, constraint: &Constraint) -> Option<bool> {
         let (form, range) = (constraint.form(), constraint.range());
         let value = form.eval_with(&|var| Some(self.value(var)))?;
         let (end, direction) = match (range.low(), range.high()) {
