@@ -25,7 +25,7 @@ use fortdiff_semantics::ir::{Procedure, Program};
 use lowering::Allowance;
 use motion::Placement;
 pub use patch::{Delay, delay_transfers};
-use plan::Plan;
+use plan::{Detail, Plan};
 use rules::{stale_data, transfer_in_loop, transfer_redundant};
 
 use crate::framework::{Extras, Facts, Observation, Pair, Plugin, Registration};
@@ -64,8 +64,16 @@ fn plans<'t>(
     dma: &DmaCalls,
     allowance: Allowance,
 ) -> Vec<Plan<'t>> {
-    let families = relevance::families(program, procedure, dma);
-    families.into_iter().map(|family| lowering::lower(program, procedure, dma, family, allowance)).collect()
+    let plan = |family| {
+        let lower = |detail| lowering::lower(program, procedure, dma, family, allowance, detail);
+        let coarse = lower(Detail::Objects);
+        if motion::needs_elements(&coarse) || coherence::needs_elements(&coarse) {
+            lower(Detail::Elements)
+        } else {
+            coarse
+        }
+    };
+    relevance::families(program, procedure, dma).into_iter().map(plan).collect()
 }
 
 /// Both families, and all the transfers under one call, may show the same thing.

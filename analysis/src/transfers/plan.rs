@@ -27,11 +27,22 @@ use super::places::{Object, ObjectId, Place, is_element};
 
 pub struct Plan<'t> {
     pub family: Family,
+    pub detail: Detail,
     pub steps: Vec<Step<'t>>,
     pub objects: Vec<Object<'t>>,
     pub symbols: Symbols<'t>,
     /// In the order of the source.
     pub transfers: Vec<Rc<Transfer<'t>>>,
+}
+
+/// What a plan tells of the accesses in the loops under a directive. Its transfers are the same either way.
+///
+/// A procedure is first lowered to objects, and again to elements only if an analysis would read them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// Only which objects they read and write.
+    Objects,
+    Elements,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

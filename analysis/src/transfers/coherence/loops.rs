@@ -46,7 +46,9 @@ impl<'t> Coherence<'_, 't> {
         walk_steps(body, &mut |step| {
             let (kill, scope) = match step {
                 Step::Copy(placed) => (Kill::Copy(&placed.transfer), &placed.transfer.frame),
-                Step::Access(access) if access.is_write => (Kill::Write(access), &access.scope),
+                Step::Access(access) if access.is_write && self.writes_kill() => {
+                    (Kill::Write(access), &access.scope)
+                }
                 _ => return,
             };
             if !self.pending.iter().any(|it| kill.applies_to(it)) {

@@ -26,7 +26,7 @@ pub use reads::{Caveat, StaleRead};
 use rustc_hash::FxHashSet;
 
 use super::places::{ObjectId, Place, is_part_of, may_alias};
-use super::plan::{Access, Extent, Frame, Plan, Queue, Side, Site, Step, Transfer, walk_steps};
+use super::plan::{Access, Detail, Extent, Frame, Plan, Queue, Side, Site, Step, Transfer, walk_steps};
 
 const BUDGET: u64 = 3_000_000;
 /// Pending writes of one object. Beyond this, the oldest is dropped.
@@ -125,21 +125,22 @@ struct Coherence<'a, 't> {
     /// The frames of the jumps so far. Control reaches the step only if their conditions failed.
     jumps: Vec<Rc<Frame>>,
     found: Vec<StaleRead<'t>>,
+    /// The walk stopped early, for want of elements or of budget.
+    is_undecided: bool,
 }
 
 /// At most one for each object and side.
 pub fn stale_reads<'t>(plan: &Plan<'t>) -> Vec<StaleRead<'t>> {
-    let mut coherence = Coherence {
-        plan,
-        budget: Budget::new(BUDGET),
-        watched: flows(plan),
-        pending: Vec::new(),
-        iterations: Vec::new(),
-        jumps: Vec::new(),
-        found: Vec::new(),
-    };
-    coherence.walk(&plan.steps);
-    coherence.found
+    match plan.detail {
+        // No read reaches a pending write, or the plan would have elements.
+        Detail::Objects => Vec::new(),
+        Detail::Elements => Coherence::run(plan).found,
+    }
+}
+
+/// Whether a read may reach a pending write, in a plan that does not tell which elements its loops access.
+pub fn needs_elements(plan: &Plan) -> bool {
+    Coherence::run(plan).is_undecided
 }
 
 /// The objects that one side writes and the other reads.
@@ -157,10 +158,26 @@ fn flows(plan: &Plan) -> FxHashSet<Flow> {
     written
 }
 
-impl<'t> Coherence<'_, 't> {
+impl<'p, 't> Coherence<'p, 't> {
+    fn run(plan: &'p Plan<'t>) -> Self {
+        let mut coherence = Self {
+            plan,
+            budget: Budget::new(BUDGET),
+            watched: flows(plan),
+            pending: Vec::new(),
+            iterations: Vec::new(),
+            jumps: Vec::new(),
+            found: Vec::new(),
+            is_undecided: false,
+        };
+        coherence.walk(&plan.steps);
+        coherence
+    }
+
     fn walk(&mut self, steps: &[Step<'t>]) {
         for step in steps {
-            if self.watched.is_empty() || self.budget.spend(1 + self.pending.len() as u64).is_err() {
+            self.is_undecided |= self.budget.spend(1 + self.pending.len() as u64).is_err();
+            if self.watched.is_empty() || self.is_undecided {
                 return self.pending.clear();
             }
             match step {
@@ -210,7 +227,8 @@ impl<'t> Coherence<'_, 't> {
         });
     }
 
-    fn write(&mut self, write: &Rc<Access<'t>>) {
+    /// Applies a write to the earlier ones.
+    fn overwrite(&mut self, write: &Access<'t>) {
         let (objects, object) = (&self.plan.objects, write.place.object);
         if !write.is_definite {
             self.drop_aliases(object);
@@ -225,14 +243,27 @@ impl<'t> Coherence<'_, 't> {
         });
         let kill = Kill::Write(write);
         self.update(|this, pending| !kill.applies_to(pending) || this.survives(pending, kill));
-        if !self.watched.contains(&Flow::of(write)) {
-            return;
+    }
+
+    /// Without elements, a write cannot be known to kill any, and only copies do.
+    fn writes_kill(&self) -> bool {
+        self.plan.detail == Detail::Elements
+    }
+
+    fn write(&mut self, write: &Rc<Access<'t>>) {
+        let is_watched = write.is_definite && self.watched.contains(&Flow::of(write));
+        if self.writes_kill() {
+            self.overwrite(write);
+            let is_same_object = |it: &Pending| it.write.place.object == write.place.object;
+            if is_watched
+                && self.pending.iter().filter(|it| is_same_object(it)).count() >= MAX_WRITES
+                && let Some(oldest) = self.pending.iter().position(is_same_object)
+            {
+                self.pending.remove(oldest);
+            }
         }
-        let is_same_object = |it: &Pending| it.write.place.object == object;
-        if self.pending.iter().filter(|it| is_same_object(it)).count() >= MAX_WRITES
-            && let Some(oldest) = self.pending.iter().position(is_same_object)
-        {
-            self.pending.remove(oldest);
+        if !is_watched {
+            return;
         }
         self.pending.push(Pending {
             write: write.clone(),
@@ -289,6 +320,10 @@ impl<'t> Coherence<'_, 't> {
             // A queue keeps its own work in order.
             if read.queue.is_some() && !self.survives_wait(&mut pending, read.queue) {
                 continue;
+            }
+            if self.plan.detail == Detail::Objects {
+                self.is_undecided = true;
+                return;
             }
             if let Ok(Some(stale)) = self.test_read(&pending, read) {
                 self.watched.remove(&flow);

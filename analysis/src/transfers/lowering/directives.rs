@@ -15,7 +15,7 @@ impl<'t> Lowering<'_, 't> {
             return;
         }
         if self.processor != Processor::Host {
-            self.privatizing(call, directive, |this, call| this.list(call, &directive.body));
+            self.privatizing(call, directive, |this, call| this.governed(call, &directive.body));
         } else if directive.family() == Some(self.family) {
             self.own_directive(call, directive);
         } else {
@@ -76,7 +76,7 @@ impl<'t> Lowering<'_, 't> {
             return self.list(call, &directive.body);
         }
         let was_threaded = std::mem::replace(&mut self.is_threaded, true);
-        let steps = self.nested(|this| this.list(call, &directive.body));
+        let steps = self.nested(|this| this.governed(call, &directive.body));
         self.is_threaded = was_threaded;
         // The order of a task, or of copies by several threads, is not that of the source.
         if directive.node.kind() == Kind::OmpTask || any_step(&steps, &|it| matches!(it, Step::Copy(_))) {

@@ -41,7 +41,7 @@ impl<'t> Lowering<'_, 't> {
         body: &[Statement<'t>],
     ) -> Vec<Step<'t>> {
         self.processor = processor;
-        let steps = self.nested(|this| this.list(call, body));
+        let steps = self.nested(|this| this.governed(call, body));
         self.processor = Processor::Host;
         self.nested(|this| this.flatten(steps))
     }

@@ -9,6 +9,7 @@ mod directives;
 mod kernels;
 mod presence;
 mod references;
+mod summaries;
 
 use std::cell::LazyCell;
 use std::rc::Rc;
@@ -29,7 +30,7 @@ use rustc_hash::FxHashMap;
 
 use super::DmaCalls;
 use super::places::ObjectId;
-use super::plan::{Callee, Frame, FrameKind, JumpKind, Placed, Plan, Queue, Site, Step, Transfer};
+use super::plan::{Callee, Detail, Frame, FrameKind, JumpKind, Placed, Plan, Queue, Site, Step, Transfer};
 
 const SET_BUDGET: u64 = 2_000_000;
 
@@ -94,6 +95,7 @@ pub fn lower<'t>(
     dma: &DmaCalls,
     family: Family,
     allowance: Allowance,
+    detail: Detail,
 ) -> Plan<'t> {
     let procedure = program.procedure(procedure.unit());
     let frame = Frame { parent: None, depth: 0, constraint: Set::universe(), kind: FrameKind::Procedure };
@@ -104,6 +106,7 @@ pub fn lower<'t>(
         family,
         plan: Plan {
             family,
+            detail,
             steps: Vec::new(),
             objects: Vec::new(),
             symbols: Symbols::default(),

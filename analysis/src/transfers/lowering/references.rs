@@ -172,6 +172,19 @@ impl<'t> Lowering<'_, 't> {
         Some(self.through(&view, indices, is_exact))
     }
 
+    /// Like [`Self::place`], without evaluating the subscripts.
+    pub(super) fn unknown_elements(
+        &mut self,
+        call: &mut Activation<'_, 't>,
+        expr: &Expr<'t>,
+    ) -> Option<Place> {
+        let (procedure, id) = (call.procedure, expr.reference()?.variable);
+        let is_array = !expr.operands.is_empty()
+            || procedure.lineage(id).any(|it| procedure.variables[it].rank > Some(0));
+        let view = self.view(call, id);
+        Some(self.through(&view, vec![Index::All; usize::from(is_array)], false))
+    }
+
     fn through(&self, view: &View, indices: Vec<Index>, is_exact: bool) -> Place {
         let indices = match &view.window {
             Window::Whole => Some(indices),

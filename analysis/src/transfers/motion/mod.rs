@@ -31,8 +31,8 @@ use redundancy::Scope;
 use rustc_hash::FxHashSet;
 
 use super::conflicts::Conflicts;
-use super::places::ObjectId;
-use super::plan::{LoopHead, Placed, Plan, Step, Transfer, walk_steps};
+use super::places::{ObjectId, Place};
+use super::plan::{LoopHead, Placed, Plan, Step, Transfer, any_step, walk_steps};
 
 /// What may be rewritten. A patch has less freedom than a finding.
 pub struct Freedom<'f> {
@@ -99,6 +99,19 @@ impl<'a, 't> Motion<'a, 't> {
     fn movable<'s>(&self, step: &'s Step<'t>) -> Option<&'s Placed<'t>> {
         step.as_copy().filter(|placed| self.freedom.allows(&placed.transfer) && !placed.is_fixed())
     }
+}
+
+/// Whether a dependence may turn on which elements a summarized loop accesses. With a transfer of a whole
+/// array, it cannot.
+pub fn needs_elements(plan: &Plan) -> bool {
+    let movable = Motion::new(plan, &Freedom::FULL).objects;
+    let transfers = plan.transfers.iter().filter(|it| movable.contains(&it.host.object));
+    let places = transfers.flat_map(|it| [it.source().place, it.target().place]);
+    let in_sections: FxHashSet<ObjectId> =
+        places.filter(|it| !it.is_unbounded()).map(|it| it.object).collect();
+    let is_vague = |place: &Place| !place.is_exact && in_sections.contains(&place.object);
+    !in_sections.is_empty()
+        && any_step(&plan.steps, &|it| matches!(it, Step::Access(access) if is_vague(&access.place)))
 }
 
 /// Takes transfers out of loops, and removes those that copy what both sides already hold.
