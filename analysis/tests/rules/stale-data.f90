@@ -257,3 +257,22 @@ subroutine set_and_use(n, a, b)
   c = a + b ! expect: error b
   !$acc end kernels
 end subroutine
+
+! A nest is first lowered without its elements, which must hide no stale read and cause no alarm.
+subroutine nests(n, a, b, w)
+  real(8) :: a(n), b(n), w(n)
+  !$acc parallel loop present(a, b, w)
+  do i = 1, n
+    !$acc loop private(w)
+    do j = 1, n
+      w(j) = 0
+    end do
+    w(i) = 1
+    if (i > 1) a(i) = 1
+    b(i) = 1
+  end do
+  !$acc update self(b(2:n))
+  print *, a(1), b(n)
+  print *, b(1) ! expect: error b
+  print *, w(n) ! expect: error w
+end subroutine

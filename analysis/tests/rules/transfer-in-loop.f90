@@ -136,3 +136,17 @@ contains
     !$acc update device(a)
   end subroutine
 end module
+
+! Which elements the kernel writes decides whether a section can leave the loop.
+subroutine halo(n, a, b)
+  integer :: n, t, i
+  real(8) :: a(0:n), b(0:n)
+  do t = 1, 100
+    !$acc update device(a(0:0), b(0:1)) ! expect: warning a
+    !$acc parallel loop present(a, b)
+    do i = 1, n
+      a(i) = a(i) + a(0)
+      b(i) = b(i) + b(0)
+    end do
+  end do
+end subroutine

@@ -1,7 +1,8 @@
-//! Chooses the callees that a plan takes in, the nearest first, and finds the global scalars that they set.
+//! Chooses the callees that a plan inlines, the nearest first, and finds the global scalars that they set.
 
 use std::collections::VecDeque;
 
+use fortdiff_semantics::index::{SymbolId, UnitId};
 use fortdiff_semantics::ir::{
     Attributes, Expr, Form, Procedure, Program, Type, Unit, Usage, VarId, Variable,
 };
@@ -19,7 +20,7 @@ pub const MAX_CALLEE_SIZE: u32 = 6_000;
 pub struct Allowance {
     /// The tree nodes of all callees, counted at each call.
     pub nodes: u32,
-    /// Whether to follow a callee that is in another file and has no directive or DMA call.
+    /// Whether to inline a callee that is in another file and has no directive or DMA call.
     inlines_host_code: bool,
 }
 
@@ -30,41 +31,41 @@ impl Allowance {
 
 #[derive(Default)]
 pub struct Callees {
-    chosen: FxHashSet<fortdiff_semantics::index::UnitId>,
+    chosen: FxHashSet<UnitId>,
     /// Origins of variables.
-    set_by_callees: FxHashSet<fortdiff_semantics::index::SymbolId>,
-    set_by_root: FxHashSet<fortdiff_semantics::index::SymbolId>,
+    set_by_callees: FxHashSet<SymbolId>,
+    set_by_root: FxHashSet<SymbolId>,
 }
 
 impl Callees {
     pub fn of<'t>(program: &Program<'t>, root: &Procedure<'t>, dma: &DmaCalls, allowance: Allowance) -> Self {
-        let (mut callees, mut left) = (Self::default(), allowance.nodes);
+        let mut callees = Self::default();
+        let mut nodes_left = allowance.nodes;
         let mut queue = VecDeque::from([(root.unit(), 0)]);
         while let Some((unit, depth)) = queue.pop_front() {
             let procedure = program.procedure(unit);
+            let set = if depth == 0 { &mut callees.set_by_root } else { &mut callees.set_by_callees };
             let is_worthwhile = |call: &Expr, callee: Unit| {
-                let takes_array = call.operands.iter().any(|it| {
-                    it.argument().rank != Some(0) && it.ty != Type::Character || it.ty == Type::Address
-                });
-                std::ptr::eq(callee.document, unit.document)
-                    || allowance.inlines_host_code && takes_array
+                callee.file == unit.file
+                    || allowance.inlines_host_code && call.operands.iter().any(may_be_array)
                     || !own_means(program.index, callee, dma).is_empty()
             };
-            let mut visit = |expr: &Expr<'t>| {
-                let set = if depth == 0 { &mut callees.set_by_root } else { &mut callees.set_by_callees };
-                set.extend(set_variables(&procedure, expr).map(|it| it.origin));
+            procedure.walk_impure(&mut |expr| {
+                let variables = set_references(expr, procedure.is_c()).map(|id| &procedure.variables[id]);
+                set.extend(
+                    variables.filter(|it| is_nonlocal(it) || it.is(Attributes::EXPOSED)).map(|it| it.origin),
+                );
                 if let Form::Call(call) = expr.form
-                    && let Some(callee) =
-                        call.definition.filter(|it| it.node.size() <= MAX_CALLEE_SIZE.min(left))
+                    && let Some(callee) = call.definition
+                    && callee.node.size() <= MAX_CALLEE_SIZE.min(nodes_left)
                     && depth < MAX_CALL_DEPTH
                     && is_worthwhile(expr, callee)
                     && callees.chosen.insert(callee.id())
                 {
-                    left -= callee.node.size();
+                    nodes_left -= callee.node.size();
                     queue.push_back((callee, depth + 1));
                 }
-            };
-            procedure.body.iter().for_each(|statement| statement.walk_expressions(&mut visit));
+            });
         }
         callees
     }
@@ -80,7 +81,7 @@ impl Callees {
             || self.set_by_callees.contains(&variable.origin)
     }
 
-    /// Whether it is a global scalar, such as a grid size, that nothing in sight sets.
+    /// Whether it is a global scalar, such as a grid size, that neither the procedure nor a chosen callee sets.
     pub fn is_invariant(&self, variable: &Variable) -> bool {
         is_nonlocal(variable)
             && variable.is_scalar()
@@ -91,19 +92,19 @@ impl Callees {
     }
 }
 
-/// The variables that an expression itself sets, or hands to a callee in sight that may set them.
-pub fn set_references<'a>(expr: &'a Expr, is_c: bool) -> impl Iterator<Item = VarId> + 'a {
-    let is_in_sight = matches!(expr.form, Form::Call(callee) if callee.definition.is_some());
-    let given = expr.operands.iter().filter(move |_| is_in_sight).filter_map(|it| it.argument().reference());
-    let own = expr.reference().filter(|it| it.usage.may_write() && (is_c || it.usage != Usage::Unseen));
-    given.filter(|it| it.usage == Usage::Unseen).chain(own).map(|it| it.variable)
+fn may_be_array(argument: &Expr) -> bool {
+    argument.ty == Type::Address || argument.argument().rank != Some(0) && argument.ty != Type::Character
 }
 
-fn set_variables<'a, 't>(
-    procedure: &'a Procedure<'t>,
-    expr: &'a Expr<'t>,
-) -> impl Iterator<Item = &'a Variable<'t>> {
-    set_references(expr, procedure.is_c())
-        .map(|id| &procedure.variables[id])
-        .filter(|it| is_nonlocal(it) || it.is(Attributes::EXPOSED))
+/// The variables that an expression itself sets, or hands to a resolved callee that may set them.
+pub fn set_references<'a>(expr: &'a Expr, is_c: bool) -> impl Iterator<Item = VarId> + 'a {
+    let arguments = match expr.form {
+        Form::Call(callee) if callee.definition.is_some() => expr.operands,
+        _ => &[],
+    };
+    let given =
+        arguments.iter().filter_map(|it| it.argument().reference()).filter(|it| it.usage == Usage::Unseen);
+    // Fortran passes every variable by reference, so being passed to an unknown call says little.
+    let own = expr.reference().filter(|it| it.usage.may_write() && (is_c || it.usage != Usage::Unseen));
+    given.chain(own).map(|it| it.variable)
 }

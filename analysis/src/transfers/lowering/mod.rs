@@ -1,6 +1,7 @@
 //! Reduces a procedure to a [`Plan`]. Resolved callees are inlined.
 
 mod accesses;
+mod buffers;
 mod callees;
 mod calls;
 mod clauses;
@@ -10,6 +11,7 @@ mod kernels;
 mod presence;
 mod references;
 mod summaries;
+mod views;
 
 use std::cell::LazyCell;
 use std::rc::Rc;
@@ -25,8 +27,8 @@ use fortdiff_semantics::ir::{
 use fortdiff_semantics::walk::{self, Aliasing, ConstructTable, Policy, Symbols, Values, WriteSet};
 use fortdiff_tree::{Constructs, Family, Governs, Kind, Node};
 use presence::Counts;
-use references::View;
 use rustc_hash::FxHashMap;
+use views::View;
 
 use super::DmaCalls;
 use super::places::ObjectId;
@@ -58,9 +60,9 @@ struct Lowering<'w, 't> {
     private: Vec<ObjectId>,
     /// The scalars in the data clauses around the statement.
     mapped_scalars: Vec<ObjectId>,
-    by_identity: FxHashMap<(usize, SymbolId), ObjectId>,
+    by_identity: FxHashMap<views::Identity, ObjectId>,
     presence: Counts,
-    buffers: FxHashMap<ObjectId, calls::BufferMapping>,
+    buffers: FxHashMap<ObjectId, buffers::BufferMapping>,
     /// The value of the first `device` clause.
     device_number: Option<Piecewise>,
     calls: usize,

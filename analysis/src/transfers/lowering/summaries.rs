@@ -60,7 +60,9 @@ impl<'t> Lowering<'_, 't> {
         };
         let may_copy = |statement: &Statement| {
             let mut may_copy = statement.as_directive().is_some();
-            statement.each_expression(&mut |expr| may_copy |= expr.any(&is_modelled_call));
+            statement.each_expression(&mut |expr| {
+                expr.walk_impure(&mut |part| may_copy |= is_modelled_call(part))
+            });
             may_copy
         };
         self.buffers.is_empty() && !body.iter().any(|it| it.any(&may_copy))
@@ -155,7 +157,11 @@ impl<'t> Lowering<'_, 't> {
         let has_subscripts = !expr.operands.is_empty();
         if summary.seen.insert(Seen { variable: id, usage, has_subscripts }) {
             let Some(place) = self.unknown_elements(call, expr) else { return };
-            self.record_access(call.site(expr.node), place, if usage == Usage::Write { Mode::WRITE } else { Mode::READ });
+            self.record_access(
+                call.site(expr.node),
+                place,
+                if usage == Usage::Write { Mode::WRITE } else { Mode::READ },
+            );
         }
     }
 }
