@@ -8,6 +8,7 @@ pub mod alone;
 mod control_tree;
 mod dependence;
 mod framework;
+mod function_references;
 mod loops;
 mod pictures;
 mod settings;

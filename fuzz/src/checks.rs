@@ -151,7 +151,7 @@ fn render_comparison(file: FileDiff) {
 }
 
 fn render_survey(document: &Arc<Document>) {
-    let extras = Extras { control_trees: true, expansions: true, findings_only: false };
+    let extras = Extras { control_trees: true, expansions: true, ..Extras::default() };
     let survey = alone::survey(document.clone(), PHRASING, extras);
     terminal::survey("a", &survey, TEXT);
     assert!(str::from_utf8(&surveys::json("a", Ok((document, &survey)), Disclosure::Full)).is_ok());

@@ -61,6 +61,8 @@ pub struct CodeDiff {
     pub explanation: Explanation,
     pub arrivals: Vec<Arrival>,
     pub departures: Vec<Departure>,
+/// For facts: the old tree's `Apply` nodes that call a function and the new tree's, each in order.
+pub function_references: [Vec<NodeId>; 2],
 }
 
 /// A procedure that came from another file. This file's own script shows it as inserted.
@@ -148,8 +150,8 @@ impl CodeDiff {
         imply_respellings(&old, &new, &mut diff);
         let comments = comment_edits((&old, old_root.span()), (&new, new_root.span())).into();
         let changes = named_changes(&old, &new, &diff, phrasing);
-        let (explanation, arrivals, departures) = Default::default();
-        Self { old, new, diff, comments, changes, explanation, arrivals, departures }
+        let (explanation, arrivals, departures, function_references) = Default::default();
+        Self { old, new, diff, comments, changes, explanation, arrivals, departures, function_references }
     }
 
     /// The verdict on the two whole files.

@@ -10,6 +10,8 @@ pub struct Survey {
     pub findings: Vec<Finding>,
     pub loops: Vec<LoopSummary>,
     pub transfers: Vec<TransferSummary>,
+    /// For facts: the `Apply` nodes that call a function, in order.
+    pub function_references: Vec<NodeId>,
     /// With `--control-tree`, each unit's path and its tree.
     pub control_trees: Sensitive<Vec<(String, Region)>>,
 }

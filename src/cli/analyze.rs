@@ -17,7 +17,7 @@ use super::publication::Publication;
 use super::reporter::{Outcome, text_options};
 use super::sources::{Source, each_file, located_versions, source_files};
 use crate::engine::{Engine, Project, ProjectTree};
-use fortdiff_semantics::index::Index;
+use fortdiff_semantics::index::{Index, Version};
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -27,7 +27,10 @@ pub struct Options {
     /// Show the loops that a directive such as UNROLL or TILE asks for
     #[arg(long)]
     expand: bool,
-    #[command(flatten)]
+    /// Print each procedure as the analyses see it, in a form that may change between releases
+#[arg(long, conflicts_with_all = ["control_tree", "expand", "delay_transfers"])]
+dump_ir: bool,
+#[command(flatten)]
     delay: super::delay::Options,
     /// Files, or directories to search for source files; modules are looked up among them
     #[arg(required = true, value_name = "PATH")]
@@ -49,10 +52,15 @@ fn each_survey(
     let tree = ProjectTree::new(engine, Project::Files(&versions));
     let (index, alarms) = (Index::new(&tree), Mutex::new(Tally::default()));
     let render = |source: &Source, path: &str, document: Result<&Arc<Document>, &str>| {
-        let survey = match source.root_in(&index) {
-            Some(root) if !engine.skips_analyses => engine.context(&index).survey(root, extras),
-            _ => Survey::default(),
-        };
+        let (context, mut survey) = (engine.context(&index), Survey::default());
+if let Some(root) = source.root_in(&index) {
+    if !engine.skips_analyses {
+        survey = context.survey(root, extras);
+    }
+    if extras.function_references {
+        survey.function_references = context.function_references(root, Version::New, |_| true);
+    }
+}
         let (own, mut all) =
             (Tally::of(&survey.findings), alarms.lock().unwrap_or_else(PoisonError::into_inner));
         (all.errors, all.warnings) = (all.errors + own.errors, all.warnings + own.warnings);
@@ -75,14 +83,17 @@ pub fn export(
     let render = |path: &str, surveyed: Surveyed| {
         exporter.file(path, surveyed.map(|(document, survey)| (&**document, survey)))
     };
-    let result = each_survey(engine, (paths, Extras::default()), common, (&mut output, b""), &render)?;
+    let result = each_survey(engine, (paths, Extras { function_references: true, ..Extras::default() }), common, (&mut output, b""), &render)?;
     output.write(&exporter.closing())?;
     output.finish().map(|()| result)
 }
 
 pub fn run(engine: &Engine, options: &Options, common: &Common) -> Result<Status> {
     ensure!(!common.no_analysis, "--no-analysis leaves `analyze` nothing to do; use `fortdiff parse`");
-    if options.delay.is_chosen() {
+    if options.dump_ir {
+    return super::dump_ir::run(engine, &options.paths, common);
+}
+if options.delay.is_chosen() {
         return super::delay::run(engine, &options.delay, &options.paths, common);
     }
     let exporter = |syntax| Exporter { syntax, phrasing: engine.phrasing(), is_complete: false };
@@ -107,7 +118,7 @@ fn report(engine: &Engine, options: &Options, common: &Common) -> Result<(Outcom
     let (format, text_options) = (common.format(), text_options(common, engine.phrasing()));
     let disclosure = engine.phrasing().disclosure;
     let findings_only = !matches!(format, Format::Text | Format::Json | Format::Dot);
-    let extras = Extras { control_trees: options.control_tree, expansions: options.expand, findings_only };
+    let extras = Extras { control_trees: options.control_tree, expansions: options.expand, findings_only, function_references: false };
     let [opening, separator, closing]: [Vec<u8>; 3] = match format {
         Format::Json => [json::parse_opening(), b",".into(), json::CLOSING.into()],
         Format::Dot => [surveys::DOT_OPENING.into(), Vec::new(), surveys::DOT_CLOSING.into()],

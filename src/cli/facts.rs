@@ -8,10 +8,10 @@ use fortdiff_xml::facts::{Exporter, Syntax};
 use super::arguments::{Common, FactsOf, Format};
 use super::reporter::{Outcome, Reporter};
 use super::{Status, analyze, compare, log};
-use crate::engine::Engine;
+use crate::engine::{Described, Engine};
 
 pub fn run(
-    engine: Engine,
+    mut engine: Engine,
     paths: &[PathBuf],
     comparison: Option<&FactsOf>,
     all: bool,
@@ -23,7 +23,8 @@ pub fn run(
         Some(_) => bail!("`facts` takes --format xml or ntriples"),
     };
     let exporter = Exporter { syntax, phrasing: engine.phrasing(), is_complete: all };
-    let reporter = Reporter::for_facts(exporter);
+    engine.described = Some(if all { Described::All } else { Described::Changed });
+let reporter = Reporter::for_facts(exporter);
     match comparison {
         None => {
             let (outcome, _) = analyze::export(&engine, exporter, paths, common)?;

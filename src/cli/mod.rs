@@ -4,6 +4,7 @@ mod analyze;
 mod arguments;
 mod compare;
 mod delay;
+mod dump_ir;
 mod explain;
 mod facts;
 mod log;

@@ -7,6 +7,7 @@ mod arguments;
 mod data_environment;
 mod directives;
 mod expressions;
+mod printer;
 mod runtime;
 mod statements;
 mod types;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fortdiff_results::{CodeDiff, Commit, FileDiff, State};
 use fortdiff_tree::{Node, NodeId, Tree};
 
-use super::program::{Version, class_of, governed_loop};
+use super::program::{Version, governed_loop};
 use super::vocabulary::{CHANGE, COMMIT, COMPARISON, EDIT, FILE_CHANGE, MAPPING, Property};
 use super::{Fact, Facts};
 use crate::digest::identifier;
@@ -61,7 +61,8 @@ struct Compared<'a> {
 
 impl<'a> Compared<'a> {
     fn new(code: &'a CodeDiff) -> Self {
-        let (old, new) = (Version::new(&code.old), Version::new(&code.new));
+        let [old_functions, new_functions] = &code.function_references;
+let (old, new) = (Version::new(&code.old, old_functions), Version::new(&code.new, new_functions));
         let id = format!(
             "urn:fortdiff:comparison:{}",
             identifier(&[old.digest.as_bytes(), new.digest.as_bytes()])
@@ -163,11 +164,11 @@ impl<'a> Compared<'a> {
         let (mut olds, mut news) = (BTreeSet::new(), BTreeSet::new());
         while !pending.0.is_empty() || !pending.1.is_empty() {
             pending.1.extend(
-                include(old_tree, std::mem::take(&mut pending.0), &mut olds)
+                include(&self.old, std::mem::take(&mut pending.0), &mut olds)
                     .filter_map(|id| mapping.new_of(id)),
             );
             pending.0.extend(
-                include(new_tree, std::mem::take(&mut pending.1), &mut news)
+                include(&self.new, std::mem::take(&mut pending.1), &mut news)
                     .filter_map(|id| mapping.old_of(id)),
             );
         }
@@ -176,16 +177,15 @@ impl<'a> Compared<'a> {
 }
 
 /// Adds the described nodes at and around these to `included`, and returns those that are new to it.
-fn include(
-    tree: &Tree,
+fn include( version: &Version,
     ids: Vec<NodeId>,
     included: &mut BTreeSet<NodeId>,
 ) -> impl Iterator<Item = NodeId> + use<> {
     let mut added = Vec::new();
-    for node in ids.into_iter().map(|id| tree.node(id)).filter(|&node| class_of(node).is_some()) {
+    for node in ids.into_iter().map(|id| version.document.tree.node(id)).filter(|&node| version.class_of(node).is_some()) {
         let innermost =
             Some(node).filter(|node| node.kind().is_directive()).and_then(governed_loop).unwrap_or(node);
-        let described = innermost.lineage().filter(|&node| class_of(node).is_some()).map(Node::id);
+        let described = innermost.lineage().filter(|&node| version.class_of(node).is_some()).map(Node::id);
         added.extend(described.take_while(|&id| included.insert(id)));
     }
     added.into_iter()

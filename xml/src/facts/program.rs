@@ -1,7 +1,7 @@
 //! Facts about one version: its units, loops, directives, calls, uses and declarations.
 
 use fortdiff_diff::{Disclosure, Phrasing};
-use fortdiff_tree::{Document, Family, Form, Kind, Language, Node, Role, Value};
+use fortdiff_tree::{Document, Family, Form, Kind, Language, Node, NodeId, Role, Value};
 
 use super::vocabulary::{
     ARGUMENT, CALL, CLAUSE, Class, DECLARATION, DIRECTIVE, LOOP, Property, UNIT, USE, VERSION,
@@ -13,6 +13,7 @@ pub(super) struct Version<'a> {
     pub document: &'a Document,
     /// Of the bytes, and of how they were read.
     pub digest: String,
+function_references: &'a [NodeId],
 }
 
 fn is_loop(node: &Node) -> bool {
@@ -22,8 +23,8 @@ fn is_loop(node: &Node) -> bool {
     )
 }
 
-/// The class of the fact that describes a node, if one does.
-pub(super) fn class_of(node: Node) -> Option<&'static Class> {
+/// The class of the fact that describes a node, if its syntax alone tells that one does.
+fn syntactic_class(node: Node) -> Option<&'static Class> {
     let statement = || node.statement().kind();
     match node.kind() {
         _ if is_loop(&node) => Some(LOOP),
@@ -62,13 +63,18 @@ fn name(phrasing: Phrasing, name: &[u8]) -> Option<String> {
 }
 
 impl<'a> Version<'a> {
-    pub fn new(document: &'a Document) -> Self {
+    pub fn class_of(&self, node: Node) -> Option<&'static Class> {
+    let is_call = node.kind() == Kind::Apply && self.function_references.binary_search(&node.id()).is_ok();
+    if is_call { Some(CALL) } else { syntactic_class(node) }
+}
+
+pub fn new(document: &'a Document, function_references: &'a [NodeId]) -> Self {
         let reading = match document.form {
             Some(Form::Fixed { line_length }) => format!("fixed {line_length}"),
             Some(Form::Free) => "free".to_owned(),
             None => "c".to_owned(),
         };
-        Self { document, digest: identifier(&[reading.as_bytes(), &document.source]) }
+        Self { document, function_references, digest: identifier(&[reading.as_bytes(), &document.source]) }
     }
 
     pub fn id(&self) -> String {
@@ -90,7 +96,7 @@ impl<'a> Version<'a> {
         let phrasing = facts.exporter.phrasing;
         // The entities of one statement share its attributes, and come one after another.
         let mut declaration: Option<Declaration> = None;
-        for (node, class) in nodes.filter_map(|node| Some((node, class_of(node)?))) {
+        for (node, class) in nodes.filter_map(|node| Some((node, self.class_of(node)?))) {
             let fact = self.placed(node, class);
             match node.kind() {
                 kind if kind.role() == Role::Unit => {
