@@ -61,8 +61,8 @@ pub struct CodeDiff {
     pub explanation: Explanation,
     pub arrivals: Vec<Arrival>,
     pub departures: Vec<Departure>,
-/// For facts: the old tree's `Apply` nodes that call a function and the new tree's, each in order.
-pub function_references: [Vec<NodeId>; 2],
+    /// For facts: the old tree's `Apply` nodes that call a function and the new tree's, each in order.
+    pub function_references: [Vec<NodeId>; 2],
 }
 
 /// A procedure that came from another file. This file's own script shows it as inserted.

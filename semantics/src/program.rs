@@ -10,7 +10,7 @@ use std::hash::Hash;
 use std::rc::Rc;
 
 use fortdiff_tree::{Kind, Node};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::index::{FileId, Index, Memo, NodeRef, Presence, SymbolId, UnitId, Version, Wanted};
 use crate::ir::{Arena, Precision, Procedure, Unit};
@@ -134,6 +134,11 @@ impl<'t> Program<'t> {
         })
     }
 
+    /// An external procedure of the same file.
+    pub(crate) fn is_defined_beside(&self, name: &[u8], unit: Unit<'t>) -> bool {
+        self.index.outline(unit).definitions(unit.document, Wanted::Procedure(name)).next().is_some()
+    }
+
     /// The root of the file that an INCLUDE line or an `#include` names.
     pub(crate) fn included(&self, line: Node<'t>, from: Unit<'t>) -> Option<Unit<'t>> {
         let path = match line.kind() {
@@ -145,6 +150,11 @@ impl<'t> Program<'t> {
 
     /// The IR of a unit that has executable statements.
     pub fn procedure(&self, unit: Unit<'t>) -> Rc<Procedure<'t>> {
-        self.remembered(&self.procedures, unit.id(), || Rc::new(lowering::lower(self, unit)))
+        self.remembered(&self.procedures, unit.id(), || Rc::new(lowering::lower(self, unit, None)))
+    }
+
+    /// The IR for which no other file is opened to find a subroutine, unless it has one of these names.
+    pub fn procedure_calling(&self, unit: Unit<'t>, callees: &FxHashSet<&[u8]>) -> Procedure<'t> {
+        lowering::lower(self, unit, Some(callees))
     }
 }

@@ -28,9 +28,9 @@ pub struct Options {
     #[arg(long)]
     expand: bool,
     /// Print each procedure as the analyses see it, in a form that may change between releases
-#[arg(long, conflicts_with_all = ["control_tree", "expand", "delay_transfers"])]
-dump_ir: bool,
-#[command(flatten)]
+    #[arg(long, conflicts_with_all = ["control_tree", "expand", "delay_transfers"])]
+    dump_ir: bool,
+    #[command(flatten)]
     delay: super::delay::Options,
     /// Files, or directories to search for source files; modules are looked up among them
     #[arg(required = true, value_name = "PATH")]
@@ -53,14 +53,14 @@ fn each_survey(
     let (index, alarms) = (Index::new(&tree), Mutex::new(Tally::default()));
     let render = |source: &Source, path: &str, document: Result<&Arc<Document>, &str>| {
         let (context, mut survey) = (engine.context(&index), Survey::default());
-if let Some(root) = source.root_in(&index) {
-    if !engine.skips_analyses {
-        survey = context.survey(root, extras);
-    }
-    if extras.function_references {
-        survey.function_references = context.function_references(root, Version::New, |_| true);
-    }
-}
+        if let Some(root) = source.root_in(&index) {
+            if !engine.skips_analyses {
+                survey = context.survey(root, extras);
+            }
+            if extras.function_references {
+                survey.function_references = context.function_references(root, Version::New, |_| true);
+            }
+        }
         let (own, mut all) =
             (Tally::of(&survey.findings), alarms.lock().unwrap_or_else(PoisonError::into_inner));
         (all.errors, all.warnings) = (all.errors + own.errors, all.warnings + own.warnings);
@@ -83,7 +83,13 @@ pub fn export(
     let render = |path: &str, surveyed: Surveyed| {
         exporter.file(path, surveyed.map(|(document, survey)| (&**document, survey)))
     };
-    let result = each_survey(engine, (paths, Extras { function_references: true, ..Extras::default() }), common, (&mut output, b""), &render)?;
+    let result = each_survey(
+        engine,
+        (paths, Extras { function_references: true, ..Extras::default() }),
+        common,
+        (&mut output, b""),
+        &render,
+    )?;
     output.write(&exporter.closing())?;
     output.finish().map(|()| result)
 }
@@ -91,9 +97,9 @@ pub fn export(
 pub fn run(engine: &Engine, options: &Options, common: &Common) -> Result<Status> {
     ensure!(!common.no_analysis, "--no-analysis leaves `analyze` nothing to do; use `fortdiff parse`");
     if options.dump_ir {
-    return super::dump_ir::run(engine, &options.paths, common);
-}
-if options.delay.is_chosen() {
+        return super::dump_ir::run(engine, &options.paths, common);
+    }
+    if options.delay.is_chosen() {
         return super::delay::run(engine, &options.delay, &options.paths, common);
     }
     let exporter = |syntax| Exporter { syntax, phrasing: engine.phrasing(), is_complete: false };
@@ -118,7 +124,12 @@ fn report(engine: &Engine, options: &Options, common: &Common) -> Result<(Outcom
     let (format, text_options) = (common.format(), text_options(common, engine.phrasing()));
     let disclosure = engine.phrasing().disclosure;
     let findings_only = !matches!(format, Format::Text | Format::Json | Format::Dot);
-    let extras = Extras { control_trees: options.control_tree, expansions: options.expand, findings_only, function_references: false };
+    let extras = Extras {
+        control_trees: options.control_tree,
+        expansions: options.expand,
+        findings_only,
+        function_references: false,
+    };
     let [opening, separator, closing]: [Vec<u8>; 3] = match format {
         Format::Json => [json::parse_opening(), b",".into(), json::CLOSING.into()],
         Format::Dot => [surveys::DOT_OPENING.into(), Vec::new(), surveys::DOT_CLOSING.into()],

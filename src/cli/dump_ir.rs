@@ -29,13 +29,21 @@ pub fn run(engine: &Engine, paths: &[PathBuf], common: &Common) -> Result<Status
         let program = Program::new(&index, Version::New, &arena);
         let Some(root) = source.root_in(&index) else { return Vec::new() };
         for node in procedures(root.node) {
-            let (name, line) = (engine.phrasing().unit_path(root.document, node), root.document.line_number(node.span()));
-            let _ = write!(text, "procedure {} ({}:{line})\n{}", name.escape_debug(), path.escape_debug(), program.procedure(root.at(node)));
+            let (name, line) =
+                (engine.phrasing().unit_path(root.document, node), root.document.line_number(node.span()));
+            let _ = write!(
+                text,
+                "procedure {} ({}:{line})\n{}",
+                name.escape_debug(),
+                path.escape_debug(),
+                program.procedure(root.at(node))
+            );
         }
         text.into_bytes()
     };
     let mut output = Output::open(common)?;
-    let outcome = each_file(engine, &files, &|source| source.load_in(engine, &index), &mut output, b"", &render)?;
+    let outcome =
+        each_file(engine, &files, &|source| source.load_in(engine, &index), &mut output, b"", &render)?;
     output.finish()?;
     Ok(Outcome { is_above: false, ..outcome }.conclude())
 }

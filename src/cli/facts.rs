@@ -24,7 +24,7 @@ pub fn run(
     };
     let exporter = Exporter { syntax, phrasing: engine.phrasing(), is_complete: all };
     engine.described = Some(if all { Described::All } else { Described::Changed });
-let reporter = Reporter::for_facts(exporter);
+    let reporter = Reporter::for_facts(exporter);
     match comparison {
         None => {
             let (outcome, _) = analyze::export(&engine, exporter, paths, common)?;

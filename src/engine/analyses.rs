@@ -8,8 +8,8 @@ use fortdiff_semantics::index::{FileId, Version};
 use fortdiff_tree::NodeId;
 use rayon::prelude::*;
 
-use super::{Described, Project};
 use super::indexed::Indexed;
+use super::{Described, Project};
 
 const FAULT: &str = "not analysed because of a fault in fortdiff; please report it";
 
@@ -27,7 +27,8 @@ pub(super) fn contained<T>(analysis: impl FnOnce() -> T) -> std::thread::Result<
 impl Indexed<'_> {
     /// Explains the changed files, and adds the unchanged ones in which the changes lead to findings.
     pub(super) fn analyse(&self, files: &mut Vec<FileDiff>, project: Project) {
-        let mut changes: Vec<Compared> = files.iter().filter_map(|file| self.of_file(file)).collect(); changes.extend(files.iter().flat_map(|file| self.arrivals(file)));
+        let mut changes: Vec<Compared> = files.iter().filter_map(|file| self.of_file(file)).collect();
+        changes.extend(files.iter().flat_map(|file| self.arrivals(file)));
         let impact = contained(|| self.context().impact(&changes)).unwrap_or_default();
         let mut unchanged = impact.unchanged_files.clone();
         unchanged.retain(|&file| !project.has_path_filter() && !self.is_excluded(file));
@@ -70,20 +71,26 @@ impl Indexed<'_> {
     }
 
     pub(super) fn find_function_references(&self, file: &mut FileDiff, described: Described) {
-    let Some(Compared { code, old, new }) = self.of_file(file) else { return };
-    let is_described = |old: Option<NodeId>| described == Described::All || old.is_none_or(|id| !code.diff.mapping.is_whole(id));
-    let find = || {
-        let context = self.context();
-        [context.function_references(old, Version::Old, |node| is_described(Some(node.id()))),
-         context.function_references(new, Version::New, |node| is_described(code.diff.mapping.old_of(node.id())))]
-    };
-    match (contained(find), &mut file.content) {
-        (Ok(found), Content::Code(code)) => code.function_references = found,
-        _ => file.note = Some(FAULT.to_owned()),
+        let Some(Compared { code, old, new }) = self.of_file(file) else { return };
+        let is_described = |old: Option<NodeId>| {
+            described == Described::All || old.is_none_or(|id| !code.diff.mapping.is_whole(id))
+        };
+        let find = || {
+            let context = self.context();
+            [
+                context.function_references(old, Version::Old, |node| is_described(Some(node.id()))),
+                context.function_references(new, Version::New, |node| {
+                    is_described(code.diff.mapping.old_of(node.id()))
+                }),
+            ]
+        };
+        match (contained(find), &mut file.content) {
+            (Ok(found), Content::Code(code)) => code.function_references = found,
+            _ => file.note = Some(FAULT.to_owned()),
+        }
     }
-}
 
-fn arrivals<'c>(&'c self, file: &'c FileDiff) -> impl Iterator<Item = Compared<'c>> {
+    fn arrivals<'c>(&'c self, file: &'c FileDiff) -> impl Iterator<Item = Compared<'c>> {
         let moved = |arrival: &'c Arrival| {
             let Compared { code, old, new } = self.compared(&arrival.from, file.path(), &arrival.code)?;
             Some(Compared { code, old: old.at_id(arrival.old), new: new.at_id(arrival.new) })

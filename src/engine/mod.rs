@@ -44,8 +44,8 @@ pub struct Engine {
     /// Two named files are parsed even if they have the same bytes.
     pub parses_identical_pair: bool,
     pub skips_analyses: bool,
-/// Set where facts are exported, which need to know the function references.
-pub described: Option<Described>,
+    /// Set where facts are exported, which need to know the function references.
+    pub described: Option<Described>,
     blobs: cache::BlobCache,
 }
 
@@ -131,10 +131,12 @@ impl Engine {
         let indexed = indexed::Indexed::new(self, &tree, &files);
         let remarks = analyses::contained(|| indexed.remarks_on_calls(&files, project)).unwrap_or_default();
         remarks.into_iter().for_each(|remark| remark.add_to(&mut files));
-        if !self.skips_analyses { indexed.analyse(&mut files, project); }
-if let Some(described) = self.described {
-    files.par_iter_mut().for_each(|file| indexed.find_function_references(file, described));
-}
+        if !self.skips_analyses {
+            indexed.analyse(&mut files, project);
+        }
+        if let Some(described) = self.described {
+            files.par_iter_mut().for_each(|file| indexed.find_function_references(file, described));
+        }
         files
     }
 

@@ -57,7 +57,8 @@ fn code_mut(file: &mut FileDiff) -> Option<&mut CodeDiff> {
 impl Engine {
     pub(super) fn relocate_procedures(&self, files: &mut [FileDiff]) {
         let mut moves: Vec<Vec<Change>> = vec![Vec::new(); files.len()];
-        let named = |old, new, summary| Change { kind: ChangeKind::Move, old, new, summary, breaks_calls: false };
+        let named =
+            |old, new, summary| Change { kind: ChangeKind::Move, old, new, summary, breaks_calls: false };
         for ((from, old), (to, new), code) in self.find_relocations(files) {
             let (source, target) =
                 (files[from].old_path.clone().unwrap_or_default(), files[to].path().to_owned());

@@ -1,6 +1,7 @@
 //! Analyses both versions of the procedures that a change can have affected, and keeps what differs.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use fortdiff_diff::Change;
 use fortdiff_proof::{conclude, is_identical};
@@ -12,11 +13,12 @@ use fortdiff_semantics::names::called_name;
 use fortdiff_tree::Node;
 use rustc_hash::FxHashSet;
 
+use super::callees::needed_callees;
 use super::focus::{ChangedNames, Focus, Names};
 use super::observations::{Unnumbered, numbered};
 use super::procedures::{added, paired};
 use super::tasks::in_tasks;
-use super::{Context, Facts, Impact};
+use super::{Context, Evidence, Facts, Impact};
 
 /// Two versions of a file, or of a unit that moved to another file.
 #[derive(Clone, Copy)]
@@ -117,25 +119,24 @@ impl<'t> Comparison<'t> {
     fn analyse(&self, nodes: &[Node<'t>]) -> Results {
         let Self { context, compared, .. } = *self;
         let arena = Arena::default();
-        let [old_program, new_program] = context.programs(&arena);
+        let programs = context.programs(&arena);
         let mut results = Results::default();
         for &node in nodes {
-            let (old, unit) =
-                (compared.old_of(node), context.phrasing.unit_path(compared.new.document, node));
-            let (procedure, focus) =
-                (new_program.procedure(compared.new.at(node)), self.focus(Version::New, old, node));
-            let after = Facts::new(&new_program, &procedure, context.settings, unit.clone(), Some(&focus));
-            let evidence = match old {
-                Some(old_unit) => {
-                    let (procedure, focus) =
-                        (old_program.procedure(old_unit), self.focus(Version::Old, old, node));
-                    let before =
-                        Facts::new(&old_program, &procedure, context.settings, unit.clone(), Some(&focus));
-                    let (evidence, proof) = paired(context.plugins, &before, &after, compared.code);
+            let unit = context.phrasing.unit_path(compared.new.document, node);
+            let evidence = match compared.old_of(node) {
+                Some(old) => {
+                    let (evidence, proof) = self.compare(&programs, [old, compared.new.at(node)], &unit);
                     results.proofs.push(proof);
                     evidence
                 }
-                None => added(context.plugins, &after),
+                None => {
+                    let (procedure, focus) =
+                        (programs[1].procedure(compared.new.at(node)), self.focus(Version::New, None, node));
+                    added(
+                        context.plugins,
+                        &Facts::new(&programs[1], &procedure, context.settings, unit.clone(), Some(&focus)),
+                    )
+                }
             };
             for (state, observation) in evidence.findings {
                 let file = if state == State::Fixed { compared.old } else { compared.new };
@@ -144,5 +145,35 @@ impl<'t> Comparison<'t> {
             results.changes.extend(evidence.changes);
         }
         results
+    }
+
+    fn compare<'p>(
+        &'p self,
+        programs: &[Program<'p>; 2],
+        [old, new]: [Unit<'t>; 2],
+        name: &str,
+    ) -> (Evidence<'p>, Proof) {
+        let Self { context, compared, .. } = *self;
+        let [old_focus, new_focus] =
+            [Version::Old, Version::New].map(|version| self.focus(version, Some(old), new.node));
+        // Whatever a procedure calls may move the data that its file's directives move.
+        let needs_all = [old, new].into_iter().any(|it| context.concerns_callers(it.at_id(0)));
+        let mut callees =
+            if needs_all { None } else { needed_callees([(&old_focus, old.node), (&new_focus, new.node)]) };
+        loop {
+            let lower = |program: &Program<'p>, unit| match &callees {
+                Some(callees) => Rc::new(program.procedure_calling(unit, callees)),
+                None => program.procedure(unit),
+            };
+            let (old_procedure, new_procedure) = (lower(&programs[0], old), lower(&programs[1], new));
+            let before =
+                Facts::new(&programs[0], &old_procedure, context.settings, name.to_owned(), Some(&old_focus));
+            let after =
+                Facts::new(&programs[1], &new_procedure, context.settings, name.to_owned(), Some(&new_focus));
+            match paired(context.plugins, &before, &after, compared.code) {
+                Some(result) => return result,
+                None => callees = None,
+            }
+        }
     }
 }

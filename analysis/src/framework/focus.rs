@@ -24,13 +24,7 @@ fn edited_nodes(code: &CodeDiff) -> impl Iterator<Item = (Version, Node<'_>)> {
     })
 }
 
-/// The names of the procedures that have edits.
-pub(super) fn changed_procedures(code: &CodeDiff) -> impl Iterator<Item = &[u8]> {
-    let units = edited_nodes(code).filter_map(|(_, node)| node.units().next());
-    units.filter(|unit| unit.kind() != Kind::Module).map(Node::unit_name)
-}
-
-/// The names that edits declare or assign anew, by the unit in which that holds. `None` is the whole file.
+/// The names that edits declare or assign anew and those of the edited procedures, by the unit in which that holds. `None` is the whole file.
 pub(super) struct ChangedNames<'t>(FxHashMap<Option<(Version, NodeId)>, Names<'t>>);
 
 impl<'t> ChangedNames<'t> {
@@ -49,7 +43,11 @@ impl<'t> ChangedNames<'t> {
             let Some(edited) = way_up.find(|it| it.kind() == Kind::Entity || it.kind().is_statement()) else {
                 continue;
             };
-            let unit = edited.units().next().map(|unit| (version, unit.id()));
+            let unit = edited.units().next();
+            if let Some(procedure) = unit.filter(|it| it.kind() != Kind::Module) {
+                names.entry(None).or_default().insert(procedure.unit_name());
+            }
+            let unit = unit.map(|unit| (version, unit.id()));
             let declared = edited.subtree().filter_map(|it| match it.parent().map(Node::kind) {
                 Some(Kind::OmpThreadprivate | Kind::DirectiveArguments) => Some(it.value()),
                 _ => declared_name(it),
@@ -74,10 +72,17 @@ impl<'t> Focus<'_, 't> {
         }
     }
 
+    pub fn is_edited(&self, node: Node) -> bool {
+        self.unchanged_partner(node).is_none()
+    }
+
+    pub fn is_changed(&self, name: &[u8]) -> bool {
+        self.names.iter().any(|names| names.contains(name))
+    }
+
     pub fn mentions_change(&self, node: Node) -> bool {
-        let is_changed =
-            |it: Node| it.kind() == Kind::Name && self.names.iter().any(|names| names.contains(it.value()));
-        self.names.iter().any(|names| !names.is_empty()) && node.subtree().any(is_changed)
+        self.names.iter().any(|names| !names.is_empty())
+            && node.subtree().any(|it| it.kind() == Kind::Name && self.is_changed(it.value()))
     }
 
     pub fn partner(&self, node: Node) -> Option<Node<'t>> {

@@ -1,24 +1,24 @@
 //! What a change can affect beyond the procedures that it edits: their callers, the callers of those,
 //! and the users of changed module variables, in any file.
 //!
-//! The search goes by names alone, so it finds too much and never too little. The rules then run on both
+//! The search goes by names alone, so it finds too much. The rules then run on both
 //! versions of what it found, and report only what differs.
 
 use fortdiff_semantics::Program;
 use fortdiff_semantics::effects::has_summary;
 use fortdiff_semantics::index::{FileId, Presence, Version, procedures};
 use fortdiff_semantics::ir::{Arena, Unit};
-use fortdiff_semantics::names::{aliases, called_name};
-use fortdiff_tree::{Kind, Language, Node};
+use fortdiff_semantics::names::{Alias, aliases, called_name};
+use fortdiff_tree::{Heading, Kind, Language, Node};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::focus::{Names, changed_procedures};
+use super::focus::Names;
 use super::footprints::{changed_variables, has_same_footprint};
 use super::{Compared, Context};
 
 /// The source bytes of unchanged files that are parsed in the search.
-const MAX_SEARCHED_BYTES: usize = 16 << 20;
+const MAX_SEARCHED_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub struct Impact<'t> {
@@ -38,6 +38,14 @@ struct Dependent<'t> {
     place: Unit<'t>,
 }
 
+/// A procedure that uses a name, or an alias of the name.
+#[derive(Clone, Copy)]
+struct Use<'t> {
+    user: Dependent<'t>,
+    /// The users of the user can notice a change too.
+    is_passed_on: bool,
+}
+
 #[derive(Default)]
 struct Seeds<'t> {
     procedures: Vec<Dependent<'t>>,
@@ -49,7 +57,7 @@ struct Search<'t> {
     context: Context<'t>,
     variables: Names<'t>,
     /// For the files that have been read, what depends on each name that is not affected yet.
-    dependents: FxHashMap<&'t [u8], Vec<Dependent<'t>>>,
+    dependents: FxHashMap<&'t [u8], Vec<Use<'t>>>,
     affected: Names<'t>,
     /// The affected names that other files can use, and that have not been searched for yet.
     exported: Vec<(Language, &'t [u8])>,
@@ -62,7 +70,7 @@ impl<'t> Context<'t> {
         let seeds: Vec<Seeds> =
             changes.par_iter().with_max_len(1).map(|&compared| self.seeds(compared)).collect();
         let mut impact = Impact {
-            names: changes.iter().flat_map(|it| changed_procedures(it.code)).collect(),
+            names: Names::default(),
             relevant_callees: seeds.iter().flat_map(|it| &it.relevant_callees).copied().collect(),
             unchanged_files: Vec::new(),
         };
@@ -83,7 +91,7 @@ impl<'t> Context<'t> {
         search.read(changes.iter().map(|it| it.new).collect());
         let unchanged = search.read_users();
         impact.unchanged_files = unchanged.into_iter().filter(|file| search.users.contains(file)).collect();
-        impact.names.extend(search.affected);
+        impact.names = search.affected;
         impact
     }
 
@@ -122,12 +130,16 @@ impl<'t> Search<'t> {
                 self.exported.push((place.document.tree.language, name));
             }
             self.affected.insert(name);
-            for dependent in self.dependents.remove(name).into_iter().flatten() {
-                self.users.insert(dependent.place.file);
-                if passes_on_effects(dependent.place.node) {
-                    pending.push(dependent);
-                }
+            for used in self.dependents.remove(name).into_iter().flatten() {
+                self.note_use(used, &mut pending);
             }
+        }
+    }
+
+    fn note_use(&mut self, Use { user, is_passed_on }: Use<'t>, pending: &mut Vec<Dependent<'t>>) {
+        self.users.insert(user.place.file);
+        if is_passed_on {
+            pending.push(user);
         }
     }
 
@@ -135,14 +147,11 @@ impl<'t> Search<'t> {
         let uses: Vec<_> =
             files.into_par_iter().with_max_len(1).map(|file| uses_in(file, &self.variables)).collect();
         let mut pending = Vec::new();
-        for (used, dependent) in uses.into_iter().flatten() {
-            if !self.affected.contains(used) {
-                self.dependents.entry(used).or_default().push(dependent);
-                continue;
-            }
-            self.users.insert(dependent.place.file);
-            if passes_on_effects(dependent.place.node) {
-                pending.push(dependent);
+        for (name, used) in uses.into_iter().flatten() {
+            if self.affected.contains(name) {
+                self.note_use(used, &mut pending);
+            } else {
+                self.dependents.entry(name).or_default().push(used);
             }
         }
         self.affect(pending);
@@ -170,12 +179,19 @@ impl<'t> Search<'t> {
     }
 }
 
-/// Whether its users may notice a change to what it uses. An alias always passes that on.
-fn passes_on_effects(declaration: Node) -> bool {
-    match declaration.kind() {
-        Kind::Program | Kind::MainProgram => false,
-        kind => !kind.is_unit() || has_summary(declaration),
-    }
+/// Whether what a statement does through a name can show in the summary of its procedure as a cause for alarm.
+///
+/// Under a directive the alarm is raised in the procedure itself. Under a condition, what a callee does to
+/// its own variables raises none, so only the caller's arguments count.
+fn is_passed_on(reference: Node, procedure: Node, dummies: &Names) -> bool {
+    let statement = reference.statement();
+    let around = || statement.ancestors().take_while(|it| it.id() > procedure.id());
+    let is_conditional =
+        around().any(|it| it.kind().role() == fortdiff_tree::Role::Branch && !it.kind().is_cpp_frame());
+    let is_dummy =
+        |it: Node| dummies.contains(it.value()) && it.parent().is_some_and(|it| it.kind() != Kind::Member);
+    !around().any(|it| it.label().constructs().intersects(fortdiff_tree::Constructs::PARALLEL))
+        && (!is_conditional || procedure.tree().language == Language::C || reference.subtree().any(is_dummy))
 }
 
 fn is_exported<'t>(program: &Program<'t>, name: &[u8], place: Unit<'t>) -> bool {
@@ -187,20 +203,30 @@ fn is_exported<'t>(program: &Program<'t>, name: &[u8], place: Unit<'t>) -> bool 
 }
 
 /// Each name that a file calls or gives another name, or that is one of the variables, with what uses it.
-fn uses_in<'t>(file: Unit<'t>, variables: &Names) -> Vec<(&'t [u8], Dependent<'t>)> {
-    let alias_uses = aliases(file.node)
-        .into_iter()
-        .map(|it| (it.of, Dependent { name: it.name.value(), place: file.at(it.name) }));
-    let mut uses: Vec<_> = alias_uses.collect();
+fn uses_in<'t>(file: Unit<'t>, variables: &Names) -> Vec<(&'t [u8], Use<'t>)> {
+    let alias = |it: Alias<'t>| {
+        (
+            it.of,
+            Use { user: Dependent { name: it.name.value(), place: file.at(it.name) }, is_passed_on: true },
+        )
+    };
+    let mut uses: Vec<_> = aliases(file.node).into_iter().map(alias).collect();
     for procedure in procedures(file.node) {
-        let user = Dependent { name: procedure.unit_name(), place: file.at(procedure) };
-        let mut used = Names::default();
+        let has_callers =
+            has_summary(procedure) && !matches!(procedure.kind(), Kind::Program | Kind::MainProgram);
+        let dummies: Names = Heading::of(procedure).dummies().map(Node::value).collect();
+        let mut used = indexmap::IndexMap::<_, bool, rustc_hash::FxBuildHasher>::default();
         for node in procedure.body().filter(|it| !it.kind().is_unit()).flat_map(Node::subtree) {
             let is_variable =
                 node.kind() == Kind::Name && !variables.is_empty() && variables.contains(node.value());
             let name = if is_variable { Some(node.value()) } else { called_name(node) };
-            uses.extend(name.filter(|name| used.insert(name)).map(|name| (name, user)));
+            if let Some(name) = name.filter(|name| !dummies.contains(name)) {
+                let passed_on = used.entry(name).or_default();
+                *passed_on = *passed_on || has_callers && is_passed_on(node, procedure, &dummies);
+            }
         }
+        let user = Dependent { name: procedure.unit_name(), place: file.at(procedure) };
+        uses.extend(used.into_iter().map(|(name, is_passed_on)| (name, Use { user, is_passed_on })));
     }
     uses
 }

@@ -2,6 +2,7 @@
 //!
 //! It is given the plugins, and knows none of them.
 
+mod callees;
 mod cancellation;
 mod comparison;
 mod facts;

@@ -33,6 +33,7 @@ impl<'a> Wanted<'a> {
 #[derive(Debug)]
 pub struct SearchText {
     bytes: Vec<u8>,
+    language: Option<Language>,
     /// For Fortran and for C, the words that may be names of what it defines.
     headings: [OnceLock<Vec<Box<[u8]>>>; 2],
 }
@@ -45,7 +46,7 @@ impl SearchText {
     /// If the language is known, the thread that read the file also finds its headings.
     pub fn new(mut bytes: Vec<u8>, language: Option<Language>) -> Self {
         bytes.make_ascii_lowercase();
-        let text = Self { bytes, headings: Default::default() };
+        let text = Self { bytes, language, headings: Default::default() };
         if let Some(language) = language {
             text.headings(language);
         }
@@ -117,14 +118,19 @@ impl SearchText {
 
     fn has_word(&self, words: &AhoCorasick) -> bool {
         words.find_iter(&self.bytes).any(|found| {
-            !self.bytes.get(found.end()).is_some_and(is_name_byte) && self.starts_word(found.start())
+            !self.bytes.get(found.end()).is_some_and(is_name_byte) && self.starts_word_of_code(found.start())
         })
     }
 
     /// Fixed form needs no blank after CALL, nor after a continuation mark in column 6.
-    fn starts_word(&self, at: usize) -> bool {
+    fn starts_word_of_code(&self, at: usize) -> bool {
         let (before, _) = self.line_around(at);
-        !before.last().is_some_and(is_name_byte) || before.ends_with(b"call") || before.len() == 6
+        // `!$` starts a directive or conditional code, and a `!` in column 6 continues a line.
+        let is_comment = matches!(before.trim_ascii_start(), [b'!', next, ..] if *next != b'$')
+            && !before.starts_with(b"     !")
+            && self.language == Some(Language::Fortran);
+        !is_comment
+            && (!before.last().is_some_and(is_name_byte) || before.ends_with(b"call") || before.len() == 6)
     }
 }
 

@@ -4,7 +4,10 @@ use std::fmt::{Display, Formatter, Result};
 
 use fortdiff_tree::Label;
 
-use super::{Action, Attributes, Choice, Counter, Expr, Form, Jump, Operator, Precision, Procedure, Statement, Storage, Target, Type, Usage, VarId};
+use super::{
+    Action, Attributes, Choice, Counter, Expr, Form, Jump, Operator, Precision, Procedure, Statement,
+    Storage, Target, Type, Usage, VarId,
+};
 
 struct Printer<'p, 'f, 't> {
     procedure: &'p Procedure<'t>,
@@ -47,7 +50,11 @@ impl<'t> Printer<'_, '_, 't> {
     fn name(&self, id: VarId) -> String {
         let variables = &self.procedure.variables;
         let own = &variables[id];
-        let namesakes = variables.iter().take(id.index()).filter(|it| it.name == own.name && it.parent == own.parent).count();
+        let namesakes = variables
+            .iter()
+            .take(id.index())
+            .filter(|it| it.name == own.name && it.parent == own.parent)
+            .count();
         let holder = own.parent.map(|parent| self.name(parent) + "%").unwrap_or_default();
         format!("{holder}{}{}", own.name.escape_ascii(), "'".repeat(namesakes))
     }
@@ -67,7 +74,8 @@ impl<'t> Printer<'_, '_, 't> {
             Some(rank) => write!(self.out, ", rank {rank}")?,
         }
         for bounds in &variable.bounds {
-            let [lower, upper] = [bounds.lower, bounds.upper].map(|it| it.map_or("?".to_owned(), |it| self.expr(&it)));
+            let [lower, upper] =
+                [bounds.lower, bounds.upper].map(|it| it.map_or("?".to_owned(), |it| self.expr(&it)));
             write!(self.out, " [{lower}:{upper}]")?;
         }
         write!(self.out, ", {storage}")?;
@@ -89,14 +97,27 @@ impl<'t> Printer<'_, '_, 't> {
             Form::Integer(value) if expr.ty == Type::INTEGER => value.to_string(),
             Form::Integer(value) => format!("{value}:{}", expr.ty),
             Form::Reference(it) if it.usage == Usage::Read => self.name(it.variable),
-            Form::Reference(it) => format!("{} {}", format!("{:?}", it.usage).to_lowercase(), self.name(it.variable)),
-            Form::Operation(Operator::Elemental(name) | Operator::Intrinsic(name)) => format!("{}:{}", name.escape_ascii(), expr.ty),
+            Form::Reference(it) => {
+                format!("{} {}", format!("{:?}", it.usage).to_lowercase(), self.name(it.variable))
+            }
+            Form::Operation(Operator::Elemental(name) | Operator::Intrinsic(name)) => {
+                format!("{}:{}", name.escape_ascii(), expr.ty)
+            }
             Form::Operation(operator) => format!("{}:{}", format!("{operator:?}").to_lowercase(), expr.ty),
-            Form::Call(callee) => format!("call {}{}", callee.name.escape_ascii(), if callee.definition.is_some() { "" } else { "?" }),
+            Form::Call(callee) => format!(
+                "call {}{}",
+                callee.name.escape_ascii(),
+                if callee.definition.is_some() { "" } else { "?" }
+            ),
             Form::Syntax(own) => label(own),
         };
-        let operands = if expr.operands.is_empty() { String::new() } else { format!("({})", self.exprs(expr.operands)) };
-        if expr.side_effects.is_empty() { head + &operands } else { format!("{head}{operands} {{{}}}", words(expr.side_effects.iter_names())) }
+        let operands =
+            if expr.operands.is_empty() { String::new() } else { format!("({})", self.exprs(expr.operands)) };
+        if expr.side_effects.is_empty() {
+            head + &operands
+        } else {
+            format!("{head}{operands} {{{}}}", words(expr.side_effects.iter_names()))
+        }
     }
 
     fn list(&mut self, list: &[Statement<'t>], depth: usize) -> Result {
@@ -113,7 +134,10 @@ impl<'t> Printer<'_, '_, 't> {
         match &statement.action {
             Action::Branch { arms, .. } => {
                 for arm in arms {
-                    self.line(depth + 1, &arm.test.map_or("else".to_owned(), |test| format!("when {}", self.expr(&test))))?;
+                    self.line(
+                        depth + 1,
+                        &arm.test.map_or("else".to_owned(), |test| format!("when {}", self.expr(&test))),
+                    )?;
                     self.list(&arm.body, depth + 2)?;
                 }
                 return Ok(());
@@ -136,7 +160,9 @@ impl<'t> Printer<'_, '_, 't> {
             Action::Declare(variable) => format!("declare {}", self.name(*variable)),
             Action::Branch { choice: Choice::If, .. } => "if".to_owned(),
             Action::Branch { choice: Choice::Build, .. } => "if, by cpp".to_owned(),
-            Action::Branch { choice: Choice::Select(selector), .. } => format!("select {}", self.expr(selector)),
+            Action::Branch { choice: Choice::Select(selector), .. } => {
+                format!("select {}", self.expr(selector))
+            }
             Action::Loop(inner) => {
                 let mut text = format!("loop {own}");
                 if let Some(Counter { index, first, last, step, retests }) = &inner.counter {
@@ -150,14 +176,21 @@ impl<'t> Printer<'_, '_, 't> {
             }
             Action::Block { head: None, .. } => format!("block {own}"),
             Action::Block { head: Some(head), .. } => format!("block {own}: {}", self.expr(head)),
-            Action::Directive(directive) => format!("directive {}({})", label(directive.node.label()), self.exprs(&directive.clauses)),
+            Action::Directive(directive) => {
+                format!("directive {}({})", label(directive.node.label()), self.exprs(&directive.clauses))
+            }
             Action::Jump(Jump::Exit(target)) => format!("exit {}", depth_of(*target)),
             Action::Jump(Jump::Cycle(target)) => format!("cycle {}", depth_of(*target)),
             Action::Jump(Jump::Return) => "return".to_owned(),
             Action::Jump(Jump::Halt) => "halt".to_owned(),
             Action::Jump(Jump::GoTo(to)) => format!("go to {}", label(*to)),
             Action::Dispatch { statement, labels, falls_through } => {
-                let targets: Vec<String> = labels.iter().copied().map(label).chain(falls_through.then(|| "next".to_owned())).collect();
+                let targets: Vec<String> = labels
+                    .iter()
+                    .copied()
+                    .map(label)
+                    .chain(falls_through.then(|| "next".to_owned()))
+                    .collect();
                 format!("{}, then {}", self.expr(statement), targets.join(" or "))
             }
             Action::Label(own) => format!("{}:", label(*own)),
@@ -166,5 +199,9 @@ impl<'t> Printer<'_, '_, 't> {
 }
 
 fn label(label: Label) -> String {
-    if label.value.is_empty() { label.kind.tag().to_owned() } else { format!("{}<{}>", label.kind.tag(), label.value.escape_ascii()) }
+    if label.value.is_empty() {
+        label.kind.tag().to_owned()
+    } else {
+        format!("{}<{}>", label.kind.tag(), label.value.escape_ascii())
+    }
 }

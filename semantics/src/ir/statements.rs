@@ -25,6 +25,8 @@ pub struct Procedure<'t> {
     pub hides_text: bool,
     /// It has a jump that no block or loop accounts for.
     pub has_labels: bool,
+    /// Some call is an unknown one only because its callee was not looked for.
+    pub has_skipped_callees: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -61,13 +61,18 @@ struct Lowered<'t> {
     dummies: Vec<Option<VarId>>,
     body: Vec<Statement<'t>>,
     calls: Vec<CallSite<'t>>,
+    has_skipped_callees: bool,
 }
 
-pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Procedure<'t> {
-    let Lowered { variables, dummies, mut body, mut calls } = match unit.document.tree.language {
-        Language::Fortran => fortran::lower(program, unit),
-        Language::C => c::lower(program, unit),
-    };
+/// The subroutines to look for in other files; `None` for all.
+type Callees<'c> = Option<&'c rustc_hash::FxHashSet<&'c [u8]>>;
+
+pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, callees: Callees) -> Procedure<'t> {
+    let Lowered { variables, dummies, mut body, mut calls, has_skipped_callees } =
+        match unit.document.tree.language {
+            Language::Fortran => fortran::lower(program, unit, callees),
+            Language::C => c::lower(program, unit),
+        };
     calls.sort_by_key(|call| call.node.id());
     let mut procedure = Procedure {
         file: unit.file,
@@ -81,6 +86,7 @@ pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Procedure<'t> 
         unreachable: Vec::new(),
         hides_text: body.iter().any(|statement| statement.any(&Statement::is_hidden)),
         has_labels: false,
+        has_skipped_callees,
     };
     mark_escaped(&body, &mut procedure.variables);
     gotos::restructure(&mut body, &mut procedure);

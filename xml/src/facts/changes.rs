@@ -62,7 +62,7 @@ struct Compared<'a> {
 impl<'a> Compared<'a> {
     fn new(code: &'a CodeDiff) -> Self {
         let [old_functions, new_functions] = &code.function_references;
-let (old, new) = (Version::new(&code.old, old_functions), Version::new(&code.new, new_functions));
+        let (old, new) = (Version::new(&code.old, old_functions), Version::new(&code.new, new_functions));
         let id = format!(
             "urn:fortdiff:comparison:{}",
             identifier(&[old.digest.as_bytes(), new.digest.as_bytes()])
@@ -177,12 +177,17 @@ let (old, new) = (Version::new(&code.old, old_functions), Version::new(&code.new
 }
 
 /// Adds the described nodes at and around these to `included`, and returns those that are new to it.
-fn include( version: &Version,
+fn include(
+    version: &Version,
     ids: Vec<NodeId>,
     included: &mut BTreeSet<NodeId>,
 ) -> impl Iterator<Item = NodeId> + use<> {
     let mut added = Vec::new();
-    for node in ids.into_iter().map(|id| version.document.tree.node(id)).filter(|&node| version.class_of(node).is_some()) {
+    for node in ids
+        .into_iter()
+        .map(|id| version.document.tree.node(id))
+        .filter(|&node| version.class_of(node).is_some())
+    {
         let innermost =
             Some(node).filter(|node| node.kind().is_directive()).and_then(governed_loop).unwrap_or(node);
         let described = innermost.lineage().filter(|&node| version.class_of(node).is_some()).map(Node::id);

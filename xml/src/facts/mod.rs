@@ -55,7 +55,9 @@ impl Exporter {
     pub fn file(self, path: &str, surveyed: Result<(&Document, &Survey), &str>) -> Vec<u8> {
         let document = surveyed.map(|it| it.0);
         let mut facts = Facts::new(self);
-        let version = surveyed.ok().map(|(document, survey)| program::Version::new(document, &survey.function_references));
+        let version = surveyed
+            .ok()
+            .map(|(document, survey)| program::Version::new(document, &survey.function_references));
         let version_id = version.as_ref().map(program::Version::id);
         let id = identifier(&[path.as_bytes(), version_id.as_deref().unwrap_or_default().as_bytes()]);
         let file = Fact::new(FILE, format!("urn:fortdiff:file:{id}")).with(Property::Path, path);

@@ -13,7 +13,7 @@ pub(super) struct Version<'a> {
     pub document: &'a Document,
     /// Of the bytes, and of how they were read.
     pub digest: String,
-function_references: &'a [NodeId],
+    function_references: &'a [NodeId],
 }
 
 fn is_loop(node: &Node) -> bool {
@@ -64,11 +64,12 @@ fn name(phrasing: Phrasing, name: &[u8]) -> Option<String> {
 
 impl<'a> Version<'a> {
     pub fn class_of(&self, node: Node) -> Option<&'static Class> {
-    let is_call = node.kind() == Kind::Apply && self.function_references.binary_search(&node.id()).is_ok();
-    if is_call { Some(CALL) } else { syntactic_class(node) }
-}
+        let is_call =
+            node.kind() == Kind::Apply && self.function_references.binary_search(&node.id()).is_ok();
+        if is_call { Some(CALL) } else { syntactic_class(node) }
+    }
 
-pub fn new(document: &'a Document, function_references: &'a [NodeId]) -> Self {
+    pub fn new(document: &'a Document, function_references: &'a [NodeId]) -> Self {
         let reading = match document.form {
             Some(Form::Fixed { line_length }) => format!("fixed {line_length}"),
             Some(Form::Free) => "free".to_owned(),

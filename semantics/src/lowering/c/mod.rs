@@ -62,7 +62,13 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Lowered<'t> {
     let parameters = declarations::parameters(unit.node).enumerate();
     let dummies = parameters.map(|(position, parameter)| lowering.parameter(position, parameter)).collect();
     let body = lowering.list(unit.node);
-    Lowered { variables: lowering.variables, dummies, body, calls: lowering.calls }
+    Lowered {
+        variables: lowering.variables,
+        dummies,
+        body,
+        calls: lowering.calls,
+        has_skipped_callees: false,
+    }
 }
 
 impl<'t> Lowering<'_, 't> {

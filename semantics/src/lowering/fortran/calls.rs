@@ -39,7 +39,10 @@ impl<'t> Lowering<'_, 't> {
         arguments: impl Iterator<Item = Node<'t>>,
     ) -> Expr<'t> {
         let (name, is_statement) = (name.value(), node.kind() == Kind::Call);
-        let resolution = self.program.resolve(self.scope, name);
+        let is_skipped = is_statement && self.skips(name);
+        self.has_skipped_callees |= is_skipped;
+        let resolution =
+            if is_skipped { Resolution::Unknown } else { self.program.resolve(self.scope, name) };
         let expansion = self.macros.expansion(name);
         let may_be_intrinsic = expansion.is_none() && self.may_be_intrinsic(name, resolution);
         let expected = self.expected_integer;
@@ -80,7 +83,7 @@ impl<'t> Lowering<'_, 't> {
             if !specifics.is_empty() && specifics.iter().copied().all(is_pure) {
                 side_effects = SideEffects::READS;
             }
-            if is_external {
+            if is_external && !is_skipped {
                 callee.definition = self.program.find(Wanted::Procedure(name), self.unit);
                 specifics.extend(callee.definition);
             }
@@ -104,6 +107,18 @@ impl<'t> Lowering<'_, 't> {
             side_effects,
             ..self.arena.expr(node, ty, Form::Call(self.arena.value(callee)), &arguments)
         }
+    }
+
+    /// Whether a subroutine is one of another file that is not asked for.
+    fn skips(&self, name: &[u8]) -> bool {
+        let mut scopes = std::iter::successors(Some(self.scope), |scope| self.program.host(scope));
+        self.callees.is_some_and(|callees| !callees.contains(name))
+            && !scopes.any(|scope| {
+                scope
+                    .declared(name)
+                    .is_some_and(|it| !it.symbol.definitions.is_empty() || it.symbol.dummy.is_some())
+            })
+            && !self.program.is_defined_beside(name, self.unit)
     }
 
     fn may_be_intrinsic(&self, name: &[u8], resolution: Resolution) -> bool {

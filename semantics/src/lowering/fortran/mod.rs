@@ -10,7 +10,7 @@ mod statements;
 use fortdiff_tree::{Kind, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Lowered;
+use super::{Callees, Lowered};
 use crate::Program;
 use crate::index::{SymbolId, UnitId};
 use crate::ir::{
@@ -24,6 +24,8 @@ type Operands<'t> = smallvec::SmallVec<[Expr<'t>; 4]>;
 struct Lowering<'w, 't> {
     arena: &'t Arena,
     calls: Vec<CallSite<'t>>,
+    callees: Callees<'w>,
+    has_skipped_callees: bool,
     program: &'w Program<'t>,
     unit: Unit<'t>,
     macros: Macros<'t>,
@@ -55,11 +57,13 @@ struct Lowering<'w, 't> {
     is_masked: bool,
 }
 
-pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Lowered<'t> {
+pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, callees: Callees) -> Lowered<'t> {
     let scope = program.scope(unit);
     let mut lowering = Lowering {
         arena: program.arena,
         calls: Vec::new(),
+        callees,
+        has_skipped_callees: false,
         program,
         unit,
         macros: program.macros(unit),
@@ -87,7 +91,13 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Lowered<'t> {
         .collect();
     let body = lowering.list(unit.node);
     forget_changing_bounds(&mut lowering.variables, &body);
-    Lowered { variables: lowering.variables, dummies, body, calls: lowering.calls }
+    Lowered {
+        variables: lowering.variables,
+        dummies,
+        body,
+        calls: lowering.calls,
+        has_skipped_callees: lowering.has_skipped_callees,
+    }
 }
 
 /// A bound has the value that its arguments had on entry, so it is of use only if they keep theirs.
