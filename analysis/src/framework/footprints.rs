@@ -102,10 +102,10 @@ impl<'t> Footprint<'_, 't> {
                     statement.child(Kind::LoopControl).into_iter().for_each(|it| self.follow_definition(it))
                 }
                 Kind::Call if !guards.is_conditional => {
-                    drop(self.items.insert(digest((called_name(statement), guards.hash))))
+                    self.items.insert(digest((called_name(statement), guards.hash)));
                 }
                 Kind::MacroStatement | Kind::Unparsed | Kind::Include | Kind::CppInclude => {
-                    drop(self.items.insert(statement.kind() as u64))
+                    self.items.insert(statement.kind() as u64);
                 }
                 kind if kind.is_directive() => inner.hash = digest((guards.hash, statement.label_hash())),
                 kind if kind.role() == Role::Branch && !kind.is_cpp_frame() => {
