@@ -19,6 +19,8 @@ const FINDINGS_BUDGET: u64 = 60_000;
 
 pub struct Outcome<'a, 't> {
     pub verdict: Verdict,
+    /// The versions are so much alike that more knowledge of their names could give a proof, or did.
+    pub may_be_provable: bool,
     /// What stopped the proof, where that is more than "the code differs".
     pub obstacle: Option<String>,
     /// The first new statement of each window that is the same only in exact arithmetic, and what differs.
@@ -29,14 +31,20 @@ pub struct Outcome<'a, 't> {
 /// Takes the old version and the new one.
 pub fn prove_procedure<'a, 't>(bodies: [&Body<'a, 't>; 2]) -> Outcome<'a, 't> {
     let mut notes = Notes::default();
-    let (verdict, obstacle) = match prove(bodies.into(), &mut notes) {
+    let mut may_be_provable = false;
+    let (verdict, obstacle) = match prove(bodies.into(), &mut notes, &mut may_be_provable) {
         Ok(verdict) => (verdict, None),
         Err(failure) => (Verdict::Changed, failure.into_obstacle()),
     };
-    Outcome { verdict, obstacle, roundings: notes.roundings, reorderings: notes.reorderings }
+    may_be_provable |= verdict != Verdict::Changed;
+    Outcome { verdict, may_be_provable, obstacle, roundings: notes.roundings, reorderings: notes.reorderings }
 }
 
-fn prove<'a, 't>(bodies: Both<&Body<'a, 't>>, notes: &mut Notes<'a, 't>) -> Proved {
+fn prove<'a, 't>(
+    bodies: Both<&Body<'a, 't>>,
+    notes: &mut Notes<'a, 't>,
+    may_be_provable: &mut bool,
+) -> Proved {
     let procedures = bodies.map(|it| it.procedure);
     let correspondence = &Correspondence::new(procedures, Directives::Ignored);
     let footprints = &Footprints::new(correspondence);
@@ -53,6 +61,7 @@ fn prove<'a, 't>(bodies: Both<&Body<'a, 't>>, notes: &mut Notes<'a, 't>) -> Prov
         }
         *notes = Notes::default();
     }
+    *may_be_provable = true;
     let budget = &Budget::new(2 * allowance(&whole));
     let verdict = Prover::new(bodies, correspondence, footprints, Goal::Verdict, budget).run(notes)?;
     let has_directives =

@@ -12,7 +12,7 @@ use std::rc::Rc;
 use fortdiff_tree::{Kind, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::index::{FileId, Index, Memo, NodeRef, Presence, SymbolId, UnitId, Version, Wanted};
+use crate::index::{FileId, Index, Lookup, Memo, NodeRef, Presence, SymbolId, UnitId, Version, Wanted};
 use crate::ir::{Arena, Precision, Procedure, Unit};
 use crate::lowering::{self, FileScope};
 use crate::names::{Macros, Resolution};
@@ -24,6 +24,7 @@ pub struct Program<'t> {
     pub index: &'t Index<'t>,
     pub version: Version,
     pub arena: &'t Arena,
+    pub(crate) lookup: Lookup,
     /// The versions in which all that the current query has used is the same.
     holds_in: Cell<Presence>,
     files: Answers<(FileId, Wanted<'t>), Option<Unit<'t>>>,
@@ -43,6 +44,7 @@ impl<'t> Program<'t> {
             index,
             version,
             arena,
+            lookup: Lookup::InAllFiles,
             holds_in: Cell::new(Presence::Both),
             files: Answers::default(),
             procedures: Answers::default(),
@@ -52,6 +54,11 @@ impl<'t> Program<'t> {
             c_files: Answers::default(),
             provisional_summaries: RefCell::default(),
         }
+    }
+
+    /// Before any query.
+    pub fn with_lookup(self, lookup: Lookup) -> Self {
+        Self { lookup, ..self }
     }
 
     /// Notes that the current query uses something that holds only in these versions.
@@ -122,7 +129,7 @@ impl<'t> Program<'t> {
         self.remembered(&self.files, (from.file, wanted), || {
             let mut found = definitions(from);
             if found.is_empty() {
-                let (file, holds_in) = self.index.find(wanted, from.file, self.version);
+                let (file, holds_in) = self.index.find(wanted, from.file, self.version, self.lookup);
                 self.depend_on(holds_in);
                 let root = self.index.root(file?)?;
                 if let Wanted::File(_) = wanted {

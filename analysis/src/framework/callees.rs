@@ -3,6 +3,7 @@
 //! To look one up is to parse another file, and a procedure's calls reach dozens. Most of them have nothing
 //! to do with an edit. Such a call is lowered as an unknown one in both versions, which raises no alarm.
 
+use fortdiff_semantics::index::Lookup;
 use fortdiff_semantics::names::called_name;
 use fortdiff_tree::{Kind, Node};
 
@@ -11,24 +12,42 @@ use super::focus::{Focus, Names};
 /// A construct with more callees is a driver, and only those that an edit touches are looked up.
 const MAX_CALLEES_OF_CONSTRUCT: usize = 8;
 
-/// `None` if all are needed.
-pub(super) fn needed_callees<'t>(versions: [(&Focus<'_, 't>, Node<'t>); 2]) -> Option<Names<'t>> {
+/// How much of the program the comparison of a procedure looks at.
+pub(super) struct Needs<'t> {
+    /// `None` for all.
+    pub callees: Option<Names<'t>>,
+    pub lookup: Lookup,
+}
+
+impl Needs<'_> {
+    pub const ALL: Self = Self { callees: None, lookup: Lookup::InAllFiles };
+}
+
+pub(super) fn needs<'t>(versions: [(&Focus<'_, 't>, Node<'t>); 2]) -> Needs<'t> {
     let mut search = Search::default();
     for (focus, procedure) in versions {
         search.note_edits(focus, procedure);
     }
     if search.has_edited_directive {
-        return None;
+        return Needs::ALL;
     }
     for (focus, procedure) in versions {
         search.add_callees(focus, procedure);
     }
-    Some(search.callees)
+    let lookup = if search.has_new_parallel_call { Lookup::InAllFiles } else { Lookup::ByFileName };
+    Needs { callees: Some(search.callees), lookup }
+}
+
+fn is_new_parallel_call(focus: &Focus, statement: Node) -> bool {
+    statement.kind() == Kind::Call
+        && focus.partner(statement).is_none_or(|other| called_name(other) != called_name(statement))
+        && statement.ancestors().any(|it| it.kind().is_directive())
 }
 
 #[derive(Default)]
 struct Search<'t> {
     has_edited_directive: bool,
+    has_new_parallel_call: bool,
     /// The variables whose reads or writes an edit can have changed.
     edited: Names<'t>,
     callees: Names<'t>,
@@ -49,6 +68,7 @@ impl<'t> Search<'t> {
         for statement in parent.body().filter(|&it| !it.kind().is_specification() && focus.is_edited(it)) {
             if focus.partner(statement).is_none_or(|other| other.head_hash() != statement.head_hash()) {
                 self.has_edited_directive |= statement.kind().is_directive();
+                self.has_new_parallel_call |= is_new_parallel_call(focus, statement);
                 let names = statement.head().flat_map(Node::subtree).filter(|&it| is_operand(it));
                 // The arguments that a call keeps are read and written as before.
                 let is_new = |name: &Node| statement.kind() != Kind::Call || focus.is_edited(*name);

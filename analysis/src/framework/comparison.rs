@@ -1,24 +1,23 @@
 //! Analyses both versions of the procedures that a change can have affected, and keeps what differs.
 
-use std::cell::OnceCell;
 use std::rc::Rc;
 
 use fortdiff_diff::Change;
-use fortdiff_proof::{conclude, is_identical};
-use fortdiff_results::{CodeDiff, Explanation, Proof, State};
+use fortdiff_proof::conclude;
+use fortdiff_results::{CodeDiff, Explanation, Proof, State, Verdict};
 use fortdiff_semantics::Program;
-use fortdiff_semantics::index::{Version, procedures};
+use fortdiff_semantics::index::{Lookup, Version, procedures};
 use fortdiff_semantics::ir::{Arena, Unit};
-use fortdiff_semantics::names::called_name;
+
 use fortdiff_tree::Node;
 use rustc_hash::FxHashSet;
 
-use super::callees::needed_callees;
-use super::focus::{ChangedNames, Focus, Names};
+use super::callees::{Needs, needs};
+use super::focus::{ChangedNames, Focus};
 use super::observations::{Unnumbered, numbered};
-use super::procedures::{added, paired};
+use super::procedures::{added, attempt_proof, paired};
 use super::tasks::in_tasks;
-use super::{Context, Evidence, Facts, Impact};
+use super::{Context, Evidence, Facts, Impact, Pair};
 
 /// Two versions of a file, or of a unit that moved to another file.
 #[derive(Clone, Copy)]
@@ -46,11 +45,27 @@ impl<'t> Compared<'t> {
     }
 }
 
-struct Comparison<'t> {
-    context: Context<'t>,
-    compared: Compared<'t>,
-    impact: &'t Impact<'t>,
-    declared: ChangedNames<'t>,
+pub(super) struct Comparison<'t> {
+    pub context: Context<'t>,
+    pub compared: Compared<'t>,
+    pub impact: &'t Impact<'t>,
+    pub declared: ChangedNames<'t>,
+    pub file_concerns_callers: bool,
+}
+
+/// The old version and the new one, under each way to look a name up.
+struct Programs<'t> {
+    by_file_name: [Program<'t>; 2],
+    whole: [Program<'t>; 2],
+}
+
+impl<'t> Programs<'t> {
+    fn with(&self, lookup: Lookup) -> &[Program<'t>; 2] {
+        match lookup {
+            Lookup::ByFileName => &self.by_file_name,
+            Lookup::InAllFiles => &self.whole,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -63,8 +78,10 @@ struct Results {
 impl<'t> Context<'t> {
     /// Explains a change. It may name further changes.
     pub fn explain(self, compared: Compared<'t>, impact: &'t Impact<'t>) -> Explanation {
-        let comparison =
-            Comparison { context: self, compared, impact, declared: ChangedNames::new(compared.code) };
+        let file_concerns_callers =
+            [compared.old, compared.new].into_iter().any(|it| self.concerns_callers(it.at_id(0)));
+        let declared = ChangedNames::new(compared.code);
+        let comparison = Comparison { context: self, compared, impact, declared, file_concerns_callers };
         let mut all = Results::default();
         for part in in_tasks(&comparison.affected_procedures(), |nodes| comparison.analyse(nodes)) {
             all.findings.extend(part.findings);
@@ -83,43 +100,25 @@ impl<'t> Context<'t> {
 }
 
 impl<'t> Comparison<'t> {
-    fn focus(&self, version: Version, old: Option<Unit<'t>>, new: Node<'t>) -> Focus<'_, 't> {
+    pub(super) fn focus(&self, version: Version, old: Option<Unit<'t>>, new: Node<'t>) -> Focus<'_, 't> {
         let mut names = self.declared.seen_by(old.map(|it| it.node), new);
         names.push(&self.impact.names);
-        Focus { code: self.compared.code, version, names }
+        Focus { code: self.compared.code, version, names, file_concerns_callers: self.file_concerns_callers }
     }
 
-    /// Those that changed, and those in which a rule may find something because of a change elsewhere.
-    fn affected_procedures(&self) -> Vec<Node<'t>> {
-        let Self { context, compared, impact, .. } = *self;
-        let own_relevant_callees = OnceCell::new();
-        let is_relevant_callee = |name: &[u8]| {
-            let own: &Names = own_relevant_callees.get_or_init(|| {
-                let all = [compared.old, compared.new].into_iter().flat_map(|file| {
-                    procedures(file.document.tree.root()).into_iter().map(move |node| file.at(node))
-                });
-                all.filter(|&it| context.concerns_callers(it)).map(|it| it.node.unit_name()).collect()
-            });
-            own.contains(name) || impact.relevant_callees.contains(name)
-        };
-        let mut affected = compared.procedures();
-        affected.retain(|&new| {
-            let old = compared.old_of(new);
-            if !old.is_some_and(|old| is_identical(old.node, new)) {
-                return true;
-            }
-            let unit = compared.new.at(new);
-            let is_judged = context.index.directives(unit).next().is_some()
-                || context.index.call_statements(unit).filter_map(called_name).any(is_relevant_callee);
-            is_judged && self.focus(Version::New, old, new).mentions_change(new)
-        });
-        affected
+    /// A lookup that may do, unless reading all files costs little.
+    fn lookup(&self, sufficient: Lookup) -> Lookup {
+        let is_cheap = || self.impact.has_read_all_files || self.context.index.is_small();
+        if sufficient == Lookup::InAllFiles || is_cheap() { Lookup::InAllFiles } else { sufficient }
     }
 
     fn analyse(&self, nodes: &[Node<'t>]) -> Results {
         let Self { context, compared, .. } = *self;
         let arena = Arena::default();
-        let programs = context.programs(&arena);
+        let programs = Programs {
+            by_file_name: context.programs(&arena).map(|program| program.with_lookup(Lookup::ByFileName)),
+            whole: context.programs(&arena),
+        };
         let mut results = Results::default();
         for &node in nodes {
             let unit = context.phrasing.unit_path(compared.new.document, node);
@@ -130,11 +129,17 @@ impl<'t> Comparison<'t> {
                     evidence
                 }
                 None => {
-                    let (procedure, focus) =
-                        (programs[1].procedure(compared.new.at(node)), self.focus(Version::New, None, node));
+                    let new = compared.new.at(node);
+                    let has_directives = context.index.directives(new).next().is_some();
+                    let [_, program] = programs.with(self.lookup(if has_directives {
+                        Lookup::InAllFiles
+                    } else {
+                        Lookup::ByFileName
+                    }));
+                    let (procedure, focus) = (program.procedure(new), self.focus(Version::New, None, node));
                     added(
                         context.plugins,
-                        &Facts::new(&programs[1], &procedure, context.settings, unit.clone(), Some(&focus)),
+                        &Facts::new(program, &procedure, context.settings, unit.clone(), Some(&focus)),
                     )
                 }
             };
@@ -149,7 +154,7 @@ impl<'t> Comparison<'t> {
 
     fn compare<'p>(
         &'p self,
-        programs: &[Program<'p>; 2],
+        programs: &Programs<'p>,
         [old, new]: [Unit<'t>; 2],
         name: &str,
     ) -> (Evidence<'p>, Proof) {
@@ -157,10 +162,14 @@ impl<'t> Comparison<'t> {
         let [old_focus, new_focus] =
             [Version::Old, Version::New].map(|version| self.focus(version, Some(old), new.node));
         // Whatever a procedure calls may move the data that its file's directives move.
-        let needs_all = [old, new].into_iter().any(|it| context.concerns_callers(it.at_id(0)));
-        let mut callees =
-            if needs_all { None } else { needed_callees([(&old_focus, old.node), (&new_focus, new.node)]) };
+        let Needs { mut callees, lookup } = if self.file_concerns_callers {
+            Needs::ALL
+        } else {
+            needs([(&old_focus, old.node), (&new_focus, new.node)])
+        };
+        let mut lookup = self.lookup(lookup);
         loop {
+            let programs = programs.with(lookup);
             let lower = |program: &Program<'p>, unit| match &callees {
                 Some(callees) => Rc::new(program.procedure_calling(unit, callees)),
                 None => program.procedure(unit),
@@ -170,9 +179,19 @@ impl<'t> Comparison<'t> {
                 Facts::new(&programs[0], &old_procedure, context.settings, name.to_owned(), Some(&old_focus));
             let after =
                 Facts::new(&programs[1], &new_procedure, context.settings, name.to_owned(), Some(&new_focus));
-            match paired(context.plugins, &before, &after, compared.code) {
-                Some(result) => return result,
-                None => callees = None,
+            let outcome = attempt_proof(&before, &after);
+            // A verdict must not depend on what was left unread.
+            let edited = outcome.as_ref().filter(|_| !old.node.same_as(new.node));
+            let has_skipped_callees = old_procedure.has_skipped_callees || new_procedure.has_skipped_callees;
+            if lookup == Lookup::ByFileName && edited.is_some_and(|it| it.may_be_provable) {
+                lookup = Lookup::InAllFiles;
+            } else if has_skipped_callees && edited.is_some_and(|it| it.verdict != Verdict::Changed) {
+                callees = None;
+            } else {
+                return paired(
+                    context.plugins,
+                    Pair { old: &before, new: &after, code: compared.code, outcome },
+                );
             }
         }
     }

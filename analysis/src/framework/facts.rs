@@ -46,6 +46,11 @@ impl<'a, 't> Facts<'a, 't> {
         self.focus.is_some()
     }
 
+    /// Whether its file may have a procedure that concerns its callers. Outside a comparison it may.
+    pub fn file_concerns_callers(&self) -> bool {
+        self.focus.is_none_or(|focus| focus.file_concerns_callers)
+    }
+
     /// Whether the other version of a comparison lacks a node.
     pub fn is_unpaired(&self, node: Node) -> bool {
         self.focus.is_some_and(|focus| focus.partner(node).is_none())

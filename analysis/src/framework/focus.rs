@@ -14,6 +14,8 @@ pub(super) struct Focus<'a, 't> {
     pub version: Version,
     /// The names whose declaration, value or code changed.
     pub names: Vec<&'a Names<'t>>,
+    /// Whether either version of the file has a procedure that concerns its callers.
+    pub file_concerns_callers: bool,
 }
 
 fn edited_nodes(code: &CodeDiff) -> impl Iterator<Item = (Version, Node<'_>)> {
@@ -33,6 +35,10 @@ impl<'t> ChangedNames<'t> {
         let old_units = old.into_iter().flat_map(Node::units).map(|unit| (Version::Old, unit.id()));
         let units = old_units.chain(new.units().map(|unit| (Version::New, unit.id())));
         units.map(Some).chain([None]).filter_map(|unit| self.0.get(&unit)).collect()
+    }
+
+    pub fn is_edited_procedure(&self, name: &[u8]) -> bool {
+        self.0.get(&None).is_some_and(|names| names.contains(name))
     }
 
     pub fn new(code: &'t CodeDiff) -> Self {

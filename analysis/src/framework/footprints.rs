@@ -10,10 +10,8 @@ use fortdiff_semantics::Program;
 use fortdiff_semantics::effects::has_summary;
 use fortdiff_semantics::ir::{Attributes, Unit, digest};
 use fortdiff_semantics::names::{Found, Scope, Symbol, called_name};
-use fortdiff_tree::{Declaration, Kind, Language, Node, Role};
+use fortdiff_tree::{Kind, Language, Node, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::Compared;
 
 pub(super) fn has_same_footprint<'t>(programs: &[Program<'t>; 2], units: [Unit<'t>; 2]) -> bool {
     if units[0].document.tree.language == Language::C {
@@ -184,69 +182,4 @@ impl<'t> Footprint<'_, 't> {
             self.items.insert(digest((name.value(), element)));
         }
     }
-}
-
-/// The variables of modules and of included files that both versions have, and declare differently.
-pub(super) fn changed_variables(compared: Compared<'_>) -> Vec<Node<'_>> {
-    let (old, new) = (global_declarations(compared.old), global_declarations(compared.new));
-    let changed =
-        new.into_iter().filter(|(name, (_, hash))| old.get(name).is_some_and(|(_, earlier)| earlier != hash));
-    let mut nodes: Vec<Node> = changed.map(|(_, (node, _))| node).collect();
-    nodes.sort_by_key(|node| node.id());
-    nodes
-}
-
-/// For each name, a node that declares it and a hash of all that is said of it.
-fn global_declarations<'t>(file: Unit<'t>) -> FxHashMap<&'t [u8], (Node<'t>, u64)> {
-    let mut declared: FxHashMap<&[u8], (Node, u64)> = FxHashMap::default();
-    let mut say = |name: Node<'t>, hash: u64| {
-        let entry = declared.entry(name.value()).or_insert((name, 0));
-        entry.1 = entry.1.wrapping_add(hash);
-    };
-    let mut pending = vec![file.node];
-    while let Some(node) = pending.pop() {
-        match node.kind() {
-            Kind::File | Kind::Module => pending.extend(node.body()),
-            Kind::MainProgram if file.document.is_included => pending.extend(node.body()),
-            kind if kind.is_cpp_frame() => pending.extend(node.body()),
-            Kind::TypeDeclaration | Kind::Parameter | Kind::AttributeStatement => {
-                for entity in Declaration::of(node).into_iter().flat_map(Declaration::entities) {
-                    let properties = entity
-                        .properties()
-                        .map(|it| it.node)
-                        .filter(|it| !matches!(it.value(), b"public" | b"private"));
-                    properties.for_each(|property| say(entity.node, property.hash()));
-                }
-            }
-            Kind::Common | Kind::CDeclaration | Kind::CppDefine => {
-                let names = node.subtree().filter(|it| {
-                    matches!(it.kind(), Kind::Entity | Kind::CppDefine)
-                        || node.kind() == Kind::CDeclaration && it.kind() == Kind::Name
-                });
-                names.for_each(|name| {
-                    say(name, if name.kind() == Kind::Entity { name.hash() } else { node.hash() })
-                });
-            }
-            kind if kind.is_directive() => {
-                for name in node.head().flat_map(Node::subtree) {
-                    match name.kind() {
-                        Kind::Name => say(name, node.label_hash()),
-                        Kind::GroupName => {
-                            common_block(file.node, name).for_each(|member| say(member, node.label_hash()))
-                        }
-                        _ => {}
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-    declared
-}
-
-fn common_block<'t>(file: Node<'t>, name: Node<'t>) -> impl Iterator<Item = Node<'t>> {
-    let groups = file.subtree().filter(move |it| {
-        it.kind() == Kind::Group && it.child(Kind::GroupName).is_some_and(|own| own.value() == name.value())
-    });
-    groups.flat_map(Node::children).filter(|it| it.kind() == Kind::Entity)
 }

@@ -14,7 +14,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::focus::Names;
-use super::footprints::{changed_variables, has_same_footprint};
+use super::footprints::has_same_footprint;
+use super::globals::changed_variables;
 use super::{Compared, Context};
 
 /// The source bytes of unchanged files that are parsed in the search.
@@ -28,6 +29,8 @@ pub struct Impact<'t> {
     pub(super) relevant_callees: Names<'t>,
     /// The unchanged files that use one of the names.
     pub unchanged_files: Vec<FileId>,
+    /// All files have been read by now, so a search of their texts costs little.
+    pub(super) has_read_all_files: bool,
 }
 
 /// A name that is affected when another is.
@@ -70,9 +73,9 @@ impl<'t> Context<'t> {
         let seeds: Vec<Seeds> =
             changes.par_iter().with_max_len(1).map(|&compared| self.seeds(compared)).collect();
         let mut impact = Impact {
-            names: Names::default(),
             relevant_callees: seeds.iter().flat_map(|it| &it.relevant_callees).copied().collect(),
-            unchanged_files: Vec::new(),
+            has_read_all_files: self.index.has_read_all_files(),
+            ..Impact::default()
         };
         let all_seeds: Vec<Dependent> =
             seeds.iter().flat_map(|it| it.procedures.iter().chain(&it.variables)).copied().collect();
@@ -92,6 +95,7 @@ impl<'t> Context<'t> {
         let unchanged = search.read_users();
         impact.unchanged_files = unchanged.into_iter().filter(|file| search.users.contains(file)).collect();
         impact.names = search.affected;
+        impact.has_read_all_files = self.index.has_read_all_files();
         impact
     }
 

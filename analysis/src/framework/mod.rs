@@ -2,12 +2,14 @@
 //!
 //! It is given the plugins, and knows none of them.
 
+mod affected;
 mod callees;
 mod cancellation;
 mod comparison;
 mod facts;
 mod focus;
 mod footprints;
+mod globals;
 mod impact;
 mod observations;
 mod plugin;

@@ -41,24 +41,18 @@ pub(super) fn added<'t>(plugins: Plugins, new: &Facts<'_, 't>) -> Evidence<'t> {
     evidence
 }
 
-/// `None` if a proof holds that did not see every callee. It has to be made again with all of them.
-pub(super) fn paired<'a, 't>(
-    plugins: Plugins,
+/// `None` where only directives changed, or nothing did in a file that is the same.
+pub(super) fn attempt_proof<'a, 't>(
     old: &'a Facts<'a, 't>,
     new: &'a Facts<'a, 't>,
-    code: &'t CodeDiff,
-) -> Option<(Evidence<'t>, Proof)> {
-    let (old_node, new_node) = (old.procedure.node, new.procedure.node);
-    let needs_proof = Verdict::of_edited(old_node, new_node) != Verdict::Directives;
-    let outcome = needs_proof.then(|| prove_procedure([&old.body, &new.body]));
-    let is_proved = outcome.as_ref().is_some_and(|it| it.verdict != Verdict::Changed);
-    if is_proved
-        && !old_node.same_as(new_node)
-        && (old.procedure.has_skipped_callees || new.procedure.has_skipped_callees)
-    {
-        return None;
-    }
-    let pair = Pair { old, new, code, outcome };
+) -> Option<Outcome<'a, 't>> {
+    let needs_proof = old.procedure.file != new.procedure.file
+        && Verdict::of_edited(old.procedure.node, new.procedure.node) != Verdict::Directives;
+    needs_proof.then(|| prove_procedure([&old.body, &new.body]))
+}
+
+pub(super) fn paired<'t>(plugins: Plugins, pair: Pair<'_, 't>) -> (Evidence<'t>, Proof) {
+    let Pair { old, new, .. } = pair;
     let mut evidence = Evidence::default();
     for plugin in plugins {
         plugin.compare(new, Some(&pair), &mut evidence);
@@ -68,7 +62,7 @@ pub(super) fn paired<'a, 't>(
         Some(outcome) if !evidence.has_counterexample => outcome.obstacle,
         _ => None,
     };
-    Some((evidence, Proof { old: old_node.id(), new: new_node.id(), verdict, obstacle }))
+    (evidence, Proof { old: old.procedure.node.id(), new: new.procedure.node.id(), verdict, obstacle })
 }
 
 /// Adds the findings of one rule that only one version has, and those of its comparison.

@@ -55,7 +55,8 @@ impl<'t> State<'t> {
 }
 
 fn allowance(facts: &Facts) -> Allowance {
-    if facts.is_compared() { Allowance::COMPARISON } else { Allowance::SURVEY }
+    let allowance = if facts.is_compared() { Allowance::COMPARISON } else { Allowance::SURVEY };
+    if facts.file_concerns_callers() { allowance } else { Allowance { search_depth: 1, ..allowance } }
 }
 
 fn plans<'t>(
@@ -73,7 +74,7 @@ fn plans<'t>(
             coarse
         }
     };
-    relevance::families(program, procedure, dma).into_iter().map(plan).collect()
+    relevance::families(program, procedure, dma, allowance.search_depth).into_iter().map(plan).collect()
 }
 
 /// Both families, and all the transfers under one call, may show the same thing.

@@ -8,9 +8,6 @@ use rustc_hash::FxHashSet;
 
 use super::DmaCalls;
 
-/// How many calls deep a procedure of the same file is searched.
-const MAX_DEPTH: usize = 3;
-
 bitflags::bitflags! {
     /// The ways in which some code moves data.
     #[derive(Clone, Copy, Default)]
@@ -44,10 +41,15 @@ pub fn own_means(index: &Index, unit: Unit, dma: &DmaCalls) -> Means {
 }
 
 /// The directive families that a procedure or its callees use. DMA calls are in the plan of either.
-pub fn families<'t>(program: &Program<'t>, procedure: &Procedure<'t>, dma: &DmaCalls) -> Vec<Family> {
+pub fn families<'t>(
+    program: &Program<'t>,
+    procedure: &Procedure<'t>,
+    dma: &DmaCalls,
+    depth: usize,
+) -> Vec<Family> {
     let mut means = own_means(program.index, procedure.unit(), dma);
     if means.is_empty() {
-        means = means_of_callees(program, procedure, dma, MAX_DEPTH, &mut FxHashSet::default());
+        means = means_of_callees(program, procedure, dma, depth, &mut FxHashSet::default());
     }
     let has_openmp = means.contains(Means::OPENMP);
     let has_openacc = means.contains(Means::OPENACC) || means.contains(Means::DMA) && !has_openmp;
@@ -73,9 +75,8 @@ fn means_of_callees<'t>(
     callees.retain(|unit| unit.node.size() <= super::lowering::MAX_CALLEE_SIZE);
     let mut means =
         callees.iter().fold(Means::empty(), |all, unit| all | own_means(program.index, *unit, dma));
-    let file = procedure.unit().at_id(0);
-    let goes_deeper = depth > 1 && !callees.is_empty() && !own_means(program.index, file, dma).is_empty();
-    for &unit in callees.iter().filter(|unit| goes_deeper && unit.file == procedure.file) {
+
+    for &unit in callees.iter().filter(|unit| depth > 1 && unit.file == procedure.file) {
         if means.is_empty() && program.index.call_statements(unit).next().is_some() {
             means = means_of_callees(program, &program.procedure(unit), dma, depth - 1, seen);
         }

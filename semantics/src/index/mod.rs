@@ -16,7 +16,7 @@ pub(crate) use memo::Memo;
 pub(crate) use outline::Outline;
 pub use outline::procedures;
 use rustc_hash::FxHashMap;
-pub use search::{SearchText, Wanted};
+pub use search::{Lookup, SearchText, Wanted};
 pub use symbols::SymbolId;
 pub(crate) use symbols::Symbols;
 
@@ -117,6 +117,8 @@ pub struct Index<'s> {
     tree: &'s dyn SourceTree,
     added: Vec<File>,
     listing: OnceLock<Listing>,
+    /// The added files that define each name.
+    added_by_name: OnceLock<FilesByName>,
     /// For Fortran and for C, the files that may define each name.
     by_heading: [OnceLock<FilesByName>; 2],
     /// Held while search texts are read, so that no two threads read the same.
@@ -145,6 +147,7 @@ impl<'s> Index<'s> {
             tree,
             added: Vec::new(),
             listing: OnceLock::new(),
+            added_by_name: OnceLock::new(),
             by_heading: Default::default(),
             reading: Mutex::new(()),
             symbols: Symbols::default(),

@@ -11,7 +11,8 @@ use crate::names::{MacroTable, Scope};
 #[derive(Default)]
 pub struct Answers {
     pub scope: Memo<Scope>,
-    pub summary: Memo<Summarized>,
+    /// For each [`Lookup`](super::Lookup).
+    pub summaries: [Memo<Summarized>; 2],
 }
 
 pub struct Outline {

@@ -12,6 +12,18 @@ use super::{FileId, FilesByName, Index, Presence, Version, stem};
 /// A name that more files seem to define is not worth parsing them all for.
 const MAX_CANDIDATES: usize = 12;
 
+/// So many files are read in a few milliseconds.
+const SMALL_TREE_FILES: usize = 200;
+
+/// Where a module or an external procedure is looked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lookup {
+    /// In the added files, and in those that are named after it.
+    ByFileName,
+    /// Any name that the tree lacks, such as a library's, has all its files read.
+    InAllFiles,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Wanted<'a> {
     Module(&'a [u8]),
@@ -156,7 +168,13 @@ impl super::SourceTree for Index<'_> {
 impl Index<'_> {
     /// The file that holds something, as seen from a file that needs it, and the versions for which that is
     /// the answer. Of several, the one in the same folder is meant.
-    pub(crate) fn find(&self, wanted: Wanted, from: FileId, version: Version) -> (Option<FileId>, Presence) {
+    pub(crate) fn find(
+        &self,
+        wanted: Wanted,
+        from: FileId,
+        version: Version,
+        lookup: Lookup,
+    ) -> (Option<FileId>, Presence) {
         let mut holds_in = Presence::Both;
         let mut named = |names: &FilesByName, name: &[u8]| -> Vec<FileId> {
             let all = names.get(name).map_or(&[][..], Vec::as_slice);
@@ -176,7 +194,11 @@ impl Index<'_> {
             let language = self.document(from).map_or(Language::Fortran, |it| it.tree.language);
             found = self.confirmed(named(by_stem, &name), wanted, language);
             if found.is_empty() {
-                found = self.confirmed(named(self.by_heading(language), &name), wanted, language);
+                let names = match lookup {
+                    Lookup::ByFileName => self.added_by_name(),
+                    Lookup::InAllFiles => self.by_heading(language),
+                };
+                found = self.confirmed(named(names, &name), wanted, language);
             }
         }
         if found.len() > 1 {
@@ -201,14 +223,30 @@ impl Index<'_> {
         candidates
     }
 
-    fn by_heading(&self, language: Language) -> &FilesByName {
-        self.by_heading[language as usize].get_or_init(|| {
+    pub fn is_small(&self) -> bool {
+        self.listing().files.len() <= SMALL_TREE_FILES
+    }
+
+    /// Whether a search has read the files of some language.
+    pub fn has_read_all_files(&self) -> bool {
+        self.listing.get().is_some_and(|listing| listing.files.iter().any(|file| file.text.get().is_some()))
+    }
+
+    fn added_by_name(&self) -> &FilesByName {
+        self.added_by_name.get_or_init(|| {
             let mut names = FilesByName::default();
             for root in (0..self.added.len() as u32).filter_map(|id| self.root(FileId(id))) {
                 for name in self.outline(root).global_names() {
                     names.entry(name.to_ascii_lowercase().into()).or_default().push(root.file);
                 }
             }
+            names
+        })
+    }
+
+    fn by_heading(&self, language: Language) -> &FilesByName {
+        self.by_heading[language as usize].get_or_init(|| {
+            let mut names = self.added_by_name().clone();
             for (id, text) in self.texts_in(language) {
                 for name in text.headings(language) {
                     let files = names.entry(name.clone()).or_default();

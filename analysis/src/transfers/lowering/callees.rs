@@ -21,12 +21,14 @@ pub struct Allowance {
     /// The tree nodes of all callees, counted at each call.
     pub nodes: u32,
     /// Whether to inline a callee that is in another file and has no directive or DMA call.
-    inlines_host_code: bool,
+    pub inlines_host_code: bool,
+    /// How many calls deep its own file is searched, to tell whether a procedure moves any data.
+    pub search_depth: usize,
 }
 
 impl Allowance {
-    pub const SURVEY: Self = Self { nodes: 60_000, inlines_host_code: true };
-    pub const COMPARISON: Self = Self { nodes: 3_000, inlines_host_code: false };
+    pub const SURVEY: Self = Self { search_depth: 3, nodes: 60_000, inlines_host_code: true };
+    pub const COMPARISON: Self = Self { search_depth: 3, nodes: 3_000, inlines_host_code: false };
 }
 
 #[derive(Default)]
