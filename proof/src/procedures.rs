@@ -36,7 +36,7 @@ pub fn prove_procedure<'a, 't>(bodies: [&Body<'a, 't>; 2]) -> Outcome<'a, 't> {
         Ok(verdict) => (verdict, None),
         Err(failure) => (Verdict::Changed, failure.into_obstacle()),
     };
-    may_be_provable |= verdict != Verdict::Changed;
+    may_be_provable |= verdict != Verdict::Changed || obstacle.is_some();
     Outcome { verdict, may_be_provable, obstacle, roundings: notes.roundings, reorderings: notes.reorderings }
 }
 
@@ -61,7 +61,7 @@ fn prove<'a, 't>(
         }
         *notes = Notes::default();
     }
-    *may_be_provable = true;
+    *may_be_provable = whole.similarity == Similarity::SameOperations;
     let budget = &Budget::new(2 * allowance(&whole));
     let verdict = Prover::new(bodies, correspondence, footprints, Goal::Verdict, budget).run(notes)?;
     let has_directives =

@@ -15,4 +15,4 @@ mod program;
 pub mod walk;
 
 pub use body::Body;
-pub use program::Program;
+pub use program::{Program, Shortcuts};

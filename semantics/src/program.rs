@@ -20,11 +20,20 @@ use crate::names::{Macros, Resolution};
 /// A task's own answers, each with the versions in which it holds.
 pub(crate) type Answers<K, V> = RefCell<FxHashMap<K, (V, Presence)>>;
 
+/// What a program leaves unread, and so unknown. Those of one index must all be the same.
+#[derive(Clone, Copy)]
+pub struct Shortcuts<'t> {
+    pub lookup: Lookup,
+    /// The only subroutines that a callee is followed into other files for.
+    pub callees: &'t FxHashSet<&'t [u8]>,
+}
+
 pub struct Program<'t> {
     pub index: &'t Index<'t>,
     pub version: Version,
     pub arena: &'t Arena,
-    pub(crate) lookup: Lookup,
+    /// `None` if it reads whatever it needs.
+    pub(crate) shortcuts: Option<Shortcuts<'t>>,
     /// The versions in which all that the current query has used is the same.
     holds_in: Cell<Presence>,
     files: Answers<(FileId, Wanted<'t>), Option<Unit<'t>>>,
@@ -44,7 +53,7 @@ impl<'t> Program<'t> {
             index,
             version,
             arena,
-            lookup: Lookup::InAllFiles,
+            shortcuts: None,
             holds_in: Cell::new(Presence::Both),
             files: Answers::default(),
             procedures: Answers::default(),
@@ -57,8 +66,8 @@ impl<'t> Program<'t> {
     }
 
     /// Before any query.
-    pub fn with_lookup(self, lookup: Lookup) -> Self {
-        Self { lookup, ..self }
+    pub fn with_shortcuts(self, shortcuts: Shortcuts<'t>) -> Self {
+        Self { shortcuts: Some(shortcuts), ..self }
     }
 
     /// Notes that the current query uses something that holds only in these versions.
@@ -129,7 +138,8 @@ impl<'t> Program<'t> {
         self.remembered(&self.files, (from.file, wanted), || {
             let mut found = definitions(from);
             if found.is_empty() {
-                let (file, holds_in) = self.index.find(wanted, from.file, self.version, self.lookup);
+                let lookup = self.shortcuts.map_or(Lookup::InAllFiles, |it| it.lookup);
+                let (file, holds_in) = self.index.find(wanted, from.file, self.version, lookup);
                 self.depend_on(holds_in);
                 let root = self.index.root(file?)?;
                 if let Wanted::File(_) = wanted {
@@ -157,7 +167,8 @@ impl<'t> Program<'t> {
 
     /// The IR of a unit that has executable statements.
     pub fn procedure(&self, unit: Unit<'t>) -> Rc<Procedure<'t>> {
-        self.remembered(&self.procedures, unit.id(), || Rc::new(lowering::lower(self, unit, None)))
+        let callees = self.shortcuts.map(|it| it.callees);
+        self.remembered(&self.procedures, unit.id(), || Rc::new(lowering::lower(self, unit, callees)))
     }
 
     /// The IR for which no other file is opened to find a subroutine, unless it has one of these names.

@@ -3,7 +3,6 @@
 //! To look one up is to parse another file, and a procedure's calls reach dozens. Most of them have nothing
 //! to do with an edit. Such a call is lowered as an unknown one in both versions, which raises no alarm.
 
-use fortdiff_semantics::index::Lookup;
 use fortdiff_semantics::names::called_name;
 use fortdiff_tree::{Kind, Node};
 
@@ -12,15 +11,16 @@ use super::focus::{Focus, Names};
 /// A construct with more callees is a driver, and only those that an edit touches are looked up.
 const MAX_CALLEES_OF_CONSTRUCT: usize = 8;
 
-/// How much of the program the comparison of a procedure looks at.
+/// What the comparison of a procedure reads of other files.
 pub(super) struct Needs<'t> {
     /// `None` for all.
     pub callees: Option<Names<'t>>,
-    pub lookup: Lookup,
+    /// Whether [`Shortcuts`](fortdiff_semantics::Shortcuts) will do for those callees and for modules.
+    pub allows_shortcuts: bool,
 }
 
 impl Needs<'_> {
-    pub const ALL: Self = Self { callees: None, lookup: Lookup::InAllFiles };
+    pub const ALL: Self = Self { callees: None, allows_shortcuts: false };
 }
 
 pub(super) fn needs<'t>(versions: [(&Focus<'_, 't>, Node<'t>); 2]) -> Needs<'t> {
@@ -34,8 +34,7 @@ pub(super) fn needs<'t>(versions: [(&Focus<'_, 't>, Node<'t>); 2]) -> Needs<'t> 
     for (focus, procedure) in versions {
         search.add_callees(focus, procedure);
     }
-    let lookup = if search.has_new_parallel_call { Lookup::InAllFiles } else { Lookup::ByFileName };
-    Needs { callees: Some(search.callees), lookup }
+    Needs { callees: Some(search.callees), allows_shortcuts: !search.has_new_parallel_call }
 }
 
 fn is_new_parallel_call(focus: &Focus, statement: Node) -> bool {

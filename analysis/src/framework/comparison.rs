@@ -6,7 +6,7 @@ use fortdiff_diff::Change;
 use fortdiff_proof::conclude;
 use fortdiff_results::{CodeDiff, Explanation, Proof, State, Verdict};
 use fortdiff_semantics::Program;
-use fortdiff_semantics::index::{Lookup, Version, procedures};
+use fortdiff_semantics::index::{Version, procedures};
 use fortdiff_semantics::ir::{Arena, Unit};
 
 use fortdiff_tree::Node;
@@ -53,18 +53,15 @@ pub(super) struct Comparison<'t> {
     pub file_concerns_callers: bool,
 }
 
-/// The old version and the new one, under each way to look a name up.
+/// Each has the old version and the new one.
 struct Programs<'t> {
-    by_file_name: [Program<'t>; 2],
+    with_shortcuts: [Program<'t>; 2],
     whole: [Program<'t>; 2],
 }
 
 impl<'t> Programs<'t> {
-    fn with(&self, lookup: Lookup) -> &[Program<'t>; 2] {
-        match lookup {
-            Lookup::ByFileName => &self.by_file_name,
-            Lookup::InAllFiles => &self.whole,
-        }
+    fn get(&self, takes_shortcuts: bool) -> &[Program<'t>; 2] {
+        if takes_shortcuts { &self.with_shortcuts } else { &self.whole }
     }
 }
 
@@ -106,17 +103,11 @@ impl<'t> Comparison<'t> {
         Focus { code: self.compared.code, version, names, file_concerns_callers: self.file_concerns_callers }
     }
 
-    /// A lookup that may do, unless reading all files costs little.
-    fn lookup(&self, sufficient: Lookup) -> Lookup {
-        let is_cheap = || self.impact.has_read_all_files || self.context.index.is_small();
-        if sufficient == Lookup::InAllFiles || is_cheap() { Lookup::InAllFiles } else { sufficient }
-    }
-
     fn analyse(&self, nodes: &[Node<'t>]) -> Results {
         let Self { context, compared, .. } = *self;
         let arena = Arena::default();
         let programs = Programs {
-            by_file_name: context.programs(&arena).map(|program| program.with_lookup(Lookup::ByFileName)),
+            with_shortcuts: context.programs(&arena).map(|it| it.with_shortcuts(self.impact.shortcuts())),
             whole: context.programs(&arena),
         };
         let mut results = Results::default();
@@ -130,12 +121,9 @@ impl<'t> Comparison<'t> {
                 }
                 None => {
                     let new = compared.new.at(node);
-                    let has_directives = context.index.directives(new).next().is_some();
-                    let [_, program] = programs.with(self.lookup(if has_directives {
-                        Lookup::InAllFiles
-                    } else {
-                        Lookup::ByFileName
-                    }));
+                    let is_plain =
+                        context.index.directives(new).next().is_none() && !self.file_concerns_callers;
+                    let [_, program] = programs.get(is_plain && !context.index.is_small());
                     let (procedure, focus) = (program.procedure(new), self.focus(Version::New, None, node));
                     added(
                         context.plugins,
@@ -162,14 +150,14 @@ impl<'t> Comparison<'t> {
         let [old_focus, new_focus] =
             [Version::Old, Version::New].map(|version| self.focus(version, Some(old), new.node));
         // Whatever a procedure calls may move the data that its file's directives move.
-        let Needs { mut callees, lookup } = if self.file_concerns_callers {
+        let Needs { mut callees, allows_shortcuts } = if self.file_concerns_callers {
             Needs::ALL
         } else {
             needs([(&old_focus, old.node), (&new_focus, new.node)])
         };
-        let mut lookup = self.lookup(lookup);
+        let mut takes_shortcuts = allows_shortcuts && !context.index.is_small();
         loop {
-            let programs = programs.with(lookup);
+            let programs = programs.get(takes_shortcuts);
             let lower = |program: &Program<'p>, unit| match &callees {
                 Some(callees) => Rc::new(program.procedure_calling(unit, callees)),
                 None => program.procedure(unit),
@@ -183,8 +171,8 @@ impl<'t> Comparison<'t> {
             // A verdict must not depend on what was left unread.
             let edited = outcome.as_ref().filter(|_| !old.node.same_as(new.node));
             let has_skipped_callees = old_procedure.has_skipped_callees || new_procedure.has_skipped_callees;
-            if lookup == Lookup::ByFileName && edited.is_some_and(|it| it.may_be_provable) {
-                lookup = Lookup::InAllFiles;
+            if takes_shortcuts && edited.is_some_and(|it| it.may_be_provable) {
+                takes_shortcuts = false;
             } else if has_skipped_callees && edited.is_some_and(|it| it.verdict != Verdict::Changed) {
                 callees = None;
             } else {

@@ -4,11 +4,11 @@
 //! The search goes by names alone, so it finds too much. The rules then run on both
 //! versions of what it found, and report only what differs.
 
-use fortdiff_semantics::Program;
 use fortdiff_semantics::effects::has_summary;
-use fortdiff_semantics::index::{FileId, Presence, Version, procedures};
+use fortdiff_semantics::index::{FileId, Lookup, Presence, Version, procedures};
 use fortdiff_semantics::ir::{Arena, Unit};
 use fortdiff_semantics::names::{Alias, aliases, called_name};
+use fortdiff_semantics::{Program, Shortcuts};
 use fortdiff_tree::{Heading, Kind, Language, Node};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -30,7 +30,14 @@ pub struct Impact<'t> {
     /// The unchanged files that use one of the names.
     pub unchanged_files: Vec<FileId>,
     /// All files have been read by now, so a search of their texts costs little.
-    pub(super) has_read_all_files: bool,
+    has_read_all_files: bool,
+}
+
+impl Impact<'_> {
+    pub(super) fn shortcuts(&self) -> Shortcuts<'_> {
+        let lookup = if self.has_read_all_files { Lookup::InAllFiles } else { Lookup::ByFileName };
+        Shortcuts { lookup, callees: &self.names }
+    }
 }
 
 /// A name that is affected when another is.

@@ -11,7 +11,7 @@ use crate::names::{MacroTable, Scope};
 #[derive(Default)]
 pub struct Answers {
     pub scope: Memo<Scope>,
-    /// For each [`Lookup`](super::Lookup).
+    /// Without [`Shortcuts`](crate::Shortcuts), and with them.
     pub summaries: [Memo<Summarized>; 2],
 }
 

@@ -6,6 +6,7 @@ use std::sync::{OnceLock, PoisonError};
 use aho_corasick::{AhoCorasick, MatchKind};
 use fortdiff_tree::Language;
 use memchr::memmem;
+use rayon::prelude::*;
 
 use super::{FileId, FilesByName, Index, Presence, Version, stem};
 
@@ -48,6 +49,26 @@ pub struct SearchText {
     language: Option<Language>,
     /// For Fortran and for C, the words that may be names of what it defines.
     headings: [OnceLock<Vec<Box<[u8]>>>; 2],
+}
+
+/// The names to search for, in lower case.
+enum Words {
+    /// One pass for each, which is some twenty times as fast as an automaton's.
+    Few(Vec<memmem::Finder<'static>>),
+    Many(AhoCorasick),
+    TooMany,
+}
+
+impl Words {
+    fn new(names: Vec<Vec<u8>>) -> Self {
+        if names.len() <= 20 {
+            return Self::Few(names.iter().map(|name| memmem::Finder::new(name).into_owned()).collect());
+        }
+        // Its prefilter looks for rare bytes, and in source code no letter is rare.
+        let automaton =
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).prefilter(false).build(names);
+        automaton.map_or(Self::TooMany, Self::Many)
+    }
 }
 
 fn is_name_byte(byte: &u8) -> bool {
@@ -128,10 +149,18 @@ impl SearchText {
         names
     }
 
-    fn has_word(&self, words: &AhoCorasick) -> bool {
-        words.find_iter(&self.bytes).any(|found| {
-            !self.bytes.get(found.end()).is_some_and(is_name_byte) && self.starts_word_of_code(found.start())
-        })
+    fn has_word(&self, words: &Words) -> bool {
+        let is_word =
+            |start, end| !self.bytes.get(end).is_some_and(is_name_byte) && self.starts_word_of_code(start);
+        match words {
+            Words::Few(finders) => finders.iter().any(|finder| {
+                finder.find_iter(&self.bytes).any(|at| is_word(at, at + finder.needle().len()))
+            }),
+            Words::Many(automaton) => {
+                automaton.find_iter(&self.bytes).any(|it| is_word(it.start(), it.end()))
+            }
+            Words::TooMany => true,
+        }
     }
 
     /// Fixed form needs no blank after CALL, nor after a continuation mark in column 6.
@@ -298,12 +327,8 @@ impl Index<'_> {
         if names.is_empty() {
             return Vec::new();
         }
-        // If the names are too many to search for, any file may have one.
-        let words = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(names).ok();
-        let texts = self.texts_in(language).into_iter();
-        texts
-            .filter(|(_, text)| words.as_ref().is_none_or(|words| text.has_word(words)))
-            .map(|(id, _)| id)
-            .collect()
+        let words = Words::new(names);
+        let texts = self.texts_in(language).into_par_iter();
+        texts.filter(|(_, text)| text.has_word(&words)).map(|(id, _)| id).collect()
     }
 }

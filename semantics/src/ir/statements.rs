@@ -27,6 +27,8 @@ pub struct Procedure<'t> {
     pub has_labels: bool,
     /// Some call is an unknown one only because its callee was not looked for.
     pub has_skipped_callees: bool,
+    /// What [`Self::overlapping`] has answered.
+    pub(crate) overlaps: PerVariable<std::cell::OnceCell<fixedbitset::FixedBitSet>>,
 }
 
 #[derive(Clone, Copy, Debug)]

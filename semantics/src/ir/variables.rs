@@ -1,5 +1,6 @@
 //! The variables of a procedure, and which of them may be the same storage.
 
+use fixedbitset::FixedBitSet;
 use fortdiff_tree::Node;
 
 use super::{Expr, Procedure, Type};
@@ -194,6 +195,14 @@ impl<'t> Procedure<'t> {
             }
             _ => reaches(first, second) || reaches(second, first),
         }
+    }
+
+    /// The other variables that one [may overlap](Self::may_overlap).
+    pub(crate) fn overlapping(&self, variable: VarId) -> &FixedBitSet {
+        self.overlaps[variable].get_or_init(|| {
+            let others = self.variables.keys().filter(|&other| other != variable);
+            others.filter(|&other| self.may_overlap(variable, other)).map(usize::from).collect()
+        })
     }
 
     fn has_undeclared_part(&self, variable: VarId) -> bool {

@@ -78,6 +78,7 @@ pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, callees: Callees)
         file: unit.file,
         document: unit.document,
         node: unit.node,
+        overlaps: vec![Default::default(); variables.len()].into(),
         variables,
         dummies,
         calls,

@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use fixedbitset::FixedBitSet;
 use fortdiff_poly::{Piecewise, Var};
 use rustc_hash::FxHashMap;
 
@@ -86,7 +87,6 @@ pub struct Values<'a, 't> {
     clobbers: Clobbers,
     /// The bindings that the innermost arm has replaced. `None` outside all arms.
     undo_log: Option<Vec<(VarId, Binding)>>,
-    aliases: FxHashMap<VarId, Rc<[VarId]>>,
 }
 
 /// The state before an arm.
@@ -109,7 +109,6 @@ impl<'a, 't> Values<'a, 't> {
             bindings: FxHashMap::default(),
             clobbers: Clobbers::default(),
             undo_log: None,
-            aliases: FxHashMap::default(),
         }
     }
 
@@ -207,15 +206,22 @@ impl<'a, 't> Values<'a, 't> {
     pub fn havoc(&mut self, writes: &WriteSet, symbols: &mut Symbols) {
         let now = self.next_version(symbols);
         let has_call = writes.side_effects.contains(SideEffects::WRITES);
+        // The arguments of one call mostly have the same aliases, so each is overwritten once.
+        let (mut aliases, mut reshaped_aliases) = (FixedBitSet::new(), FixedBitSet::new());
         for &(variable, usage) in &writes.variables {
             let is_reshaped = matches!(usage, Usage::Bind | Usage::Unseen);
-            for &alias in self.aliases(variable, usage).as_deref().unwrap_or_default() {
-                let shape = if is_reshaped && self.is_pessimistic() { Some(now) } else { None };
-                self.overwrite(alias, now, shape, has_call);
+            if self.may_have_aliases(variable, usage) {
+                aliases.union_with(self.procedure.overlapping(variable));
+                if is_reshaped && self.is_pessimistic() {
+                    reshaped_aliases.union_with(self.procedure.overlapping(variable));
+                }
             }
             if usage != Usage::Unseen || self.may_be_result(variable) {
                 self.overwrite(variable, now, is_reshaped.then_some(now), has_call);
             }
+        }
+        for alias in aliases.ones() {
+            self.overwrite(alias.into(), now, reshaped_aliases.contains(alias).then_some(now), has_call);
         }
         if writes.side_effects.contains(SideEffects::HIDDEN) && self.is_pessimistic() {
             self.clobbers.hidden_text = now;
@@ -254,11 +260,10 @@ impl<'a, 't> Values<'a, 't> {
         is_own && !self.is_index(variable)
     }
 
-    /// The other variables that the policy takes a write to change.
-    fn aliases(&mut self, variable: VarId, usage: Usage) -> Option<Rc<[VarId]>> {
-        let procedure = self.procedure;
-        let own = &procedure.variables[variable];
-        let may_have_aliases = match self.policy {
+    /// Whether the policy takes a write to change other variables.
+    fn may_have_aliases(&self, variable: VarId, usage: Usage) -> bool {
+        let own = &self.procedure.variables[variable];
+        match self.policy {
             Policy::Optimistic(Aliasing::Ignored) => false,
             Policy::Optimistic(Aliasing::Integers) => {
                 let is_shared = own.is(Attributes::POINTER | Attributes::TARGET | Attributes::OVERLAID)
@@ -266,16 +271,7 @@ impl<'a, 't> Values<'a, 't> {
                 is_shared && usage != Usage::Bind && own.ty.may_share_storage(Type::INTEGER)
             }
             Policy::Pessimistic { .. } => !own.is_temporary() || own.parent.is_some(),
-        };
-        if !may_have_aliases {
-            return None;
         }
-        let overlaps = |&other: &VarId| other != variable && procedure.may_overlap(variable, other);
-        let aliases = self
-            .aliases
-            .entry(variable)
-            .or_insert_with(|| procedure.variables.keys().filter(overlaps).collect());
-        Some(aliases.clone())
     }
 
     fn overwrite(&mut self, variable: VarId, now: Version, mut shape: Option<Version>, has_call: bool) {
