@@ -13,7 +13,7 @@ pub fn survey(document: Arc<Document>, phrasing: Phrasing, extras: Extras) -> Su
     let (no_files, settings) = (Vec::new(), Settings::default());
     let mut index = Index::new(&no_files);
     let file = index.add(Default::default(), Presence::Both, document);
-    Context::new(&index, &settings, phrasing).survey(index.added(file), extras)
+    Context::new(&index, &settings, phrasing).survey(index.parsed(file), extras)
 }
 
 pub fn explain(code: &CodeDiff, phrasing: Phrasing) -> Explanation {
@@ -21,7 +21,7 @@ pub fn explain(code: &CodeDiff, phrasing: Phrasing) -> Explanation {
     let mut index = Index::new(&no_files);
     let old = index.add(Default::default(), Presence::Only(Version::Old), code.old.clone());
     let new = index.add(Default::default(), Presence::Only(Version::New), code.new.clone());
-    let compared = Compared { code, old: index.added(old), new: index.added(new) };
+    let compared = Compared { code, old: index.parsed(old), new: index.parsed(new) };
     let context = Context::new(&index, &settings, phrasing);
     context.explain(compared, &context.impact(&[compared]))
 }

@@ -6,23 +6,26 @@ use std::path::Path;
 
 use fortdiff_poly::{Affine, Budget};
 use fortdiff_results::Verdict;
+use fortdiff_semantics::Program;
 use fortdiff_semantics::effects::{self, Access, Role, Trace};
-use fortdiff_semantics::index::{Index, Presence, Version};
-use fortdiff_semantics::ir::{Arena, Program, procedures};
+use fortdiff_semantics::index::{Index, Presence, Version, procedures};
+use fortdiff_semantics::ir::Arena;
 use fortdiff_semantics::walk::MAX_TESTS;
-use fortdiff_tree::Document;
 
-fn subroutine(body: &str) -> Document {
-    let text = format!("subroutine s(a, n, l)\ninteger n, l, i, k, m\nreal a(n)\n{body}\nend\n");
-    support::parsed(Path::new("s.F90"), &text)
+fn subroutine(body: &str) -> String {
+    format!("subroutine s(a, n, l)\ninteger n, l, i, k, m\nreal a(n)\n{body}\nend\n")
 }
 
 /// Calls `check` with the writes to `a`.
 fn with_writes(body: &str, check: impl FnOnce(&Trace, &[&Access])) {
     let (no_files, arena) = (Vec::new(), Arena::default());
     let mut index = Index::new(&no_files);
-    let file = index.add(Default::default(), Presence::Both, subroutine(body).into());
-    let (program, file) = (Program::new(&index, Version::New, &arena), index.added(file));
+    let file = index.add(
+        Default::default(),
+        Presence::Both,
+        support::parsed(Path::new("s.F90"), &subroutine(body)).into(),
+    );
+    let (program, file) = (Program::new(&index, Version::New, &arena), index.parsed(file));
     let procedure = program.procedure(file.at(procedures(file.node)[0]));
     let options = effects::Options { records: &|_| true, follows_calls: &|_| false };
     let trace = effects::trace(&program, &procedure, &options);
@@ -87,7 +90,10 @@ fn a_proof_still_compares_the_tests_past_the_limit() {
         let chain = format!("if (i < 0) then\na(i) = 0\n{arms}else if ({last_test}) then\na(i) = -1\nend if");
         subroutine(&format!("do i = {control}\n{chain}\nend do"))
     };
-    let verdict = |test| support::compare(version("1, n", "i < 99"), version("n, 1, -1", test)).verdict();
+    let verdict = |test| {
+        let texts = [version("1, n", "i < 99"), version("n, 1, -1", test)];
+        support::compare(&[support::File { path: "s.F90".into(), texts }]).verdict
+    };
     assert_eq!(verdict("i < 99"), Verdict::Equivalent);
     assert_eq!(verdict("i < 98"), Verdict::Changed);
 }

@@ -61,7 +61,7 @@ fn prove<'a, 't>(
         }
         *notes = Notes::default();
     }
-    *may_be_provable = whole.similarity == Similarity::SameOperations;
+    *may_be_provable = whole.similarity >= Similarity::SameOperations;
     let budget = &Budget::new(2 * allowance(&whole));
     let verdict = Prover::new(bodies, correspondence, footprints, Goal::Verdict, budget).run(notes)?;
     let has_directives =

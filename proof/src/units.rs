@@ -1,7 +1,8 @@
 //! The verdict on a file, a module or a procedure, from those on its parts.
 
 use fortdiff_results::{Proof, Verdict};
-use fortdiff_semantics::ir::{Program, Unit};
+use fortdiff_semantics::Program;
+use fortdiff_semantics::ir::Unit;
 use fortdiff_tree::{Kind, Node, NodeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -2,8 +2,9 @@
 
 use std::cell::OnceCell;
 
+use crate::Program;
 use crate::control::{Graph, Liveness, MaybeSet};
-use crate::ir::{Procedure, Program};
+use crate::ir::Procedure;
 use crate::walk::ConstructTable;
 
 pub struct Body<'a, 't> {

@@ -8,10 +8,12 @@
 use std::cell::{Cell, RefCell};
 use std::hash::Hash;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use fortdiff_tree::{Kind, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::effects::Summary;
 use crate::index::{FileId, Index, Lookup, Memo, NodeRef, Presence, SymbolId, UnitId, Version, Wanted};
 use crate::ir::{Arena, Precision, Procedure, Unit};
 use crate::lowering::{self, FileScope};
@@ -43,8 +45,7 @@ pub struct Program<'t> {
     pub(crate) macros: Answers<FileId, Macros<'t>>,
     pub(crate) c_files: Answers<FileId, Rc<FileScope<'t>>>,
     /// For the procedures that are being summarized together, what the round before gave.
-    pub(crate) provisional_summaries:
-        RefCell<FxHashMap<UnitId, Option<std::sync::Arc<crate::effects::Summary>>>>,
+    pub(crate) provisional_summaries: RefCell<FxHashMap<UnitId, Option<Arc<Summary>>>>,
 }
 
 impl<'t> Program<'t> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fortdiff_parser::{Error, Options, Suffix, parse};
-use fortdiff_tree::{Document, Kind};
+use fortdiff_tree::{Document, Kind, Node};
 
 use super::Engine;
 use crate::inputs::{Origin, ReadError, Version};
@@ -92,7 +92,7 @@ fn is_only_named_like_code(document: &Document, options: Options) -> bool {
         b"include_next",
         b"embed",
     ];
-    let is_comment = |node: fortdiff_tree::Node| {
+    let is_comment = |node: Node| {
         node.kind() == Kind::CppOther && !CPP_WORDS.iter().any(|word| node.value().starts_with(word))
     };
     options.suffix == Suffix::Include

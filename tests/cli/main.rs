@@ -15,6 +15,7 @@ mod installation;
 mod loop_changes;
 mod manual;
 mod patches;
+mod project;
 mod proofs;
 mod publishing;
 mod review;

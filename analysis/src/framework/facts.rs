@@ -2,9 +2,9 @@
 
 use std::cell::OnceCell;
 
-use fortdiff_semantics::Body;
 use fortdiff_semantics::effects::{Options, Trace, trace};
-use fortdiff_semantics::ir::{Procedure, Program, Statement};
+use fortdiff_semantics::ir::{Procedure, Statement};
+use fortdiff_semantics::{Body, Program};
 use fortdiff_tree::{Constructs, Document, Kind, Node};
 
 use super::focus::Focus;

@@ -4,19 +4,23 @@
 //! The search goes by names alone, so it finds too much. The rules then run on both
 //! versions of what it found, and report only what differs.
 
+use std::collections::BTreeSet;
+
 use fortdiff_semantics::effects::has_summary;
 use fortdiff_semantics::index::{FileId, Lookup, Presence, Version, procedures};
 use fortdiff_semantics::ir::{Arena, Unit};
 use fortdiff_semantics::names::{Alias, aliases, called_name};
 use fortdiff_semantics::{Program, Shortcuts};
-use fortdiff_tree::{Heading, Kind, Language, Node};
-use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use fortdiff_tree::{Constructs, Heading, Kind, Language, Node, Role};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::focus::Names;
 use super::footprints::has_same_footprint;
 use super::globals::changed_variables;
 use super::{Compared, Context};
+
+use rayon::prelude::*;
 
 /// The source bytes of unchanged files that are parsed in the search.
 const MAX_SEARCHED_BYTES: usize = 8 << 20;
@@ -171,7 +175,7 @@ impl<'t> Search<'t> {
     /// Reads the unchanged files that use an affected name, until no further name is affected.
     fn read_users(&mut self) -> Vec<FileId> {
         let index = self.context.index;
-        let (mut read, mut searched, mut size) = (std::collections::BTreeSet::new(), FxHashSet::default(), 0);
+        let (mut read, mut searched, mut size) = (BTreeSet::new(), FxHashSet::default(), 0);
         while !self.exported.is_empty() && size < MAX_SEARCHED_BYTES {
             let mut names = std::mem::take(&mut self.exported);
             names.retain(|&name| searched.insert(name));
@@ -197,11 +201,10 @@ impl<'t> Search<'t> {
 fn is_passed_on(reference: Node, procedure: Node, dummies: &Names) -> bool {
     let statement = reference.statement();
     let around = || statement.ancestors().take_while(|it| it.id() > procedure.id());
-    let is_conditional =
-        around().any(|it| it.kind().role() == fortdiff_tree::Role::Branch && !it.kind().is_cpp_frame());
+    let is_conditional = around().any(|it| it.kind().role() == Role::Branch && !it.kind().is_cpp_frame());
     let is_dummy =
         |it: Node| dummies.contains(it.value()) && it.parent().is_some_and(|it| it.kind() != Kind::Member);
-    !around().any(|it| it.label().constructs().intersects(fortdiff_tree::Constructs::PARALLEL))
+    !around().any(|it| it.label().constructs().intersects(Constructs::PARALLEL))
         && (!is_conditional || procedure.tree().language == Language::C || reference.subtree().any(is_dummy))
 }
 
@@ -226,7 +229,7 @@ fn uses_in<'t>(file: Unit<'t>, variables: &Names) -> Vec<(&'t [u8], Use<'t>)> {
         let has_callers =
             has_summary(procedure) && !matches!(procedure.kind(), Kind::Program | Kind::MainProgram);
         let dummies: Names = Heading::of(procedure).dummies().map(Node::value).collect();
-        let mut used = indexmap::IndexMap::<_, bool, rustc_hash::FxBuildHasher>::default();
+        let mut used = IndexMap::<_, bool, FxBuildHasher>::default();
         for node in procedure.body().filter(|it| !it.kind().is_unit()).flat_map(Node::subtree) {
             let is_variable =
                 node.kind() == Kind::Name && !variables.is_empty() && variables.contains(node.value());

@@ -21,13 +21,15 @@ pub use comparison::Compared;
 pub use facts::Facts;
 use fortdiff_diff::Phrasing;
 use fortdiff_semantics::index::Index;
+use fortdiff_semantics::ir::Unit;
+
+use crate::Settings;
+
 pub use impact::Impact;
 pub use observations::Observation;
 pub use plugin::{Plugin, Plugins, Registration};
 pub use procedures::{Evidence, Pair};
 pub use survey::Extras;
-
-use crate::Settings;
 
 /// What all analyses of one comparison, or of one version, share.
 #[derive(Clone, Copy)]
@@ -39,7 +41,7 @@ pub struct Context<'t> {
 }
 
 impl Context<'_> {
-    fn concerns_callers(self, procedure: fortdiff_semantics::ir::Unit) -> bool {
+    fn concerns_callers(self, procedure: Unit) -> bool {
         self.plugins.iter().any(|plugin| plugin.concerns_callers(self, procedure))
     }
 }

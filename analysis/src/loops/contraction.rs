@@ -1,6 +1,7 @@
 //! Parentheses around a product change no operation, but keep a compiler from fusing it with an addition.
 
 use fortdiff_diff::{Change, ChangeKind};
+use fortdiff_results::Verdict;
 use fortdiff_semantics::ir::{Expr, Operator, Procedure};
 use fortdiff_tree::Node;
 
@@ -25,7 +26,7 @@ fn protecting_parentheses<'t>(procedure: &Procedure<'t>) -> Vec<Node<'t>> {
 
 /// Qualifies a proof that the numbers stay the same.
 pub fn change(Pair { old, new, code, outcome }: &Pair) -> Option<Change> {
-    if outcome.as_ref()?.verdict >= fortdiff_results::Verdict::Rounding {
+    if outcome.as_ref()?.verdict >= Verdict::Rounding {
         return None;
     }
     let (before, after, mapping) =

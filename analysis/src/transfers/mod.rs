@@ -18,17 +18,21 @@ mod traffic;
 
 use std::cell::OnceCell;
 
-pub use dma::{Direction, DmaCall, DmaCalls};
 use fortdiff_diff::Change;
 use fortdiff_results::Survey;
-use fortdiff_semantics::ir::{Procedure, Program};
+use fortdiff_semantics::Program;
+use fortdiff_semantics::ir::{Procedure, Unit};
 use lowering::Allowance;
 use motion::Placement;
-pub use patch::{Delay, delay_transfers};
 use plan::{Detail, Plan};
 use rules::{stale_data, transfer_in_loop, transfer_redundant};
+use rustc_hash::FxHashSet;
 
+use crate::Context;
 use crate::framework::{Extras, Facts, Observation, Pair, Plugin, Registration};
+
+pub use dma::{Direction, DmaCall, DmaCalls};
+pub use patch::{Delay, delay_transfers};
 
 pub struct Transfers;
 
@@ -79,7 +83,7 @@ fn plans<'t>(
 
 /// Both families, and all the transfers under one call, may show the same thing.
 fn remove_repeats(found: &mut Vec<Observation>) {
-    let mut known = rustc_hash::FxHashSet::default();
+    let mut known = FxHashSet::default();
     found.retain(|it| known.insert((it.anchor.id(), it.variable.clone(), it.aspect.clone())));
 }
 
@@ -92,7 +96,7 @@ impl Plugin for Transfers {
         Registration::<Self>::of(&stale_data::RULE).inspects(stale_data::check),
     ];
 
-    fn concerns_callers(context: crate::Context, procedure: fortdiff_semantics::ir::Unit) -> bool {
+    fn concerns_callers(context: Context, procedure: Unit) -> bool {
         !relevance::own_means(context.index, procedure, &context.settings.dma).is_empty()
     }
 

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
 use fortdiff_semantics::ir::{Attributes, Precision, Procedure, Storage, Type, VarId, Variable};
 use fortdiff_semantics::walk::progression;
+use fortdiff_tree::Kind;
 
 /// The first subscript of an element in a set. No symbol has so high a number.
 const ELEMENT: u32 = 1 << 26;
@@ -79,7 +80,7 @@ impl<'t> Object<'t> {
     pub fn is_automatic(&self) -> bool {
         use Attributes as A;
         let variable = self.variable();
-        let runs_once = self.procedure.node.kind() == fortdiff_tree::Kind::Program;
+        let runs_once = self.procedure.node.kind() == Kind::Program;
         variable.storage == Storage::Local
             && !variable.is(A::POINTER | A::OVERLAID)
             && (runs_once || !variable.is(A::SAVED | A::COMMON))

@@ -1,7 +1,8 @@
 //! Tells from the syntax alone which procedures are worth a plan.
 
+use fortdiff_semantics::Program;
 use fortdiff_semantics::index::{Index, UnitId};
-use fortdiff_semantics::ir::{Form, Procedure, Program, Unit};
+use fortdiff_semantics::ir::{Form, Procedure, Unit};
 use fortdiff_semantics::names::called_name;
 use fortdiff_tree::{Constructs, Family, Kind, Node};
 use rustc_hash::FxHashSet;

@@ -1,18 +1,13 @@
 //! Generated code of a size at which a quadratic proof would not end, or would run out of its budget.
 
-use std::path::Path;
-
 use fortdiff_results::Verdict;
 
-use crate::support::{compare, parsed};
+use crate::support::{File, compare};
 
 /// `source` gives the old version for 0 and the new one for 1.
 fn verdict(source: impl Fn(usize) -> String) -> Verdict {
     let texts = [0, 1].map(source);
-    let judge = move || {
-        let [old, new] = texts.map(|text| parsed(Path::new("a.F90"), &text));
-        compare(old, new).verdict()
-    };
+    let judge = move || compare(&[File { path: "a.F90".into(), texts }]).verdict;
     std::thread::Builder::new().stack_size(fortdiff_parser::STACK_BYTES).spawn(judge).unwrap().join().unwrap()
 }
 

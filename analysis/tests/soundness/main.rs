@@ -8,7 +8,7 @@ mod rewrites;
 mod support;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+
 use std::process::Command;
 
 use fastrand::Rng;
@@ -99,9 +99,11 @@ fn no_verdict_is_below_the_truth() {
             let truth = builds.iter().map(|it| truth(&it[2 * at], &it[2 * at + 1])).max().unwrap();
             // A file that lacks its module must not fare better.
             for module in [SUPPORT, ""] {
-                let [old, new] =
-                    pair.each_ref().map(|it| support::parsed(Path::new("a.F90"), &format!("{module}{it}")));
-                let verdict = support::compare(old, new).verdict().max(Verdict::Equivalent);
+                let file = support::File {
+                    path: "a.F90".into(),
+                    texts: pair.each_ref().map(|it| format!("{module}{it}")),
+                };
+                let verdict = support::compare(&[file]).verdict.max(Verdict::Equivalent);
                 *counts.entry((truth, verdict)).or_default() += usize::from(!module.is_empty());
                 if verdict < truth {
                     let diff = similar::TextDiff::from_lines(&pair[0], &pair[1]);

@@ -1,16 +1,31 @@
 //! Parses and compares text as the command line would.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fortdiff_analysis::alone;
+use fortdiff_analysis::{Compared, Context, Settings};
 use fortdiff_diff::{Disclosure, Phrasing};
 use fortdiff_parser::{Options, Style, Suffix, parse, print_head};
-use fortdiff_results::CodeDiff;
+use fortdiff_results::{CodeDiff, Finding, Verdict};
+use fortdiff_semantics::index::{Index, Presence, Version};
 use fortdiff_tree::Document;
 
 pub const PHRASING: Phrasing =
     Phrasing { print: |node| print_head(node, Style { anonymize: false }), disclosure: Disclosure::Full };
+
+/// A file in the old version of a program and in the new one.
+#[derive(Clone, Debug)]
+pub struct File {
+    pub path: PathBuf,
+    pub texts: [String; 2],
+}
+
+/// What a comparison says of all its files.
+pub struct Outcome {
+    pub verdict: Verdict,
+    pub findings: Vec<Finding>,
+    pub obstacles: Vec<String>,
+}
 
 pub fn parsed(path: &Path, text: &str) -> Document {
     let document = parse(text.into(), Options { suffix: Suffix::of(path), ..Options::default() }).unwrap();
@@ -22,8 +37,37 @@ pub fn parsed(path: &Path, text: &str) -> Document {
     document
 }
 
-pub fn compare(old: Document, new: Document) -> CodeDiff {
-    let mut code = CodeDiff::new(Arc::new(old), Arc::new(new), (0, 0), PHRASING);
-    code.explanation = alone::explain(&code, PHRASING);
-    code
+pub fn compare(files: &[File]) -> Outcome {
+    let document = |file: &File, version: usize| Arc::new(parsed(&file.path, &file.texts[version]));
+    let (unchanged, changed): (Vec<&File>, Vec<&File>) =
+        files.iter().partition(|it| it.texts[0] == it.texts[1]);
+    let tree: Vec<_> = unchanged.into_iter().map(|file| (file.path.clone(), document(file, 0))).collect();
+    let (mut index, mut diffs) = (Index::new(&tree), Vec::new());
+    for file in changed {
+        let code = CodeDiff::new(document(file, 0), document(file, 1), (0, 0), PHRASING);
+        let old = index.add(file.path.clone(), Presence::Only(Version::Old), code.old.clone());
+        let new = index.add(file.path.clone(), Presence::Only(Version::New), code.new.clone());
+        diffs.push((code, old, new));
+    }
+    let settings = Settings::default();
+    let context = Context::new(&index, &settings, PHRASING);
+    let changes: Vec<_> = diffs
+        .iter()
+        .map(|(code, old, new)| Compared { code, old: index.parsed(*old), new: index.parsed(*new) })
+        .collect();
+    let impact = context.impact(&changes);
+    let explanations: Vec<_> = changes.iter().map(|&compared| context.explain(compared, &impact)).collect();
+    let mut outcome = Outcome { verdict: Verdict::Identical, findings: Vec::new(), obstacles: Vec::new() };
+    for &file in &impact.unchanged_files {
+        let (root, document) = (index.parsed(file), index.document(file).unwrap());
+        let code = &CodeDiff::new(document.clone(), document.clone(), (0, 0), PHRASING);
+        outcome.findings.extend(context.explain(Compared { code, old: root, new: root }, &impact).findings);
+    }
+    for ((mut code, ..), explanation) in diffs.into_iter().zip(explanations) {
+        code.explanation = explanation;
+        outcome.verdict = outcome.verdict.max(code.verdict());
+        outcome.obstacles.extend(code.explanation.proofs.obstacles(PHRASING.disclosure).map(str::to_owned));
+        outcome.findings.extend(code.explanation.findings);
+    }
+    outcome
 }

@@ -171,7 +171,7 @@ macro_rules! fortran_rows {
         /// The target of jumps. Its number is its place among the labels of its unit.
         Label = statement("$ continue").literal("number"),
         LabelRef = piece("$").literal("number"),
-        /// A label that text out of sight may use, so that its number counts.
+        /// A label that a macro or an included file may use, so that its number counts.
         PinnedLabel = statement("$ continue").literal("number"),
         PinnedLabelRef = piece("$").literal("number"),
         AlternateReturn = piece("*@"),

@@ -4,7 +4,7 @@ use fortdiff_tree::{Constructs, Label, Node};
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
-    Action, Attributes, Choice, Expr, Jump, Procedure, SideEffects, Statement, Target, Usage, VarId,
+    Action, Attributes, Choice, Expr, Form, Jump, Procedure, SideEffects, Statement, Target, Usage, VarId,
 };
 
 pub type PointId = usize;
@@ -74,7 +74,7 @@ impl<'t> Builder<'_, 't> {
             }
         }
         let is_call_statement =
-            is_sure && expr.node.kind().is_statement() && matches!(expr.form, crate::ir::Form::Call(_));
+            is_sure && expr.node.kind().is_statement() && matches!(expr.form, Form::Call(_));
         expr.operands.iter().for_each(|operand| self.note(id, operand, is_call_statement));
     }
 

@@ -1,6 +1,6 @@
 //! Translates a callee's summary into accesses of the caller.
 
-use fortdiff_poly::{Affine, Budget, Piecewise, Result, Var};
+use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
 use fortdiff_tree::Kind;
 use rustc_hash::FxHashMap;
 
@@ -185,7 +185,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         let region = self.region(call, effect);
         let is_certain = region.is_some();
         let Region { subscripts, extent } =
-            region.unwrap_or(Region { subscripts: Vec::new(), extent: fortdiff_poly::Set::universe() });
+            region.unwrap_or(Region { subscripts: Vec::new(), extent: Set::universe() });
         Access {
             variable: VarId::from(id),
             node: call.expr.node,

@@ -8,9 +8,9 @@ use fortdiff_tree::{Constructs, DataAttributes, Kind, Node};
 use rustc_hash::FxHashMap;
 
 use super::{Access, Frame, FrameId, Trace};
+use crate::Program;
 use crate::ir::{
-    Action, Attributes, Directive, Expr, Form, Operator, Procedure, Program, SideEffects, Statement, Usage,
-    VarId,
+    Action, Attributes, Directive, Expr, Form, Operator, Procedure, SideEffects, Statement, Usage, VarId,
 };
 use crate::walk::{
     self, Aliasing, Bound, Branch, Client, ConstructTable, Encoding, Guard, Literal, LoopEntry, MAX_TESTS,
@@ -345,7 +345,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         }
         let Some(access) = self.access(expr, statement) else { return };
         let accesses = &mut self.trace.accesses;
-        if !matches!(access.usage, Usage::Update | Usage::Unseen) {
+        if !matches!(access.usage, Usage::Update | Usage::Passed) {
             return accesses.push(access);
         }
         let is_certain = access.usage == Usage::Update;

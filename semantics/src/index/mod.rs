@@ -12,15 +12,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use fortdiff_tree::{Document, Language, Node, NodeId};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::ir::Unit;
+
 pub(crate) use memo::Memo;
 pub(crate) use outline::Outline;
 pub use outline::procedures;
-use rustc_hash::FxHashMap;
 pub use search::{Lookup, SearchText, Wanted};
 pub use symbols::SymbolId;
 pub(crate) use symbols::Symbols;
-
-use crate::ir::Unit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Version {
@@ -163,8 +164,7 @@ impl<'s> Index<'s> {
 
     fn listing(&self) -> &Listing {
         self.listing.get_or_init(|| {
-            let hidden: rustc_hash::FxHashSet<&Path> =
-                self.added.iter().map(|file| file.listed.path.as_path()).collect();
+            let hidden: FxHashSet<&Path> = self.added.iter().map(|file| file.listed.path.as_path()).collect();
             let listed = self.tree.list().into_iter().enumerate();
             let files: Vec<File> = listed
                 .filter(|(_, file)| !hidden.contains(file.path.as_path()))
@@ -213,12 +213,12 @@ impl<'s> Index<'s> {
     }
 
     /// The root of a file that [`Self::add`] gave the id of, or that has been parsed since.
-    pub fn added(&self, file: FileId) -> Unit<'_> {
+    pub fn parsed(&self, file: FileId) -> Unit<'_> {
         self.root(file).expect("a file that is parsed")
     }
 
     pub fn unit(&self, UnitId(at): UnitId) -> Unit<'_> {
-        self.added(at.file).at_id(at.node)
+        self.parsed(at.file).at_id(at.node)
     }
 
     pub fn node(&self, at: NodeRef) -> Node<'_> {

@@ -1,6 +1,6 @@
 //! What one pass over a file finds: its scopes, global names, cpp lines, directives and calls.
 
-use fortdiff_tree::{Document, Kind, Node, NodeId, Role};
+use fortdiff_tree::{Document, Kind, Language, Node, NodeId, Role};
 use rustc_hash::FxHashMap;
 
 use super::{Memo, Wanted};
@@ -48,8 +48,7 @@ impl Outline {
     pub fn new(document: &Document) -> Self {
         let (mut scopes, mut includes, mut directives, mut calls) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let call =
-            if document.tree.language == fortdiff_tree::Language::C { Kind::Apply } else { Kind::Call };
+        let call = if document.tree.language == Language::C { Kind::Apply } else { Kind::Call };
         let mut globals: FxHashMap<Box<[u8]>, Vec<NodeId>> = FxHashMap::default();
         let mut macros = MacroTable::default();
         for node in document.tree.root().subtree() {

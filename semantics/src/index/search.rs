@@ -1,14 +1,16 @@
 //! Finds the file that defines a name, and the files that use one. Bytes propose, and parsing confirms.
 
 use std::path::PathBuf;
-use std::sync::{OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock, PoisonError};
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use fortdiff_tree::Language;
+use fortdiff_tree::{Document, Kind, Language, Node};
 use memchr::memmem;
-use rayon::prelude::*;
 
 use super::{FileId, FilesByName, Index, Presence, Version, stem};
+use crate::ir::Unit;
+
+use rayon::prelude::*;
 
 /// A name that more files seem to define is not worth parsing them all for.
 const MAX_CANDIDATES: usize = 12;
@@ -181,11 +183,11 @@ impl super::SourceTree for Index<'_> {
         self.added.iter().chain(&self.listing().files).map(|file| file.listed.clone()).collect()
     }
 
-    fn parse(&self, file: usize) -> Option<std::sync::Arc<fortdiff_tree::Document>> {
+    fn parse(&self, file: usize) -> Option<Arc<Document>> {
         self.document(FileId(file as u32)).cloned()
     }
 
-    fn search_texts(&self, files: &[usize]) -> Vec<Option<std::sync::Arc<SearchText>>> {
+    fn search_texts(&self, files: &[usize]) -> Vec<Option<Arc<SearchText>>> {
         let text = |&at: &usize| {
             let file = self.file(FileId(at as u32));
             file.text.get_or_init(|| self.tree.search_texts(&[file.position?]).pop()?).clone()
@@ -305,11 +307,11 @@ impl Index<'_> {
     }
 
     /// Whether another file of the tree may use a procedure. One that cannot be read may; a prototype is no use.
-    pub fn is_used_elsewhere(&self, procedure: crate::ir::Unit) -> bool {
+    pub fn is_used_elsewhere(&self, procedure: Unit) -> bool {
         let name = procedure.node.unit_name();
-        let is_use = |it: fortdiff_tree::Node| {
+        let is_use = |it: Node| {
             it.value().eq_ignore_ascii_case(name)
-                && it.parent().is_none_or(|it| it.kind() != fortdiff_tree::Kind::CSignature)
+                && it.parent().is_none_or(|it| it.kind() != Kind::CSignature)
         };
         let uses = |file: FileId| {
             file != procedure.file && self.root(file).is_none_or(|root| root.node.subtree().any(is_use))

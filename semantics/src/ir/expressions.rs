@@ -50,7 +50,7 @@ pub enum Usage {
     /// Sets some of it, and may read it.
     Update,
     /// Given to code that may read or write it.
-    Unseen,
+    Passed,
     /// Allocates it, or points it elsewhere.
     Bind,
     /// Reads only its shape or address.
@@ -61,7 +61,7 @@ pub enum Usage {
 
 impl Usage {
     pub fn may_write(self) -> bool {
-        matches!(self, Self::Write | Self::Update | Self::Unseen | Self::Bind)
+        matches!(self, Self::Write | Self::Update | Self::Passed | Self::Bind)
     }
 }
 
@@ -74,7 +74,7 @@ bitflags::bitflags! {
         const WRITES = 1 << 1;
         /// Input, output, or anything else whose order the world can see.
         const VISIBLE = 1 << 2;
-        /// Text out of sight, which may name any variable and jump anywhere.
+        /// Hidden text, such as that of a macro, which may name any variable and jump anywhere.
         const HIDDEN = 1 << 3;
         const UNKNOWN_CALL = Self::READS.bits() | Self::WRITES.bits() | Self::VISIBLE.bits();
     }

@@ -27,6 +27,3 @@ pub use statements::{
 pub use types::{Precision, Type, digest};
 pub use unit::Unit;
 pub use variables::{Attributes, Bounds, PerVariable, Storage, VarId, Variable};
-
-pub use crate::Program;
-pub use crate::index::procedures;

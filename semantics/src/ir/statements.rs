@@ -1,5 +1,8 @@
 //! Statements and procedures, for Fortran and C alike.
 
+use std::cell::OnceCell;
+
+use fixedbitset::FixedBitSet;
 use fortdiff_tree::{Document, Label, Language, Node};
 
 use super::{Directive, Expr, SideEffects, Unit, VarId, Variable};
@@ -28,7 +31,7 @@ pub struct Procedure<'t> {
     /// Some call is an unknown one only because its callee was not looked for.
     pub has_skipped_callees: bool,
     /// What [`Self::overlapping`] has answered.
-    pub(crate) overlaps: PerVariable<std::cell::OnceCell<fixedbitset::FixedBitSet>>,
+    pub(crate) overlaps: PerVariable<OnceCell<FixedBitSet>>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,6 @@
 //! A node together with its file.
 
-use fortdiff_tree::{Document, Kind, Node};
+use fortdiff_tree::{Document, Kind, Node, NodeId};
 
 use crate::index::{FileId, NodeRef, UnitId};
 
@@ -22,7 +22,7 @@ impl<'t> Unit<'t> {
         Self { node, ..self }
     }
 
-    pub fn at_id(self, node: fortdiff_tree::NodeId) -> Self {
+    pub fn at_id(self, node: NodeId) -> Self {
         self.at(self.document.tree.node(node))
     }
 

@@ -84,7 +84,7 @@ pub enum Storage {
     Global,
     /// Another name for a part of this variable, or for a value.
     Alias(Option<VarId>),
-    /// Its declaration is out of sight: it may be anything, even a constant or a macro.
+    /// Its declaration is not among the files: it may be anything, even a constant or a macro.
     Unresolved,
 }
 

@@ -76,7 +76,7 @@ fn counter<'t>(
             };
             retests |= part.side_effects.contains(SideEffects::HIDDEN) || watched.iter().any(is_exposed);
             if let Some(written) = part.reference().filter(|it| it.usage.may_write()) {
-                is_broken |= written.usage != Usage::Unseen && written.variable == variable;
+                is_broken |= written.usage != Usage::Passed && written.variable == variable;
                 retests |= watched.iter().any(|&id| procedure.may_overlap(id, written.variable));
             }
         });

@@ -19,7 +19,7 @@ pub(super) fn restructure<'t>(body: &mut Vec<Statement<'t>>, procedure: &mut Pro
         count_uses(statement, &mut uses);
         statement.walk(&mut |inner| {
             size += 1;
-            // Text out of sight may jump there too.
+            // Hidden text may jump there too.
             if let Action::Label(label) = inner.action
                 && (label.kind == Kind::PinnedLabel || procedure.is_c() && procedure.hides_text)
             {

@@ -8,6 +8,7 @@ mod tails;
 
 pub(crate) use c::FileScope;
 use fortdiff_tree::Language;
+use rustc_hash::FxHashSet;
 
 use crate::Program;
 use crate::ir::{
@@ -65,7 +66,7 @@ struct Lowered<'t> {
 }
 
 /// The subroutines to look for in other files; `None` for all.
-type Callees<'c> = Option<&'c rustc_hash::FxHashSet<&'c [u8]>>;
+type Callees<'c> = Option<&'c FxHashSet<&'c [u8]>>;
 
 pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, callees: Callees) -> Procedure<'t> {
     let Lowered { variables, dummies, mut body, mut calls, has_skipped_callees } =

@@ -5,6 +5,7 @@ use fortdiff_tree::{Kind, Language, Node, UseStatement};
 use super::scope::interface_members;
 use super::{Found, Resolution};
 use crate::Program;
+use crate::index::Wanted;
 use crate::ir::{CallTarget, Unit};
 
 /// A name that a file gives to what has another: by a rename, a generic interface or a binding.
@@ -114,7 +115,7 @@ impl<'t> Program<'t> {
 
     /// Whether no other definition of an external procedure's name is the one that a user gets.
     fn is_meant_external(&self, procedure: Unit<'t>, user: Unit<'t>) -> bool {
-        let wanted = crate::index::Wanted::Procedure(procedure.node.unit_name());
+        let wanted = Wanted::Procedure(procedure.node.unit_name());
         user.file == procedure.file
             || self.find(wanted, user).is_none_or(|found| found.id() == procedure.id())
     }

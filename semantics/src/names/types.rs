@@ -1,9 +1,11 @@
 //! The types of Fortran's symbols, their kinds, and the values of integer constants.
 
 use fortdiff_tree::{Kind, Node, Role};
+use smallvec::SmallVec;
 
 use super::{Found, Resolution, Scope, Symbol};
 use crate::Program;
+use crate::index::SymbolId;
 use crate::ir::{Attributes, Precision, Type};
 
 /// How many constants a value is followed through.
@@ -110,7 +112,7 @@ impl<'t> Program<'t> {
     }
 
     fn kind(&self, scope: &'t Scope, node: Node<'t>, depth: usize) -> Precision {
-        let parts: smallvec::SmallVec<[Node; 3]> = node.children().collect();
+        let parts: SmallVec<[Node; 3]> = node.children().collect();
         match (node.kind(), &parts[..]) {
             (Kind::Integer, _) => {
                 String::from_utf8_lossy(node.value()).parse().map_or(Precision::Unsure, Precision::Bytes)
@@ -141,7 +143,7 @@ impl<'t> Program<'t> {
     }
 
     fn evaluate_kind(&self, scope: &'t Scope, name: &'t [u8], depth: usize) -> Precision {
-        let standard = |name: &[u8], origin: crate::index::SymbolId| match name {
+        let standard = |name: &[u8], origin: SymbolId| match name {
             b"real32" | b"c_float" | b"int32" | b"c_int32_t" => Precision::Bytes(4),
             b"real64" | b"c_double" | b"int64" | b"c_int64_t" => Precision::Bytes(8),
             _ => Precision::Named(origin.number()),

@@ -6,6 +6,7 @@ use fortdiff_poly::{Affine, Piecewise, Var};
 use fortdiff_tree::{Document, Label, Span};
 use rustc_hash::FxHashMap;
 
+use crate::index::UnitId;
 use crate::ir::{Operator, Type};
 
 /// Added to a variable's number to name it in a second instance of a statement.
@@ -46,7 +47,7 @@ pub(crate) enum Key<'t> {
     Operation(Operator<'t>, Type, Vec<Piecewise>),
     Syntax(Label<'t>, Type, Vec<Piecewise>),
     /// A symbol of a callee's summary, for these values of what it is computed from.
-    Callee(crate::index::UnitId, Var, Vec<Piecewise>),
+    Callee(UnitId, Var, Vec<Piecewise>),
     /// A cpp condition.
     Build(&'t [u8]),
 }

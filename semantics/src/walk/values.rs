@@ -209,14 +209,14 @@ impl<'a, 't> Values<'a, 't> {
         // The arguments of one call mostly have the same aliases, so each is overwritten once.
         let (mut aliases, mut reshaped_aliases) = (FixedBitSet::new(), FixedBitSet::new());
         for &(variable, usage) in &writes.variables {
-            let is_reshaped = matches!(usage, Usage::Bind | Usage::Unseen);
+            let is_reshaped = matches!(usage, Usage::Bind | Usage::Passed);
             if self.may_have_aliases(variable, usage) {
                 aliases.union_with(self.procedure.overlapping(variable));
                 if is_reshaped && self.is_pessimistic() {
                     reshaped_aliases.union_with(self.procedure.overlapping(variable));
                 }
             }
-            if usage != Usage::Unseen || self.may_be_result(variable) {
+            if usage != Usage::Passed || self.may_be_result(variable) {
                 self.overwrite(variable, now, is_reshaped.then_some(now), has_call);
             }
         }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-/// What every program includes. `outside` stands for code out of sight.
+/// What every program includes. `outside` stands for code that is not among the files.
 const HEADING: &str = "\
 void dma_load(double *local, const double *host, int count);
 void dma_store(const double *local, double *host, int count);

@@ -2,10 +2,9 @@
 
 use std::collections::VecDeque;
 
+use fortdiff_semantics::Program;
 use fortdiff_semantics::index::{SymbolId, UnitId};
-use fortdiff_semantics::ir::{
-    Attributes, Expr, Form, Procedure, Program, Type, Unit, Usage, VarId, Variable,
-};
+use fortdiff_semantics::ir::{Attributes, Expr, Form, Procedure, Type, Unit, Usage, VarId, Variable};
 use rustc_hash::FxHashSet;
 
 use crate::transfers::DmaCalls;
@@ -105,8 +104,8 @@ pub fn set_references<'a>(expr: &'a Expr, is_c: bool) -> impl Iterator<Item = Va
         _ => &[],
     };
     let given =
-        arguments.iter().filter_map(|it| it.argument().reference()).filter(|it| it.usage == Usage::Unseen);
+        arguments.iter().filter_map(|it| it.argument().reference()).filter(|it| it.usage == Usage::Passed);
     // Fortran passes every variable by reference, so being passed to an unknown call says little.
-    let own = expr.reference().filter(|it| it.usage.may_write() && (is_c || it.usage != Usage::Unseen));
+    let own = expr.reference().filter(|it| it.usage.may_write() && (is_c || it.usage != Usage::Passed));
     given.chain(own).map(|it| it.variable)
 }

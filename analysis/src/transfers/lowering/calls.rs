@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use fortdiff_poly::Affine;
 use fortdiff_semantics::ir::{
-    Attributes, Callee, Expr, Procedure, SideEffects, Storage, Usage, VarId, Variable,
+    Attributes, Callee, Expr, Form, Procedure, SideEffects, Storage, Usage, VarId, Variable,
 };
 use fortdiff_semantics::walk::{Role, WriteSet};
 use fortdiff_tree::{Kind, Node};
@@ -276,10 +276,7 @@ fn pair_arguments<'a, 't>(callee: &Procedure<'t>, call: &'a Expr<'t>) -> Option<
     let is_opaque_address = |(dummy, actual): &(VarId, &Expr)| {
         callee.is_c()
             && !callee.variables[*dummy].is(Attributes::VALUE)
-            && actual.any(&|it| {
-                matches!(it.form, fortdiff_semantics::ir::Form::Call(_))
-                    || it.node.kind() == Kind::CConditional
-            })
+            && actual.any(&|it| matches!(it.form, Form::Call(_)) || it.node.kind() == Kind::CConditional)
     };
     let bound = callee
         .dummies

@@ -20,9 +20,10 @@ pub use callees::{Allowance, MAX_CALLEE_SIZE};
 use callees::{Callees, set_references};
 use control::Visitor;
 use fortdiff_poly::{Budget, Piecewise, Set};
+use fortdiff_semantics::Program;
 use fortdiff_semantics::index::SymbolId;
 use fortdiff_semantics::ir::{
-    Action, Attributes, Directive, Expr, Form, PerVariable, Procedure, Program, Statement, Target, Usage,
+    Action, Attributes, Directive, Expr, Form, PerVariable, Procedure, Statement, Target, Usage,
 };
 use fortdiff_semantics::walk::{self, Aliasing, ConstructTable, Policy, Symbols, Values, WriteSet};
 use fortdiff_tree::{Constructs, Family, Governs, Kind, Node};

@@ -3,7 +3,8 @@
 //! This step alone saves nothing and changes no result. The next round takes the transfer further.
 
 use fortdiff_rewrite::{Editor, Layout, Line};
-use fortdiff_semantics::ir::{Action, Expr, Form, Procedure, Program};
+use fortdiff_semantics::Program;
+use fortdiff_semantics::ir::{Action, Expr, Form, Procedure};
 use fortdiff_tree::{Family, Kind, Node};
 
 use super::placement::can_surround;

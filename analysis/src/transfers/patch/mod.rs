@@ -12,8 +12,9 @@ mod substitution;
 use std::rc::Rc;
 
 use fortdiff_rewrite::Editor;
-use fortdiff_semantics::index::{Index, Presence, Version};
-use fortdiff_semantics::ir::{Arena, Procedure, Program, Unit, procedures};
+use fortdiff_semantics::Program;
+use fortdiff_semantics::index::{Index, Presence, Version, procedures};
+use fortdiff_semantics::ir::{Arena, Procedure, Unit};
 use fortdiff_tree::Document;
 
 use super::{Allowance, Direction, DmaCalls, Plan, plans};
@@ -62,7 +63,7 @@ pub fn delay_transfers(index: &Index, file: Unit, dma: &DmaCalls, delay: &Delay)
         }
         let mut overlay = Index::new(index);
         let id = overlay.add(index.path(file.file).into(), Presence::Both, edited.into());
-        next = round(&overlay, overlay.added(id), dma, delay);
+        next = round(&overlay, overlay.parsed(id), dma, delay);
     }
     best
 }

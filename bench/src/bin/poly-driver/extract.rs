@@ -6,9 +6,10 @@ use std::path::Path;
 use anyhow::Result;
 use fortdiff_parser::{Options, Suffix, parse};
 use fortdiff_poly::{Affine, Budget, Var};
+use fortdiff_semantics::Program;
 use fortdiff_semantics::effects::{self, FrameId, Role, Trace};
-use fortdiff_semantics::index::{Index, Presence, Version};
-use fortdiff_semantics::ir::{Arena, Program, Usage, procedures};
+use fortdiff_semantics::index::{Index, Presence, Version, procedures};
+use fortdiff_semantics::ir::{Arena, Usage};
 use serde::Deserialize;
 
 use crate::BUDGET;
@@ -27,7 +28,7 @@ pub fn problems(path: &Path, region: Region) -> Result<Vec<Option<Problem>>> {
     let (no_files, arena) = (Vec::new(), Arena::default());
     let mut index = Index::new(&no_files);
     let file = index.add(path.into(), Presence::Both, document.into());
-    let (program, file) = (Program::new(&index, Version::New, &arena), index.added(file));
+    let (program, file) = (Program::new(&index, Version::New, &arena), index.parsed(file));
     let options = effects::Options { records: &|_| true, follows_calls: &|_| false };
     let mut problems = Vec::new();
     for node in procedures(file.node) {

@@ -366,7 +366,7 @@ impl<'t> Lowering<'_, 't> {
                 if may_be_macro && prototype.is_none() && callee.definition.is_none() && !is_library {
                     arguments
                         .iter_mut()
-                        .for_each(|argument| *argument = self.arena.used(*argument, Usage::Unseen));
+                        .for_each(|argument| *argument = self.arena.used(*argument, Usage::Passed));
                 }
                 (prototype.map_or(Type::Unknown, |(_, ty)| ty), SideEffects::UNKNOWN_CALL)
             }
@@ -380,8 +380,8 @@ impl<'t> Lowering<'_, 't> {
 fn passed_on<'t>(arena: &'t Arena, argument: Expr<'t>) -> Expr<'t> {
     match argument.reference() {
         _ if argument.ty != Type::Address => argument,
-        Some(_) => arena.used(argument, Usage::Unseen),
-        None => arena.map_operands(argument, |inner| arena.used(inner, Usage::Unseen)),
+        Some(_) => arena.used(argument, Usage::Passed),
+        None => arena.map_operands(argument, |inner| arena.used(inner, Usage::Passed)),
     }
 }
 

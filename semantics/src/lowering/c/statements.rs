@@ -5,7 +5,8 @@ use fortdiff_tree::{Kind, Label, Node};
 use super::Lowering;
 use super::expressions::{binary, truth};
 use crate::ir::{
-    Action, Arena, Arm, Attributes, Choice, Directive, Expr, Jump, Loop, SideEffects, Statement, Type, Usage,
+    Action, Arena, Arm, Attributes, Choice, Directive, Expr, Form, Jump, Loop, SideEffects, Statement, Type,
+    Usage,
 };
 use crate::lowering::gotos::falls_through;
 
@@ -133,7 +134,7 @@ impl<'t> Lowering<'_, 't> {
         clause
     }
 
-    /// A statement whose meaning is out of sight. Whatever it holds is still lowered.
+    /// A statement whose meaning is not known. Whatever it holds is still lowered.
     fn hidden(&mut self, node: Node<'t>) -> Action<'t> {
         let head = self
             .arena
@@ -340,7 +341,7 @@ fn assignment<'t>(arena: &'t Arena, node: Node<'t>, target: Expr<'t>, value: Exp
         }
         _ => {
             let sign = Label { kind: Kind::CAssignment, value: b"=" };
-            Action::Evaluate(arena.expr(node, Type::Unknown, crate::ir::Form::Syntax(sign), &[value, target]))
+            Action::Evaluate(arena.expr(node, Type::Unknown, Form::Syntax(sign), &[value, target]))
         }
     }
 }

@@ -337,7 +337,7 @@ impl<'t> Lowering<'_, 't> {
                 self.arena.map_operands(argument, |it| self.passed_on(it))
             }
             Form::Reference(it) if is_read_only(&self.variables[it.variable]) => argument,
-            _ => self.arena.used(argument, Usage::Unseen),
+            _ => self.arena.used(argument, Usage::Passed),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use fortdiff_tree::{Kind, Node};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::{Lowering, Operands};
 use crate::index::SymbolId;
@@ -9,7 +10,7 @@ use crate::ir::{
     Attributes, Bounds, Expr, Form, Operator, Precision, Reference, SideEffects, Storage, Type, Usage, VarId,
     Variable,
 };
-use crate::names::{Expansion, Found, Resolution};
+use crate::names::{Expansion, Found, Resolution, Scope};
 
 impl<'t> Lowering<'_, 't> {
     pub(super) fn expressions(&mut self, nodes: impl Iterator<Item = Node<'t>>) -> Operands<'t> {
@@ -95,7 +96,7 @@ impl<'t> Lowering<'_, 't> {
         for operand in operands {
             if let Some(reference) = operand.argument().reference() {
                 self.variables[reference.variable].attributes |= Attributes::TARGET;
-                *operand = self.arena.used(*operand, Usage::Unseen);
+                *operand = self.arena.used(*operand, Usage::Passed);
             }
         }
     }
@@ -139,7 +140,7 @@ impl<'t> Lowering<'_, 't> {
 
     fn operation(&mut self, node: Node<'t>) -> Expr<'t> {
         let operands = self.expressions(node.children());
-        let types: smallvec::SmallVec<[Type; 2]> = operands.iter().map(|operand| operand.ty).collect();
+        let types: SmallVec<[Type; 2]> = operands.iter().map(|operand| operand.ty).collect();
         let all = |test: fn(Type) -> bool| types.iter().all(|&ty| test(ty));
         let is_logical = all(|ty| ty == Type::Logical);
         let (operator, ty) = match (node.kind(), node.value(), &types[..]) {
@@ -205,7 +206,7 @@ impl<'t> Lowering<'_, 't> {
             reference.layout += own.len() as u64;
             let variable = &self.variables[reference.variable];
             let has_section = own.iter().any(Expr::is_range);
-            // A component of a type that is out of sight may be a type-bound function.
+            // A component of an unresolved type may be a type-bound function.
             if variable.rank.is_none()
                 && variable.is(Attributes::IMPLICIT)
                 && !has_section
@@ -419,7 +420,7 @@ impl<'t> Lowering<'_, 't> {
         self.variables[id].bounds = shape.children().map(dimension).collect();
     }
 
-    pub(super) fn type_definition(&self, variable: VarId) -> Option<&'t crate::names::Scope> {
+    pub(super) fn type_definition(&self, variable: VarId) -> Option<&'t Scope> {
         *self.type_definitions[variable].get_or_init(|| self.program.derived_type(self.symbols[variable]?))
     }
 

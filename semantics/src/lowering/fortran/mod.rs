@@ -7,8 +7,11 @@ mod intrinsics;
 
 mod statements;
 
-use fortdiff_tree::{Kind, Node};
+use std::cell::OnceCell;
+
+use fortdiff_tree::{Heading, Kind, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::{Callees, Lowered};
 use crate::Program;
@@ -19,7 +22,7 @@ use crate::ir::{
 use crate::names::{Found, Macros, Scope};
 
 /// A list of operands on its way into the arena.
-type Operands<'t> = smallvec::SmallVec<[Expr<'t>; 4]>;
+type Operands<'t> = SmallVec<[Expr<'t>; 4]>;
 
 struct Lowering<'w, 't> {
     arena: &'t Arena,
@@ -33,9 +36,9 @@ struct Lowering<'w, 't> {
     /// The innermost BLOCK, or the procedure.
     scope: &'t Scope,
     variables: PerVariable<Variable<'t>>,
-    /// Each variable's declaration, if it is in sight.
+    /// Each variable's declaration, if it is among the files.
     symbols: PerVariable<Option<Found<'t>>>,
-    type_definitions: PerVariable<std::cell::OnceCell<Option<&'t Scope>>>,
+    type_definitions: PerVariable<OnceCell<Option<&'t Scope>>>,
     host_names: Option<FxHashSet<&'t [u8]>>,
     by_name: FxHashMap<(u32, &'t [u8]), VarId>,
     /// Two BLOCKs may each declare a name, so the scope is a part of the key.
@@ -85,7 +88,7 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, callees: Callees)
         is_masked: false,
     };
     lowering.survey(unit.node);
-    let dummies = fortdiff_tree::Heading::of(unit.node)
+    let dummies = Heading::of(unit.node)
         .dummies()
         .map(|name| (name.kind() == Kind::Name).then(|| lowering.variable(name)))
         .collect();

@@ -115,7 +115,7 @@ impl<'t> Lowering<'_, 't> {
         out.push(Statement::new(node, action));
     }
 
-    /// A statement whose meaning is out of sight. Whatever it holds is still lowered.
+    /// A statement whose meaning is not known. Whatever it holds is still lowered.
     fn hidden(&mut self, node: Node<'t>) -> Action<'t> {
         let is_definition = matches!(node.kind(), Kind::CppDefine | Kind::CppUndef | Kind::CppOther);
         let verbatim: Vec<Expr> = node.head().map(|part| self.arena.verbatim(part)).collect();
@@ -158,7 +158,7 @@ impl<'t> Lowering<'_, 't> {
         let (mut target, value) = (self.expression(target), self.expression(value));
         if target.reference().is_none() {
             // A statement function, a coarray or a macro.
-            let operands = [self.arena.used(target, Usage::Unseen), value];
+            let operands = [self.arena.used(target, Usage::Passed), value];
             operands.iter().for_each(|operand| self.expose_all(operand));
             return Action::Evaluate(
                 self.arena.syntax(node, &operands).with_side_effects(SideEffects::UNKNOWN_CALL),
@@ -216,7 +216,7 @@ impl<'t> Lowering<'_, 't> {
             (Kind::Name, ..) => (node, node),
             _ => return self.arena.verbatim(node).with_side_effects(SideEffects::all()),
         };
-        let selector = self.arena.used(self.expression(selector), Usage::Unseen);
+        let selector = self.arena.used(self.expression(selector), Usage::Passed);
         let of = selector.reference().map(|reference| reference.variable);
         let holder = of.map_or(SymbolId::CONSTRUCTS, |of| self.variables[of].origin);
         let origin = self.program.symbol(self.program.symbol(holder, b"=>"), name.value());
@@ -463,7 +463,7 @@ impl<'t> Lowering<'_, 't> {
             Kind::ComputedGoTo => self.arena.syntax(node, &self.expressions(parts)),
             Kind::Pause | Kind::ImageControl => self
                 .arena
-                .syntax(node, &parts.map(|part| self.item(part, Usage::Unseen)).collect::<Vec<_>>())
+                .syntax(node, &parts.map(|part| self.item(part, Usage::Passed)).collect::<Vec<_>>())
                 .with_side_effects(SideEffects::UNKNOWN_CALL),
             _ => return None,
         })
@@ -521,7 +521,7 @@ impl<'t> Lowering<'_, 't> {
                 _ => {
                     let control = self.expression(control);
                     let is_written = position == 0 && verb == b"write" && !control.ty.is_integer();
-                    let usage = if control.ty == Type::Character { Usage::Update } else { Usage::Unseen };
+                    let usage = if control.ty == Type::Character { Usage::Update } else { Usage::Passed };
                     self.arena.used(
                         control,
                         if is_written || matches!(verb, b"encode" | b"decode") { usage } else { Usage::Read },
