@@ -343,7 +343,7 @@ impl<'a> Cursor<'a> {
 
     /// Makes a leaf of each token in the next `length` bytes.
     pub fn tokens(&mut self, length: usize) {
-        let end = self.at + length;
+        let (end, mut line_end) = (self.at + length, self.at);
         while self.at < end {
             let start = self.start();
             if let Some(line) = self.cpp_line() {
@@ -351,8 +351,12 @@ impl<'a> Cursor<'a> {
                 self.draft.leaf(Kind::InlineCpp, &line.canonical(), line.span);
                 continue;
             }
-            let line = &self.text.bytes[self.at..end];
-            let line = if self.cpp_lines.is_empty() { line } else { &line[..run(line, |it| it != CPP_LINE)] };
+            if line_end <= self.at {
+                let rest = &self.text.bytes[self.at..end];
+                line_end =
+                    if self.cpp_lines.is_empty() { end } else { self.at + run(rest, |it| it != CPP_LINE) };
+            }
+            let line = &self.text.bytes[self.at..line_end];
             let token = self.advance(tokens(line, self.language()).next().map_or(1, |token| token.end));
             if token.iter().any(|byte| b"'\"".contains(byte))
                 || token[0].is_ascii_digit() && token.contains(&b'H')

@@ -78,7 +78,7 @@ impl Engine {
             let culprit = entry.versions().find(is_binary).or(entry.versions().next());
             file.content = Content::Failed(self.failure(culprit, &fortdiff_parser::Error::Binary));
         }
-        self.finish(vec![file], Project::None).remove(0)
+        self.finish(vec![file], Project::None, &self.project_tree(Project::None)).remove(0)
     }
 
     /// Compares a set of files, and leaves out those that did not change. `tick` counts the entries.
@@ -96,25 +96,41 @@ impl Engine {
             tick();
             file
         };
-        let (mut files, renamed): (Vec<FileDiff>, Vec<FileDiff>) = rayon::join(
-            || pairs.par_iter().with_max_len(1).map(|entry| compare(entry, None)).collect(),
-            || {
-                self.pair_renames(singles)
-                    .into_par_iter()
-                    .with_max_len(1)
-                    .map(|(entry, loaded)| compare(&entry, Some(loaded)))
-                    .collect()
-            },
-        );
+        let tree = self.project_tree(project);
+        let needs_tree = !self.skips_analyses && pairs.iter().any(|entry| self.options_of(entry).1.is_some());
+        let compare_files = || -> (Vec<FileDiff>, Vec<FileDiff>) {
+            rayon::join(
+                || pairs.par_iter().with_max_len(1).map(|entry| compare(entry, None)).collect(),
+                || {
+                    self.pair_renames(singles)
+                        .into_par_iter()
+                        .with_max_len(1)
+                        .map(|(entry, loaded)| compare(&entry, Some(loaded)))
+                        .collect()
+                },
+            )
+        };
+        let (mut files, renamed) = std::thread::scope(|scope| {
+            if needs_tree {
+                // It mostly waits for git, so it does not take one of the pool's threads.
+                scope.spawn(|| tree.files().len());
+            }
+            compare_files()
+        });
         files.extend(renamed);
         files.retain(|file| {
             file.verdict != Verdict::Identical || file.old_path != file.new_path || file.note.is_some()
         });
         files.sort_by(|left, right| left.path().cmp(right.path()));
-        self.finish(files, project)
+        self.finish(files, project, &tree)
     }
 
-    fn finish(&self, mut files: Vec<FileDiff>, project: Project) -> Vec<FileDiff> {
+    fn project_tree<'a>(&'a self, project: Project<'a>) -> ProjectTree<'a> {
+        // When anonymizing, no other file may be named.
+        ProjectTree::new(self, if self.anonymize { Project::None } else { project })
+    }
+
+    fn finish(&self, mut files: Vec<FileDiff>, project: Project, tree: &ProjectTree) -> Vec<FileDiff> {
         if self.anonymize {
             for (number, file) in (1..).zip(&mut files) {
                 let is_renamed = file.old_path != file.new_path;
@@ -126,9 +142,7 @@ impl Engine {
             }
         }
         self.relocate_procedures(&mut files);
-        // The paths are gone, and no other file may be named.
-        let tree = ProjectTree::new(self, if self.anonymize { Project::None } else { project });
-        let indexed = indexed::Indexed::new(self, &tree, &files);
+        let indexed = indexed::Indexed::new(self, tree, &files);
         let remarks = analyses::contained(|| indexed.remarks_on_calls(&files, project)).unwrap_or_default();
         remarks.into_iter().for_each(|remark| remark.add_to(&mut files));
         if !self.skips_analyses {

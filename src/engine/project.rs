@@ -61,7 +61,7 @@ impl Project<'_> {
     }
 }
 
-struct SourceFile {
+pub(super) struct SourceFile {
     version: Version,
     options: Options,
     presence: Presence,
@@ -83,7 +83,7 @@ impl<'a> ProjectTree<'a> {
         &self.files()[position].version
     }
 
-    fn files(&self) -> &[SourceFile] {
+    pub(super) fn files(&self) -> &[SourceFile] {
         self.files.get_or_init(|| {
             let mut all = Vec::new();
             for Entry { old, new, .. } in self.project.unfiltered_changes() {

@@ -4,24 +4,19 @@ use std::cell::LazyCell;
 
 use fortdiff_proof::is_identical;
 use fortdiff_semantics::Program;
-use fortdiff_semantics::index::{Version, procedures};
+use fortdiff_semantics::index::Version;
 use fortdiff_semantics::ir::{Arena, Attributes, Unit};
 use fortdiff_semantics::names::called_name;
 use fortdiff_tree::{Constructs, Governs, Kind, Node};
 
+use super::Concern;
 use super::comparison::Comparison;
-use super::focus::{Focus, Names};
+use super::focus::Focus;
 
 impl<'t> Comparison<'t> {
     /// Those that changed, and those in which a rule may find something because of a change elsewhere.
     pub(super) fn affected_procedures(&self) -> Vec<Node<'t>> {
         let Self { context, compared, impact, .. } = *self;
-        let own_relevant_callees = LazyCell::new(|| -> Names {
-            let all = [compared.old, compared.new].into_iter().flat_map(|file| {
-                procedures(file.document.tree.root()).into_iter().map(move |node| file.at(node))
-            });
-            all.filter(|&it| context.concerns_callers(it)).map(|it| it.node.unit_name()).collect()
-        });
         let mut affected = compared.procedures();
         affected.retain(|&new| {
             let old = compared.old_of(new);
@@ -29,12 +24,18 @@ impl<'t> Comparison<'t> {
                 return true;
             }
             let (unit, focus) = (compared.new.at(new), self.focus(Version::New, old, new));
-            let callees = || context.index.call_statements(unit).filter_map(called_name);
-            let is_relevant =
-                |name: &[u8]| impact.relevant_callees.contains(name) || own_relevant_callees.contains(name);
-            let moves_data = self.file_concerns_callers && context.concerns_callers(unit);
-            callees().any(|name| focus.is_changed(name) && is_relevant(name))
-                || moves_data && callees().any(|name| self.declared.is_edited_procedure(name))
+            let is_concerned = self.file_concerns_callers && context.concerns_callers(unit);
+            let may_give_finding = |call: Node| {
+                let Some(name) = called_name(call) else { return false };
+                let is_in_loop = || call.ancestors().any(|it| matches!(it.kind(), Kind::Do | Kind::CFor | Kind::CWhile | Kind::CDoWhile));
+                match impact.concerns.get(name) {
+                    Some(Concern::AllCallers) => true,
+                    Some(Concern::SomeCallers) => is_concerned || is_in_loop(),
+                    // A procedure of the same file is inlined, whatever it does.
+                    _ => is_concerned && self.declared.is_edited_procedure(name),
+                }
+            };
+            context.index.call_statements(unit).any(may_give_finding)
                 || self.has_change_under_directive(unit, &focus)
         });
         affected

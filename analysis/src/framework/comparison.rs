@@ -1,6 +1,7 @@
 //! Analyses both versions of the procedures that a change can have affected, and keeps what differs.
 
 use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use fortdiff_diff::Change;
 use fortdiff_proof::conclude;
@@ -9,7 +10,8 @@ use fortdiff_semantics::Program;
 use fortdiff_semantics::index::{Version, procedures};
 use fortdiff_semantics::ir::{Arena, Unit};
 
-use fortdiff_tree::Node;
+use fortdiff_tree::{Kind, Node};
+use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
 use super::callees::{Needs, needs};
@@ -80,7 +82,15 @@ impl<'t> Context<'t> {
         let declared = ChangedNames::new(compared.code);
         let comparison = Comparison { context: self, compared, impact, declared, file_concerns_callers };
         let mut all = Results::default();
-        for part in in_tasks(&comparison.affected_procedures(), |nodes| comparison.analyse(nodes)) {
+        let (affected, is_done) = (comparison.affected_procedures(), AtomicBool::new(false));
+        let analyse = || {
+            let parts = in_tasks(&affected, |nodes| comparison.analyse(nodes));
+            is_done.store(true, Ordering::Relaxed);
+            parts
+        };
+        // Only an idle thread starts the second part before the first is done.
+        let (parts, ()) = rayon::join(analyse, || comparison.prefetch_modules(&affected, &is_done));
+        for part in parts {
             all.findings.extend(part.findings);
             all.changes.extend(part.changes);
             all.proofs.extend(part.proofs);
@@ -101,6 +111,24 @@ impl<'t> Comparison<'t> {
         let mut names = self.declared.seen_by(old.map(|it| it.node), new);
         names.push(&self.impact.names);
         Focus { code: self.compared.code, version, names, file_concerns_callers: self.file_concerns_callers }
+    }
+
+    /// Parses the modules that lowering is about to ask for, from the last, so that the two meet.
+    fn prefetch_modules(&self, procedures: &[Node<'t>], is_done: &AtomicBool) {
+        let (index, arena) = (self.context.index, Arena::default());
+        let program = Program::new(index, Version::New, &arena);
+        let is_wanted = || !is_done.load(Ordering::Relaxed);
+        for &procedure in procedures.iter().rev().take_while(|_| is_wanted()) {
+            let scope = program.scope(self.compared.new.at(procedure));
+            let is_data = |it: &Node| {
+                it.kind() == Kind::Name
+                    && it.parent().is_some_and(|it| !matches!(it.kind(), Kind::Call | Kind::Only))
+            };
+            let names = procedure.subtree().filter(is_data);
+            let modules: IndexSet<_> =
+                names.filter_map(|it| program.importing_module(scope, it.value())).collect();
+            modules.into_iter().rev().take_while(|_| is_wanted()).for_each(|module| index.prefetch(module));
+        }
     }
 
     fn analyse(&self, nodes: &[Node<'t>]) -> Results {

@@ -18,7 +18,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::focus::Names;
 use super::footprints::has_same_footprint;
 use super::globals::changed_variables;
-use super::{Compared, Context};
+use super::{Compared, Concern, Context};
 
 use rayon::prelude::*;
 
@@ -29,8 +29,8 @@ const MAX_SEARCHED_BYTES: usize = 8 << 20;
 pub struct Impact<'t> {
     /// The procedures and global variables that may behave differently.
     pub(super) names: Names<'t>,
-    /// Those of the procedures that concern any caller, be it without a directive.
-    pub(super) relevant_callees: Names<'t>,
+    /// Of those procedures, the ones that concern callers which have no directive around the call.
+    pub(super) concerns: FxHashMap<&'t [u8], Concern>,
     /// The unchanged files that use one of the names.
     pub unchanged_files: Vec<FileId>,
     /// All files have been read by now, so a search of their texts costs little.
@@ -52,6 +52,13 @@ struct Dependent<'t> {
     place: Unit<'t>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct UsedName<'t> {
+    name: &'t [u8],
+    /// The user's file, if that has a procedure of the name. A namesake in another file is then not meant.
+    defined_in: Option<FileId>,
+}
+
 /// A procedure that uses a name, or an alias of the name.
 #[derive(Clone, Copy)]
 struct Use<'t> {
@@ -64,15 +71,16 @@ struct Use<'t> {
 struct Seeds<'t> {
     procedures: Vec<Dependent<'t>>,
     variables: Vec<Dependent<'t>>,
-    relevant_callees: Vec<&'t [u8]>,
+    concerns: Vec<(&'t [u8], Concern)>,
 }
 
 struct Search<'t> {
     context: Context<'t>,
     variables: Names<'t>,
+    concerns: FxHashMap<&'t [u8], Concern>,
     /// For the files that have been read, what depends on each name that is not affected yet.
-    dependents: FxHashMap<&'t [u8], Vec<Use<'t>>>,
-    affected: Names<'t>,
+    dependents: FxHashMap<UsedName<'t>, Vec<Use<'t>>>,
+    affected: FxHashSet<UsedName<'t>>,
     /// The affected names that other files can use, and that have not been searched for yet.
     exported: Vec<(Language, &'t [u8])>,
     /// The files in which an affected name is used.
@@ -83,11 +91,10 @@ impl<'t> Context<'t> {
     pub fn impact(self, changes: &[Compared<'t>]) -> Impact<'t> {
         let seeds: Vec<Seeds> =
             changes.par_iter().with_max_len(1).map(|&compared| self.seeds(compared)).collect();
-        let mut impact = Impact {
-            relevant_callees: seeds.iter().flat_map(|it| &it.relevant_callees).copied().collect(),
-            has_read_all_files: self.index.has_read_all_files(),
-            ..Impact::default()
-        };
+        let mut impact = Impact { has_read_all_files: self.index.has_read_all_files(), ..Impact::default() };
+        let mut concerns: Vec<_> = seeds.iter().flat_map(|it| &it.concerns).copied().collect();
+        // Of procedures with one name, the last counts.
+        concerns.sort_by_key(|&(_, concern)| concern);
         let all_seeds: Vec<Dependent> =
             seeds.iter().flat_map(|it| it.procedures.iter().chain(&it.variables)).copied().collect();
         if all_seeds.is_empty() {
@@ -95,9 +102,10 @@ impl<'t> Context<'t> {
         }
         let mut search = Search {
             variables: seeds.iter().flat_map(|it| &it.variables).map(|it| it.name).collect(),
+            concerns: concerns.into_iter().collect(),
             context: self,
             dependents: FxHashMap::default(),
-            affected: Names::default(),
+            affected: FxHashSet::default(),
             exported: Vec::new(),
             users: FxHashSet::default(),
         };
@@ -105,7 +113,8 @@ impl<'t> Context<'t> {
         search.read(changes.iter().map(|it| it.new).collect());
         let unchanged = search.read_users();
         impact.unchanged_files = unchanged.into_iter().filter(|file| search.users.contains(file)).collect();
-        impact.names = search.affected;
+        impact.names = search.affected.into_iter().map(|it| it.name).collect();
+        impact.concerns = search.concerns;
         impact.has_read_all_files = self.index.has_read_all_files();
         impact
     }
@@ -121,11 +130,11 @@ impl<'t> Context<'t> {
             if matches!(node.kind(), Kind::Program | Kind::MainProgram) {
                 continue;
             }
-            let is_relevant = self.concerns_callers(old) || self.concerns_callers(new);
-            if is_relevant {
-                seeds.relevant_callees.push(node.unit_name());
+            let concern = self.concern(old).max(self.concern(new));
+            if concern != Concern::NoCaller {
+                seeds.concerns.push((node.unit_name(), concern));
             }
-            if is_relevant || !has_same_footprint(&programs, [old, new]) {
+            if concern != Concern::NoCaller || !has_same_footprint(&programs, [old, new]) {
                 seeds.procedures.push(Dependent { name: node.unit_name(), place: new });
             }
         }
@@ -141,17 +150,33 @@ impl<'t> Search<'t> {
         let arena = Arena::default();
         let program = Program::new(self.context.index, Version::New, &arena);
         while let Some(Dependent { name, place }) = pending.pop() {
-            if is_exported(&program, name, place) {
+            let is_exported = is_exported(&program, name, place);
+            if is_exported {
                 self.exported.push((place.document.tree.language, name));
             }
-            self.affected.insert(name);
-            for used in self.dependents.remove(name).into_iter().flatten() {
-                self.note_use(used, &mut pending);
+            let own = UsedName { name, defined_in: Some(place.file) };
+            let is_procedure = place.node.kind().is_unit();
+            let any = (is_exported || !is_procedure).then_some(UsedName { name, defined_in: None });
+            for used_name in any.into_iter().chain([own]) {
+                self.affected.insert(used_name);
+                for used in self.dependents.remove(&used_name).into_iter().flatten() {
+                    self.note_use(name, used, &mut pending);
+                }
             }
         }
     }
 
-    fn note_use(&mut self, Use { user, is_passed_on }: Use<'t>, pending: &mut Vec<Dependent<'t>>) {
+    fn note_use(
+        &mut self,
+        name: &[u8],
+        Use { user, is_passed_on }: Use<'t>,
+        pending: &mut Vec<Dependent<'t>>,
+    ) {
+        let is_alias = !user.place.node.kind().is_unit();
+        if is_alias && let Some(&concern) = self.concerns.get(name) {
+            let known = self.concerns.entry(user.name).or_insert(concern);
+            *known = concern.max(*known);
+        }
         self.users.insert(user.place.file);
         if is_passed_on {
             pending.push(user);
@@ -163,8 +188,8 @@ impl<'t> Search<'t> {
             files.into_par_iter().with_max_len(1).map(|file| uses_in(file, &self.variables)).collect();
         let mut pending = Vec::new();
         for (name, used) in uses.into_iter().flatten() {
-            if self.affected.contains(name) {
-                self.note_use(used, &mut pending);
+            if self.affected.contains(&name) {
+                self.note_use(name.name, used, &mut pending);
             } else {
                 self.dependents.entry(name).or_default().push(used);
             }
@@ -184,10 +209,15 @@ impl<'t> Search<'t> {
                 files
                     .extend(index.users(names.iter().filter(|it| it.0 == language).map(|it| it.1), language));
             }
-            files.retain(|&file| index.presence(file) == Presence::Both && read.insert(file));
+            files.retain(|&file| {
+                let is_new =
+                    size < MAX_SEARCHED_BYTES && index.presence(file) == Presence::Both && read.insert(file);
+                size += if is_new { index.text_size(file) } else { 0 };
+                is_new
+            });
             let roots: Vec<Unit> =
                 files.into_par_iter().with_max_len(1).filter_map(|file| index.root(file)).collect();
-            size += roots.iter().map(|root| root.document.source.len()).sum::<usize>();
+
             self.read(roots);
         }
         read.into_iter().collect()
@@ -217,7 +247,7 @@ fn is_exported<'t>(program: &Program<'t>, name: &[u8], place: Unit<'t>) -> bool 
 }
 
 /// Each name that a file calls or gives another name, or that is one of the variables, with what uses it.
-fn uses_in<'t>(file: Unit<'t>, variables: &Names) -> Vec<(&'t [u8], Use<'t>)> {
+fn uses_in<'t>(file: Unit<'t>, variables: &Names) -> Vec<(UsedName<'t>, Use<'t>)> {
     let alias = |it: Alias<'t>| {
         (
             it.of,
@@ -225,7 +255,8 @@ fn uses_in<'t>(file: Unit<'t>, variables: &Names) -> Vec<(&'t [u8], Use<'t>)> {
         )
     };
     let mut uses: Vec<_> = aliases(file.node).into_iter().map(alias).collect();
-    for procedure in procedures(file.node) {
+    let procedures = procedures(file.node);
+    for &procedure in &procedures {
         let has_callers =
             has_summary(procedure) && !matches!(procedure.kind(), Kind::Program | Kind::MainProgram);
         let dummies: Names = Heading::of(procedure).dummies().map(Node::value).collect();
@@ -242,5 +273,8 @@ fn uses_in<'t>(file: Unit<'t>, variables: &Names) -> Vec<(&'t [u8], Use<'t>)> {
         let user = Dependent { name: procedure.unit_name(), place: file.at(procedure) };
         uses.extend(used.into_iter().map(|(name, is_passed_on)| (name, Use { user, is_passed_on })));
     }
-    uses
+    let own: Names = procedures.iter().map(|it| it.unit_name()).collect();
+    let placed =
+        |(name, used)| (UsedName { name, defined_in: own.contains(name).then_some(file.file) }, used);
+    uses.into_iter().map(placed).collect()
 }

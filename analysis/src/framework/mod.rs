@@ -27,7 +27,7 @@ use crate::Settings;
 
 pub use impact::Impact;
 pub use observations::Observation;
-pub use plugin::{Plugin, Plugins, Registration};
+pub use plugin::{Concern, Plugin, Plugins, Registration};
 pub use procedures::{Evidence, Pair};
 pub use survey::Extras;
 
@@ -41,7 +41,11 @@ pub struct Context<'t> {
 }
 
 impl Context<'_> {
+    fn concern(self, procedure: Unit) -> Concern {
+        self.plugins.iter().map(|plugin| plugin.concern(self, procedure)).max().unwrap_or(Concern::NoCaller)
+    }
+
     fn concerns_callers(self, procedure: Unit) -> bool {
-        self.plugins.iter().any(|plugin| plugin.concerns_callers(self, procedure))
+        self.concern(procedure) != Concern::NoCaller
     }
 }

@@ -7,6 +7,15 @@ use fortdiff_semantics::ir::Unit;
 use super::procedures::run_rule;
 use super::{Context, Evidence, Extras, Facts, Observation, Pair};
 
+/// The callers in which a call of a procedure may lead to a finding, although no directive governs the call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Concern {
+    NoCaller,
+    /// Those that call it in a loop, or that have such a concern themselves.
+    SomeCallers,
+    AllCallers,
+}
+
 pub trait Plugin: Sync + Sized + 'static {
     /// What its rules share about one version of a procedure. It starts empty and is filled on demand.
     type State<'t>: Default;
@@ -14,9 +23,8 @@ pub trait Plugin: Sync + Sized + 'static {
     /// In the order in which they are listed and run.
     const RULES: &'static [Registration<Self>];
 
-    /// Whether a call of this procedure may lead to a finding, even in a caller that has no directive.
-    fn concerns_callers(_context: Context, _procedure: Unit) -> bool {
-        false
+    fn concern(_context: Context, _procedure: Unit) -> Concern {
+        Concern::NoCaller
     }
 
     /// Names changes that only an analysis can see. The states are the old version's and the new one's.
@@ -64,7 +72,7 @@ pub type Plugins<'p> = &'p [&'p dyn AnyPlugin];
 pub trait AnyPlugin: Sync {
     fn rules(&self) -> Vec<&'static Rule>;
 
-    fn concerns_callers(&self, context: Context, procedure: Unit) -> bool;
+    fn concern(&self, context: Context, procedure: Unit) -> Concern;
 
     /// Runs the rules on one version, and describes it.
     fn survey<'t>(&self, facts: &Facts<'_, 't>, extras: Extras, survey: &mut Survey) -> Vec<Observation<'t>>;
@@ -82,8 +90,8 @@ impl<P: Plugin> AnyPlugin for P {
         P::RULES.iter().map(|entry| entry.rule).collect()
     }
 
-    fn concerns_callers(&self, context: Context, procedure: Unit) -> bool {
-        P::concerns_callers(context, procedure)
+    fn concern(&self, context: Context, procedure: Unit) -> Concern {
+        P::concern(context, procedure)
     }
 
     fn survey<'t>(&self, facts: &Facts<'_, 't>, extras: Extras, survey: &mut Survey) -> Vec<Observation<'t>> {

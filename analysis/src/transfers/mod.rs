@@ -29,7 +29,7 @@ use rules::{stale_data, transfer_in_loop, transfer_redundant};
 use rustc_hash::FxHashSet;
 
 use crate::Context;
-use crate::framework::{Extras, Facts, Observation, Pair, Plugin, Registration};
+use crate::framework::{Concern, Extras, Facts, Observation, Pair, Plugin, Registration};
 
 pub use dma::{Direction, DmaCall, DmaCalls};
 pub use patch::{Delay, delay_transfers};
@@ -96,8 +96,8 @@ impl Plugin for Transfers {
         Registration::<Self>::of(&stale_data::RULE).inspects(stale_data::check),
     ];
 
-    fn concerns_callers(context: Context, procedure: Unit) -> bool {
-        !relevance::own_means(context.index, procedure, &context.settings.dma).is_empty()
+    fn concern(context: Context, procedure: Unit) -> Concern {
+        relevance::concern(context.index, procedure, &context.settings.dma)
     }
 
     fn name_changes<'t>(pair: &Pair<'_, 't>, states: [&State<'t>; 2], out: &mut Vec<Change>) {

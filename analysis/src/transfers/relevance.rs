@@ -8,6 +8,7 @@ use fortdiff_tree::{Constructs, Family, Kind, Node};
 use rustc_hash::FxHashSet;
 
 use super::DmaCalls;
+use crate::framework::Concern;
 
 bitflags::bitflags! {
     /// The ways in which some code moves data.
@@ -39,6 +40,23 @@ pub fn own_means(index: &Index, unit: Unit, dma: &DmaCalls) -> Means {
         index.call_statements(unit).filter_map(called_name).any(|name| dma.find(name).is_some()),
     );
     means
+}
+
+/// A data region or a compute construct leaves the device as it found it, unless it is asynchronous.
+pub fn concern(index: &Index, unit: Unit, dma: &DmaCalls) -> Concern {
+    let outlasts_call = |it: Node| {
+        it.label()
+            .constructs()
+            .intersects(Constructs::ENTER_DATA | Constructs::EXIT_DATA | Constructs::UPDATE)
+            || it.head().any(|clause| matches!(clause.kind(), Kind::AccAsync | Kind::OmpNowait))
+    };
+    match own_means(index, unit, dma) {
+        means if means.is_empty() => Concern::NoCaller,
+        means if means.contains(Means::DMA) || index.directives(unit).any(outlasts_call) => {
+            Concern::AllCallers
+        }
+        _ => Concern::SomeCallers,
+    }
 }
 
 /// The directive families that a procedure or its callees use. DMA calls are in the plan of either.

@@ -55,7 +55,7 @@ pub struct SearchText {
 
 /// The names to search for, in lower case.
 enum Words {
-    /// One pass for each, which is some twenty times as fast as an automaton's.
+    /// One pass for each, which is some thirty times as fast as an automaton's.
     Few(Vec<memmem::Finder<'static>>),
     Many(AhoCorasick),
     TooMany,
@@ -63,7 +63,7 @@ enum Words {
 
 impl Words {
     fn new(names: Vec<Vec<u8>>) -> Self {
-        if names.len() <= 20 {
+        if names.len() <= 32 {
             return Self::Few(names.iter().map(|name| memmem::Finder::new(name).into_owned()).collect());
         }
         // Its prefilter looks for rare bytes, and in source code no letter is rare.
@@ -254,8 +254,21 @@ impl Index<'_> {
         candidates
     }
 
+    /// Parses the files that are named after a module, before a query needs them.
+    pub fn prefetch(&self, module: &[u8]) {
+        let namesakes = self.listing().by_stem.get(&module.to_ascii_lowercase()[..]);
+        for &file in namesakes.into_iter().flatten().take(MAX_CANDIDATES) {
+            self.root(file).inspect(|&root| _ = self.outline(root));
+        }
+    }
+
     pub fn is_small(&self) -> bool {
         self.listing().files.len() <= SMALL_TREE_FILES
+    }
+
+    /// In bytes, for a file that a search has read.
+    pub fn text_size(&self, file: FileId) -> usize {
+        self.file(file).text.get().and_then(Option::as_ref).map_or(0, |text| text.size())
     }
 
     /// Whether a search has read the files of some language.

@@ -141,6 +141,12 @@ impl<'t> Program<'t> {
         }
     }
 
+    /// The module from which an ONLY list around a scope takes a name. No other file is read for this.
+    pub fn importing_module(&self, scope: &'t Scope, name: &[u8]) -> Option<&'t [u8]> {
+        let mut scopes = std::iter::successors(Some(scope), |scope| self.host(scope));
+        scopes.find_map(|scope| Some(&scope.imports.get(name)?.first()?.module[..]))
+    }
+
     /// MODULE PROCEDURE takes its dummies and its result from an interface body, and they hide its hosts' names.
     fn may_be_dummy(&self, separate: &'t Scope, name: &[u8]) -> bool {
         let own_name = self.unit_of(separate).node.unit_name();
