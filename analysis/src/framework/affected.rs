@@ -24,10 +24,13 @@ impl<'t> Comparison<'t> {
                 return true;
             }
             let (unit, focus) = (compared.new.at(new), self.focus(Version::New, old, new));
-            let is_concerned = self.file_concerns_callers && context.concerns_callers(unit);
+            let is_concerned = self.file_concerns_callers() && context.concerns_callers(unit);
             let may_give_finding = |call: Node| {
                 let Some(name) = called_name(call) else { return false };
-                let is_in_loop = || call.ancestors().any(|it| matches!(it.kind(), Kind::Do | Kind::CFor | Kind::CWhile | Kind::CDoWhile));
+                let is_in_loop = || {
+                    call.ancestors()
+                        .any(|it| matches!(it.kind(), Kind::Do | Kind::CFor | Kind::CWhile | Kind::CDoWhile))
+                };
                 match impact.concerns.get(name) {
                     Some(Concern::AllCallers) => true,
                     Some(Concern::SomeCallers) => is_concerned || is_in_loop(),

@@ -52,7 +52,8 @@ pub(super) struct Comparison<'t> {
     pub compared: Compared<'t>,
     pub impact: &'t Impact<'t>,
     pub declared: ChangedNames<'t>,
-    pub file_concerns_callers: bool,
+    /// Whether the old file, and the new one, has a procedure that concerns its callers.
+    concerns_callers: [bool; 2],
 }
 
 /// Each has the old version and the new one.
@@ -77,10 +78,9 @@ struct Results {
 impl<'t> Context<'t> {
     /// Explains a change. It may name further changes.
     pub fn explain(self, compared: Compared<'t>, impact: &'t Impact<'t>) -> Explanation {
-        let file_concerns_callers =
-            [compared.old, compared.new].into_iter().any(|it| self.concerns_callers(it.at_id(0)));
+        let concerns_callers = [compared.old, compared.new].map(|it| self.concerns_callers(it.at_id(0)));
         let declared = ChangedNames::new(compared.code);
-        let comparison = Comparison { context: self, compared, impact, declared, file_concerns_callers };
+        let comparison = Comparison { context: self, compared, impact, declared, concerns_callers };
         let mut all = Results::default();
         let (affected, is_done) = (comparison.affected_procedures(), AtomicBool::new(false));
         let analyse = || {
@@ -110,7 +110,12 @@ impl<'t> Comparison<'t> {
     pub(super) fn focus(&self, version: Version, old: Option<Unit<'t>>, new: Node<'t>) -> Focus<'_, 't> {
         let mut names = self.declared.seen_by(old.map(|it| it.node), new);
         names.push(&self.impact.names);
-        Focus { code: self.compared.code, version, names, file_concerns_callers: self.file_concerns_callers }
+        let file_concerns_callers = self.concerns_callers[version as usize];
+        Focus { code: self.compared.code, version, names, file_concerns_callers }
+    }
+
+    pub(super) fn file_concerns_callers(&self) -> bool {
+        self.concerns_callers.contains(&true)
     }
 
     /// Parses the modules that lowering is about to ask for, from the last, so that the two meet.
@@ -150,7 +155,7 @@ impl<'t> Comparison<'t> {
                 None => {
                     let new = compared.new.at(node);
                     let is_plain =
-                        context.index.directives(new).next().is_none() && !self.file_concerns_callers;
+                        context.index.directives(new).next().is_none() && !self.file_concerns_callers();
                     let [_, program] = programs.get(is_plain && !context.index.is_small());
                     let (procedure, focus) = (program.procedure(new), self.focus(Version::New, None, node));
                     added(
@@ -178,7 +183,7 @@ impl<'t> Comparison<'t> {
         let [old_focus, new_focus] =
             [Version::Old, Version::New].map(|version| self.focus(version, Some(old), new.node));
         // Whatever a procedure calls may move the data that its file's directives move.
-        let Needs { mut callees, allows_shortcuts } = if self.file_concerns_callers {
+        let Needs { mut callees, allows_shortcuts } = if self.file_concerns_callers() {
             Needs::ALL
         } else {
             needs([(&old_focus, old.node), (&new_focus, new.node)])

@@ -14,7 +14,7 @@ pub(super) struct Focus<'a, 't> {
     pub version: Version,
     /// The names whose declaration, value or code changed.
     pub names: Vec<&'a Names<'t>>,
-    /// Whether either version of the file has a procedure that concerns its callers.
+    /// Whether this version of the file has a procedure that concerns its callers.
     pub file_concerns_callers: bool,
 }
 

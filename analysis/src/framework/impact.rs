@@ -23,7 +23,7 @@ use super::{Compared, Concern, Context};
 use rayon::prelude::*;
 
 /// The source bytes of unchanged files that are parsed in the search.
-const MAX_SEARCHED_BYTES: usize = 8 << 20;
+const MAX_SEARCHED_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct Impact<'t> {
