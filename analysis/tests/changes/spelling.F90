@@ -109,3 +109,24 @@ subroutine s(n, a, b)
     a(i) = u
   end do
 end
+=== a macro beside a private clause is a setting: race introduced t
+subroutine s(n, a, b)
+  real :: a(n), b(n), t
++  !$omp parallel do private(i) USUAL
+  do i = 1, n
+    t = b(i)
+    a(i) = t*t
+  end do
+end
+=== a name among others in a list is a variable: race introduced t
+#include "missing.h"
+subroutine s(n, a, b)
+  implicit none
+  integer :: n, i
+  real :: a(n), b(n), t
++  !$omp parallel do private(i, misspelt)
+  do i = 1, n
+    t = b(i)
+    a(i) = t*t
+  end do
+end

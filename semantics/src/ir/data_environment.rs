@@ -47,7 +47,7 @@ impl DataEnvironment {
         for clause in directive.all_clauses() {
             let Form::Syntax(label) = clause.form else { continue };
             if label.kind == Kind::MacroClause {
-                environment.add_macro_clause(clause, procedure, macros);
+                environment.add_macro_clause(clause, directive, procedure, macros);
                 continue;
             }
             let attributes = clause_attributes(clause.node);
@@ -86,10 +86,19 @@ impl DataEnvironment {
     }
 
     /// A macro in the place of a clause may expand to any clause on the names in its body and arguments.
-    fn add_macro_clause(&mut self, clause: &Expr, procedure: &Procedure, macros: &Macros) {
+    fn add_macro_clause(
+        &mut self,
+        clause: &Expr,
+        directive: &Directive,
+        procedure: &Procedure,
+        macros: &Macros,
+    ) {
         let body = macros.words_of(clause.node.value());
-        // A list of variables belongs to one construct. What several share is a setting, such as a schedule.
-        if body.is_none() && clause.operands.is_empty() && !macros.is_repeated_clause(clause.node.value()) {
+        // A list of variables belongs to one construct. What several share is a setting, such as a schedule,
+        // and so is what stands beside a PRIVATE clause.
+        let is_setting = macros.is_repeated_clause(clause.node.value())
+            || directive.all_clauses().any(|it| clause_attributes(it.node) == DataAttributes::PRIVATE);
+        if body.is_none() && clause.operands.is_empty() && !is_setting {
             self.unresolved = DataAttributes::all();
         }
         let mut words = body.unwrap_or_default();
@@ -121,6 +130,7 @@ impl DataEnvironment {
             self.add_named(&words, attributes, procedure);
         } else if macros.lacks_header
             && procedure.variables[reference.variable].storage == Storage::Unresolved
+            && item.node.parent().is_some_and(|list| list.children().count() == 1)
             && !is_imported_by_name(item.node)
             && !directive.mentions_in_body(reference.variable)
         {
