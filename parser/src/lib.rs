@@ -8,6 +8,7 @@ mod c;
 mod cpp;
 mod cursor;
 mod directive;
+mod expansion;
 mod fortran;
 mod inline;
 mod macros;
@@ -16,6 +17,7 @@ mod suffix;
 mod text;
 mod tokens;
 
+pub use expansion::{Expansion, FragileText, Fragility, MacroUse, expand};
 use fortdiff_tree::{Document, Form, Language};
 pub use print::{Style, print, print_head};
 pub use suffix::Suffix;
@@ -74,12 +76,36 @@ impl TooDeep {
 struct Reading {
     tree: fortdiff_tree::Tree,
     form: Option<Form>,
+    other_form: Option<Form>,
     comments: Vec<fortdiff_tree::Span>,
     misplaced: Vec<fortdiff_tree::Span>,
 }
 
 /// Parses one file, on a thread that has [`STACK_BYTES`] of stack.
 pub fn parse(source: Vec<u8>, options: Options) -> Result<Document, Error> {
+    parse_with_macros(source, options, &[])
+}
+
+/// Parses another text of a document, such as its expansion. `macros` are names that its headers define.
+pub fn reparse(
+    original: &Document,
+    text: Vec<u8>,
+    form: Option<Form>,
+    macros: &[&[u8]],
+) -> Result<Document, Error> {
+    let (choice, fixed_line_length) = match form {
+        Some(Form::Free) => (Some(FormChoice::Free), None),
+        Some(Form::Fixed { line_length }) => (Some(FormChoice::Fixed), Some(line_length)),
+        None => (None, None),
+    };
+    let suffix = Suffix::Free { preprocessed: original.is_preprocessed };
+    let options = Options { suffix, language: Some(original.tree.language), form: choice, fixed_line_length };
+    let mut document = parse_with_macros(text, options, macros)?;
+    document.is_included = original.is_included;
+    Ok(document)
+}
+
+fn parse_with_macros(source: Vec<u8>, options: Options, macros: &[&[u8]]) -> Result<Document, Error> {
     if source.len() > MAX_SOURCE_BYTES {
         return Err(Error::TooLarge);
     }
@@ -92,13 +118,15 @@ pub fn parse(source: Vec<u8>, options: Options) -> Result<Document, Error> {
         .then(|| source.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect::<Vec<u8>>());
     let text = as_lf.as_deref().unwrap_or(&source);
     let reading = match options.language.unwrap_or_else(|| options.suffix.language(&source)) {
-        Language::Fortran => fortran::read(text, options).map_err(|too_deep| too_deep.located(text)),
-        Language::C => c::read(text),
+        Language::Fortran => fortran::read(text, options, macros).map_err(|too_deep| too_deep.located(text)),
+        Language::C => c::read(text, macros),
     }?;
     if reading.tree.size() > MAX_HEIGHT && reading.tree.height() > MAX_HEIGHT {
         return Err(Error::TooTall);
     }
     let mut document = Document::new(source, reading.tree, reading.form, reading.comments, reading.misplaced);
     document.is_included = matches!(options.suffix, Suffix::Include | Suffix::FreeInclude);
+    document.is_preprocessed = options.suffix.is_preprocessed();
+    document.other_form = reading.other_form;
     Ok(document)
 }

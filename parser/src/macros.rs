@@ -42,6 +42,16 @@ impl Macros {
         macros
     }
 
+    /// Adds names that headers define.
+    pub fn with(mut self, names: &[&[u8]]) -> Self {
+        for name in names {
+            self.lengths |= length_bit(name);
+            self.mentioned.insert(name.to_vec());
+            self.defined.insert(name.to_vec());
+        }
+        self
+    }
+
     fn define<'a>(
         &mut self,
         definition: Definition<'a>,

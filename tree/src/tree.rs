@@ -148,6 +148,11 @@ pub struct Document {
     pub unparsed: Vec<Span>,
     /// Its suffix says that other files include it, so their declarations may reach its procedures.
     pub is_included: bool,
+    /// Its suffix asks for cpp.
+    pub is_preprocessed: bool,
+    /// A form that a compiler may as well read it in: fixed form where the suffix says so and no line
+    /// contradicts it, or long lines where text past the margin was taken for sequence numbers.
+    pub other_form: Option<Form>,
     lines: OnceLock<Lines>,
 }
 
@@ -164,7 +169,17 @@ impl Document {
         unparsed.extend(tree.records.iter().filter(|node| node.kind == Kind::Unparsed).map(|node| node.span));
         unparsed.sort();
         unparsed.dedup();
-        Self { source, tree, form, comments, unparsed, is_included: false, lines: OnceLock::new() }
+        Self {
+            source,
+            tree,
+            form,
+            comments,
+            unparsed,
+            is_included: false,
+            is_preprocessed: false,
+            other_form: None,
+            lines: OnceLock::new(),
+        }
     }
 
     pub fn lines(&self) -> &Lines {

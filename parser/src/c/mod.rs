@@ -19,9 +19,10 @@ use lexer::{Feed, Lexed};
 /// Error recovery takes quadratic time on text with nothing to recover at, which is no C anyway.
 const MAX_UNPUNCTUATED_BYTES: usize = 80_000;
 
-pub(crate) fn read(source: &[u8]) -> Result<Reading, Error> {
+pub(crate) fn read(source: &[u8], header_macros: &[&[u8]]) -> Result<Reading, Error> {
     let mut lexed = Lexed::of(source).map_err(|too_deep| too_deep.located(source))?;
-    let macros = Macros::new(lexed.asides.iter().map(|aside| lexed.cpp_line(aside)), Language::C, true);
+    let macros = Macros::new(lexed.asides.iter().map(|aside| lexed.cpp_line(aside)), Language::C, true)
+        .with(header_macros);
     macro_idioms::disguise(&mut lexed, &macros);
     let (stream, offsets) = stream(&lexed);
     let draft = lowering::lower(syntax_of(&stream, lexed.tokens.len()).as_ref(), &lexed, &offsets, &macros)
@@ -32,6 +33,7 @@ pub(crate) fn read(source: &[u8]) -> Result<Reading, Error> {
     Ok(Reading {
         tree: builder.finish(Language::C),
         form: None,
+        other_form: None,
         comments: lexed.comments,
         misplaced: Vec::new(),
     })

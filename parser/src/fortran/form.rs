@@ -7,20 +7,21 @@ use crate::{FormChoice, LONG_LINE_LENGTH, Options, Suffix};
 
 const CARD_COLUMNS: usize = 72;
 
-pub(super) fn likeliest(source: &[u8], options: Options) -> Form {
-    let is_free = match (options.form, options.suffix) {
-        (Some(choice), _) => choice == FormChoice::Free,
-        (None, Suffix::Free { .. } | Suffix::FreeInclude) => true,
+/// Also gives fixed form where free form is chosen, although the suffix says otherwise and no line does.
+pub(super) fn likeliest(source: &[u8], options: Options) -> (Form, Option<Form>) {
+    let fixed_form = Form::Fixed { line_length: options.fixed_line_length.unwrap_or(CARD_COLUMNS) };
+    match (options.form, options.suffix) {
+        (Some(FormChoice::Fixed), _) => (fixed_form, None),
+        (Some(FormChoice::Free), _) | (None, Suffix::Free { .. } | Suffix::FreeInclude) => (Form::Free, None),
         (None, suffix) => {
             let Evidence { free, fixed, .. } = Evidence::of(source);
             // Free form drops no column and takes no CALL for a comment, so it wins a doubtful case.
-            free > fixed || (free == fixed && suffix != Suffix::Fixed { preprocessed: false })
+            if free > fixed || (free == fixed && suffix != Suffix::Fixed { preprocessed: false }) {
+                (Form::Free, (free == 0 && matches!(suffix, Suffix::Fixed { .. })).then_some(fixed_form))
+            } else {
+                (fixed_form, None)
+            }
         }
-    };
-    if is_free {
-        Form::Free
-    } else {
-        Form::Fixed { line_length: options.fixed_line_length.unwrap_or(CARD_COLUMNS) }
     }
 }
 

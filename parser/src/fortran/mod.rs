@@ -10,16 +10,18 @@ mod statements;
 use fortdiff_tree::{Form, Kind, Language};
 
 use crate::macros::Macros;
-use crate::{Options, Reading, TooDeep};
+use crate::{LONG_LINE_LENGTH, Options, Reading, TooDeep};
 pub(crate) use source::OVERFLOW_SENTINEL;
 
 /// Reads the file in the likeliest form, and in another only if that one parses more of it.
-pub(crate) fn read(source: &[u8], options: Options) -> Result<Reading, TooDeep> {
-    let mut best = read_as(source, form::likeliest(source, options), options)?;
+pub(crate) fn read(source: &[u8], options: Options, header_macros: &[&[u8]]) -> Result<Reading, TooDeep> {
+    let (likeliest, other_form) = form::likeliest(source, options);
+    let mut best = read_as(source, likeliest, options, header_macros)?;
+    best.other_form = best.other_form.or(other_form);
     let mut least_faults = faults(&best);
     if least_faults > 0 {
         for form in form::alternatives(source, options, best.form) {
-            let reading = read_as(source, form, options)?;
+            let reading = read_as(source, form, options, header_macros)?;
             let count = faults(&reading);
             if count < least_faults {
                 (best, least_faults) = (reading, count);
@@ -34,13 +36,15 @@ fn faults(reading: &Reading) -> usize {
     reading.misplaced.len() + reading.tree.root().subtree().filter(|node| is_fault(node.kind())).count()
 }
 
-fn read_as(source: &[u8], form: Form, options: Options) -> Result<Reading, TooDeep> {
+fn read_as(source: &[u8], form: Form, options: Options, header_macros: &[&[u8]]) -> Result<Reading, TooDeep> {
     let preprocessed = options.suffix.is_preprocessed();
     let mut code = source::read(source, form, preprocessed);
-    let macros = Macros::new(code.cpp_lines(), Language::Fortran, preprocessed);
+    let macros = Macros::new(code.cpp_lines(), Language::Fortran, preprocessed).with(header_macros);
+    let may_have_long_lines = code.has_sequence_numbers && options.fixed_line_length.is_none();
+    let other_form = may_have_long_lines.then_some(Form::Fixed { line_length: LONG_LINE_LENGTH });
     let (draft, statements) = statements::parse(&code, form, &macros)?;
     let comments = std::mem::take(&mut code.comments);
     drop(code);
     let (tree, misplaced) = blocks::nest(draft, statements, &macros, source.len())?;
-    Ok(Reading { tree, form: Some(form), comments, misplaced })
+    Ok(Reading { tree, form: Some(form), other_form, comments, misplaced })
 }

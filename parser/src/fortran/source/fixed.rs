@@ -150,8 +150,10 @@ impl Reader<'_> {
         let length = run(dropped, |byte| byte != b'!');
         let indent = run(dropped, is_blank);
         let text = dropped[indent..length].trim_ascii_end();
-        if !text.is_empty() && text != b"&" && !is_sequence_number(&self.source[..range.start], indent, text)
-        {
+        let is_text = !text.is_empty() && text != b"&";
+        if is_text && is_sequence_number(&self.source[..range.start], indent, text) {
+            self.code.has_sequence_numbers = true;
+        } else if is_text {
             self.overflow(range.start + indent..range.start + indent + text.len());
         }
         if length < dropped.len() {

@@ -46,6 +46,7 @@ pub(super) struct Code {
     pub text: Text,
     pub lines: Vec<Line>,
     pub comments: Vec<Span>,
+    pub has_sequence_numbers: bool,
 }
 
 impl Code {
@@ -89,7 +90,7 @@ pub(super) fn read(source: &[u8], form: Form, preprocessed: bool) -> Code {
         code: Code {
             text: Text::with_capacity(source.len()),
             lines: Vec::with_capacity(line_count),
-            comments: Vec::new(),
+            ..Code::default()
         },
         preprocessed,
         resume_at: 0,
