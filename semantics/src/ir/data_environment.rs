@@ -97,7 +97,7 @@ impl DataEnvironment {
         // A list of variables belongs to one construct. What several share is a setting, such as a schedule,
         // and so is what stands beside a PRIVATE clause.
         let is_setting = macros.is_repeated_clause(clause.node.value())
-            || directive.all_clauses().any(|it| clause_attributes(it.node) == DataAttributes::PRIVATE);
+            || directive.all_clauses().iter().any(|it| clause_attributes(it.node) == DataAttributes::PRIVATE);
         if body.is_none() && clause.operands.is_empty() && !is_setting {
             self.unresolved = DataAttributes::all();
         }
