@@ -38,6 +38,21 @@ impl Kind {
         }
     }
 
+    /// A statement that may stand for any text, or define a macro that does.
+    pub fn hides_text(self) -> bool {
+        use Kind as K;
+        matches!(
+            self,
+            K::Include
+                | K::CppInclude
+                | K::CppDefine
+                | K::CppUndef
+                | K::CppOther
+                | K::MacroStatement
+                | K::Unparsed
+        )
+    }
+
     /// Any form of GO TO, or an arithmetic IF.
     pub fn is_go_to(self) -> bool {
         matches!(

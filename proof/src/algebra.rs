@@ -162,6 +162,12 @@ impl Matcher<'_, '_, '_> {
     }
 
     pub fn by_algebra(&mut self, pair: Pair, relation: &Set) -> Result<bool> {
+        // A whole array has lower bounds, which an expression of the same value lacks.
+        let is_variable =
+            |side: Side| matches!(self.term(side, pair[side].term), Term::Apply(Function::Location(..), _));
+        if Side::BOTH.into_iter().any(is_variable) {
+            return Ok(false);
+        }
         let atoms =
             Both { old: self.atoms(Side::Old, pair.old.term)?, new: self.atoms(Side::New, pair.new.term)? };
         if atoms.any(|it| it.len() > MAX_ATOMS) {

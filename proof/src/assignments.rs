@@ -15,6 +15,7 @@ use crate::correspondence::writes_nothing;
 use crate::expressions::{Section, own_subscript_count, subscript_count, whole_number};
 use crate::extraction::{Extracted, Extractor, out_of_budget};
 use crate::graph::{Function, Operands, TermId, Types};
+use crate::hazards::Use;
 
 /// The offsets, from 0, of a section's elements.
 fn offsets(section: &Section, offset: Var, budget: &Budget) -> fortdiff_poly::Result<Set> {
@@ -37,10 +38,12 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 let (writes, mut types, mut operands) =
                     (WriteSet::of(statement), Types::new(), Operands::new());
                 statement.each_expression(&mut |expr| {
+                    self.note_expression(expr, Use::Result);
                     types.push(expr.ty);
                     operands.push(self.evaluate(expr, Some(&writes)));
                 });
                 let effect = self.apply(Function::Statement(types), operands);
+                self.note_statement(statement, effect);
                 self.leave_results(statement, &writes, effect);
                 Ok(())
             }
@@ -112,6 +115,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             let offset = self.symbols.element();
             let range = offsets(section, offset, self.budget).map_err(out_of_budget)?;
             self.place.domain = self.place.domain.intersect(&range, self.budget).map_err(out_of_budget)?;
+            self.loops.push((offset, range));
             self.place.iterators.push(offset);
             self.place.names.push(0);
             self.elements.push(offset);
@@ -121,11 +125,16 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             recent.remove(&computation.cell);
         }
         (self.place, self.recent) = (outer, recent);
+        self.loops.truncate(self.place.iterators.len());
         self.elements.clear();
         Ok(())
     }
 
     fn assign_element(&mut self, statement: &'a Statement<'t>, target: &'a Expr<'t>, value: &'a Expr<'t>) {
+        let is_temporary =
+            target.reference().is_some_and(|it| self.values.procedure.variables[it.variable].is_temporary());
+        self.note_expression(value, if is_temporary { Use::Intermediate } else { Use::Result });
+        self.note_expression(target, Use::Result);
         self.references.clear();
         let term = match whole_number(value) {
             Some(number) if target.ty.is_real() => self.constant(number),

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fortdiff_poly::Budget;
 use fortdiff_semantics::dependence::accumulator;
+use fortdiff_semantics::index::ENVIRONMENT_ROUTINES;
 use fortdiff_semantics::ir::{
     Action, Attributes, Expr, Form, Operator, Procedure, SideEffects, Statement, VarId,
 };
@@ -24,39 +25,6 @@ pub type Cell = Identity;
 pub const WORLD: Cell = 0;
 /// How many tests for overlap one unit of the budget pays for.
 const PAIRS_PER_UNIT: usize = 32;
-
-/// The standard routines that set or test the floating-point environment, on which all arithmetic
-/// depends: those of IEEE_ARITHMETIC, IEEE_EXCEPTIONS and `<fenv.h>`, with glibc's for traps.
-const ENVIRONMENT_ROUTINES: [&[u8]; 28] = [
-    b"ieee_get_flag",
-    b"ieee_get_halting_mode",
-    b"ieee_get_modes",
-    b"ieee_get_rounding_mode",
-    b"ieee_get_status",
-    b"ieee_get_underflow_mode",
-    b"ieee_set_flag",
-    b"ieee_set_halting_mode",
-    b"ieee_set_modes",
-    b"ieee_set_rounding_mode",
-    b"ieee_set_status",
-    b"ieee_set_underflow_mode",
-    b"fe_dec_setround",
-    b"feclearexcept",
-    b"fedisableexcept",
-    b"feenableexcept",
-    b"fegetenv",
-    b"fegetexceptflag",
-    b"feholdexcept",
-    b"feraiseexcept",
-    b"fesetenv",
-    b"fesetexcept",
-    b"fesetexceptflag",
-    b"fesetmode",
-    b"fesetround",
-    b"fetestexcept",
-    b"fetestexceptflag",
-    b"feupdateenv",
-];
 
 /// How the references to a cell are subscripted.
 struct Dimensions {
@@ -75,6 +43,8 @@ pub struct Cells {
     whole: FxHashSet<Cell>,
     /// The cells that are only accumulated into, with their operators.
     sums: FxHashMap<Cell, &'static str>,
+    /// Of both sides.
+    side_effects: SideEffects,
     revision: usize,
     limitation: Option<String>,
 }
@@ -191,6 +161,7 @@ impl Cells {
             let line = procedure.line(culprit.node);
             return Err(format!("line {line} has a macro or other text that is not expanded"));
         }
+        self.side_effects |= *side_effects;
         if *uses_environment {
             return Err("the changed code sets or tests the floating-point environment".to_owned());
         }
@@ -311,6 +282,15 @@ impl Cells {
             }
         }
         Some(&known.are_tracked)
+    }
+
+    /// Whether the window has a call, output or anything else that may stop the program.
+    pub fn has_effects(&self) -> bool {
+        self.side_effects.intersects(SideEffects::WRITES | SideEffects::VISIBLE)
+    }
+
+    pub fn has_calls(&self) -> bool {
+        self.side_effects.contains(SideEffects::WRITES)
     }
 
     pub fn has_sums(&self) -> bool {

@@ -146,8 +146,14 @@ impl<'a, 't> Correspondence<'a, 't> {
                 let formats = procedure.node.subtree().filter(|it| it.kind() == Kind::Format);
                 let own = formats
                     .filter(|it| it.units().next().is_some_and(|unit| unit.id() == procedure.node.id()));
-                own.filter_map(|it| Some((it.child(Kind::LabelRef)?.value(), numbers.number(Subtree(it)))))
-                    .collect()
+                // cpp may choose among several formats of one label.
+                let mut by_label: FxHashMap<&[u8], Vec<_>> = FxHashMap::default();
+                for (label, format) in own.filter_map(|it| Some((it.child(Kind::LabelRef)?.value(), it))) {
+                    let frames =
+                        format.ancestors().filter(|it| it.kind().is_cpp_frame()).map(|it| it.label());
+                    by_label.entry(label).or_default().push((Subtree(format), frames.collect::<Vec<_>>()));
+                }
+                by_label.into_iter().map(|(label, formats)| (label, numbers.number(formats))).collect()
             })
         };
         self.formats.get_or_init(number_formats)[side].get(label.value).copied()

@@ -4,8 +4,9 @@ use fortdiff_poly::{Affine, Piecewise};
 use fortdiff_semantics::ir::{
     Attributes, Expr, Form, Operator, Reference, SideEffects, Statement, Storage, Type, Unit, Usage, Variable,
 };
+use fortdiff_semantics::names::Resolution;
 use fortdiff_semantics::walk::{Bound, WriteSet};
-use fortdiff_tree::Kind;
+use fortdiff_tree::{Kind, Node};
 
 use crate::cells::WORLD;
 use crate::correspondence::{operands, without_parentheses};
@@ -127,7 +128,24 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         callee.walk(&mut |statement| {
             statement.each_expression(&mut |expr| side_effects |= expr.all_side_effects())
         });
-        side_effects.is_empty() && callee.variables.iter().all(|it| is_own(it) || it.is(Attributes::CONSTANT))
+        // The IR has no place for the bounds and lengths in its declarations.
+        let (program, scope) =
+            (self.window.bodies[self.side].program, self.window.bodies[self.side].program.scope(unit));
+        let is_foreign = |name: Node<'t>| match program.resolve(scope, name.value()) {
+            Resolution::Found(it) if it.symbol.attributes.contains(Attributes::CONSTANT) => false,
+            Resolution::Found(it) => {
+                it.scope.unit != scope.unit || it.symbol.attributes.contains(Attributes::COMMON)
+            }
+            Resolution::Undeclared => false,
+            Resolution::Imported { .. } | Resolution::Unknown => true,
+        };
+        let sizes = unit.node.subtree().filter(|it| {
+            matches!(it.kind(), Kind::Shape | Kind::Dimension | Kind::Length)
+                || it.kind() == Kind::IntrinsicType && it.value() == b"character"
+        });
+        side_effects.is_empty()
+            && callee.variables.iter().all(|it| is_own(it) || it.is(Attributes::CONSTANT))
+            && !sizes.flat_map(Node::subtree).any(|it| it.kind() == Kind::Name && is_foreign(it))
     }
 
     /// Whether an operation depends on more than its operands.
@@ -195,6 +213,10 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         self.elements = offsets;
         self.references.truncate(reference_count);
         subscripts
+    }
+
+    pub fn subscript_terms(&mut self, expr: &'a Expr<'t>) -> Operands {
+        self.subscripts(expr).into_iter().map(|it| it.term).collect()
     }
 
     fn element(&mut self, expr: &'a Expr<'t>, Reference { variable, layout, .. }: Reference) -> Element {
@@ -295,6 +317,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         let writes = writes.filter(|writes| self.is_affected(expr, writes));
         if writes.is_none()
             && expr.ty.is_integer()
+            && expr.reference().is_none_or(|it| it.usage == Usage::Read)
             && !self.names_sum(expr)
             && let Some(value) = self.affine(expr)
         {

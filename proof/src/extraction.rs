@@ -13,13 +13,14 @@ use fortdiff_semantics::walk::{
     WriteSet, without_negations,
 };
 use fortdiff_tree::Kind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::cells::{Cell, Cells, WORLD};
 use crate::correspondence::writes_nothing;
 use crate::graph::{
     ArrayReference, Computation, DataflowGraph, Function, Instances, Operands, Read, Term, TermId, Types,
 };
+use crate::hazards::{HazardKey, Use};
 use crate::sides::Side;
 use crate::variables::Identity;
 use crate::windows::Window;
@@ -50,6 +51,9 @@ pub struct Extractor<'e, 'a, 't> {
     /// Within an array assignment, the offset in each dimension.
     pub elements: Vec<Var>,
     pub references: Vec<ArrayReference>,
+    /// The bounds of each iterator of `place`.
+    pub loops: Vec<(Var, Set)>,
+    pub noted: FxHashSet<HazardKey>,
 }
 
 pub fn out_of_budget<E>(_: E) -> String {
@@ -87,6 +91,8 @@ pub fn extract<'a, 't>(
         recent: Recent::default(),
         elements: Vec::new(),
         references: Vec::new(),
+        loops: Vec::new(),
+        noted: FxHashSet::default(),
     };
     window.statements[side].iter().try_for_each(|statement| own.statement(statement))?;
     own.recent.clear();
@@ -272,6 +278,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         let inputs: Operands = inputs.into_iter().map(|identity| self.content(identity)).collect();
         self.graph.opaque.push(statement);
         let effect = self.apply(Function::Opaque(self.graph.opaque.len() - 1), inputs);
+        self.note_statement(statement, effect);
         self.leave_results(statement, writes, effect);
         walk::skip(self, statement);
         Ok(())
@@ -373,7 +380,21 @@ impl<'a, 't> Client<'a, 'a, 't> for Extractor<'_, 'a, 't> {
         }
         let (outer_guards, unaffected) = (self.guards.len(), self.recent_across(statement));
         let mut is_narrowed = false;
-        for (path, residual) in paths.iter().zip(residuals) {
+        if let Choice::Select(selector) = branch.choice {
+            self.note_expression(selector, Use::Intermediate);
+        }
+        // Where the tests so far have failed.
+        let mut remaining = domain.clone();
+        for (at, (path, residual)) in paths.iter().zip(residuals).enumerate() {
+            if let Some(test) = branch.arms.get(at).and_then(|arm| arm.test.as_ref())
+                && self.values.procedure.is_strict
+            {
+                self.place.domain = remaining.clone();
+                self.note_expression(test, Use::Intermediate);
+                if matches!(path.test, Test::InGuard) && at + 1 < branch.arms.len() {
+                    remaining = remaining.subtract(&path.guard.constraint, budget).map_err(out_of_budget)?;
+                }
+            }
             self.place.domain = path.guard.constraint.clone();
             self.guards.extend(residual);
             path.walk(self)?;
@@ -403,6 +424,9 @@ impl<'a, 't> Client<'a, 'a, 't> for Extractor<'_, 'a, 't> {
                 "the iterations of the DO CONCURRENT at line {line} may depend on each other"
             ));
         }
+        for limit in [&counter.first, &counter.last, &counter.step] {
+            self.note_expression(limit, Use::Intermediate);
+        }
         let (outer, unaffected) = (self.place.clone(), self.recent_across(statement));
         self.recent.clone_from(&unaffected);
         entry.iterate(self, |this, domain| {
@@ -417,10 +441,12 @@ impl<'a, 't> Client<'a, 'a, 't> for Extractor<'_, 'a, 't> {
                 Affine::constant(this.clock),
                 index.times(bounds.step.signum()).map_err(out_of_budget)?,
             ]);
+            this.loops.push((domain.iterator, constraint));
             this.set_index(statement, counter, index.into());
             this.list(&entry.inner.body)
         })?;
         (self.place, self.recent) = (outer, unaffected);
+        self.loops.pop();
         self.set_index(statement, counter, bounds.exit_value(self.budget).map_err(out_of_budget)?);
         Ok(())
     }

@@ -21,6 +21,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::cells::Cell;
+use crate::hazards::Hazard;
 use crate::sides::Side;
 use crate::variables::Identity;
 
@@ -126,6 +127,8 @@ pub struct DataflowGraph<'a, 't> {
     pub computations: Vec<Computation<'a, 't>>,
     pub reads: Vec<Read>,
     pub opaque: Vec<&'a Statement<'t>>,
+    /// Empty unless the IR is strict.
+    pub(crate) hazards: Vec<Hazard<'t>>,
     /// For each cell, a computation that only reads all of it at the end.
     pub outputs: BTreeMap<Cell, Computation<'a, 't>>,
     pub has_reals: bool,

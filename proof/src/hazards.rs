@@ -1,276 +1,272 @@
-//! Operations that can trap even if their value is never used, and the tests that protect them.
+//! The operations of a window that matter even where their values do not, because they can trap.
 //!
-//! The proof compares only values that are needed. So it would accept a read of an absent argument
-//! that was hoisted out of `if (present(y))`. A *hazard* is an integer divisor, or a variable that may
-//! be absent or unallocated. For each occurrence of a hazard, the other side must have one under some
-//! of the same *guards*, and no others. Expressions are compared by value numbering, bottom-up.
+//! A proof compares only the values that are needed. So it would accept `t = 1/x; if (x /= 0) y = t` for
+//! `if (x /= 0) y = 1/x`. Extraction therefore notes each such operation as a *hazard*, with its iterations,
+//! its guards and the operands that decide if it traps. [`crate::hazard_matching`] pairs them.
 
-use std::collections::BTreeSet;
+use fortdiff_poly::{Set, Var};
+use fortdiff_semantics::ir::{Action, Attributes, Expr, Form, Operator, SideEffects, Statement, Usage};
+use fortdiff_semantics::names::Resolution;
+use fortdiff_semantics::walk::without_negations;
+use fortdiff_tree::{Kind, Language, Node};
 
-use fortdiff_poly::Budget;
-use fortdiff_semantics::index::SymbolId;
-use fortdiff_semantics::ir::{
-    Action, Arm, Attributes, Choice, Expr, Form, Operator, SideEffects, Statement, Type, Usage, VarId,
-};
-use fortdiff_tree::{Kind, Label, Node};
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
-
-use crate::correspondence::{Correspondence, is_symmetric};
-use crate::extraction::{Extracted, out_of_budget};
-use crate::sides::{Both, Side};
-use crate::syntax::Interner;
+use crate::cells::WORLD;
+use crate::extraction::Extractor;
+use crate::graph::{Function, Instances, Operands, TermId};
 use crate::variables::Identity;
 
-/// In guards that are copied or compared.
-const BUDGET: u64 = 2_000_000;
-
-/// Equal numbers are equal expressions, in either version.
-type Number = usize;
-
-/// An expression without its operands.
-#[derive(PartialEq, Eq, Hash)]
-enum Head<'t> {
-    Integer(i64),
-    Reference { variable: Identity, layout: u64 },
-    Operation(Operator<'t>),
-    Conversion(Type),
-    Call(SymbolId),
-    Syntax(Label<'t>),
+/// What can go wrong. Only equal ones pair.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Trap {
+    /// An integer division, a pure call, an allocation, or a construct that is not looked into.
+    Abort,
+    /// A loop without a counter may not end.
+    Endless,
+    /// It may raise a floating-point exception, or set `errno`.
+    Exception,
+    /// An optional argument may be absent.
+    Absent(Identity),
+    /// A pointer or an allocatable may have no data.
+    Unallocated(Identity),
+    OutOfBounds(Identity),
+    /// A call may change what it computes: a rounding mode, or an array that is named like an intrinsic.
+    Environment,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Guard {
-    test: Number,
-    holds: bool,
-    /// Splitting or peeling a loop turns such a test into bounds.
-    is_on_index: bool,
+#[derive(Debug)]
+pub struct Hazard<'t> {
+    pub trap: Trap,
+    pub node: Node<'t>,
+    pub instances: Instances,
+    /// The bounds of each loop around it, without the tests between them.
+    pub loops: Vec<(Var, Set)>,
+    /// The last one is the state of the world, in a window with calls or output.
+    pub operands: Operands,
+    pub guards: Vec<(TermId, bool)>,
+    /// The comparison of the values covers it, so it only serves as a partner.
+    pub is_needed_anyway: bool,
 }
 
-impl Guard {
-    fn negated(self) -> Self {
-        Self { holds: !self.holds, ..self }
+/// A hazard but for its node, with its operands in one term. One of each is enough.
+pub type HazardKey = (Trap, TermId, Vec<(TermId, bool)>, Set, bool);
+
+/// What the value of an expression is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    /// A variable that outlives the procedure, or an argument.
+    Result,
+    /// A temporary or a test, which may be of no consequence.
+    Intermediate,
+}
+
+/// The elemental intrinsics that no floating operand makes raise an exception.
+const HARMLESS: [&[u8]; 14] = [
+    b"abs",
+    b"dabs",
+    b"fabs",
+    b"fabsf",
+    b"sign",
+    b"dsign",
+    b"copysign",
+    b"merge",
+    b"conjg",
+    b"dconjg",
+    b"aimag",
+    b"dimag",
+    b"isnan",
+    b"cmplx",
+];
+
+fn is_nonzero_literal(expr: &Expr) -> bool {
+    let digits =
+        |text: &[u8]| text.iter().take_while(|it| it.is_ascii_digit() || **it == b'.').any(|it| *it > b'0');
+    match expr.ungrouped().form {
+        Form::Syntax(label) => label.kind == Kind::Real && digits(label.value),
+        _ => expr.as_integer().is_some_and(|it| it != 0),
     }
 }
 
-#[derive(Clone, Copy)]
-struct Value {
-    number: Number,
-    /// The expression as a test, with negations taken out and `<=` turned into `<`.
-    guard: Guard,
-    is_constant: bool,
-}
+impl<'a, 't> Extractor<'_, 'a, 't> {
+    fn notes_hazards(&self) -> bool {
+        self.values.procedure.is_strict
+    }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Hazard {
-    Variable(Identity),
-    Divisor(Number),
-}
-
-struct Occurrence<'t> {
-    guards: BTreeSet<Guard>,
-    node: Node<'t>,
-    /// `None` for a division.
-    variable: Option<VarId>,
-}
-
-type Hazards<'t> = IndexMap<Hazard, Vec<Occurrence<'t>>, FxBuildHasher>;
-
-struct Collector<'c, 'a, 't> {
-    correspondence: &'c Correspondence<'a, 't>,
-    side: Side,
-    budget: &'c Budget,
-    numbers: &'c mut Interner<(Head<'t>, Vec<Number>)>,
-    guards: Vec<Guard>,
-    indices: Vec<VarId>,
-    /// How many jumps and calls that may stop the program have been passed.
-    exit_count: usize,
-    found: Hazards<'t>,
-}
-
-/// Fails if one side does something that can trap under tests that the other side would not do it under.
-/// The new side may drop it altogether.
-pub fn are_guarded_alike<'t>(
-    correspondence: &Correspondence<'_, 't>,
-    statements: Both<&[&Statement<'t>]>,
-) -> Extracted<()> {
-    let (budget, mut numbers) = (&Budget::new(BUDGET), Interner::default());
-    let found = Both::from_fn(|side| {
-        let (guards, indices, found) = Default::default();
-        let mut collector = Collector {
-            correspondence,
-            side,
-            budget,
-            numbers: &mut numbers,
-            guards,
-            indices,
-            exit_count: 0,
-            found,
+    pub fn note_statement(&mut self, statement: &'a Statement<'t>, effect: TermId) {
+        let is_endless = |it: &Statement| it.as_loop().is_some_and(|it| it.counter.is_none());
+        let trap = match statement.action {
+            _ if !self.notes_hazards() => return,
+            _ if statement.any(&is_endless) => Trap::Endless,
+            _ if statement.bodies().next().is_some() => Trap::Abort,
+            Action::Evaluate(_) if matches!(statement.node.kind(), Kind::Allocate | Kind::Deallocate) => {
+                Trap::Abort
+            }
+            Action::Evaluate(Expr { form: Form::Call(_), side_effects: SideEffects::READS, .. }) => {
+                Trap::Abort
+            }
+            _ => return,
         };
-        statements[side].iter().for_each(|statement| collector.statement(statement));
-        collector.found
-    });
-    // Occurrences are left out once the budget is spent.
-    budget.spend(1).map_err(out_of_budget)?;
-    for (side, version) in [(Side::New, "new"), (Side::Old, "old")] {
-        for (hazard, occurrences) in &found[side] {
-            let others = found[side.other()].get(hazard).map_or(&[][..], Vec::as_slice);
-            if side == Side::Old && others.is_empty() {
-                continue;
-            }
-            for own in occurrences {
-                budget.spend((others.len() * (1 + own.guards.len())) as u64).map_err(out_of_budget)?;
-                if !others.iter().any(|it| it.guards.is_subset(&own.guards)) {
-                    let procedure = correspondence.procedures[side];
-                    let what = own.variable.map_or("the division".to_owned(), |id| {
-                        format!("the use of `{}`", procedure.name_of(id))
-                    });
-                    let line = procedure.line(own.node);
-                    return Err(format!(
-                        "{what} at {version} line {line} can fail, and has other tests around it"
-                    ));
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-impl<'t> Collector<'_, '_, 't> {
-    fn list(&mut self, list: &[Statement<'t>]) {
-        let depth = self.guards.len();
-        list.iter().for_each(|statement| self.statement(statement));
-        self.guards.truncate(depth);
+        self.note(trap, statement.node, Operands::from_slice(&[effect]), false);
     }
 
-    fn statement(&mut self, statement: &Statement<'t>) {
-        if let Action::Branch { choice, arms } = &statement.action {
-            return self.branch(choice, arms);
-        }
-        self.exit_count += usize::from(statement.as_jump().is_some());
-        statement.each_expression(&mut |expr| {
-            self.expression(expr);
-        });
-        let depth = self.indices.len();
-        self.indices.extend(statement.as_loop().and_then(|it| it.counter.as_ref()).map(|it| it.variable()));
-        statement.bodies().for_each(|body| self.list(body));
-        self.indices.truncate(depth);
-    }
-
-    fn branch(&mut self, choice: &Choice<'t>, arms: &[Arm<'t>]) {
-        let (depth, exit_count) = (self.guards.len(), self.exit_count);
-        if let Choice::Select(selector) = choice {
-            self.expression(selector);
-        }
-        for arm in arms {
-            let guard = arm.test.as_ref().map(|test| self.expression(test).guard);
-            let outer = self.guards.len();
-            self.guards.extend(guard);
-            self.list(&arm.body);
-            self.guards.truncate(outer);
-            self.guards.extend(guard.map(Guard::negated));
-        }
-        // `if (n == 0) call fatal()` protects all that follows it.
-        if self.exit_count == exit_count {
-            self.guards.truncate(depth);
-        }
-    }
-
-    fn expression(&mut self, expr: &Expr<'t>) -> Value {
-        let procedure = self.correspondence.procedures[self.side];
-        if let Some(reference) = expr.reference().filter(|it| matches!(it.usage, Usage::Read | Usage::Bind)) {
-            let may_be_missing = Attributes::OPTIONAL | Attributes::POINTER | Attributes::ALLOCATABLE;
-            for id in
-                procedure.lineage(reference.variable).filter(|&id| procedure.variables[id].is(may_be_missing))
-            {
-                self.record(
-                    Hazard::Variable(self.correspondence.identities[self.side][id]),
-                    expr.node,
-                    Some(id),
-                );
-            }
-        }
-        let operands = self.operands(expr);
-        match (expr.form, &operands[..]) {
-            (Form::Operation(Operator::Divide | Operator::Remainder), [_, divisor])
-                if !expr.ty.is_floating() && !divisor.is_constant =>
-            {
-                self.record(Hazard::Divisor(divisor.number), expr.node, None);
-            }
-            (Form::Call(_), _) if expr.side_effects.contains(SideEffects::VISIBLE) => self.exit_count += 1,
-            _ => {}
-        }
-        self.value(expr, &operands)
-    }
-
-    /// Where the first operand decides whether another is evaluated, it guards that one.
-    fn operands(&mut self, expr: &Expr<'t>) -> Vec<Value> {
-        let is_lazy = match expr.operator() {
-            Some(Operator::And | Operator::Or) => self.correspondence.procedures[self.side].is_c(),
-            _ => matches!(expr.node.kind(), Kind::Conditional | Kind::CConditional),
-        };
-        let depth = self.guards.len();
-        let mut values: Vec<Value> = Vec::with_capacity(expr.operands.len());
-        for operand in expr.operands {
-            if is_lazy && let Some(first) = values.first() {
-                let holds = values.len() == 1 && expr.operator() != Some(Operator::Or);
-                self.guards.push(if holds { first.guard } else { first.guard.negated() });
-            }
-            values.push(self.expression(operand));
-            self.guards.truncate(depth);
-        }
-        values
-    }
-
-    fn value(&mut self, expr: &Expr<'t>, operands: &[Value]) -> Value {
-        let mut is_constant = operands.iter().all(|it| it.is_constant);
-        let mut is_on_index = operands.iter().any(|it| it.guard.is_on_index);
-        let head = match expr.form {
-            Form::Operation(Operator::Group) => return operands[0],
-            Form::Operation(Operator::Convert) => Head::Conversion(expr.ty),
-            Form::Operation(operator) => Head::Operation(operator),
-            Form::Integer(value) => Head::Integer(value),
-            Form::Syntax(label) => Head::Syntax(label),
-            Form::Call(callee) => {
-                is_constant = false;
-                Head::Call(callee.origin)
-            }
-            Form::Reference(it) => {
-                is_constant &=
-                    self.correspondence.procedures[self.side].variables[it.variable].is(Attributes::CONSTANT);
-                is_on_index |= self.indices.contains(&it.variable);
-                Head::Reference {
-                    variable: self.correspondence.identities[self.side][it.variable],
-                    layout: it.layout,
-                }
-            }
-        };
-        let mut numbers: Vec<Number> = operands.iter().map(|it| it.number).collect();
-        if expr.operator().is_some_and(is_symmetric) {
-            numbers.sort_unstable();
-        }
-        let number = self.numbers.number((head, numbers));
-        let guard = match (expr.operator(), operands) {
-            (Some(Operator::Not), [inner]) => inner.guard.negated(),
-            (Some(Operator::LessOrEqual), [left, right]) => {
-                let test =
-                    self.numbers.number((Head::Operation(Operator::Less), vec![right.number, left.number]));
-                Guard { test, holds: false, is_on_index }
-            }
-            _ => Guard { test: number, holds: true, is_on_index },
-        };
-        Value { number, guard, is_constant }
-    }
-
-    fn record(&mut self, hazard: Hazard, node: Node<'t>, variable: Option<VarId>) {
-        if self.budget.spend(1 + self.guards.len() as u64).is_err() {
+    /// Notes the hazards in an expression, before its statement writes.
+    pub fn note_expression(&mut self, expr: &'a Expr<'t>, purpose: Use) {
+        if !self.notes_hazards() || self.budget.spend(1).is_err() {
             return;
         }
-        // Whether a variable is there does not depend on a loop index, but a divisor may.
-        let guards = self.guards.iter().copied().filter(|it| variable.is_none() || !it.is_on_index).collect();
-        let occurrences = self.found.entry(hazard).or_default();
-        if occurrences.last().is_none_or(|last| last.guards != guards) {
-            occurrences.push(Occurrence { guards, node, variable });
+        // The arrays in a scalar part are whole ones.
+        let offsets =
+            if expr.rank == Some(0) { std::mem::take(&mut self.elements) } else { self.elements.clone() };
+        self.note_operands(expr, purpose);
+        match expr.form {
+            Form::Reference(_) => self.note_reference(expr, purpose),
+            Form::Operation(operator) => self.note_operation(expr, operator),
+            Form::Call(_) if expr.side_effects == SideEffects::READS && expr.node.kind() != Kind::Call => {
+                self.note_value(Trap::Abort, expr, expr);
+            }
+            _ => {}
+        }
+        self.elements = offsets;
+    }
+
+    fn note_operands(&mut self, expr: &'a Expr<'t>, purpose: Use) {
+        let is_c = expr.node.tree().language == Language::C;
+        let is_lazy = is_c && matches!(expr.operator(), Some(Operator::And | Operator::Or))
+            || expr.is_syntax(Kind::Conditional)
+            || expr.is_syntax(Kind::CConditional);
+        let depth = self.guards.len();
+        for (at, operand) in expr.operands.iter().enumerate() {
+            if is_lazy && at > 0 {
+                let (test, truth) = without_negations(&expr.operands[0]);
+                let holds = at == 1 && expr.operator() != Some(Operator::Or);
+                let test = self.value(test);
+                self.guards.push((test, truth == holds));
+            } else if expr.is_syntax(Kind::ImpliedDo) && at > 0 {
+                let control = self.value(&expr.operands[0]);
+                self.guards.push((control, true));
+            }
+            self.note_expression(operand, purpose);
+            self.guards.truncate(depth);
+        }
+    }
+
+    fn note_operation(&mut self, expr: &'a Expr<'t>, operator: Operator) {
+        let is_floating = expr.operands.iter().any(|it| it.ty.is_floating());
+        let trap = if is_floating { Trap::Exception } else { Trap::Abort };
+        match (operator, expr.operands) {
+            (
+                Operator::Divide | Operator::Remainder | Operator::Elemental(b"modulo" | b"/" | b"%"),
+                [_, divisor],
+            ) => {
+                if !is_nonzero_literal(divisor) {
+                    self.note_value(trap, expr, divisor);
+                }
+            }
+            (Operator::Power, [_, exponent]) if exponent.as_integer().is_none_or(|it| it < 0) => {
+                self.note_value(trap, expr, expr);
+            }
+            (Operator::Convert, _) if is_floating && !expr.ty.is_floating() => {
+                self.note_value(trap, expr, expr)
+            }
+            (Operator::Elemental(name), _)
+                if (is_floating || expr.ty.is_floating()) && !HARMLESS.contains(&name) =>
+            {
+                self.note_value(Trap::Exception, expr, expr);
+            }
+            (Operator::Intrinsic(name), [first, ..])
+                if !matches!(name, b"present" | b"allocated" | b"associated") =>
+            {
+                self.note_presence(first, Attributes::all());
+            }
+            (Operator::Intrinsic(b"allocated" | b"associated"), [first, ..]) => {
+                self.note_presence(first, Attributes::OPTIONAL);
+            }
+            _ => {}
+        }
+        if self.depends_on_environment(expr, operator) {
+            self.note_value(Trap::Environment, expr, expr);
+        }
+    }
+
+    /// Whether it matters where an operation stands among the calls and the tests of the window.
+    fn depends_on_environment(&self, expr: &Expr<'t>, operator: Operator) -> bool {
+        let body = self.window.bodies[self.side];
+        let is_inexact = expr.ty.is_floating() && !matches!(operator, Operator::Group | Operator::Negate);
+        let may_be_array = || {
+            let name = expr
+                .node
+                .children()
+                .next()
+                .filter(|_| expr.node.kind() == Kind::Apply && !body.procedure.is_c());
+            let scope = || body.program.scope(body.procedure.unit());
+            name.is_some_and(|name| {
+                matches!(body.program.resolve(scope(), name.value()), Resolution::Unknown)
+            })
+        };
+        self.cells.has_calls()
+            && (may_be_array() || is_inexact && body.program.index.uses_floating_environment())
+    }
+
+    fn note_reference(&mut self, expr: &'a Expr<'t>, purpose: Use) {
+        let Some(reference) = expr.reference() else { return };
+        let reaches_data = matches!(reference.usage, Usage::Read | Usage::Write | Usage::Update)
+            || reference.layout & 15 != 0;
+        let own = match reference.usage {
+            _ if reaches_data => Attributes::all(),
+            Usage::Bind => Attributes::OPTIONAL,
+            _ => Attributes::empty(),
+        };
+        self.note_presence(expr, own);
+        let is_element = !expr.operands.is_empty() || !self.elements.is_empty() && expr.rank != Some(0);
+        let is_followed = expr.rank == Some(0) || !self.elements.is_empty();
+        let is_temporary = self.values.procedure.variables[reference.variable].is_temporary();
+        if is_element && is_followed && !is_temporary {
+            let (trap, subscripts) =
+                (Trap::OutOfBounds(self.identity(reference.variable)), self.subscript_terms(expr));
+            self.note(trap, expr.node, subscripts, purpose == Use::Result);
+        }
+    }
+
+    /// What a reference is a component of must be there in any case, and the variable itself in the ways in `own`.
+    fn note_presence(&mut self, expr: &Expr<'t>, own: Attributes) {
+        let (procedure, Some(reference)) = (self.values.procedure, expr.argument().reference()) else {
+            return;
+        };
+        for id in procedure.lineage(reference.variable) {
+            let (variable, identity) = (&procedure.variables[id], self.identity(id));
+            let attributes =
+                variable.attributes & if id == reference.variable { own } else { Attributes::all() };
+            let pointer =
+                if variable.parent.is_some() { Attributes::OWN_POINTER } else { Attributes::POINTER };
+            if attributes.contains(Attributes::OPTIONAL) && variable.parent.is_none() {
+                self.note(Trap::Absent(identity), expr.node, Operands::new(), false);
+            }
+            if attributes.intersects(pointer | Attributes::ALLOCATABLE) {
+                self.note(Trap::Unallocated(identity), expr.node, Operands::new(), false);
+            }
+        }
+    }
+
+    fn note_value(&mut self, trap: Trap, operation: &Expr<'t>, deciding: &'a Expr<'t>) {
+        let term = self.value(deciding);
+        self.note(trap, operation.node, Operands::from_slice(&[term]), false);
+    }
+
+    fn note(&mut self, trap: Trap, node: Node<'t>, mut operands: Operands, is_needed_anyway: bool) {
+        if self.cells.has_effects() {
+            operands.push(self.content(WORLD));
+        }
+        let all = self.apply(Function::Statement(Default::default()), operands.iter().copied());
+        if self.noted.insert((trap, all, self.guards.clone(), self.place.domain.clone(), is_needed_anyway)) {
+            let (instances, loops, guards) = (self.place.clone(), self.loops.clone(), self.guards.clone());
+            self.graph.hazards.push(Hazard {
+                trap,
+                node,
+                instances,
+                loops,
+                operands,
+                guards,
+                is_needed_anyway,
+            });
         }
     }
 }

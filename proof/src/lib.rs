@@ -6,39 +6,47 @@
 //! 3. `footprints` rejects the windows whose sides read or write different data. Most end here.
 //! 4. `extraction` turns each side of a window into a dataflow `graph` over `cells` of storage, and
 //!    `matching` follows the two graphs back from their outputs. `algebra` and `sums` do so in exact
-//!    arithmetic, and `hazards` checks the operations that can trap.
+//!    arithmetic, and `hazard_matching` checks the `hazards`, the operations that can trap.
 //! 5. `units` combines the verdicts on procedures into those on modules and files.
+//! 6. `confirmation` does all this again on the strict IR, for the `readings` that a compiler has of the text.
+//!    It adds the `audit`, and checks a procedure's `dependencies` and a file's `surroundings`.
 //!
 //! A hash only proposes a pair or rejects an attempt. Whatever a proof takes as equal is compared
 //! or interned. This crate knows no rule and no output format.
 
 mod algebra;
 mod assignments;
+mod audit;
 mod cells;
+mod confirmation;
 mod context;
 mod correspondence;
 mod declarations;
+mod dependencies;
 mod expressions;
 mod extraction;
 mod footprints;
 mod graph;
+mod hazard_matching;
 mod hazards;
 mod lists;
 mod matching;
 mod procedures;
+mod readings;
 mod sides;
 mod sums;
+mod surroundings;
 mod syntax;
 mod units;
 mod variables;
 mod windows;
 
+pub use confirmation::conclude;
 use fortdiff_results::Verdict;
 pub use graph::{ArrayReference, Computation};
 pub use procedures::{Outcome, prove_procedure};
 pub use sums::same_instances;
 pub use syntax::is_identical;
-pub use units::conclude;
 pub use windows::Reordering;
 
 /// Why there is no proof.

@@ -114,6 +114,11 @@ pub fn allowance(screening: &Screening) -> u64 {
     WINDOW_BUDGET + BUDGET_PER_CHANGED_STATEMENT * screening.changed as u64
 }
 
+/// A strict proof has more to extract, and is expected to hold.
+pub fn effort(body: &Body) -> u64 {
+    if body.procedure.is_strict { 2 } else { 1 }
+}
+
 /// Whether the statements, with those under them, are more than `limit`.
 fn exceeds(statements: &[&Statement], limit: usize) -> bool {
     statements.len() > limit || statements.iter().map(|it| it.last_id() + 1 - it.id).sum::<usize>() > limit
@@ -272,7 +277,8 @@ impl<'p, 'a, 't> Prover<'p, 'a, 't> {
         let has_plain_bodies = match &pair.old.action {
             // Under WHERE or FORALL, statements mean something else than they would alone.
             Action::Block { head: Some(head), .. } => {
-                matches!(head.node.kind(), Kind::Block | Kind::Associate)
+                let is_c_block = self.bodies.old.procedure.is_c() && head.side_effects.is_empty();
+                is_c_block || matches!(head.node.kind(), Kind::Block | Kind::Associate)
             }
             _ => pair.old.bodies().next().is_some(),
         };
@@ -403,7 +409,8 @@ impl<'p, 'a, 't> Prover<'p, 'a, 't> {
             similarity: screening.similarity,
             outputs: if segment.is_final { Outputs::All } else { Outputs::Live },
         };
-        let allowed = allowance(&screening).min(MAX_WINDOW_BUDGET).min(self.budget.left());
+        let allowed =
+            (effort(self.bodies.old) * allowance(&screening).min(MAX_WINDOW_BUDGET)).min(self.budget.left());
         let budget = Budget::new(allowed);
         let attempt = window.prove(&budget);
         let _ = self.budget.spend(allowed - budget.left());

@@ -22,7 +22,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::cells::Cell;
 use crate::correspondence::{Correspondence, commutes};
-use crate::graph::{Computation, DataflowGraph, Function, Term, TermId};
+use crate::graph::{DataflowGraph, Function, Instances, Term, TermId};
+use crate::hazard_matching::Pairing;
 use crate::sides::{Both, Side};
 
 const MAX_DEPTH: usize = 600;
@@ -47,6 +48,7 @@ pub enum Arithmetic {
 pub enum Site {
     Computation(usize),
     Output(Cell),
+    Hazard(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,7 +74,7 @@ struct Hypothesis {
 pub struct Matcher<'m, 'a, 't> {
     correspondence: &'m Correspondence<'a, 't>,
     pub graphs: Both<&'m DataflowGraph<'a, 't>>,
-    arithmetic: Arithmetic,
+    pub arithmetic: Arithmetic,
     pub budget: &'m Budget,
     backtracking_budget: Budget,
     /// For the pairs that a read has led to.
@@ -150,11 +152,25 @@ impl<'m, 'a, 't> Matcher<'m, 'a, 't> {
         }
     }
 
-    fn computation(&self, side: Side, site: Site) -> &'m Computation<'a, 't> {
+    /// For a client that tries many pairs, most of them wrong.
+    pub fn with_free_backtracking(self) -> Self {
+        Self { backtracking_budget: Budget::new(self.budget.left()), ..self }
+    }
+
+    fn instances(&self, side: Side, site: Site) -> &'m Instances {
         match site {
-            Site::Computation(id) => &self.graphs[side].computations[id],
-            Site::Output(cell) => &self.graphs[side].outputs[&cell],
+            Site::Computation(id) => &self.graphs[side].computations[id].instances,
+            Site::Output(cell) => &self.graphs[side].outputs[&cell].instances,
+            Site::Hazard(id) => &self.graphs[side].hazards[id].instances,
         }
+    }
+
+    /// The relations between iterations that have been proved so far.
+    pub fn pairings(&self) -> impl Iterator<Item = Pairing> {
+        self.trail.iter().filter(|(_, earlier)| earlier.is_none()).map(|(pair, _)| Pairing {
+            iterators: Both::from_fn(|side| self.instances(side, pair[side].site).iterators.clone()),
+            relation: self.hypotheses[pair].relation.clone(),
+        })
     }
 
     pub fn term(&self, side: Side, term: TermId) -> &'m Term<'t> {
@@ -377,10 +393,10 @@ impl<'m, 'a, 't> Matcher<'m, 'a, 't> {
         let mut instances = Vec::new();
         for side in Side::BOTH {
             let Some(instance) = sources[side].instance else { continue };
-            let iterators = &self.computation(side, sources[side].value.site).instances.iterators;
+            let iterators = &self.instances(side, sources[side].value.site).iterators;
             arrived.extend(iterators.iter().map(|&var| Affine::var(primed(var))));
             instances.extend_from_slice(instance);
-            gone.extend(&self.computation(side, readers[side].site).instances.iterators);
+            gone.extend(&self.instances(side, readers[side].site).iterators);
         }
         relation = relation.intersect(&Set::all_equal(&arrived, &instances)?, self.budget)?;
         let has_arrived = |var| arrived.iter().any(|it| it.as_var() == Some(var));
@@ -402,7 +418,7 @@ impl<'m, 'a, 't> Matcher<'m, 'a, 't> {
         if known.visits >= VISITS_BEFORE_WIDENING {
             let mut wider = relation.union(&known.relation).affine_hull(budget)?;
             for side in Side::BOTH {
-                wider = wider.intersect(&self.computation(side, pair[side].site).instances.domain, budget)?;
+                wider = wider.intersect(&self.instances(side, pair[side].site).domain, budget)?;
             }
             if self.guess(|this| this.assume_and_prove(pair, &known, &wider))? {
                 return Ok(true);

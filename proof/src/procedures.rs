@@ -9,10 +9,10 @@ use fortdiff_tree::{Kind, Node};
 use crate::correspondence::{Correspondence, Directives};
 use crate::declarations::{Contents, Version, are_declared_alike};
 use crate::footprints::{Footprints, Similarity};
-use crate::lists::{Goal, Notes, Prover, allowance};
+use crate::lists::{Goal, Notes, Prover, allowance, effort};
 use crate::sides::Both;
 use crate::windows::Reordering;
-use crate::{Failure, Proved};
+use crate::{Failure, Proved, audit};
 
 /// For all windows of a procedure that some other change already makes `changed`.
 const FINDINGS_BUDGET: u64 = 60_000;
@@ -40,6 +40,13 @@ pub fn prove_procedure<'a, 't>(bodies: [&Body<'a, 't>; 2]) -> Outcome<'a, 't> {
     Outcome { verdict, may_be_provable, obstacle, roundings: notes.roundings, reorderings: notes.reorderings }
 }
 
+/// Takes the strict IR.
+pub(crate) fn prove_strictly<'a, 't>(bodies: Both<&Body<'a, 't>>) -> Proved {
+    let verdict = prove(bodies, &mut Notes::default(), &mut false)?;
+    audit::check(bodies.map(|it| it.procedure))?;
+    Ok(verdict)
+}
+
 fn prove<'a, 't>(
     bodies: Both<&Body<'a, 't>>,
     notes: &mut Notes<'a, 't>,
@@ -62,7 +69,7 @@ fn prove<'a, 't>(
         *notes = Notes::default();
     }
     *may_be_provable = whole.similarity >= Similarity::SameOperations;
-    let budget = &Budget::new(2 * allowance(&whole));
+    let budget = &Budget::new(2 * effort(bodies.old) * allowance(&whole));
     let verdict = Prover::new(bodies, correspondence, footprints, Goal::Verdict, budget).run(notes)?;
     let has_directives =
         procedures.any(|it| it.body.iter().any(|it| it.any(&|it| it.as_directive().is_some())));

@@ -11,6 +11,13 @@ pub enum Side {
 impl Side {
     pub const BOTH: [Self; 2] = [Self::Old, Self::New];
 
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Old => "old",
+            Self::New => "new",
+        }
+    }
+
     pub fn other(self) -> Self {
         match self {
             Self::Old => Self::New,

@@ -8,7 +8,7 @@ use fortdiff_poly::{Affine, Budget, Piecewise, Result, Set, Var};
 use fortdiff_semantics::effects::primed;
 
 use crate::cells::Cell;
-use crate::graph::{Computation, DataflowGraph, Function, Term};
+use crate::graph::{Computation, DataflowGraph, Function, Term, TermId};
 use crate::matching::{Matcher, Site, TermAt};
 use crate::sides::{Both, Side};
 use crate::variables::Identity;
@@ -56,9 +56,19 @@ pub fn same_instances(
     Ok(is_one_to_one(&relation)?.then_some(relation))
 }
 
-/// The computation's own subscripts, and then those in its value, sorted by the variable that they belong to.
+/// The computation's own subscripts, and then those in its value.
 fn subscripts(graph: &DataflowGraph, computation: &Computation) -> Vec<Piecewise> {
-    let (mut found, mut pending) = (Vec::new(), vec![(computation.value, None)]);
+    computation
+        .subscripts
+        .iter()
+        .map(|it| it.clone().into())
+        .chain(subscripts_in(graph, computation.value))
+        .collect()
+}
+
+/// Sorted by the variable that they belong to.
+pub fn subscripts_in(graph: &DataflowGraph, root: TermId) -> Vec<Piecewise> {
+    let (mut found, mut pending) = (Vec::new(), vec![(root, None)]);
     for _ in 0..MAX_TERMS {
         let Some((term, array)) = pending.pop() else { break };
         match &graph.terms[term] {
@@ -76,12 +86,7 @@ fn subscripts(graph: &DataflowGraph, computation: &Computation) -> Vec<Piecewise
         }
     }
     found.sort_by_key(|it| it.0);
-    computation
-        .subscripts
-        .iter()
-        .map(|it| it.clone().into())
-        .chain(found.into_iter().map(|it| it.1))
-        .collect()
+    found.into_iter().map(|it| it.1).collect()
 }
 
 struct Contribution<'g, 'a, 't> {

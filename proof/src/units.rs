@@ -30,17 +30,18 @@ enum Contained {
 }
 
 /// Turns the proofs on procedures' own code into proofs on whole units, the roots included.
-pub fn conclude<'t>(roots: [Unit<'t>; 2], programs: &[Program<'t>; 2], own: Vec<Proof>) -> Vec<Proof> {
+pub fn combine<'t>(roots: Both<Unit<'t>>, programs: Both<&Program<'t>>, own: &[Proof]) -> Vec<Proof> {
     let ids = |proof: &Proof| Both { old: proof.old, new: proof.new };
-    let roots = Both::from(roots);
     let mut combiner = Combiner {
         roots,
-        programs: programs.each_ref().into(),
+        programs,
         own: own.iter().map(|proof| (ids(proof), proof)).collect(),
         visited: FxHashSet::default(),
         out: Vec::new(),
     };
-    let _ = combiner.unit(roots.map(|it| it.node));
+    if combiner.unit(roots.map(|it| it.node)) == Ok(Verdict::Cosmetic) {
+        return vec![proof(roots.map(|it| it.node), Ok(Verdict::Cosmetic))];
+    }
     // A unit that moved within the file still gets a verdict of its own.
     for ids in own.iter().map(ids) {
         if !combiner.visited.contains(&ids) {
@@ -48,6 +49,21 @@ pub fn conclude<'t>(roots: [Unit<'t>; 2], programs: &[Program<'t>; 2], own: Vec<
         }
     }
     combiner.out
+}
+
+pub fn proof(nodes: Both<Node>, result: Proved) -> Proof {
+    let (verdict, obstacle) = match result {
+        Ok(verdict) => (verdict, None),
+        Err(failure) => (Verdict::Changed, failure.into_obstacle()),
+    };
+    Proof { old: nodes.old.id(), new: nodes.new.id(), verdict, obstacle }
+}
+
+pub fn proved(proof: &Proof) -> Proved {
+    match proof.verdict {
+        Verdict::Changed => Err(proof.obstacle.clone().map_or(Failure::Differs, Failure::Obstacle)),
+        verdict => Ok(verdict),
+    }
 }
 
 fn is_procedure(node: Node) -> bool {
@@ -69,23 +85,14 @@ impl<'t> Combiner<'_, 't> {
             self.host(nodes)
         };
         let result = result.map(|verdict| verdict.max(Verdict::Equivalent));
-        let (verdict, obstacle) = match result.clone() {
-            Ok(verdict) => (verdict, None),
-            Err(failure) => (Verdict::Changed, failure.into_obstacle()),
-        };
         self.visited.insert(nodes.map(Node::id));
-        self.out.push(Proof { old: nodes.old.id(), new: nodes.new.id(), verdict, obstacle });
+        self.out.push(proof(nodes, result.clone()));
         result
     }
 
     /// The verdict on a procedure without those that it contains.
     fn procedure(&self, nodes: Both<Node>) -> Proved {
-        match self.own.get(&nodes.map(Node::id)) {
-            Some(proof) if proof.verdict != Verdict::Changed => Ok(proof.verdict),
-            Some(Proof { obstacle: Some(reason), .. }) => Err(Failure::Obstacle(reason.clone())),
-            Some(_) => Err(Failure::Differs),
-            None => only_directives_differ(nodes),
-        }
+        self.own.get(&nodes.map(Node::id)).map_or_else(|| only_directives_differ(nodes), |own| proved(own))
     }
 
     /// A file, a module, or a procedure that contains others.
@@ -103,7 +110,10 @@ impl<'t> Combiner<'_, 't> {
             Contained::Unpaired => own.and(Err(Failure::Differs)),
             Contained::Changed => return own.and(Err(Failure::Differs)),
         };
-        if result == Ok(Verdict::Directives) { result } else { only_directives_differ(nodes).or(result) }
+        match result {
+            Ok(Verdict::Directives) | Err(Failure::Obstacle(_)) => result,
+            _ => only_directives_differ(nodes).or(result),
+        }
     }
 
     /// Pairs the contained units by kind and name, and judges each pair.
@@ -146,7 +156,7 @@ impl<'t> Combiner<'_, 't> {
     }
 }
 
-fn only_directives_differ(nodes: Both<Node>) -> Proved {
+pub fn only_directives_differ(nodes: Both<Node>) -> Proved {
     match Verdict::of_edited(nodes.old, nodes.new) {
         Verdict::Directives => Ok(Verdict::Directives),
         _ => Err(Failure::Differs),

@@ -19,7 +19,7 @@ use crate::correspondence::{Correspondence, Directives};
 use crate::extraction::{Extracted, extract, out_of_budget};
 use crate::footprints::Similarity;
 use crate::graph::DataflowGraph;
-use crate::hazards::are_guarded_alike;
+use crate::hazard_matching::{HazardMatcher, Pairing};
 use crate::matching::{Arithmetic, Matcher};
 use crate::sides::{Both, Side};
 use crate::variables::Identity;
@@ -27,6 +27,8 @@ use crate::{Failure, Proved, sums};
 
 /// Each extraction may find more variables whose elements it cannot tell apart.
 const MAX_EXTRACTIONS: usize = 5;
+const BUDGET_PER_HAZARD: u64 = 40_000;
+const MAX_HAZARD_BUDGET: u64 = 4_000_000;
 
 /// Two sides that could not be proved equal, and that hold the same statements in other loops or another order.
 pub struct Reordering<'a, 't> {
@@ -94,6 +96,7 @@ struct Search<'s, 'a, 't> {
     /// The cells that are still to be proved. The last is next.
     pending: Vec<Cell>,
     is_out_of_budget: bool,
+    pairings: Vec<Pairing>,
 }
 
 impl<'a, 't> Window<'_, 'a, 't> {
@@ -102,11 +105,9 @@ impl<'a, 't> Window<'_, 'a, 't> {
             return Err(Failure::Differs).into();
         }
         let mut attempt = self.search(budget).unwrap_or_else(|reason| Err(Failure::Obstacle(reason)).into());
-        if attempt.result.is_ok() {
-            if let Err(reason) = are_guarded_alike(self.correspondence, self.statements) {
-                return Err(Failure::Obstacle(reason)).into();
-            }
-        } else if self.similarity < Similarity::SameOperations || self.outputs == Outputs::All {
+        let is_expected = self.similarity >= Similarity::SameOperations && self.outputs == Outputs::Live;
+        // The strict IR comes only after a proof that held.
+        if attempt.result.is_err() && !is_expected && !self.bodies.old.procedure.is_strict {
             // Nobody expects a proof where the operations changed.
             attempt.result = Err(Failure::Differs);
         }
@@ -213,7 +214,8 @@ impl<'a, 't> Window<'_, 'a, 't> {
         let cells = Cells::new(self.correspondence, self.statements, budget)?;
         let mut symbols = Symbols::default();
         let context = context(self.enclosing, self.correspondence, &mut symbols);
-        Search { window: self, budget, cells, symbols, context, pending: Vec::new(), is_out_of_budget: false }
+        let (pending, pairings) = Default::default();
+        Search { window: self, budget, cells, symbols, context, pending, is_out_of_budget: false, pairings }
             .run()
     }
 }
@@ -224,6 +226,7 @@ impl<'a, 't> Search<'_, 'a, 't> {
         let graphs = self.extract()?;
         self.pending = window.needed(&self.cells, &graphs);
         if self.prove_pending(&graphs, Arithmetic::Floating) {
+            self.check_hazards(&graphs, Arithmetic::Floating)?;
             return Ok(Ok(Verdict::Equivalent).into());
         }
         let rounding = |what| Attempt { result: Ok(Verdict::Rounding), rounding: what, reordering: None };
@@ -231,6 +234,7 @@ impl<'a, 't> Search<'_, 'a, 't> {
         let tries_algebra =
             has_reals && (window.similarity != Similarity::SameArithmetic || window.outputs == Outputs::All);
         if tries_algebra && self.prove_pending(&graphs, Arithmetic::Exact) {
+            self.check_hazards(&graphs, Arithmetic::Exact)?;
             return Ok(rounding(Some("is the same in exact arithmetic, but is computed in another way")));
         }
         if self.cells.find_sums(window.correspondence, window.statements) {
@@ -241,6 +245,7 @@ impl<'a, 't> Search<'_, 'a, 't> {
             if !fails_again {
                 let contributions = self.extract()?;
                 if self.prove_pending(&contributions, Arithmetic::Exact) {
+                    self.check_hazards(&graphs, Arithmetic::Exact)?;
                     return Ok(rounding(has_reals.then_some("accumulates the same terms in another order")));
                 }
             }
@@ -268,6 +273,7 @@ impl<'a, 't> Search<'_, 'a, 't> {
     fn prove_pending(&mut self, graphs: &Graphs<'a, 't>, arithmetic: Arithmetic) -> bool {
         let mut matcher =
             Matcher::new(self.window.correspondence, graphs.each_ref(), arithmetic, self.budget);
+        let earlier = self.pairings.len();
         while let Some(&cell) = self.pending.last() {
             let holds = if self.cells.is_sum(cell) {
                 sums::are_equal(&mut matcher, cell)
@@ -279,8 +285,27 @@ impl<'a, 't> Search<'_, 'a, 't> {
                 return false;
             }
             self.pending.pop();
+            if graphs.any(|it| !it.hazards.is_empty()) {
+                let known = self.pairings.len();
+                self.pairings.extend(matcher.pairings().skip(known - earlier));
+            }
         }
         true
+    }
+
+    fn check_hazards(&self, graphs: &Graphs<'a, 't>, arithmetic: Arithmetic) -> Extracted<()> {
+        let (correspondence, index) = (self.window.correspondence, self.window.bodies.old.program.index);
+        let count = graphs.old.hazards.len() + graphs.new.hazards.len();
+        let budget = &Budget::new((BUDGET_PER_HAZARD * count as u64).min(MAX_HAZARD_BUDGET));
+        let is_c = correspondence.procedures.old.is_c();
+        HazardMatcher {
+            matcher: Matcher::new(correspondence, graphs.each_ref(), arithmetic, budget)
+                .with_free_backtracking(),
+            pairings: &self.pairings,
+            procedures: correspondence.procedures,
+            are_exceptions_watched: &|| index.uses_floating_environment() || is_c && index.uses_errno(),
+        }
+        .check()
     }
 
     fn give_up(self, graphs: Graphs<'a, 't>) -> Attempt<'a, 't> {

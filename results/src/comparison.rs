@@ -158,6 +158,11 @@ impl CodeDiff {
     pub fn verdict(&self) -> Verdict {
         if !self.diff.edits.is_empty() {
             self.verdict_on(self.old.tree.root(), self.new.tree.root())
+        } else if let Some(verdict) =
+            self.explanation.proofs.verdict(0, 0).filter(|&it| it > Verdict::Cosmetic)
+        {
+            // Equal trees may still be compiled differently.
+            verdict
         } else if self.old.source == self.new.source && self.old.form == self.new.form {
             Verdict::Identical
         } else {

@@ -10,13 +10,15 @@ use std::hash::Hash;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use fortdiff_tree::{Kind, Node};
+use fortdiff_tree::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::effects::Summary;
-use crate::index::{FileId, Index, Lookup, Memo, NodeRef, Presence, SymbolId, UnitId, Version, Wanted};
+use crate::index::{
+    FileId, Index, Lookup, Memo, NodeRef, Presence, SymbolId, UnitId, Version, Wanted, included_path,
+};
 use crate::ir::{Arena, Precision, Procedure, Unit};
-use crate::lowering::{self, FileScope};
+use crate::lowering::{self, FileScope, Purpose};
 use crate::names::{Macros, Resolution};
 
 /// A task's own answers, each with the versions in which it holds.
@@ -43,6 +45,8 @@ pub struct Program<'t> {
     pub(crate) imports: Answers<(UnitId, &'t [u8]), Resolution<'t>>,
     pub(crate) kinds: Answers<(UnitId, &'t [u8]), Precision>,
     pub(crate) macros: Answers<FileId, Macros<'t>>,
+    /// By the procedure, and the depth of calls that was searched.
+    pub(crate) returning: Answers<(UnitId, usize), bool>,
     pub(crate) c_files: Answers<FileId, Rc<FileScope<'t>>>,
     /// For the procedures that are being summarized together, what the round before gave.
     pub(crate) provisional_summaries: RefCell<FxHashMap<UnitId, Option<Arc<Summary>>>>,
@@ -61,6 +65,7 @@ impl<'t> Program<'t> {
             imports: Answers::default(),
             kinds: Answers::default(),
             macros: Answers::default(),
+            returning: Answers::default(),
             c_files: Answers::default(),
             provisional_summaries: RefCell::default(),
         }
@@ -158,22 +163,25 @@ impl<'t> Program<'t> {
     }
 
     /// The root of the file that an INCLUDE line or an `#include` names.
-    pub(crate) fn included(&self, line: Node<'t>, from: Unit<'t>) -> Option<Unit<'t>> {
-        let path = match line.kind() {
-            Kind::CppInclude => line.value().get(1..line.value().len().saturating_sub(1)),
-            _ => line.children().next().map(Node::value),
-        };
-        self.find(Wanted::File(path?), from)
+    pub fn included(&self, line: Node<'t>, from: Unit<'t>) -> Option<Unit<'t>> {
+        self.find(Wanted::File(included_path(line)?), from)
     }
 
     /// The IR of a unit that has executable statements.
     pub fn procedure(&self, unit: Unit<'t>) -> Rc<Procedure<'t>> {
         let callees = self.shortcuts.map(|it| it.callees);
-        self.remembered(&self.procedures, unit.id(), || Rc::new(lowering::lower(self, unit, callees)))
+        self.remembered(&self.procedures, unit.id(), || {
+            Rc::new(lowering::lower(self, unit, Purpose::Rules(callees)))
+        })
+    }
+
+    /// The IR for a proof. It leaves nothing out, and assumes the worst of what is not known.
+    pub fn strict_procedure(&self, unit: Unit<'t>) -> Procedure<'t> {
+        lowering::lower(self, unit, Purpose::Proof)
     }
 
     /// The IR for which no other file is opened to find a subroutine, unless it has one of these names.
     pub fn procedure_calling(&self, unit: Unit<'t>, callees: &FxHashSet<&[u8]>) -> Procedure<'t> {
-        lowering::lower(self, unit, Some(callees))
+        lowering::lower(self, unit, Purpose::Rules(Some(callees)))
     }
 }

@@ -24,7 +24,23 @@ pub(super) fn contained<T>(analysis: impl FnOnce() -> T) -> std::thread::Result<
     catch_unwind(AssertUnwindSafe(analysis))
 }
 
+/// A verdict that was not confirmed does not stand.
+fn mark_fault(file: &mut FileDiff) {
+    (file.note, file.verdict) = (Some(FAULT.to_owned()), Verdict::Changed);
+}
+
 impl Indexed<'_> {
+    /// Settles the verdict on a file without the analyses.
+    pub(super) fn confirm(&self, file: &mut FileDiff) {
+        let Some(compared) = self.of_file(file) else { return };
+        match (contained(|| self.context().confirm(compared)), &mut file.content) {
+            (Ok(explanation), Content::Code(code)) => {
+                code.explanation = explanation;
+                file.verdict = code.verdict();
+            }
+            _ => mark_fault(file),
+        }
+    }
     /// Explains the changed files, and adds the unchanged ones in which the changes lead to findings.
     pub(super) fn analyse(&self, files: &mut Vec<FileDiff>, project: Project) {
         let mut changes: Vec<Compared> = files.iter().filter_map(|file| self.of_file(file)).collect();
@@ -50,7 +66,7 @@ impl Indexed<'_> {
         );
         for (file, explained) in files.iter_mut().zip(explained) {
             match (&mut file.content, explained) {
-                (_, Err(_)) => file.note = Some(FAULT.to_owned()),
+                (_, Err(_)) => mark_fault(file),
                 (Content::Code(code), Ok(Some(Explained { own, arrivals }))) => {
                     code.explanation = own;
                     for (arrival, explanation) in code.arrivals.iter_mut().zip(arrivals) {

@@ -145,7 +145,12 @@ impl Engine {
         let indexed = indexed::Indexed::new(self, tree, &files);
         let remarks = analyses::contained(|| indexed.remarks_on_calls(&files, project)).unwrap_or_default();
         remarks.into_iter().for_each(|remark| remark.add_to(&mut files));
-        if !self.skips_analyses {
+        if self.skips_analyses {
+            files
+                .par_iter_mut()
+                .filter(|it| it.verdict != Verdict::Changed)
+                .for_each(|it| indexed.confirm(it));
+        } else {
             indexed.analyse(&mut files, project);
         }
         if let Some(described) = self.described {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use fortdiff_diff::Change;
 use fortdiff_proof::conclude;
-use fortdiff_results::{CodeDiff, Explanation, Proof, State, Verdict};
+use fortdiff_results::{CodeDiff, Explanation, Proof, State};
 use fortdiff_semantics::Program;
 use fortdiff_semantics::index::{Version, procedures};
 use fortdiff_semantics::ir::{Arena, Unit};
@@ -100,6 +100,13 @@ impl<'t> Context<'t> {
         Explanation { findings: numbered(all.findings), proofs: proofs.into(), changes: all.changes.into() }
     }
 
+    /// Confirms a verdict that the trees alone give, and neither proves nor finds anything.
+    pub fn confirm(self, compared: Compared<'t>) -> Explanation {
+        let arena = Arena::default();
+        let proofs = conclude([compared.old, compared.new], &self.programs(&arena), Vec::new());
+        Explanation { proofs: proofs.into(), ..Explanation::default() }
+    }
+
     /// The old version and the new one.
     pub(crate) fn programs(self, arena: &'t Arena) -> [Program<'t>; 2] {
         [Version::Old, Version::New].map(|version| Program::new(self.index, version, arena))
@@ -183,7 +190,7 @@ impl<'t> Comparison<'t> {
         let [old_focus, new_focus] =
             [Version::Old, Version::New].map(|version| self.focus(version, Some(old), new.node));
         // Whatever a procedure calls may move the data that its file's directives move.
-        let Needs { mut callees, allows_shortcuts } = if self.file_concerns_callers() {
+        let Needs { callees, allows_shortcuts } = if self.file_concerns_callers() {
             Needs::ALL
         } else {
             needs([(&old_focus, old.node), (&new_focus, new.node)])
@@ -203,11 +210,8 @@ impl<'t> Comparison<'t> {
             let outcome = attempt_proof(&before, &after);
             // A verdict must not depend on what was left unread.
             let edited = outcome.as_ref().filter(|_| !old.node.same_as(new.node));
-            let has_skipped_callees = old_procedure.has_skipped_callees || new_procedure.has_skipped_callees;
             if takes_shortcuts && edited.is_some_and(|it| it.may_be_provable) {
                 takes_shortcuts = false;
-            } else if has_skipped_callees && edited.is_some_and(|it| it.verdict != Verdict::Changed) {
-                callees = None;
             } else {
                 return paired(
                     context.plugins,

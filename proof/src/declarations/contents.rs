@@ -50,8 +50,9 @@ pub struct Contents<'t> {
     pub units: Vec<Item<'t>>,
     /// The other statements that are not executable, at any depth.
     pub specifications: Vec<Item<'t>>,
-    /// The directives that govern no statement.
-    pub directives: Vec<Item<'t>>,
+    /// The directives that govern no statement, each with the number of definitions before it. One such as
+    /// `#pragma pack` bears on those that follow.
+    pub directives: Vec<(Item<'t>, usize)>,
     pub executable: Vec<Item<'t>>,
     contains_count: usize,
 }
@@ -72,26 +73,11 @@ impl<'t> Contents<'t> {
     }
 }
 
-/// Whether a statement may stand for any text, or define a macro that does.
-pub fn hides_text(node: Node) -> bool {
-    use Kind as K;
-    matches!(
-        node.kind(),
-        K::Include
-            | K::CppInclude
-            | K::CppDefine
-            | K::CppUndef
-            | K::CppOther
-            | K::MacroStatement
-            | K::Unparsed
-    )
-}
-
 /// Whether a node within an executable construct bears on the whole unit.
 fn is_unit_wide(node: Node) -> bool {
     matches!(node.kind(), Kind::Format | Kind::Data | Kind::Entry | Kind::Namelist)
         || node.kind().is_unit()
-        || hides_text(node)
+        || node.kind().hides_text()
 }
 
 fn declares_single_names(statement: Node) -> bool {
@@ -146,14 +132,19 @@ impl<'t> Reader<'_, 't> {
             self.contents.contains_count += 1;
         } else if kind.is_unit() {
             // C declares a function where it stands.
-            self.epoch += usize::from(kind == Kind::CFunction);
+            let defines_macro =
+                |it: Node| matches!(it.kind(), Kind::CppDefine | Kind::CppUndef | Kind::CppInclude);
+            let orders_others = kind == Kind::CFunction || node.subtree().any(defines_macro);
+            self.epoch += usize::from(orders_others);
             self.contents.units.push(item);
         } else if declares_single_names(node) {
             self.contents.declarations.push(item);
         } else if kind.is_directive() && node.body().next().is_none() {
-            self.contents.directives.push(item);
-        } else if hides_text(node) || is_fortran && kind.is_specification() {
-            self.epoch += usize::from(hides_text(node));
+            let Contents { specifications, executable, units, .. } = &self.contents;
+            let position = specifications.len() + executable.len() + units.len();
+            self.contents.directives.push((item, position));
+        } else if node.kind().hides_text() || is_fortran && kind.is_specification() {
+            self.epoch += usize::from(node.kind().hides_text());
             self.contents.specifications.push(item);
         } else {
             self.contents.executable.push(item);
@@ -163,7 +154,7 @@ impl<'t> Reader<'_, 't> {
 
     fn executable(&mut self, node: Node<'t>, condition: Condition) {
         if is_unit_wide(node) {
-            self.epoch += usize::from(hides_text(node));
+            self.epoch += usize::from(node.kind().hides_text());
             let item = self.item(node, condition);
             self.contents.specifications.push(item);
         }

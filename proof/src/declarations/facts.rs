@@ -106,6 +106,21 @@ impl<'t> Facts<'t> {
         self.0.get(name).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether the unit gives a name a type or another property of its own, and not only an accessibility.
+    pub fn declares(&self, name: &[u8]) -> bool {
+        self.of(name).iter().any(|fact| matches!(fact.predicate, Predicate::Syntax(_)))
+    }
+
+    /// The modules from which a name is imported under another.
+    pub fn renaming_modules(&self, name: &[u8]) -> impl Iterator<Item = &'t [u8]> {
+        self.of(name).iter().filter_map(|fact| match fact.predicate {
+            Predicate::Import { statement, remote } if remote.value() != fact.name.value() => {
+                Some(statement.module.value())
+            }
+            _ => None,
+        })
+    }
+
     /// Whether the declaration does something even if nothing uses the name. A derived type may have a
     /// finalizer, and EXTERNAL may pull a BLOCK DATA into the link.
     pub fn has_effect(&self, name: &[u8]) -> bool {
@@ -113,8 +128,14 @@ impl<'t> Facts<'t> {
         let has = |kinds: &[Kind]| {
             predicates().any(|it| matches!(it, Predicate::Syntax(node) if kinds.contains(&node.kind())))
         };
-        let is_linked = predicates().any(|it| matches!(it, Predicate::Keyword(b"external" | b"bind")));
-        has(&[Kind::DerivedType, Kind::Bind, Kind::MacroAttribute])
+        let is_linked = predicates().any(|it| matches!(it, Predicate::Keyword(b"external")));
+        let is_bound = predicates().any(|it| match it {
+            Predicate::Keyword(word) => word == b"bind",
+            Predicate::Syntax(node) => node.kind() == Kind::Attribute && node.value() == b"bind",
+            Predicate::Import { .. } => false,
+        });
+        is_bound
+            || has(&[Kind::DerivedType, Kind::Bind, Kind::MacroAttribute, Kind::MacroType])
             || is_linked && !has(&[Kind::IntrinsicType, Kind::SizedType])
     }
 }

@@ -8,16 +8,17 @@ mod contents;
 mod facts;
 mod mentions;
 
+use contents::Condition;
 pub use contents::Contents;
-use contents::{Condition, hides_text};
 use facts::Facts;
 use fortdiff_semantics::Program;
 use fortdiff_semantics::ir::{Procedure, Storage, Unit};
+use fortdiff_semantics::names::Resolution;
 use fortdiff_tree::{Kind, Label, Language, Node};
 use mentions::{Mention, Mentions};
 use rustc_hash::FxHashMap;
 
-use crate::sides::Both;
+use crate::sides::{Both, Side};
 use crate::syntax::Subtree;
 
 /// One version of a unit.
@@ -49,8 +50,23 @@ fn are_names_alike(versions: Both<Version>) -> bool {
         facts.old.names().filter(|name| facts.old.of(name) != facts.new.of(name)).collect();
     differing.extend(facts.new.names().filter(|name| facts.old.of(name).is_empty()));
     differing.is_empty()
-        || are_unobserved(versions.old, &facts.old, &differing)
-            && are_unobserved(versions.new, &facts.new, &differing)
+        || Side::BOTH.into_iter().all(|side| {
+            are_unobserved(versions[side], &facts[side], &differing)
+                && !differing.iter().any(|name| is_reexported(versions[side], &facts, name))
+        })
+}
+
+/// Whether a module passes on a name of another, which neither version declares itself.
+fn is_reexported<'t>(
+    Version { program, unit, .. }: Version<'_, 't>,
+    facts: &Both<Facts>,
+    name: &'t [u8],
+) -> bool {
+    let scope = program.scope(unit);
+    unit.node.kind() == Kind::Module
+        && !facts.any(|it| it.declares(name))
+        && scope.exports(name)
+        && !matches!(program.resolve(scope, name), Resolution::Undeclared)
 }
 
 /// Whether one version would do the same however these names were declared.
@@ -70,7 +86,9 @@ fn are_unobserved<'t>(version: Version<'_, 't>, facts: &Facts<'t>, names: &[&'t 
     names.iter().all(|&name| {
         let is_exported =
             unit.node.kind() == Kind::Module && !facts.of(name).is_empty() && scope.exports(name);
-        if is_exported || macros.mentions(name) {
+        // A rename also takes the old name out of the module's other USE statements.
+        let hides_name = facts.renaming_modules(name).any(|module| scope.uses_whole(module));
+        if is_exported || hides_name || macros.mentions(name) {
             return false;
         }
         match mentions.of(name) {
@@ -85,7 +103,7 @@ fn are_unobserved<'t>(version: Version<'_, 't>, facts: &Facts<'t>, names: &[&'t 
 fn may_use_any_name(unit: Node) -> bool {
     let is_separate = |it: Node| it.kind() == Kind::Prefix && it.value() == b"module";
     matches!(unit.kind(), Kind::File | Kind::Submodule | Kind::BlockData)
-        || unit.subtree().any(|it| hides_text(it) || is_separate(it) || it.kind() == Kind::Entry)
+        || unit.subtree().any(|it| it.kind().hides_text() || is_separate(it) || it.kind() == Kind::Entry)
 }
 
 /// For each name of a variable, whether all variables of that name are local temporaries or constants.

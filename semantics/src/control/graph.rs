@@ -1,6 +1,6 @@
 //! The flow graph: one point for each simple statement, test and loop header.
 
-use fortdiff_tree::{Constructs, Label, Node};
+use fortdiff_tree::{Constructs, Kind, Label, Node};
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
@@ -46,6 +46,10 @@ impl<'t> Graph<'t> {
             Self { points: vec![Point::default()], entry: 0, ends: vec![(0, 0); procedure.statement_count] };
         let mut builder = Builder { procedure, graph, labels: FxHashMap::default(), open: Vec::new() };
         let entry = builder.list(&procedure.body, Self::EXIT);
+        // Where cpp lines cut a construct, its extent is not sure.
+        if procedure.is_strict && procedure.node.subtree().any(|it| it.kind() == Kind::DirectiveEnd) {
+            builder.graph.points.iter_mut().for_each(|point| point.kills.clear());
+        }
         Self { entry, ..builder.graph }
     }
 }
@@ -132,8 +136,13 @@ impl<'t> Builder<'_, 't> {
                 vec![body]
             }
             Action::Directive(directive) => {
-                let body = self.list(&directive.body, next);
-                let id = self.add(node, vec![body]);
+                let mut successors = vec![self.list(&directive.body, next)];
+                if self.procedure.is_strict {
+                    // A store under it may be to a private copy, or by another thread, so it ends no value outside.
+                    let sections = directive.body.iter().filter(|it| it.node.kind() == Kind::OmpSection);
+                    successors.extend(sections.map(|it| self.graph.ends[it.id].0).chain([next]));
+                }
+                let id = self.add(node, successors);
                 self.graph.points[id].is_barrier = directive.is(Constructs::SYNCHRONIZING);
                 return id;
             }

@@ -4,6 +4,7 @@
 //! it, and all files are read only to find a name that no file is named after, or the users of a name.
 
 mod memo;
+mod mentions;
 mod outline;
 mod search;
 mod symbols;
@@ -17,6 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::ir::Unit;
 
 pub(crate) use memo::Memo;
+pub use mentions::{ENVIRONMENT_ROUTINES, included_path};
 pub(crate) use outline::Outline;
 pub use outline::procedures;
 pub use search::{Lookup, SearchText, Wanted};
@@ -104,6 +106,7 @@ struct File {
     document: OnceLock<Option<Arc<Document>>>,
     outline: OnceLock<Outline>,
     text: OnceLock<Option<Arc<SearchText>>>,
+    includers: OnceLock<Vec<FileId>>,
 }
 
 type FilesByName = FxHashMap<Box<[u8]>, Vec<FileId>>;
@@ -124,6 +127,8 @@ pub struct Index<'s> {
     by_heading: [OnceLock<FilesByName>; 2],
     /// Held while search texts are read, so that no two threads read the same.
     reading: Mutex<()>,
+    uses_environment: OnceLock<bool>,
+    uses_errno: OnceLock<bool>,
     pub(crate) symbols: Symbols,
 }
 
@@ -138,7 +143,8 @@ fn nodes_under<'t>(root: Node<'t>, sorted: &'t [NodeId]) -> impl Iterator<Item =
 
 impl File {
     fn new(listed: ListedFile, position: Option<usize>) -> Self {
-        Self { listed, position, document: OnceLock::new(), outline: OnceLock::new(), text: OnceLock::new() }
+        let (document, outline, text, includers) = Default::default();
+        Self { listed, position, document, outline, text, includers }
     }
 }
 
@@ -151,6 +157,8 @@ impl<'s> Index<'s> {
             added_by_name: OnceLock::new(),
             by_heading: Default::default(),
             reading: Mutex::new(()),
+            uses_environment: OnceLock::new(),
+            uses_errno: OnceLock::new(),
             symbols: Symbols::default(),
         }
     }

@@ -151,6 +151,10 @@ impl SearchText {
         names
     }
 
+    pub(super) fn has_any(&self, names: &[&[u8]]) -> bool {
+        self.has_word(&Words::new(names.iter().map(|name| name.to_ascii_lowercase()).collect()))
+    }
+
     fn has_word(&self, words: &Words) -> bool {
         let is_word =
             |start, end| !self.bytes.get(end).is_some_and(is_name_byte) && self.starts_word_of_code(start);
@@ -188,11 +192,12 @@ impl super::SourceTree for Index<'_> {
     }
 
     fn search_texts(&self, files: &[usize]) -> Vec<Option<Arc<SearchText>>> {
-        let text = |&at: &usize| {
-            let file = self.file(FileId(at as u32));
-            file.text.get_or_init(|| self.tree.search_texts(&[file.position?]).pop()?).clone()
-        };
-        files.iter().map(text).collect()
+        for language in [Language::Fortran, Language::C] {
+            if files.iter().any(|&at| self.file(FileId(at as u32)).listed.language == Some(language)) {
+                self.texts_in(language);
+            }
+        }
+        files.iter().map(|&at| self.search_text(FileId(at as u32))).collect()
     }
 }
 
@@ -252,6 +257,15 @@ impl Index<'_> {
             })
         });
         candidates
+    }
+
+    pub(super) fn search_text(&self, id: FileId) -> Option<Arc<SearchText>> {
+        let file = self.file(id);
+        let read = || match file.position {
+            Some(position) => self.tree.search_texts(&[position]).pop()?,
+            None => Some(Arc::new(SearchText::new(self.document(id)?.source.clone(), file.listed.language))),
+        };
+        file.text.get_or_init(read).clone()
     }
 
     /// Parses the files that are named after a module, before a query needs them.

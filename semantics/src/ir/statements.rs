@@ -28,8 +28,10 @@ pub struct Procedure<'t> {
     pub hides_text: bool,
     /// It has a jump that no block or loop accounts for.
     pub has_labels: bool,
-    /// Some call is an unknown one only because its callee was not looked for.
-    pub has_skipped_callees: bool,
+    /// It was lowered for a proof.
+    pub is_strict: bool,
+    /// If it is strict, the nodes that nothing in the IR stands for.
+    pub omitted: Vec<Node<'t>>,
     /// What [`Self::overlapping`] has answered.
     pub(crate) overlaps: PerVariable<OnceCell<FixedBitSet>>,
 }
@@ -245,6 +247,27 @@ impl<'t> Statement<'t> {
             }
             Action::Loop(inner) => {
                 if let Some(Counter { index, first, last, step, .. }) = &inner.counter {
+                    [first, last, step, index].into_iter().for_each(visit);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn each_expression_mut(&mut self, visit: &mut impl FnMut(&mut Expr<'t>)) {
+        match &mut self.action {
+            Action::Assign { target, value } => [value, target].into_iter().for_each(visit),
+            Action::Evaluate(expr)
+            | Action::Dispatch { statement: expr, .. }
+            | Action::Block { head: Some(expr), .. } => visit(expr),
+            Action::Branch { choice, arms } => {
+                if let Choice::Select(selector) = choice {
+                    visit(selector);
+                }
+                arms.iter_mut().filter_map(|arm| arm.test.as_mut()).for_each(visit);
+            }
+            Action::Loop(inner) => {
+                if let Some(Counter { index, first, last, step, .. }) = &mut inner.counter {
                     [first, last, step, index].into_iter().for_each(visit);
                 }
             }

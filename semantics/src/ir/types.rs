@@ -88,6 +88,22 @@ impl Type {
         matches!((self, from), (Self::Integer(own), Self::Integer(other)) if own.is_narrower_than(other))
     }
 
+    /// Whether two types are one when no flag changes the defaults.
+    pub fn is_same_kind(self, other: Self) -> bool {
+        let usual = |ty| if ty == Self::INTEGER { Self::Integer(Precision::Bytes(4)) } else { ty };
+        usual(self) == usual(other) && self.is_definite()
+    }
+
+    /// Whether an integer type is sure to have a value.
+    pub fn holds(self, value: i64) -> bool {
+        match self.precision() {
+            Some(Precision::Bytes(8..)) => true,
+            Some(Precision::Default | Precision::Bytes(4..)) => i32::try_from(value).is_ok(),
+            Some(Precision::Bytes(2..)) => i16::try_from(value).is_ok(),
+            _ => i8::try_from(value).is_ok(),
+        }
+    }
+
     /// Whether assignment copies a value of a fixed size, and does nothing else.
     pub fn is_plain(self) -> bool {
         self.is_numeric() || self == Self::Logical
@@ -114,6 +130,8 @@ impl Type {
     pub fn arithmetic(self, other: Self) -> Self {
         use Type::{Complex, Integer, Real, Wrapping};
         match (self, other) {
+            (named @ Integer(Precision::Named(_)), Self::INTEGER)
+            | (Self::INTEGER, named @ Integer(Precision::Named(_))) => named,
             (Integer(left), Integer(right)) => Integer(left.wider(right)),
             (Real(left), Real(right)) => Real(left.wider(right)),
             (Complex(left) | Real(left), Complex(right) | Real(right)) => Complex(left.wider(right)),

@@ -11,6 +11,8 @@ pub(super) fn recognize<'t>(arena: &'t Arena, list: &mut Vec<Statement<'t>>, pro
         if let (Action::Loop(inner), Some(Statement { action: Action::Assign { target, value }, .. })) =
             (&mut statement.action, list.last())
             && let Some(counter) = counter(arena, inner, target, value, procedure)
+            // A counter keeps neither the direction of the test nor its type.
+            && !(procedure.is_strict && counter.retests)
         {
             inner.counter = Some(counter);
             inner.body.pop();
@@ -86,21 +88,19 @@ fn counter<'t>(
 
     let inward = if ascends { Operator::Subtract } else { Operator::Add };
     let last = match is_strict {
-        true => {
-            arena.operation(bound.node, Type::INTEGER, inward, &[bound.clone(), Expr::integer(bound.node, 1)])
-        }
-        false => bound.clone(),
+        true => arena.operation(bound.node, Type::INTEGER, inward, &[*bound, Expr::integer(bound.node, 1)]),
+        false => *bound,
     };
-    (!is_broken).then(|| Counter { index: index.clone(), first: first.clone(), last, step, retests })
+    (!is_broken).then(|| Counter { index: *index, first: *first, last, step, retests })
 }
 
 fn step<'t>(arena: &'t Arena, increment: &Statement<'t>, index: VarId) -> Option<Expr<'t>> {
     let Action::Assign { target, value } = &increment.action else { return None };
     let is_index = |expr: &Expr| expr.variable() == Some(index);
     let step = match (value.operator().filter(|_| is_index(target))?, &value.operands[..]) {
-        (Operator::Add, [own, step] | [step, own]) if is_index(own) => step.clone(),
+        (Operator::Add, [own, step] | [step, own]) if is_index(own) => *step,
         (Operator::Subtract, [own, step]) if is_index(own) => {
-            arena.operation(step.node, step.ty, Operator::Negate, &[step.clone()])
+            arena.operation(step.node, step.ty, Operator::Negate, &[*step])
         }
         _ => return None,
     };

@@ -1,13 +1,16 @@
 //! Lowers a procedure's tree to the IR, and brings the many ways to write a branch or a loop into few.
 
 mod c;
+mod conversions;
 mod counters;
+mod coverage;
 mod fortran;
 mod gotos;
+mod macro_uses;
 mod tails;
 
 pub(crate) use c::FileScope;
-use fortdiff_tree::Language;
+use fortdiff_tree::{Language, Node};
 use rustc_hash::FxHashSet;
 
 use crate::Program;
@@ -62,19 +65,38 @@ struct Lowered<'t> {
     dummies: Vec<Option<VarId>>,
     body: Vec<Statement<'t>>,
     calls: Vec<CallSite<'t>>,
-    has_skipped_callees: bool,
+    /// The parts of declarations within the body that the variables stand for.
+    declared: Vec<Node<'t>>,
 }
 
 /// The subroutines to look for in other files; `None` for all.
 type Callees<'c> = Option<&'c FxHashSet<&'c [u8]>>;
 
-pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, callees: Callees) -> Procedure<'t> {
-    let Lowered { variables, dummies, mut body, mut calls, has_skipped_callees } =
-        match unit.document.tree.language {
-            Language::Fortran => fortran::lower(program, unit, callees),
-            Language::C => c::lower(program, unit),
-        };
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose<'c> {
+    /// What is not known is taken to be harmless.
+    Rules(Callees<'c>),
+    /// The *strict* IR.
+    Proof,
+}
+
+pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose) -> Procedure<'t> {
+    let Lowered { mut variables, dummies, mut body, mut calls, declared } = match unit.document.tree.language
+    {
+        Language::Fortran => fortran::lower(program, unit, purpose),
+        Language::C => c::lower(program, unit, purpose),
+    };
     calls.sort_by_key(|call| call.node.id());
+    let (is_strict, mut omitted) = (matches!(purpose, Purpose::Proof), Vec::new());
+    if is_strict {
+        omitted = coverage::complete(program.arena, unit.node, &declared, &mut body);
+        conversions::write_out(program.arena, &mut body);
+    }
+    let hides_text = !omitted.is_empty() || has_hidden_text(&body);
+    // It may be the text of a contained procedure, or hand out an address.
+    if is_strict && (hides_text || unit.node.subtree().any(|it| it.kind().hides_text())) {
+        variables.iter_mut().for_each(|variable| variable.attributes |= Attributes::EXPOSED);
+    }
     let mut procedure = Procedure {
         file: unit.file,
         document: unit.document,
@@ -86,9 +108,10 @@ pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, callees: Callees)
         body: Vec::new(),
         statement_count: 0,
         unreachable: Vec::new(),
-        hides_text: body.iter().any(|statement| statement.any(&Statement::is_hidden)),
+        hides_text,
         has_labels: false,
-        has_skipped_callees,
+        is_strict,
+        omitted,
     };
     mark_escaped(&body, &mut procedure.variables);
     gotos::restructure(&mut body, &mut procedure);
@@ -97,6 +120,10 @@ pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, callees: Callees)
     attach_loose(&mut body);
     number(&mut body, &mut procedure);
     Procedure { body, ..procedure }
+}
+
+fn has_hidden_text(list: &[Statement]) -> bool {
+    list.iter().any(|statement| statement.any(&Statement::is_hidden))
 }
 
 /// The standard wants TARGET or ASYNCHRONOUS on such arguments, but halo exchanges rarely have either.

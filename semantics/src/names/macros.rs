@@ -140,6 +140,11 @@ impl<'t> Macros<'t> {
         self.tables().filter_map(move |table| table.definitions.get(name)).flatten()
     }
 
+    /// The names that the included files define.
+    pub fn of_headers(self) -> Vec<&'t [u8]> {
+        self.included.iter().flat_map(|table| table.definitions.keys()).map(|name| &name[..]).collect()
+    }
+
     /// Whether some macro's body has this name, and so may use a variable that the code does not name.
     pub fn mentions(self, name: &[u8]) -> bool {
         self.tables().any(|table| !table.words.is_empty() && table.words.contains(&lower_case(name)))

@@ -1,6 +1,8 @@
 //! What names mean: Fortran's scopes and their resolution, kinds and constants, macros, and who calls whom.
 
+mod builds;
 mod callers;
+mod headers;
 mod macros;
 mod procedures;
 mod resolution;
@@ -8,6 +10,7 @@ mod scope;
 mod types;
 
 pub use callers::{Alias, aliases, called_name};
+pub use headers::Inclusion;
 pub(crate) use macros::MacroTable;
 pub use macros::{Expansion, Macros};
 pub use resolution::{Found, Resolution};

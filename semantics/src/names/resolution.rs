@@ -92,7 +92,7 @@ impl<'t> Program<'t> {
     }
 
     /// The scopes whose names host association gives to a scope, itself first.
-    fn hosts(&self, scope: &'t Scope) -> impl Iterator<Item = &'t Scope> {
+    pub(super) fn hosts(&self, scope: &'t Scope) -> impl Iterator<Item = &'t Scope> {
         let mut last: Option<&Scope> = None;
         // Not `successors`, which would look for a parent module before it is needed.
         let next = move || {
@@ -139,6 +139,12 @@ impl<'t> Program<'t> {
         } else {
             implied.map_or(Resolution::Undeclared, Resolution::Found)
         }
+    }
+
+    /// What the USE statements without ONLY make of a name.
+    pub(super) fn resolve_in_whole_modules(&self, scope: &'t Scope, name: &'t [u8]) -> Resolution<'t> {
+        ImportSearch { program: self, visited: FxHashMap::default() }
+            .resolve_in_whole_modules(scope, name, MAX_DEPTH)
     }
 
     /// The module from which an ONLY list around a scope takes a name. No other file is read for this.

@@ -1,7 +1,7 @@
 //! The names that one Fortran scope declares or imports.
 
 use fortdiff_tree::{Declaration, Heading, Kind, Node, Role, UseStatement};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Found, Name, Resolution};
@@ -22,6 +22,8 @@ pub struct Scope {
     symbols: FxHashMap<Name, Symbol>,
     /// By its local name, each entity of an ONLY list or a rename list.
     pub(super) imports: FxHashMap<Name, SmallVec<[Import; 1]>>,
+    /// The local names that only some builds import.
+    pub(super) conditional_imports: FxHashSet<Name>,
     /// The imports that have another name here, which hides their own.
     pub(super) renamed: Vec<Import>,
     /// The USE statements without ONLY.
@@ -59,6 +61,10 @@ pub struct Symbol {
     pub attributes: Attributes,
     /// Its position in the argument list.
     pub dummy: Option<usize>,
+    /// Some statement that every build compiles declares it.
+    pub is_in_all_builds: bool,
+    /// Only some builds compile the statement that gives its value.
+    pub(super) has_conditional_value: bool,
     /// It has a length of its own, as in `name*8`.
     pub has_length: bool,
     /// Its type, attributes, shape and initial value, as written. For a binding, its entity or GENERIC statement.
@@ -83,6 +89,7 @@ impl Scope {
             automatics: if is_module { statics } else { program.symbol(SymbolId::ACTIVATIONS, name) },
             symbols: FxHashMap::default(),
             imports: FxHashMap::default(),
+            conditional_imports: FxHashSet::default(),
             renamed: Vec::new(),
             whole_modules: Vec::new(),
             implicit: Vec::new(),
@@ -105,6 +112,7 @@ impl Scope {
             common_blocks: FxHashMap::default(),
             include_depth: 0,
             has_executable: false,
+            is_conditional: false,
         };
         reader.heading();
         unit.node.body().for_each(|node| reader.statement(unit.at(node)));
@@ -119,6 +127,11 @@ impl Scope {
     /// A name that the scope itself declares.
     pub fn declared(&self, name: &[u8]) -> Option<Found<'_>> {
         self.get(name).filter(|found| !found.symbol.is_only_access())
+    }
+
+    /// Whether every build has a declaration of the name in this scope.
+    pub fn declares_itself(&self, name: &[u8]) -> bool {
+        self.declared(name).is_some_and(|found| found.symbol.is_in_all_builds)
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
@@ -149,7 +162,7 @@ impl Scope {
     }
 
     /// Whether it has a USE statement without ONLY for a module.
-    pub(super) fn uses_whole(&self, module: &[u8]) -> bool {
+    pub fn uses_whole(&self, module: &[u8]) -> bool {
         self.whole_modules.iter().any(|used| used.module[..] == *module)
     }
 
@@ -183,11 +196,15 @@ struct Reader<'p, 't> {
     common_blocks: FxHashMap<&'t [u8], Vec<&'t [u8]>>,
     include_depth: usize,
     has_executable: bool,
+    /// Only some builds compile the statement that is being read.
+    is_conditional: bool,
 }
 
 impl<'t> Reader<'_, 't> {
     fn symbol(&mut self, name: &[u8]) -> &mut Symbol {
-        self.scope.symbols.entry(Name::from_slice(name)).or_default()
+        let symbol = self.scope.symbols.entry(Name::from_slice(name)).or_default();
+        symbol.is_in_all_builds |= !self.is_conditional;
+        symbol
     }
 
     fn heading(&mut self) {
@@ -210,7 +227,11 @@ impl<'t> Reader<'_, 't> {
     fn statement(&mut self, place: Unit<'t>) {
         let node = place.node;
         match node.kind() {
-            kind if kind.is_cpp_frame() => node.body().for_each(|inner| self.statement(place.at(inner))),
+            kind if kind.is_cpp_frame() => {
+                let was_conditional = std::mem::replace(&mut self.is_conditional, true);
+                node.body().for_each(|inner| self.statement(place.at(inner)));
+                self.is_conditional = was_conditional;
+            }
             Kind::TypeDeclaration | Kind::AttributeStatement | Kind::Parameter => self.declaration(place),
             Kind::Use => self.import(node),
             Kind::Implicit | Kind::ImplicitNone => self.scope.implicit.push(place.node_ref(node)),
@@ -342,7 +363,7 @@ impl<'t> Reader<'_, 't> {
         let Some(used) = UseStatement::of(statement) else { return };
         let module = Name::from(used.module.value());
         if !used.has_only() {
-            let is_conditional = statement.parent().is_some_and(|it| it.kind().is_cpp_frame());
+            let is_conditional = self.is_conditional;
             self.scope.whole_modules.push(WholeModule { module: module.clone(), is_conditional });
         }
         for imported in used.imports() {
@@ -350,13 +371,19 @@ impl<'t> Reader<'_, 't> {
             if imported.local.value() != imported.remote.value() {
                 self.scope.renamed.push(import.clone());
             }
-            self.scope.imports.entry(imported.local.value().into()).or_default().push(import);
+            let local = Name::from(imported.local.value());
+            if !self.is_conditional {
+                self.scope.conditional_imports.remove(&local);
+            } else if !self.scope.imports.contains_key(&local) {
+                self.scope.conditional_imports.insert(local.clone());
+            }
+            self.scope.imports.entry(local).or_default().push(import);
         }
     }
 
     fn declaration(&mut self, place: Unit<'t>) {
         let Some(declaration) = Declaration::of(place.node) else { return };
-        let program = self.program;
+        let (program, is_conditional) = (self.program, self.is_conditional);
         let own_parts =
             place.node.children().filter(|part| part.subtree().all(|it| it.kind() != Kind::Entity));
         let mut common = own_parts.fold(Attributes::empty(), |all, part| all | attribute(part));
@@ -385,6 +412,7 @@ impl<'t> Reader<'_, 't> {
             symbol.attributes |= entity.node.children().fold(common, |all, part| all | attribute(part));
             if value.is_some() {
                 symbol.attributes |= Attributes::SAVED;
+                symbol.has_conditional_value |= is_conditional;
             }
             // PARAMETER may as well be a statement of its own.
             let parts = entity.properties().map(|property| property.node);

@@ -1,12 +1,12 @@
 //! The types of Fortran's symbols, their kinds, and the values of integer constants.
 
-use fortdiff_tree::{Kind, Node, Role};
+use fortdiff_tree::{Kind, Node};
 use smallvec::SmallVec;
 
 use super::{Found, Resolution, Scope, Symbol};
 use crate::Program;
 use crate::index::SymbolId;
-use crate::ir::{Attributes, Precision, Type};
+use crate::ir::{Attributes, Precision, Type, digest};
 
 /// How many constants a value is followed through.
 const DEPTH: usize = 12;
@@ -74,7 +74,15 @@ impl<'t> Program<'t> {
                 _ => Precision::Unsure,
             },
             (_, Some(selector)) => {
-                selector.children().next().map_or(Precision::Unsure, |kind| self.kind(scope, kind, depth))
+                match selector
+                    .children()
+                    .next()
+                    .map_or(Precision::Unsure, |kind| self.kind(scope, kind, depth))
+                {
+                    // Within one scope, equal texts are one kind.
+                    Precision::Unsure => Precision::Named(digest((scope.automatics, selector.hash()))),
+                    known => known,
+                }
             }
         };
         match (node.kind(), node.value()) {
@@ -132,7 +140,19 @@ impl<'t> Program<'t> {
                     _ => Precision::Unsure,
                 }
             }
-            _ => Precision::Unsure,
+            (Kind::Apply, &[name, range]) if name.value() == b"selected_int_kind" => {
+                match self.constant(scope, range, depth) {
+                    Some(..=2) => Precision::Bytes(1),
+                    Some(3..=4) => Precision::Bytes(2),
+                    Some(5..=9) => Precision::Bytes(4),
+                    Some(10..=18) => Precision::Bytes(8),
+                    _ => Precision::Unsure,
+                }
+            }
+            _ => self
+                .constant(scope, node, depth)
+                .and_then(|it| it.try_into().ok())
+                .map_or(Precision::Unsure, Precision::Bytes),
         }
     }
 
@@ -144,7 +164,9 @@ impl<'t> Program<'t> {
 
     fn evaluate_kind(&self, scope: &'t Scope, name: &'t [u8], depth: usize) -> Precision {
         let standard = |name: &[u8], origin: SymbolId| match name {
-            b"real32" | b"c_float" | b"int32" | b"c_int32_t" => Precision::Bytes(4),
+            b"int8" | b"c_int8_t" => Precision::Bytes(1),
+            b"int16" | b"c_int16_t" => Precision::Bytes(2),
+            b"real32" | b"c_float" | b"int32" | b"c_int32_t" | b"c_int" => Precision::Bytes(4),
             b"real64" | b"c_double" | b"int64" | b"c_int64_t" => Precision::Bytes(8),
             _ => Precision::Named(origin.number()),
         };
@@ -207,10 +229,8 @@ impl<'t> Program<'t> {
     /// The expression that a constant equals in every build.
     fn value_in_all_builds(&self, symbol: &Symbol) -> Option<Node<'t>> {
         let value = self.node(symbol.value.filter(|_| symbol.attributes.contains(Attributes::CONSTANT))?);
-        let is_conditional = value
-            .ancestors()
-            .take_while(|it| it.kind().role() != Role::Unit)
-            .any(|it| it.kind().is_cpp_frame() || it.kind().is_inline_frame());
+        let is_conditional =
+            symbol.has_conditional_value || value.ancestors().any(|it| it.kind().is_inline_frame());
         value.children().next().filter(|_| !is_conditional)
     }
 }

@@ -15,7 +15,7 @@ use fortdiff_tree::{Kind, Node};
 
 use super::symbols::{Bound, Key, Name, Role, Symbols};
 use super::values::{Policy, Values, Version};
-use crate::ir::{Attributes, Expr, Form, Operator, RoutineRole, Type, VarId};
+use crate::ir::{Attributes, Expr, Form, Operator, RoutineRole, Type, VarId, digest};
 
 /// More pieces or disjuncts than this cost more than they tell.
 pub(super) const MAX_PIECES: usize = 6;
@@ -27,6 +27,11 @@ pub(super) fn constant(value: i64) -> Piecewise {
 
 pub(super) fn as_constant(value: &Piecewise) -> Option<i64> {
     value.as_affine()?.as_constant()
+}
+
+/// As a further operand in a key, since `bit_size(1)` is not `bit_size(1_8)`.
+fn operand_types(expr: &Expr) -> Piecewise {
+    constant((expr.operands.iter().fold(0, |all, it| digest((all, it.ty))) >> 1) as i64)
 }
 
 impl Version {
@@ -77,7 +82,9 @@ impl<'t> Values<'_, 't> {
             }
             Form::Operation(operator) => self.operation(operator, expr, symbols),
             Form::Syntax(label) => {
-                let key = Key::Syntax(label, expr.ty, self.operands(expr, symbols));
+                let mut operands = self.operands(expr, symbols);
+                operands.extend(self.is_pessimistic().then(|| operand_types(expr)));
+                let key = Key::Syntax(label, expr.ty, operands);
                 symbols.keyed(key, None, || self.source(expr.node))
             }
             Form::Call(_) => match self.thread {
@@ -99,16 +106,23 @@ impl<'t> Values<'_, 't> {
         {
             return value;
         }
-        let operands = self.operands(expr, symbols);
+        let mut operands = self.operands(expr, symbols);
         let is_integral = self.is_integer(expr.ty) && expr.operands.iter().all(|it| self.is_integer(it.ty));
-        let may_wrap =
-            self.is_pessimistic() && operator == Operator::Convert && expr.ty.narrows(expr.operands[0].ty);
+        // A narrower kind may not hold the value, and a wider one keeps what follows from wrapping.
+        let changes_kind = self.is_pessimistic()
+            && operator == Operator::Convert
+            && !expr.ty.is_same_kind(expr.operands[0].ty)
+            && !as_constant(&operands[0])
+                .is_some_and(|it| expr.ty.holds(it) && expr.operands[0].ty.holds(it));
         if is_integral
-            && !may_wrap
+            && !changes_kind
             && let Some(Ok(value)) = arithmetic(operator, &operands)
             && (value.as_affine().is_some() || value.pieces().count() <= MAX_PIECES)
         {
             return value;
+        }
+        if self.is_pessimistic() && matches!(operator, Operator::Intrinsic(_) | Operator::Elemental(_)) {
+            operands.push(operand_types(expr));
         }
         symbols.keyed(Key::Operation(operator, expr.ty, operands), None, || self.source(expr.node))
     }

@@ -285,7 +285,7 @@ fn arithmetic_type(words: &[&[u8]]) -> Type {
         [b"int" | b"signed" | b"int32_t"] => Type::INTEGER,
         [b"long" | b"int64_t" | b"ptrdiff_t" | b"ssize_t"]
         | [b"long", b"int" | b"long"]
-        | [b"long", b"long", b"int"] => Type::Integer(Precision::Named(digest(words))),
+        | [b"long", b"long", b"int"] => Type::Integer(Precision::Bytes(8)),
         [b"float"] => Type::Real(Precision::Bytes(4)),
         [b"double"] => Type::DOUBLE,
         [b"long", b"double"] => Type::Real(Precision::Bytes(16)),

@@ -2,7 +2,7 @@
 
 use fortdiff_tree::{Kind, Node, Role};
 
-use super::Lowering;
+use super::{Lowering, Mode};
 use crate::index::Wanted;
 use crate::ir::{
     Arena, Attributes, CallSite, CallTarget, Callee, Expr, Form, Operator, Precision, Reference, Routine,
@@ -32,8 +32,11 @@ pub(super) fn integer(text: &[u8]) -> Option<(i64, Type)> {
     };
     let (value, suffix) = (i64::from_str_radix(&digits[start..], radix).ok()?, &text[digits.len()..]);
     let ty = match suffix {
-        "" if value <= i64::from(i32::MAX) => Type::INTEGER,
-        "l" | "ll" => Type::Integer(Precision::Named(digest(suffix))),
+        "" if i32::try_from(value).is_ok() => Type::INTEGER,
+        // Only a decimal literal skips `unsigned int`.
+        "" if radix != 10 && u32::try_from(value).is_ok() => Type::Wrapping(digest("u")),
+        "" | "l" | "ll" => Type::Integer(Precision::Bytes(8)),
+        "u" if u32::try_from(value).is_err() => Type::Wrapping(digest("ul")),
         _ => Type::Wrapping(digest(suffix)),
     };
     Some((value, ty))
@@ -157,8 +160,15 @@ impl<'t> Lowering<'_, 't> {
         let parts: Vec<Node> = node.children().collect();
         let typed = |ty| Expr { ty, rank: Some(0), ..Expr::token(node) };
         match (node.kind(), node.value(), &parts[..]) {
+            _ if self.macro_uses.any_under(node) => {
+                self.arena.verbatim(node).with_side_effects(SideEffects::all())
+            }
             (Kind::Name, name, _) => match self.macros.expansion(name) {
-                Some(Expansion::Integer(value)) if value <= i64::from(i32::MAX) => Expr::integer(node, value),
+                Some(Expansion::Integer(value))
+                    if self.mode == Mode::Lenient && value <= i64::from(i32::MAX) =>
+                {
+                    Expr::integer(node, value)
+                }
                 expansion => {
                     let variable = self.variable(node);
                     self.whole(node, variable).with_side_effects(if expansion == Some(Expansion::Text) {
@@ -277,6 +287,17 @@ impl<'t> Lowering<'_, 't> {
         }
     }
 
+    fn reads_errno(&self) -> bool {
+        *self.reads_errno.get_or_init(|| self.unit.node.subtree().any(|it| it.value() == b"errno"))
+    }
+
+    /// `printf` does, for `%n`.
+    fn may_write_through(&self, arguments: &[Expr]) -> bool {
+        let has_count =
+            |it: &Expr| it.node.kind() == Kind::CText && it.node.value().windows(2).any(|it| it == b"%n");
+        self.mode >= Mode::Strict && arguments.iter().any(has_count)
+    }
+
     /// A type or the operand of `sizeof`: nothing is evaluated, yet its names are those of variables.
     fn spelled(&mut self, node: Node<'t>) -> Expr<'t> {
         if node.kind() != Kind::Name {
@@ -327,6 +348,8 @@ impl<'t> Lowering<'_, 't> {
         let are_integers =
             arguments.len() == 2 && arguments.iter().all(|it| it.ty == Type::INTEGER && it.is_pure());
         let math = |name: &[u8]| MATH.split_whitespace().any(|known| known.as_bytes() == name);
+        // Nearly any function of the library may set it.
+        let may_set_errno = self.mode >= Mode::Strict && self.reads_errno();
         let (ty, side_effects) = match self.macros.expansion(name) {
             Some(Expansion::Minimum) if are_integers => {
                 return self.arena.operation(node, Type::INTEGER, Operator::Minimum, &arguments);
@@ -337,6 +360,7 @@ impl<'t> Lowering<'_, 't> {
             // An argument may be pasted in without parentheses, or more than once.
             Some(_) => return self.arena.verbatim(node).with_side_effects(SideEffects::all()),
             None if prototype.is_none()
+                && !may_set_errno
                 && (math(name) || name.strip_suffix(b"f").is_some_and(math) || name == b"abs") =>
             {
                 let ty = if name == b"abs" {
@@ -349,7 +373,11 @@ impl<'t> Lowering<'_, 't> {
                 return self.arena.operation(node, ty, Operator::Elemental(name), &arguments);
             }
             None if let Some(routine) = Routine::read_only(name) => (routine.result, routine.side_effects),
-            None if prototype.is_none() && OUTPUT.contains(&name) => {
+            None if prototype.is_none()
+                && OUTPUT.contains(&name)
+                && !may_set_errno
+                && !self.may_write_through(&arguments) =>
+            {
                 (Type::INTEGER, SideEffects::READS | SideEffects::VISIBLE)
             }
             None => {

@@ -7,6 +7,7 @@ mod declarations;
 mod expressions;
 mod statements;
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use declarations::Declared;
@@ -14,7 +15,8 @@ pub use declarations::FileScope;
 use fortdiff_tree::{Kind, Node};
 use rustc_hash::FxHashMap;
 
-use super::Lowered;
+use super::macro_uses::MacroUses;
+use super::{Lowered, Purpose, has_hidden_text};
 use crate::Program;
 use crate::index::SymbolId;
 use crate::ir::{
@@ -40,9 +42,30 @@ struct Lowering<'w, 't> {
     members: FxHashMap<(VarId, &'t [u8]), VarId>,
     breaks: Vec<Target>,
     continues: Vec<Target>,
+    mode: Mode,
+    reads_errno: OnceCell<bool>,
+    macro_uses: MacroUses,
+    /// The parts of declarations that the variables stand for.
+    declared: Vec<Node<'t>>,
 }
 
-pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Lowered<'t> {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Mode {
+    Lenient,
+    Strict,
+    /// Hidden text may name any local, declare one, or jump. So declarations and blocks stay as they are written.
+    Literal,
+}
+
+pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose) -> Lowered<'t> {
+    if let Purpose::Rules(_) = purpose {
+        return lower_in(Mode::Lenient, program, unit);
+    }
+    let strict = lower_in(Mode::Strict, program, unit);
+    if has_hidden_text(&strict.body) { lower_in(Mode::Literal, program, unit) } else { strict }
+}
+
+fn lower_in<'t>(mode: Mode, program: &Program<'t>, unit: Unit<'t>) -> Lowered<'t> {
     let mut lowering = Lowering {
         arena: program.arena,
         calls: Vec::new(),
@@ -58,7 +81,14 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Lowered<'t> {
         members: FxHashMap::default(),
         breaks: Vec::new(),
         continues: Vec::new(),
+        mode,
+        reads_errno: OnceCell::new(),
+        macro_uses: MacroUses::default(),
+        declared: Vec::new(),
     };
+    if mode >= Mode::Strict {
+        lowering.macro_uses = MacroUses::new(unit.node, lowering.macros);
+    }
     let parameters = declarations::parameters(unit.node).enumerate();
     let dummies = parameters.map(|(position, parameter)| lowering.parameter(position, parameter)).collect();
     let body = lowering.list(unit.node);
@@ -67,7 +97,7 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>) -> Lowered<'t> {
         dummies,
         body,
         calls: lowering.calls,
-        has_skipped_callees: false,
+        declared: lowering.declared,
     }
 }
 
@@ -221,7 +251,7 @@ impl<'t> Lowering<'_, 't> {
             (Kind::Integer, _) => expressions::integer(node.value())
                 .filter(|(_, ty)| *ty == Type::INTEGER)
                 .map(|(value, _)| value),
-            (Kind::Name, Some(Expansion::Integer(value))) => Some(value),
+            (Kind::Name, Some(Expansion::Integer(value))) if self.mode == Mode::Lenient => Some(value),
             _ => None,
         }
     }

@@ -2,19 +2,40 @@
 
 use fortdiff_tree::{Kind, Label, Node};
 
-use super::Lowering;
+use super::declarations::Declared;
 use super::expressions::{binary, truth};
+use super::{Lowering, Mode};
 use crate::ir::{
     Action, Arena, Arm, Attributes, Choice, Directive, Expr, Form, Jump, Loop, SideEffects, Statement, Type,
     Usage,
 };
 use crate::lowering::gotos::falls_through;
+use crate::lowering::has_hidden_text;
 
 /// A case that falls through gets a copy of the next ones, in a `switch` of at most this many nodes.
 const MAX_COPIED_SWITCH: u32 = 2_000;
 
 fn label_of(statement: Node<'_>) -> Option<Label<'_>> {
     statement.child(Kind::CLabelName).map(|name| Label { kind: Kind::CLabel, value: name.value() })
+}
+
+/// Whether a variable's own type and value say all that its declaration does. One with an attribute may run
+/// code at the end of its block, and the value of a static one is not lowered, so it must name nothing.
+fn is_plain(declared: &Declared) -> bool {
+    use Kind as K;
+    let is_static = declared.attributes.contains(Attributes::SAVED);
+    let is_in_size = |name: Node| declared.extents.iter().flatten().any(|size| size.contains(name.id()));
+    let is_plain_part = |part: Node| match part.kind() {
+        K::Name => part.id() == declared.name.id() || !is_static && is_in_size(part),
+        K::CType | K::CTypeName | K::Keyword | K::CAggregate | K::CPointer | K::CArray | K::Parentheses => {
+            true
+        }
+        _ => is_in_size(part),
+    };
+    let is_local = |part: &&Node| part.statement().id() == declared.name.statement().id();
+    let names_nothing = |value: Node| value.subtree().all(|it| !matches!(it.kind(), K::Name | K::Token));
+    declared.parts.iter().filter(is_local).all(|part| part.subtree().all(is_plain_part))
+        && (!is_static || declared.value.is_none_or(names_nothing))
 }
 
 fn endless<'t>(node: Node<'t>, body: Vec<Statement<'t>>) -> Statement<'t> {
@@ -82,7 +103,11 @@ impl<'t> Lowering<'_, 't> {
             {
                 self.hidden(node)
             }
-            Kind::CBlock => return out.extend(self.block(node)),
+            _ if self.mode >= Mode::Strict && self.has_unbraced_macro(node) => self.hidden(node),
+            Kind::CBlock => {
+                let body = self.block(node);
+                return out.extend(self.enclosed(node, body));
+            }
             Kind::CDeclaration if is_plain => return self.declaration(node, node, out),
             Kind::CExpression if is_plain => return head.for_each(|expr| self.effects(node, expr, out)),
             Kind::If if node.body().all(|arm| matches!(arm.kind(), Kind::Then | Kind::Else)) => {
@@ -97,7 +122,9 @@ impl<'t> Lowering<'_, 't> {
                 Action::Branch { choice: Choice::If, arms: node.body().map(arm).collect() }
             }
             Kind::CFor if let Some(header) = node.child(Kind::CForHeader) => {
-                return self.scoped(|this| this.for_loop(node, header, out));
+                let mut whole = Vec::new();
+                self.scoped(|this| this.for_loop(node, header, &mut whole));
+                return out.extend(self.enclosed(node, whole));
             }
             Kind::CWhile | Kind::CDoWhile if let Some(test) = head.next() => {
                 let mut body = vec![self.leave_unless(node, test), self.iteration(node)];
@@ -121,6 +148,30 @@ impl<'t> Lowering<'_, 't> {
             _ => self.hidden(node),
         };
         out.push(Statement::new(node, action));
+    }
+
+    /// Keeps the braces around hidden text.
+    fn enclosed(&self, node: Node<'t>, body: Vec<Statement<'t>>) -> Vec<Statement<'t>> {
+        if self.mode < Mode::Literal || !has_hidden_text(&body) {
+            return body;
+        }
+        // No jump goes there, so any number will do that is not a construct's.
+        let target = self.unit.node.id();
+        vec![Statement::new(node, Action::Block { head: Some(Expr::token(node)), target, body })]
+    }
+
+    /// Whether a body without braces may be a macro, and so several statements or an `if` without `else`.
+    fn has_unbraced_macro(&self, construct: Node<'t>) -> bool {
+        let may_be_macro = |statement: Node<'t>| {
+            let expression = statement.children().next();
+            let name = expression
+                .and_then(|it| if it.kind() == Kind::Apply { it.children().next() } else { Some(it) });
+            statement.kind() == Kind::CExpression && self.macro_uses.any_under(statement)
+                || name
+                    .is_some_and(|it| it.kind() == Kind::Name && !self.file.objects.contains_key(it.value()))
+        };
+        let arms = construct.body().filter(|it| matches!(it.kind(), Kind::Then | Kind::Else));
+        arms.chain([construct]).any(|it| it.child(Kind::CUnbraced).is_some() && it.body().any(may_be_macro))
     }
 
     fn clause(&mut self, node: Node<'t>) -> Expr<'t> {
@@ -160,10 +211,15 @@ impl<'t> Lowering<'_, 't> {
             || is_conditional
             || node.subtree().any(is_foreign)
             || all.len() + 1 != node.head().count();
-        if is_odd || all.iter().any(|it| it.attributes.contains(Attributes::PROCEDURE)) {
+        let is_text = match self.mode {
+            Mode::Lenient => false,
+            Mode::Strict => self.macro_uses.any_under(node) || !all.iter().all(is_plain),
+            Mode::Literal => true,
+        };
+        if is_odd || is_text || all.iter().any(|it| it.attributes.contains(Attributes::PROCEDURE)) {
             out.push(Statement::new(
                 statement,
-                Action::Evaluate(self.arena.verbatim(node).with_side_effects(SideEffects::all())),
+                Action::Evaluate(self.declaration_text(node, &all).with_side_effects(SideEffects::all())),
             ));
         }
         for declared in all.into_iter().filter(|it| !it.attributes.contains(Attributes::PROCEDURE)) {
@@ -181,7 +237,9 @@ impl<'t> Lowering<'_, 't> {
                 statement.parent().is_some_and(|it| it.kind() != Kind::CFunction)
                     || node.id() != statement.id(),
             );
+            self.declared.extend(&declared.parts);
             if self.variables[id].is(Attributes::SAVED | Attributes::CONSTANT) {
+                self.declared.extend(declared.value);
                 let variable = &mut self.variables[id];
                 variable.declaration =
                     self.arena.list(&[variable.declaration, declared.value.as_slice()].concat());
@@ -210,6 +268,19 @@ impl<'t> Lowering<'_, 't> {
                 ));
             }
         }
+    }
+
+    /// A declaration as it is written, but for the initial values that become assignments.
+    fn declaration_text(&self, node: Node<'t>, all: &[Declared<'t>]) -> Expr<'t> {
+        let is_assigned = |part: Node| {
+            let is_own = |it: &&Declared| it.value.is_some_and(|value| part.contains(value.id()));
+            let kept = Attributes::SAVED | Attributes::CONSTANT | Attributes::PROCEDURE;
+            part.kind() == Kind::CInitialized
+                && all.iter().find(is_own).is_some_and(|it| !it.attributes.intersects(kept))
+        };
+        let parts =
+            node.children().map(|part| part.children().next().filter(|_| is_assigned(part)).unwrap_or(part));
+        self.arena.syntax(node, &parts.map(|part| self.arena.verbatim(part)).collect::<Vec<_>>())
     }
 
     /// An expression that stands for its effects alone.
@@ -263,6 +334,7 @@ impl<'t> Lowering<'_, 't> {
         self.breaks.push(node.id());
         self.continues.push(target);
         let body = self.block(node);
+        let body = self.enclosed(node, body);
         self.breaks.pop();
         self.continues.pop();
         Statement::new(node, Action::Block { head: None, target, body })

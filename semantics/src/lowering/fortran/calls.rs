@@ -40,7 +40,7 @@ impl<'t> Lowering<'_, 't> {
     ) -> Expr<'t> {
         let (name, is_statement) = (name.value(), node.kind() == Kind::Call);
         let is_skipped = is_statement && self.skips(name);
-        self.has_skipped_callees |= is_skipped;
+
         let resolution =
             if is_skipped { Resolution::Unknown } else { self.program.resolve(self.scope, name) };
         let expansion = self.macros.expansion(name);
@@ -51,7 +51,10 @@ impl<'t> Lowering<'_, 't> {
         }
         let mut arguments = self.expressions(arguments);
         self.expected_integer = expected;
-        if may_be_intrinsic && let Some(intrinsic) = self.intrinsic(node, name, &mut arguments) {
+        if may_be_intrinsic
+            && (!self.is_strict || self.is_plain_intrinsic(name, resolution, &arguments))
+            && let Some(intrinsic) = self.intrinsic(node, name, &mut arguments)
+        {
             return intrinsic;
         }
 
@@ -99,6 +102,12 @@ impl<'t> Lowering<'_, 't> {
                     usage.map_or_else(|| self.passed_on(argument), |usage| self.arena.used(argument, usage));
             }
         }
+        if self.is_strict {
+            self.keep_presence(&mut arguments);
+            if side_effects == SideEffects::READS {
+                side_effects |= self.effects_of_pure(node, &specifics, &arguments);
+            }
+        }
         if matches!(name, b"loc" | b"c_loc") {
             self.expose(&mut arguments);
         }
@@ -143,6 +152,7 @@ impl<'t> Lowering<'_, 't> {
         let origin = program.name_id(name);
         let mut declared = Declared { origin, ty: Type::Unknown, is_external: false, specifics: Vec::new() };
         match resolution {
+            Resolution::Found(_) if self.is_strict && program.depends_on_build(self.scope, name) => {}
             Resolution::Found(found) => {
                 let Symbol { dummy, definitions, attributes, .. } = found.symbol;
                 declared.is_external = dummy.is_none()

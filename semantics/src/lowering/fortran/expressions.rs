@@ -4,6 +4,7 @@ use fortdiff_tree::{Kind, Node};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::strict::needs_overloading;
 use super::{Lowering, Operands};
 use crate::index::SymbolId;
 use crate::ir::{
@@ -26,6 +27,9 @@ impl<'t> Lowering<'_, 't> {
     }
 
     pub(super) fn expression(&mut self, node: Node<'t>) -> Expr<'t> {
+        if self.macro_uses.any_under(node) {
+            return self.arena.verbatim(node).with_side_effects(SideEffects::all());
+        }
         if !matches!(
             node.kind(),
             Kind::Name
@@ -140,7 +144,9 @@ impl<'t> Lowering<'_, 't> {
 
     fn operation(&mut self, node: Node<'t>) -> Expr<'t> {
         let operands = self.expressions(node.children());
-        let types: SmallVec<[Type; 2]> = operands.iter().map(|operand| operand.ty).collect();
+        let is_overloaded = needs_overloading(node.value(), &operands);
+        let types: SmallVec<[Type; 2]> =
+            operands.iter().map(|operand| if is_overloaded { Type::Unknown } else { operand.ty }).collect();
         let all = |test: fn(Type) -> bool| types.iter().all(|&ty| test(ty));
         let is_logical = all(|ty| ty == Type::Logical);
         let (operator, ty) = match (node.kind(), node.value(), &types[..]) {
@@ -243,7 +249,7 @@ impl<'t> Lowering<'_, 't> {
 
     fn name(&mut self, node: Node<'t>) -> Expr<'t> {
         let side_effects = match self.macros.expansion(node.value()) {
-            Some(Expansion::Integer(value)) => return Expr::integer(node, value),
+            Some(Expansion::Integer(value)) if !self.is_strict => return Expr::integer(node, value),
             Some(Expansion::Text) => SideEffects::all(),
             // Where it is not defined as a macro, it is the variable of that name in any letter case.
             None if node.value().iter().any(u8::is_ascii_uppercase) => SideEffects::all(),
@@ -264,6 +270,7 @@ impl<'t> Lowering<'_, 't> {
             _ if self.macros.expansion(name.value()).is_some() => false,
             Resolution::Found(found) => found.symbol.shape.is_some(),
             Resolution::Undeclared => false,
+            Resolution::Unknown if self.statement_functions.contains(name.value()) => false,
             Resolution::Imported { .. } | Resolution::Unknown => self.assigned.contains(name.value()),
         }
     }
@@ -284,7 +291,10 @@ impl<'t> Lowering<'_, 't> {
         if let Some(&id) = self.by_name.get(&key) {
             return id;
         }
-        let resolution = self.program.resolve(self.scope, name);
+        let is_doubtful = self.is_strict
+            && (self.program.depends_on_build(self.scope, name) || self.macros.expansion(name).is_some());
+        let resolution =
+            if is_doubtful { Resolution::Unknown } else { self.program.resolve(self.scope, name) };
         let identity = match resolution {
             Resolution::Found(found) => (Some(found.scope.unit), self.program.origin(found)),
             Resolution::Imported { module, name } => (None, self.program.imported_origin(module, name)),
@@ -309,13 +319,20 @@ impl<'t> Lowering<'_, 't> {
 
     fn undeclared(&mut self, node: Node<'t>, origin: SymbolId) -> VarId {
         let (name, mut variable) = (node.value(), Variable::new(node, Storage::Unresolved, origin));
-        if let Some(ty) = self.program.implicit_type(self.scope, name) {
+        if let Some(ty) =
+            self.program.implicit_type(self.scope, name).filter(|_| !self.may_have_unseen_host())
+        {
             let is_hosted = self.host_names().contains(name);
             variable.storage = if is_hosted { Storage::Host } else { Storage::Local };
             (variable.ty, variable.rank) = (ty, Some(0));
             variable.attributes = Attributes::IMPLICIT | self.local_attributes(name);
         }
         self.add(variable, None)
+    }
+
+    /// Whether the procedure's file is included in another, whatever its suffix.
+    fn may_have_unseen_host(&self) -> bool {
+        self.is_strict && self.program.index.includers(self.unit.file, self.program.version).next().is_some()
     }
 
     /// The names in the host's own statements, which may type them implicitly.
@@ -348,6 +365,9 @@ impl<'t> Lowering<'_, 't> {
         let mut variable = Variable::new(node, storage, origin);
         self.describe(&mut variable, found);
         variable.attributes.set(Attributes::SCOPED, is_block);
+        if is_block && scope.saves_all {
+            variable.attributes |= Attributes::SAVED;
+        }
         if is_own || is_block {
             variable.attributes |= self.local_attributes(name)
                 & if storage == Storage::Local { Attributes::all() } else { Attributes::EXPOSED };

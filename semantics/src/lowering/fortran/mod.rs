@@ -6,6 +6,7 @@ mod intrinsic_calls;
 mod intrinsics;
 
 mod statements;
+mod strict;
 
 use std::cell::OnceCell;
 
@@ -13,7 +14,8 @@ use fortdiff_tree::{Heading, Kind, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Callees, Lowered};
+use super::macro_uses::MacroUses;
+use super::{Callees, Lowered, Purpose};
 use crate::Program;
 use crate::index::{SymbolId, UnitId};
 use crate::ir::{
@@ -28,7 +30,10 @@ struct Lowering<'w, 't> {
     arena: &'t Arena,
     calls: Vec<CallSite<'t>>,
     callees: Callees<'w>,
-    has_skipped_callees: bool,
+    is_strict: bool,
+    /// These two are empty unless it is strict.
+    macro_uses: MacroUses,
+    statement_functions: FxHashSet<&'t [u8]>,
     program: &'w Program<'t>,
     unit: Unit<'t>,
     macros: Macros<'t>,
@@ -60,13 +65,15 @@ struct Lowering<'w, 't> {
     is_masked: bool,
 }
 
-pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, callees: Callees) -> Lowered<'t> {
+pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose) -> Lowered<'t> {
     let scope = program.scope(unit);
     let mut lowering = Lowering {
         arena: program.arena,
         calls: Vec::new(),
-        callees,
-        has_skipped_callees: false,
+        callees: if let Purpose::Rules(callees) = purpose { callees } else { None },
+        is_strict: matches!(purpose, Purpose::Proof),
+        macro_uses: MacroUses::default(),
+        statement_functions: FxHashSet::default(),
         program,
         unit,
         macros: program.macros(unit),
@@ -87,6 +94,10 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, callees: Callees)
         expected_integer: None,
         is_masked: false,
     };
+    if lowering.is_strict {
+        lowering.macro_uses = MacroUses::new(unit.node, lowering.macros);
+        lowering.statement_functions = strict::possible_statement_functions(unit.node).collect();
+    }
     lowering.survey(unit.node);
     let dummies = Heading::of(unit.node)
         .dummies()
@@ -94,13 +105,7 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, callees: Callees)
         .collect();
     let body = lowering.list(unit.node);
     forget_changing_bounds(&mut lowering.variables, &body);
-    Lowered {
-        variables: lowering.variables,
-        dummies,
-        body,
-        calls: lowering.calls,
-        has_skipped_callees: lowering.has_skipped_callees,
-    }
+    Lowered { variables: lowering.variables, dummies, body, calls: lowering.calls, declared: Vec::new() }
 }
 
 /// A bound has the value that its arguments had on entry, so it is of use only if they keep theirs.
@@ -138,7 +143,9 @@ impl<'t> Lowering<'_, 't> {
                     .subtree()
                     .filter(|it| matches!(it.kind(), Kind::Name | Kind::Token | Kind::Entity))
                     .map(Node::value);
-                let is_own = |name: &[u8]| scope.declared(name).is_some();
+                let is_own = |name: &[u8]| {
+                    scope.declared(name).is_some_and(|it| it.symbol.is_in_all_builds || !self.is_strict)
+                };
                 self.contained_names.extend(names.filter(|name| !is_own(name)));
             } else if node.kind() == Kind::Assignment {
                 let target = node.children().next().filter(|target| target.kind() == Kind::Apply);

@@ -168,8 +168,11 @@ impl<'t> Lowering<'_, 't> {
         target = self
             .arena
             .used(target, if self.is_masked || is_substring { Usage::Update } else { Usage::Write });
-        let is_intrinsic = target.ty.is_numeric() && value.ty.is_numeric()
-            || target.ty == value.ty && !target.ty.may_be_overloaded();
+        let has_other_rank =
+            matches!((target.rank, value.rank), (Some(own), Some(other @ 1..)) if own != other);
+        let is_intrinsic = !(self.is_strict && has_other_rank)
+            && (target.ty.is_numeric() && value.ty.is_numeric()
+                || target.ty == value.ty && !target.ty.may_be_overloaded());
         Action::Assign {
             target: target.with_side_effects(if is_intrinsic {
                 SideEffects::empty()
@@ -290,7 +293,6 @@ impl<'t> Lowering<'_, 't> {
             .map(|entity| Statement::new(entity.statement(), Action::Declare(self.variable(entity))))
             .collect();
         body.extend(self.list(node));
-        (self.scope, self.bindings) = (outer, bindings);
         // Its declarations are compared as written.
         let declarations: Vec<Expr> = node
             .body()
@@ -303,11 +305,12 @@ impl<'t> Lowering<'_, 't> {
         let is_finalized = inner
             .symbols()
             .any(|symbol| symbol.ty.is_some_and(|ty| self.program.node(ty).kind() != Kind::IntrinsicType));
-        let head = self.arena.syntax(node, &declarations).with_side_effects(if is_finalized {
-            SideEffects::UNKNOWN_CALL
-        } else {
-            SideEffects::empty()
-        });
+        let mut side_effects = if is_finalized { SideEffects::UNKNOWN_CALL } else { SideEffects::empty() };
+        if self.is_strict && self.reads_on_entry(&declarations) {
+            side_effects |= SideEffects::READS;
+        }
+        (self.scope, self.bindings) = (outer, bindings);
+        let head = self.arena.syntax(node, &declarations).with_side_effects(side_effects);
         Action::Block { head: Some(head), target: node.id(), body }
     }
 
@@ -505,10 +508,16 @@ impl<'t> Lowering<'_, 't> {
                 name.kind() == Kind::Name
                     && !matches!(self.program.resolve(self.scope, name.value()), Resolution::Found(it) if !it.symbol.attributes.contains(Attributes::AMBIGUOUS))
             };
-            if (position > 0 || node.kind() == Kind::Print) && control.subtree().any(is_group) {
+            let may_name_group = position > 0 || node.kind() == Kind::Print || control.value() == b"nml";
+            if may_name_group && control.subtree().any(is_group) {
                 side_effects |= SideEffects::UNKNOWN_CALL;
             }
             operands.push(match control.kind() {
+                Kind::Specifier if verb == b"write" && control.value() == b"unit" => {
+                    let unit = self.specifier(control, false);
+                    let is_internal = unit.operands.iter().any(|it| !it.ty.is_integer());
+                    if is_internal { self.arena.used(unit, Usage::Update) } else { unit }
+                }
                 Kind::Specifier => {
                     let is_output =
                         matches!(control.value(), b"iostat" | b"iomsg" | b"size" | b"id" | b"newunit")

@@ -1,0 +1,27 @@
+//! Checks, apart from the proof, that no edit has escaped it.
+//!
+//! The proof of the statements justifies the edits to whatever the IR stands for, and the comparison of the
+//! declarations those to the heading and the specifications. An edit to any other node is left over.
+
+use fortdiff_semantics::ir::Procedure;
+
+use crate::Failure;
+use crate::sides::{Both, Side};
+use crate::syntax::is_identical;
+
+pub fn check(procedures: Both<&Procedure>) -> Result<(), Failure> {
+    let omitted = procedures.map(|it| &it.omitted);
+    let is_kept = |&at: &usize| match omitted.map(|nodes| nodes.get(at)) {
+        Both { old: Some(&old), new: Some(&new) } => is_identical(old.statement(), new.statement()),
+        _ => false,
+    };
+    let Some(at) = (0..omitted.old.len().max(omitted.new.len())).find(|at| !is_kept(at)) else {
+        return Ok(());
+    };
+    let side = if at < omitted.new.len() { Side::New } else { Side::Old };
+    let line = procedures[side].line(omitted[side][at]);
+    Err(Failure::Obstacle(format!(
+        "no step of the proof accounts for the edit at {} line {line}",
+        side.name()
+    )))
+}
