@@ -54,9 +54,10 @@ fn is_structural(node: Node) -> bool {
     match node.kind() {
         K::Unary => matches!(node.value(), b"!" | b".not."),
         K::CAssignment => node.value() == b"=",
-        K::CBlock | K::CComma | K::CDeclaration | K::CInitialized | K::CParameter => node.value().is_empty(),
+        K::CBlock | K::CComma | K::CDeclaration | K::CExpression | K::CInitialized => node.value().is_empty(),
+        K::CParameter => node.parent().is_some_and(|it| it.kind() == K::CForHeader),
         K::Parentheses => node.tree().language == Language::C,
-        K::Arguments | K::Controls | K::Continue | K::ConstructName => true,
+        K::Arguments | K::Controls | K::Continue | K::ConstructName | K::Omitted => true,
         K::LoopControl | K::While | K::Concurrent | K::ConcurrentHeader | K::IndexRange => true,
         K::LabelRef | K::PinnedLabelRef | K::CLabelName | K::CForHeader | K::CUnbraced => true,
         kind => kind.is_cpp_frame(),
