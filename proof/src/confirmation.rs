@@ -65,7 +65,7 @@ impl<'t> Files<'_, 't> {
     }
 
     /// The verdict on a procedure's own code, and on what it depends on.
-    fn procedure(self, nodes: Both<Node<'t>>, dependencies: &mut Dependencies<'_, 't>) -> Proved {
+    fn procedure(self, nodes: Both<Node<'t>>, dependencies: &Dependencies<'_, 't>) -> Proved {
         let verdict = if is_identical(nodes.old, nodes.new) {
             Verdict::Equivalent
         } else if let Ok(verdict) = only_directives_differ(nodes) {
@@ -141,7 +141,7 @@ impl<'t> Confirmation<'_, 't> {
             }),
             None => Some(read.nodes(proof)),
         };
-        let (mut dependencies, mut own_as_read) = (Dependencies::new(read.roots, read.programs), Vec::new());
+        let (dependencies, mut own_as_read) = (Dependencies::new(read.roots, read.programs), Vec::new());
         for at in 0..self.own.len() {
             let (own, nodes) = (&self.own[at], files.nodes(&self.own[at]));
             let is_retried = self.is_retried(own, reading);
@@ -150,7 +150,7 @@ impl<'t> Confirmation<'_, 't> {
             }
             let as_read = find(own);
             let mut result =
-                as_read.map_or(Err(Failure::Differs), |nodes| read.procedure(nodes, &mut dependencies));
+                as_read.map_or(Err(Failure::Differs), |nodes| read.procedure(nodes, &dependencies));
             if only_directives_differ(nodes).is_err() {
                 result = reading.check_comments(nodes).and(result);
             }

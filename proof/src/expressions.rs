@@ -40,7 +40,7 @@ pub fn whole_number(expr: &Expr) -> Option<i64> {
 }
 
 /// The type that an operation converts its operands to, if that is a known kind of real.
-fn common_real(expr: &Expr) -> Option<Type> {
+pub fn common_real(expr: &Expr) -> Option<Type> {
     use Operator as O;
     let ty = match (expr.operator()?, expr.operands) {
         (O::Add | O::Subtract | O::Multiply | O::Divide, _) => expr.ty,
@@ -392,7 +392,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     }
 
     /// An operand as the operation sees it, so that `real(n)*x` is `n*x`.
-    fn promoted(&mut self, operand: &'a Expr<'t>, to: Type, writes: Option<&WriteSet>) -> TermId {
+    pub fn promoted(&mut self, operand: &'a Expr<'t>, to: Type, writes: Option<&WriteSet>) -> TermId {
         if let Some(number) = whole_number(operand) {
             return self.constant(number);
         }

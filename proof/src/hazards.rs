@@ -11,6 +11,7 @@ use fortdiff_semantics::walk::without_negations;
 use fortdiff_tree::{Kind, Language, Node};
 
 use crate::cells::WORLD;
+use crate::expressions::common_real;
 use crate::extraction::Extractor;
 use crate::graph::{Function, Instances, Operands, TermId};
 use crate::variables::Identity;
@@ -121,7 +122,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             Form::Reference(_) => self.note_reference(expr, purpose),
             Form::Operation(operator) => self.note_operation(expr, operator),
             Form::Call(_) if expr.side_effects == SideEffects::READS && expr.node.kind() != Kind::Call => {
-                self.note_value(Trap::Abort, expr, expr);
+                self.note_value(Trap::Abort, expr);
             }
             _ => {}
         }
@@ -158,19 +159,23 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 [_, divisor],
             ) => {
                 if !is_nonzero_literal(divisor) {
-                    self.note_value(trap, expr, divisor);
+                    let term = match common_real(expr) {
+                        Some(ty) => self.promoted(divisor, ty, None),
+                        None => self.value(divisor),
+                    };
+                    self.note(trap, expr.node, Operands::from_slice(&[term]), false);
                 }
             }
             (Operator::Power, [_, exponent]) if exponent.as_integer().is_none_or(|it| it < 0) => {
-                self.note_value(trap, expr, expr);
+                self.note_value(trap, expr);
             }
             (Operator::Convert, _) if is_floating && !expr.ty.is_floating() => {
-                self.note_value(trap, expr, expr)
+                self.note_value(trap, expr)
             }
             (Operator::Elemental(name), _)
                 if (is_floating || expr.ty.is_floating()) && !HARMLESS.contains(&name) =>
             {
-                self.note_value(Trap::Exception, expr, expr);
+                self.note_value(Trap::Exception, expr);
             }
             (Operator::Intrinsic(name), [first, ..])
                 if !matches!(name, b"present" | b"allocated" | b"associated") =>
@@ -183,7 +188,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             _ => {}
         }
         if self.depends_on_environment(expr, operator) {
-            self.note_value(Trap::Environment, expr, expr);
+            self.note_value(Trap::Environment, expr);
         }
     }
 
@@ -246,8 +251,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         }
     }
 
-    fn note_value(&mut self, trap: Trap, operation: &Expr<'t>, deciding: &'a Expr<'t>) {
-        let term = self.value(deciding);
+    fn note_value(&mut self, trap: Trap, operation: &'a Expr<'t>) {
+        let term = self.value(operation);
         self.note(trap, operation.node, Operands::from_slice(&[term]), false);
     }
 

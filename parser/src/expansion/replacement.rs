@@ -32,6 +32,8 @@ pub(super) struct Replacer {
 struct Input<'s> {
     text: Vec<u8>,
     rest: &'s [u8],
+    /// How many bytes the last search for an argument list read in vain.
+    wasted: usize,
 }
 
 /// The length of the token that starts a text. Blanks are tokens too.
@@ -102,6 +104,7 @@ impl Input<'_> {
             }
             depth += i32::from(token == b"(") - i32::from(token == b")");
         }
+        self.wasted = rest.len() - self.rest.len();
         self.text.truncate(length);
         self.rest = rest;
         None
@@ -111,7 +114,7 @@ impl Input<'_> {
 impl Replacer {
     /// What a name comes to, and how many bytes of the source after it that takes.
     pub fn replace(&mut self, name: &[u8], rest: &[u8]) -> Result<(Vec<u8>, usize), OutOfBudget> {
-        let mut input = Input { text: name.to_vec(), rest };
+        let mut input = Input { text: name.to_vec(), rest, wasted: 0 };
         self.rescan(&mut input, 0)?;
         Ok((input.text, rest.len() - input.rest.len()))
     }
@@ -162,7 +165,7 @@ impl Replacer {
         match input.arguments(end, self.language) {
             Some((arguments, end)) => Ok(Some((self.substitute(&definition, &arguments, nesting)?, end))),
             None if is_called => {
-                self.spend(input.rest.len())?;
+                self.spend(input.wasted)?;
                 self.unexpanded.push(name.to_vec());
                 Ok(None)
             }
@@ -172,9 +175,9 @@ impl Replacer {
 
     /// The length of the argument list that starts a text; 0 if none does.
     pub fn arguments_length(&mut self, rest: &[u8]) -> Result<usize, OutOfBudget> {
-        let mut input = Input { text: Vec::new(), rest };
+        let mut input = Input { text: Vec::new(), rest, wasted: 0 };
         if rest.trim_ascii_start().starts_with(b"(") && input.arguments(0, self.language).is_none() {
-            self.spend(rest.len())?;
+            self.spend(input.wasted)?;
         }
         self.spend(input.text.len())?;
         Ok(rest.len() - input.rest.len())
@@ -226,7 +229,7 @@ impl Replacer {
                 }
                 Some(value) if is_pasted => text.extend(value),
                 Some(value) => {
-                    let mut input = Input { text: value, rest: b"" };
+                    let mut input = Input { text: value, rest: b"", wasted: 0 };
                     self.rescan(&mut input, nesting + 1)?;
                     self.spend(input.text.len())?;
                     append_apart(&mut text, &input.text);
