@@ -45,6 +45,7 @@ pub struct Cells {
     sums: FxHashMap<Cell, &'static str>,
     /// Of both sides.
     side_effects: SideEffects,
+    has_branches: bool,
     revision: usize,
     limitation: Option<String>,
 }
@@ -132,6 +133,7 @@ impl Cells {
             let mut accesses = Accesses::default();
             for statement in statements[side] {
                 statement.walk_expressions(&mut |part| accesses.add(part));
+                cells.has_branches |= statement.any(&|it| matches!(it.action, Action::Branch { .. }));
             }
             cells.add(correspondence, side, &accesses, budget)?;
         }
@@ -287,6 +289,10 @@ impl Cells {
     /// Whether the window has a call, output or anything else that may stop the program.
     pub fn has_effects(&self) -> bool {
         self.side_effects.intersects(SideEffects::WRITES | SideEffects::VISIBLE)
+    }
+
+    pub fn has_branches(&self) -> bool {
+        self.has_branches
     }
 
     pub fn has_calls(&self) -> bool {

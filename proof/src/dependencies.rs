@@ -61,8 +61,10 @@ impl<'t> ObjectUses<'t> {
             let designator = node.parent().filter(is_subscripted).unwrap_or(node);
             let is_whole = designator.parent().is_some_and(|user| match user.kind() {
                 Kind::Member | Kind::Arguments | Kind::KeywordArgument | Kind::PointerAssignment => false,
-                Kind::Apply => user.children().next().is_some_and(|it| LAYOUT_INQUIRIES.contains(&it.value())),
-                _ => !user.statement().kind().is_specification(),
+                Kind::Apply => {
+                    user.children().next().is_some_and(|it| LAYOUT_INQUIRIES.contains(&it.value()))
+                }
+                _ => !user.statement().kind().is_specification() && !user.statement().kind().is_directive(),
             });
             uses.wholes.extend(is_whole.then(|| node.value()));
         }
@@ -131,7 +133,8 @@ impl<'d, 't> Dependencies<'d, 't> {
                 None => pending.push(lookup),
                 // The proof has compared its declaration, but not its type.
                 Some(own) => {
-                    let parts = own.new.declared(name).map(|it| self.parts(Side::New, it)).unwrap_or_default();
+                    let parts =
+                        own.new.declared(name).map(|it| self.parts(Side::New, it)).unwrap_or_default();
                     let types = parts.into_iter().filter(|it| it.kind() == Kind::DerivedType);
                     pending.extend(names_under(types).into_iter().map(|name| Lookup { name, ..lookup }));
                 }
@@ -168,7 +171,8 @@ impl<'d, 't> Dependencies<'d, 't> {
             if !seen.insert((scopes.map(|scopes| scopes.map(|it| it.unit)), name, extent)) {
                 continue;
             }
-            let place = |side: Side| scopes.map_or(self.roots[side], |it| self.programs[side].unit_of(it[side]));
+            let place =
+                |side: Side| scopes.map_or(self.roots[side], |it| self.programs[side].unit_of(it[side]));
             let macros = Both::from_fn(|side| self.programs[side].macros(place(side)).words_of(name));
             let further = match scopes {
                 _ if !macros.are_equal() => None,
@@ -205,11 +209,20 @@ impl<'d, 't> Dependencies<'d, 't> {
         }
     }
 
-    fn entity(&self, found: Both<Found<'t>>, extent: Extent, uses: &ObjectUses<'t>) -> Option<Vec<Lookup<'t>>> {
+    fn entity(
+        &self,
+        found: Both<Found<'t>>,
+        extent: Extent,
+        uses: &ObjectUses<'t>,
+    ) -> Option<Vec<Lookup<'t>>> {
         let described = Both::from_fn(|side| {
             let (program, found) = (self.programs[side], found[side]);
             let attributes = found.symbol.attributes - (Attributes::PUBLIC | Attributes::PRIVATE);
-            (program.origin(found), attributes, found.symbol.definitions.is_empty().then(|| program.type_of(found)))
+            (
+                program.origin(found),
+                attributes,
+                found.symbol.definitions.is_empty().then(|| program.type_of(found)),
+            )
         });
         let (mut parts, mut further) = (Both::from_fn(|side| self.parts(side, found[side])), Vec::new());
         if let (&[old], &[new], Extent::NamedComponents) = (&parts.old[..], &parts.new[..], extent)
@@ -217,7 +230,10 @@ impl<'d, 't> Dependencies<'d, 't> {
         {
             let definitions = Both { old, new };
             let types = Both::from_fn(|side| {
-                self.programs[side].definitions(found[side]).find(|it| it.node.kind() == Kind::TypeDefinition).map(|it| self.programs[side].scope(it))
+                self.programs[side]
+                    .definitions(found[side])
+                    .find(|it| it.node.kind() == Kind::TypeDefinition)
+                    .map(|it| self.programs[side].scope(it))
             });
             let types = Both { old: types.old?, new: types.new? };
             for &name in &uses.components {
@@ -237,7 +253,11 @@ impl<'d, 't> Dependencies<'d, 't> {
             scope => scope,
         });
         let is_same = described.are_equal() && are_same_parts(&parts);
-        further.extend(names_under(parts.new).into_iter().map(|name| Lookup { scopes: Some(scopes), name, extent }));
+        further.extend(names_under(parts.new).into_iter().map(|name| Lookup {
+            scopes: Some(scopes),
+            name,
+            extent,
+        }));
         is_same.then_some(further)
     }
 

@@ -250,8 +250,8 @@ impl<'f, 'a, 't> Footprints<'f, 'a, 't> {
                 let is_index =
                     variable.ty.is_integer() && (variable.is_scalar() || variable.is(Attributes::CONSTANT));
                 let role = match (variable.is_temporary(), reference.usage) {
-                    (true, _) if is_index => return None,
                     (true, usage) if usage.may_write() => Roles::SETS_TEMPORARY,
+                    (true, _) if is_index => return None,
                     (false, usage) if usage.may_write() => Roles::OUTPUT,
                     (true, Usage::Read) => Roles::READS_TEMPORARY,
                     (false, Usage::Read) if !variable.ty.is_integer() => Roles::INPUT,

@@ -88,7 +88,9 @@ impl<'m, 't> HazardMatcher<'_, 'm, '_, 't> {
         let place = format!("{} line {}", side.name(), self.procedures[side].line(hazard.node));
         let risk = match hazard.trap {
             Trap::Environment => {
-                return format!("an operation at {place} moved across a call that may change it");
+                return format!(
+                    "an operation at {place} moved across a call or a test, and may depend on it"
+                );
             }
             Trap::Abort => "can stop the program",
             Trap::Endless => "may never end",

@@ -30,7 +30,8 @@ pub enum Trap {
     /// A pointer or an allocatable may have no data.
     Unallocated(Identity),
     OutOfBounds(Identity),
-    /// A call may change what it computes: a rounding mode, or an array that is named like an intrinsic.
+    /// A call may change what it computes, by a rounding mode or an array that is named like an intrinsic.
+    /// Or the program tests whether it overflowed.
     Environment,
 }
 
@@ -169,9 +170,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             (Operator::Power, [_, exponent]) if exponent.as_integer().is_none_or(|it| it < 0) => {
                 self.note_value(trap, expr);
             }
-            (Operator::Convert, _) if is_floating && !expr.ty.is_floating() => {
-                self.note_value(trap, expr)
-            }
+            (Operator::Convert, _) if is_floating && !expr.ty.is_floating() => self.note_value(trap, expr),
             (Operator::Elemental(name), _)
                 if (is_floating || expr.ty.is_floating()) && !HARMLESS.contains(&name) =>
             {
@@ -207,8 +206,9 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 matches!(body.program.resolve(scope(), name.value()), Resolution::Unknown)
             })
         };
-        self.cells.has_calls()
-            && (may_be_array() || is_inexact && body.program.index.uses_floating_environment())
+        let is_movable = self.cells.has_calls() || self.cells.has_branches();
+        self.cells.has_calls() && may_be_array()
+            || is_inexact && is_movable && body.program.index.uses_floating_environment()
     }
 
     fn note_reference(&mut self, expr: &'a Expr<'t>, purpose: Use) {

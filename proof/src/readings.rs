@@ -7,10 +7,11 @@ use fortdiff_parser::{Expansion, FragileText, Fragility, MacroUse, reparse};
 use fortdiff_semantics::Program;
 use fortdiff_semantics::ir::Unit;
 use fortdiff_tree::{Document, Form, Kind, Language, Node};
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
 
 use crate::Failure;
 use crate::sides::{Both, Side};
+use crate::syntax::is_identical;
 
 pub struct Reading<'t> {
     roots: Both<Unit<'t>>,
@@ -129,19 +130,22 @@ impl<'t> Reading<'t> {
         let uses = Both::from_fn(|side| self.uses(side, units[side]));
         let in_headers = uses.map(|all| all.iter().filter(|it| it.is_in_header).collect());
         let mut differing = first_unequal(in_headers, |it| &it.meaning).map(|it| it.1);
-        let mut left = uses.map(|all| {
-            let mut by_name: FxHashMap<&[u8], Vec<&MacroUse>> = FxHashMap::default();
+        let left = uses.map(|all| {
+            let mut by_name: IndexMap<&[u8], Vec<&MacroUse>> = IndexMap::new();
             all.iter()
                 .filter(|it| !it.is_expanded)
                 .for_each(|it| by_name.entry(&it.name).or_default().push(it));
-            by_name.values_mut().for_each(|same| same.dedup_by_key(|it| &it.meaning));
             by_name
         });
-        for used in uses.new {
-            if let (Some(old), Some(new)) = (left.old.remove(&used.name[..]), left.new.remove(&used.name[..]))
-            {
-                differing = differing.or(first_unequal(Both { old, new }, |it| &it.meaning).map(|it| it.1));
-            }
+        // No tree shows the letter case of a macro that is named like a keyword.
+        let is_counted = is_identical(units.old, units.new);
+        for name in left.new.keys().chain(left.old.keys()) {
+            let meanings = left.each_ref().map(|by_name| {
+                let mut same = by_name.get(name).cloned().unwrap_or_default();
+                same.dedup_by(|own, earlier| !is_counted && own.meaning == earlier.meaning);
+                same
+            });
+            differing = differing.or(first_unequal(meanings, |it| &it.meaning).map(|it| it.1));
         }
         differing.map_or(Ok(()), |it| {
             obstacle(format!("the macro `{}` expands differently", it.name.escape_ascii()))

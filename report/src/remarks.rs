@@ -1,7 +1,10 @@
 //! What every report for people says beside a verdict.
 
 use fortdiff_diff::{Disclosure, Op, counted};
-use fortdiff_results::{CodeDiff, Content, CosmeticDifference, FileDiff, Verdict, cosmetic_difference};
+use fortdiff_results::{
+    CodeDiff, Content, CosmeticDifference, FREE_FORM_COLUMNS, FileDiff, Verdict, cosmetic_difference,
+    newly_long_line,
+};
 use fortdiff_tree::{Kind, physical_lines};
 
 pub(crate) fn title(diff: &FileDiff) -> String {
@@ -98,5 +101,11 @@ pub(crate) fn warnings(code: &CodeDiff) -> Vec<String> {
     if code.diff.listed().any(is_overflow) {
         warnings.push("text past the last fixed-form column differs; if your compiler reads it, set --fixed-line-length".to_owned());
     }
+    warnings.extend(long_line_note(code));
     warnings
+}
+
+pub(crate) fn long_line_note(code: &CodeDiff) -> Option<String> {
+    let line = newly_long_line(&code.old, &code.new)?;
+    Some(format!("line {line} now passes column {FREE_FORM_COLUMNS}, where some compilers cut it or stop"))
 }

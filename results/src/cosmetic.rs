@@ -1,5 +1,7 @@
 //! How the text of two files differs when their trees do not.
 
+use std::collections::HashSet;
+
 use fortdiff_tree::{Document, Form, physical_lines};
 
 /// The greatest difference between the code of two files that have the same tree.
@@ -39,17 +41,37 @@ pub fn cosmetic_difference(old: &Document, new: &Document) -> CosmeticDifference
     }
 }
 
-/// The lines that have code, each up to its first comment.
-fn code_lines(document: &Document) -> Vec<&[u8]> {
+/// The longest line of free form that every compiler reads.
+pub const FREE_FORM_COLUMNS: usize = 132;
+
+/// If more lines of code than before pass [`FREE_FORM_COLUMNS`], the number of the first that is new.
+pub fn newly_long_line(old: &Document, new: &Document) -> Option<usize> {
+    fn long_lines(document: &Document) -> Vec<(usize, &[u8])> {
+        let is_long = |line: &[u8]| line.len() > FREE_FORM_COLUMNS && !line.starts_with(b"#");
+        (1..).zip(lines_without_comments(document)).filter(|(_, line)| is_long(line)).collect()
+    }
+    if new.form != Some(Form::Free) || old.source.is_empty() {
+        return None;
+    }
+    let (before, after) = (long_lines(old), long_lines(new));
+    let known: HashSet<&[u8]> = before.iter().map(|it| it.1).collect();
+    after.iter().find(|it| after.len() > before.len() && !known.contains(it.1)).map(|it| it.0)
+}
+
+/// Each line up to its first comment.
+fn lines_without_comments(document: &Document) -> impl Iterator<Item = &[u8]> {
     let mut comments = document.comments.iter().peekable();
-    let code = physical_lines(&document.source).map(|mut line| {
+    physical_lines(&document.source).map(move |mut line| {
         let end = line.end;
         while let Some(comment) = comments.next_if(|comment| comment.start < end) {
             line.end = line.end.min(comment.start).max(line.start);
         }
         document.text(line).trim_ascii_end()
-    });
-    code.filter(|line| !line.is_empty()).collect()
+    })
+}
+
+fn code_lines(document: &Document) -> Vec<&[u8]> {
+    lines_without_comments(document).filter(|line| !line.is_empty()).collect()
 }
 
 /// The characters of the code, without blanks and continuation marks.

@@ -11,7 +11,7 @@ mod survey;
 mod verdict;
 
 pub use comparison::{Arrival, CodeDiff, Commit, Content, Departure, EditView, FileDiff, Place, UnitDiff};
-pub use cosmetic::{CosmeticDifference, cosmetic_difference};
+pub use cosmetic::{CosmeticDifference, FREE_FORM_COLUMNS, cosmetic_difference, newly_long_line};
 pub use findings::{Explanation, Finding, Fix, Picture, Proof, Proofs, Rule, Severity, State};
 pub use fortdiff_diff::Disclosure;
 pub use sensitive::{DistanceVector, Sensitive, UnitPath};

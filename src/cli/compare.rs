@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
+use fortdiff_parser::Suffix;
 use fortdiff_results::FileDiff;
+use rustc_hash::FxHashSet;
 
 use super::Status;
 use super::arguments::{Common, Revisions, Selection};
@@ -47,7 +49,8 @@ fn compare_paths(
         (true, true) => {
             let entries = directories::entries(old, new, !common.no_ignore);
             let all: Vec<Version> = entries.iter().filter_map(|entry| entry.new.clone()).collect();
-            return Ok((compare_entries(engine, entries, Project::Files(&all)), Frame::Files));
+            let ignored = if common.no_ignore { 0 } else { count_ignored(engine, [old, new], &entries) };
+            return Ok((compare_entries(engine, entries, Project::Files(&all)), Frame::Files { ignored }));
         }
         (true, false) => (inside(old, new), new.into()),
         (false, true) => (old.into(), inside(new, old)),
@@ -56,6 +59,20 @@ fn compare_paths(
     let version =
         |path: PathBuf| (path != Path::new("/dev/null")).then(|| Version::on_disk(path.clone(), path));
     Ok((vec![engine.compare_pair(&Entry::pair(version(old), version(new)))], Frame::OneFile))
+}
+
+/// The source files that differ between two directories and are not among the entries.
+fn count_ignored(engine: &Engine, [old, new]: [&Path; 2], entries: &[Entry]) -> usize {
+    let listed: FxHashSet<&Path> =
+        entries.iter().flat_map(Entry::versions).map(|it| it.path.as_path()).collect();
+    let is_hidden_source = |version: &Version| {
+        !listed.contains(version.path.as_path())
+            && engine.config.options(version, Suffix::Unknown).is_some()
+            && !engine.config.excludes(version)
+    };
+    let bytes = |version: &Option<Version>| version.as_ref().and_then(|it| it.read().ok());
+    let all = directories::entries(old, new, false);
+    all.iter().filter(|it| it.versions().any(is_hidden_source) && bytes(&it.old) != bytes(&it.new)).count()
 }
 
 pub fn revisions(
@@ -68,7 +85,7 @@ pub fn revisions(
     let Revisions { staged, selection: Selection { revisions, paths } } = revisions;
     let entries = repository.changes(*staged, revisions, paths)?;
     let project = Project::Git { repository: &repository, staged: *staged, revisions, paths };
-    report(reporter, output, compare_entries(engine, entries, project), Frame::Files)
+    report(reporter, output, compare_entries(engine, entries, project), Frame::Files { ignored: 0 })
 }
 
 pub fn compare_entries(engine: &Engine, entries: Vec<Entry>, project: Project) -> Vec<FileDiff> {

@@ -36,7 +36,10 @@ enum Renderer {
 #[derive(Clone, Copy)]
 pub enum Frame<'a> {
     OneFile,
-    Files,
+    /// `ignored` counts the differing source files that ignore files hide.
+    Files {
+        ignored: usize,
+    },
     Commit(&'a Commit),
 }
 
@@ -152,8 +155,8 @@ impl Reporter {
         match (self.renderer, frame) {
             (Renderer::Json(_), _) => write(json::CLOSING),
             (Renderer::Xml(_), _) => write(scripts::CLOSING),
-            (Renderer::Text(options), Frame::Files) => {
-                write(&[blank_line, &terminal::totals(files, options)].concat())
+            (Renderer::Text(options), Frame::Files { ignored }) => {
+                write(&[blank_line, &terminal::totals(files, ignored, options)].concat())
             }
             (Renderer::Text(_), Frame::Commit(_)) => write(blank_line),
             (Renderer::Text(_), Frame::OneFile) | (Renderer::Facts(_) | Renderer::Whole(_), _) => Ok(()),

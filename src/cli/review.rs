@@ -106,7 +106,7 @@ pub fn run(options: &Options, common: &Common) -> Result<Status> {
     let project = Project::Git { repository: &repository, staged: false, revisions: &revisions, paths: &[] };
     let files = compare::compare_entries(&engine, repository.changes(false, &revisions, &[])?, project);
     if common.output.is_some() {
-        reporter.deliver(Output::open(common)?, &files, Frame::Files)?;
+        reporter.deliver(Output::open(common)?, &files, Frame::Files { ignored: 0 })?;
     }
 
     let source_url = target.source_url(&fork.head);

@@ -95,7 +95,7 @@ fn the_view_shows_each_finding_under_its_lines_and_counts_them() {
     let files = [explained()];
     let stat = terminal::Options { stat: true, width: Some(80), ..TEXT };
     let text =
-        [terminal::file(&files[0], TEXT), terminal::file(&files[0], stat), terminal::totals(&files, TEXT)];
+        [terminal::file(&files[0], TEXT), terminal::file(&files[0], stat), terminal::totals(&files, 0, TEXT)];
     insta::assert_snapshot!(String::from_utf8(text.concat()).unwrap());
 }
 

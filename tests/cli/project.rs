@@ -87,7 +87,7 @@ fn a_function_reference_is_a_call_in_the_facts_and_an_array_element_is_not() {
     let folder =
         Folder::with(&[("m.f90", module), ("s.f90", "subroutine s(y)\nuse m\ny = norm(table(1))\nend\n")]);
     let triples = folder.run("facts . --format ntriples").out;
-    let calls: Vec<&str> = triples.lines().filter(|line| line.ends_with("#Call> .")).collect();
+    let calls: Vec<&str> = triples.lines().filter(|line| line.ends_with(":Call> .")).collect();
     assert_eq!(calls.len(), 1, "{triples}");
     let subject = calls[0].split(' ').next().unwrap();
     assert!(triples.lines().any(|line| line.starts_with(subject) && line.contains("\"norm\"")), "{triples}");

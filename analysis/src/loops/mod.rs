@@ -1,8 +1,8 @@
 //! The loops plugin: explains what a change did to iterations, their order and their arithmetic.
 
-mod contraction;
 mod correspondence;
 mod expansion;
+mod parentheses;
 mod rules;
 mod transformations;
 
@@ -31,7 +31,7 @@ impl Plugin for Loops {
     ];
 
     fn name_changes(pair: &Pair, _: [&Links; 2], out: &mut Vec<Change>) {
-        out.extend(contraction::change(pair));
+        out.extend(parentheses::change(pair));
     }
 
     fn describe(facts: &Facts, _: &Links, extras: Extras, out: &mut Survey) {

@@ -223,7 +223,7 @@ subroutine s(n, m)
 -  m = n
 +  m = int(n, 1)
 end
-=== an optional argument is read outside its test: changed, because can fail
+=== an optional argument is read outside its test: changed, because in the same cases
 subroutine s(x, y)
   real, optional, intent(in) :: y
 +  t = y
@@ -232,7 +232,7 @@ subroutine s(x, y)
 +    x = t
   end if
 end
-=== such a read is mended: changed, because can fail
+=== such a read is mended: changed, because in the same cases
 subroutine s(x, y)
   real, optional, intent(in) :: y
 -  t = y
@@ -250,7 +250,7 @@ subroutine s(x, y)
 +    x = t
   end if
 end
-=== a division moves above the test that stops: changed, because can fail
+=== a division moves above the test that stops: changed, because in the same cases
 subroutine s(m, n, k)
   integer, intent(in) :: m, n
 +  j = m/n

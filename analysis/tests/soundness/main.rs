@@ -1,6 +1,7 @@
 //! Generates pairs of programs, runs both under gfortran in two cpp builds, and fails on a verdict
 //! below the truth. `FORTDIFF_SEEDS=100` runs that many batches instead of one.
 
+mod families;
 mod large;
 mod programs;
 mod rewrites;
@@ -83,14 +84,24 @@ fn truth(old: &str, new: &str) -> Verdict {
     }
 }
 
+/// A machine without it skips these tests, unless it is CI.
+fn has_compiler() -> bool {
+    let is_installed = Command::new("gfortran").arg("--version").output().is_ok();
+    assert!(is_installed || std::env::var_os("CI").is_none(), "gfortran is not installed");
+    is_installed
+}
+
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("FORTDIFF_SEEDS").map_or(1, |it| it.parse().unwrap())
+}
+
 #[test]
 fn no_verdict_is_below_the_truth() {
-    if Command::new("gfortran").arg("--version").output().is_err() {
-        assert!(std::env::var_os("CI").is_none(), "gfortran is not installed");
-        return eprintln!("skipped: gfortran is not installed");
+    if !has_compiler() {
+        return;
     }
     let (mut counts, mut faults) = (BTreeMap::<(Verdict, Verdict), usize>::new(), Vec::new());
-    for seed in 0..std::env::var("FORTDIFF_SEEDS").map_or(1, |it| it.parse().unwrap()) {
+    for seed in seeds() {
         let random = &mut Rng::with_seed(seed);
         let pairs: Vec<_> =
             std::iter::repeat_with(|| pair(random)).filter(|[old, new]| old != new).take(PAIRS).collect();

@@ -27,8 +27,12 @@ pub struct Outcome {
     pub obstacles: Vec<String>,
 }
 
+fn parsed_anyhow(path: &Path, text: &str) -> Document {
+    parse(text.into(), Options { suffix: Suffix::of(path), ..Options::default() }).unwrap()
+}
+
 pub fn parsed(path: &Path, text: &str) -> Document {
-    let document = parse(text.into(), Options { suffix: Suffix::of(path), ..Options::default() }).unwrap();
+    let document = parsed_anyhow(path, text);
     assert!(
         document.unparsed.is_empty() || text.contains("not parse"),
         "{} does not parse:\n{text}",
@@ -37,8 +41,14 @@ pub fn parsed(path: &Path, text: &str) -> Document {
     document
 }
 
+/// Fails on a statement that does not parse.
 pub fn compare(files: &[File]) -> Outcome {
-    let document = |file: &File, version: usize| Arc::new(parsed(&file.path, &file.texts[version]));
+    files.iter().for_each(|file| file.texts.iter().for_each(|text| drop(parsed(&file.path, text))));
+    compare_any(files)
+}
+
+pub fn compare_any(files: &[File]) -> Outcome {
+    let document = |file: &File, version: usize| Arc::new(parsed_anyhow(&file.path, &file.texts[version]));
     let (unchanged, changed): (Vec<&File>, Vec<&File>) =
         files.iter().partition(|it| it.texts[0] == it.texts[1]);
     let tree: Vec<_> = unchanged.into_iter().map(|file| (file.path.clone(), document(file, 0))).collect();

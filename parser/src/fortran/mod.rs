@@ -40,7 +40,7 @@ fn read_as(source: &[u8], form: Form, options: Options, header_macros: &[&[u8]])
     let preprocessed = options.suffix.is_preprocessed();
     let mut code = source::read(source, form, preprocessed);
     let macros = Macros::new(code.cpp_lines(), Language::Fortran, preprocessed).with(header_macros);
-    let may_have_long_lines = code.has_sequence_numbers && options.fixed_line_length.is_none();
+    let may_have_long_lines = code.has_doubtful_sequence_numbers && options.fixed_line_length.is_none();
     let other_form = may_have_long_lines.then_some(Form::Fixed { line_length: LONG_LINE_LENGTH });
     let (draft, statements) = statements::parse(&code, form, &macros)?;
     let comments = std::mem::take(&mut code.comments);

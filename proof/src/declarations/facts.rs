@@ -8,6 +8,21 @@ use rustc_hash::FxHashMap;
 use super::contents::{CppState, Item};
 use crate::syntax::Subtree;
 
+/// What declarations commonly call, and cannot fail.
+const SIZE_INTRINSICS: [&[u8]; 11] = [
+    b"size",
+    b"lbound",
+    b"ubound",
+    b"len",
+    b"len_trim",
+    b"max",
+    b"min",
+    b"kind",
+    b"merge",
+    b"selected_int_kind",
+    b"selected_real_kind",
+];
+
 #[derive(Clone, Copy)]
 pub struct Fact<'t> {
     /// The name in its declaration.
@@ -134,7 +149,15 @@ impl<'t> Facts<'t> {
             Predicate::Syntax(node) => node.kind() == Kind::Attribute && node.value() == b"bind",
             Predicate::Import { .. } => false,
         });
+        // A function in a bound or a length may stop the program.
+        let is_call = |it: Node| {
+            it.kind() == Kind::Apply
+                && it.children().next().is_none_or(|name| !SIZE_INTRINSICS.contains(&name.value()))
+        };
+        let is_constant = predicates().any(|it| matches!(it, Predicate::Keyword(b"parameter")));
+        let calls = !is_constant && predicates().any(|it| matches!(it, Predicate::Syntax(node) if node.kind() != Kind::Initializer && node.subtree().any(is_call)));
         is_bound
+            || calls
             || has(&[Kind::DerivedType, Kind::Bind, Kind::MacroAttribute, Kind::MacroType])
             || is_linked && !has(&[Kind::IntrinsicType, Kind::SizedType])
     }

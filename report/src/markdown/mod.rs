@@ -7,7 +7,7 @@ use fortdiff_results::{Commit, Disclosure, FileDiff, Finding, Severity, State, V
 use text::{block, cell, code, sentence};
 
 use crate::annotation::url_path;
-use crate::remarks::{promise, remarks, title, verdict_counts, warnings};
+use crate::remarks::{long_line_note, promise, remarks, title, verdict_counts, warnings};
 use crate::{Annotation, Checked, Tally};
 
 #[derive(Clone, Copy)]
@@ -144,6 +144,7 @@ fn file_entry(file: &FileDiff, options: &Options) -> String {
         if file.verdict > Verdict::Equivalent && !proved.is_empty() {
             remarks.push(format!("proved equivalent: {}", fortdiff_diff::listed(&proved)));
         }
+        remarks.extend(long_line_note(code));
         remarks.extend(code.obstacle(disclosure).map(|obstacle| format!("not proved: {obstacle}")));
     }
     let remarks: String = remarks.iter().map(|remark| format!("; {}", sentence(remark))).collect();

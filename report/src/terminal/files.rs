@@ -50,8 +50,8 @@ pub fn commit_heading(commit: &Commit, verdict: Verdict, options: Options) -> Ve
     canvas.out
 }
 
-/// Such as `3 files: 2 changed, 1 cosmetic`.
-pub fn totals(files: &[FileDiff], options: Options) -> Vec<u8> {
+/// Such as `3 files: 2 changed, 1 cosmetic`. `ignored` counts the differing source files that ignore files hide.
+pub fn totals(files: &[FileDiff], ignored: usize, options: Options) -> Vec<u8> {
     let mut canvas = Canvas { out: Vec::new(), color: options.color };
     canvas.text(
         BOLD,
@@ -69,6 +69,10 @@ pub fn totals(files: &[FileDiff], options: Options) -> Vec<u8> {
     let failed = files.iter().filter(|file| file.failure().is_some()).count();
     if failed > 0 {
         canvas.text(WARNING, &format!(" · {failed} not compared"));
+    }
+    if ignored > 0 {
+        let files = counted(ignored, "differing source file");
+        canvas.text(WARNING, &format!(" · {files} ignored; see --no-ignore"));
     }
     canvas.end_line();
     canvas.out

@@ -3,7 +3,7 @@
 //! Integers are compared as whole numbers, which is right within one kind even if a value wraps. With
 //! `w = n*8` as `w = convert(n*8)`, it is no longer the same as `w = convert(n)*8`.
 
-use crate::ir::{Action, Arena, Expr, Form, Operator, Precision, Statement, Type};
+use crate::ir::{Action, Arena, Counter, Expr, Form, Operator, Precision, Statement, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Position {
@@ -18,6 +18,13 @@ pub(super) fn write_out<'t>(arena: &'t Arena, list: &mut [Statement<'t>]) {
         statement.each_expression_mut(&mut |expr| *expr = within(arena, *expr, position));
         if let Action::Assign { target, value } = &mut statement.action {
             *value = converted(arena, *value, target.ty, Position::Value);
+        }
+        if let Action::Loop(inner) = &mut statement.action
+            && let Some(Counter { index, first, last, .. }) = &mut inner.counter
+        {
+            for limit in [first, last].into_iter().filter(|limit| index.ty.narrows(limit.ty)) {
+                *limit = converted(arena, *limit, index.ty, Position::Index);
+            }
         }
         statement.bodies_mut().for_each(|body| write_out(arena, body));
     }

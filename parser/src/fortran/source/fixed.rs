@@ -151,8 +151,9 @@ impl Reader<'_> {
         let indent = run(dropped, is_blank);
         let text = dropped[indent..length].trim_ascii_end();
         let is_text = !text.is_empty() && text != b"&";
-        if is_text && is_sequence_number(&self.source[..range.start], indent, text) {
-            self.code.has_sequence_numbers = true;
+        let may_be_code = may_continue_code(&self.source[..range.start], indent);
+        if is_text && is_sequence_number(may_be_code, indent, text) {
+            self.code.has_doubtful_sequence_numbers |= may_be_code;
         } else if is_text {
             self.overflow(range.start + indent..range.start + indent + text.len());
         }
@@ -162,12 +163,15 @@ impl Reader<'_> {
     }
 }
 
-/// Whether `text`, `indent` blanks past the last column, numbers a card and cannot be meant as code.
-fn is_sequence_number(before: &[u8], indent: usize, text: &[u8]) -> bool {
-    let digits = text.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+/// Whether text `indent` blanks past the last column could be the rest of a token, or an operand.
+fn may_continue_code(before: &[u8], indent: usize) -> bool {
     let touches_code = indent == 0 && before.last().is_some_and(|&last| !is_blank(last));
-    let awaits_operand = before.trim_ascii_end().last().is_some_and(|last| b"+-*/,(=.".contains(last));
-    let may_be_code = touches_code || awaits_operand;
+    touches_code || before.trim_ascii_end().last().is_some_and(|last| b"+-*/,(=.".contains(last))
+}
+
+/// Whether `text`, `indent` blanks past the last column, is likelier to number a card than to be code.
+fn is_sequence_number(may_be_code: bool, indent: usize, text: &[u8]) -> bool {
+    let digits = text.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
     text.iter().all(|byte| byte.is_ascii_alphanumeric() || b" ._".contains(byte))
         && match (indent + text.len()).cmp(&SEQUENCE_COLUMNS) {
             Ordering::Equal => !may_be_code || digits >= 3 || (digits > 0 && text.contains(&b' ')),

@@ -46,7 +46,7 @@ pub(super) struct Code {
     pub text: Text,
     pub lines: Vec<Line>,
     pub comments: Vec<Span>,
-    pub has_sequence_numbers: bool,
+    pub has_doubtful_sequence_numbers: bool,
 }
 
 impl Code {

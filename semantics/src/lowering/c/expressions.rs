@@ -288,7 +288,7 @@ impl<'t> Lowering<'_, 't> {
     }
 
     fn reads_errno(&self) -> bool {
-        *self.reads_errno.get_or_init(|| self.unit.node.subtree().any(|it| it.value() == b"errno"))
+        *self.reads_errno.get_or_init(|| memchr::memmem::find(&self.unit.document.source, b"errno").is_some())
     }
 
     /// `printf` does, for `%n`.
@@ -421,9 +421,11 @@ fn conditional<'t>(
     other: Expr<'t>,
 ) -> Expr<'t> {
     let ty = chosen.ty.arithmetic(other.ty);
-    if let (Some(Operator::Less | Operator::LessOrEqual), [lower, higher], true) =
-        (test.operator(), &test.operands[..], ty.is_integer() && test.is_pure())
-    {
+    if let (Some(Operator::Less | Operator::LessOrEqual), [lower, higher], true) = (
+        test.operator(),
+        &test.operands[..],
+        ty.is_integer() && test.is_pure() && test.operands.iter().all(|it| it.ty.is_integer()),
+    ) {
         if lower.is_like(&chosen) && higher.is_like(&other) {
             return arena.operation(node, ty, Operator::Minimum, &[chosen, other]);
         }

@@ -88,7 +88,11 @@ impl<'t> Lowering<'_, 't> {
 
     /// Whether a reference is sure enough to be one to the intrinsic of its name, with all its arguments.
     pub(super) fn is_plain_intrinsic(&self, name: &[u8], resolution: Resolution, arguments: &[Expr]) -> bool {
-        let required = if matches!(name, b"min" | b"max" | b"mod" | b"sign" | b"atan2") { 2 } else { 1 };
+        let required = match name {
+            b"min" | b"max" => 0,
+            b"mod" | b"sign" | b"atan2" => 2,
+            _ => 1,
+        };
         let is_optional = |argument: &Expr| {
             argument.argument().variable().is_some_and(|id| self.variables[id].is(Attributes::OPTIONAL))
         };
