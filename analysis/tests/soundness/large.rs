@@ -8,7 +8,7 @@ use crate::support::{File, compare};
 fn verdict(source: impl Fn(usize) -> String) -> Verdict {
     let texts = [0, 1].map(source);
     let judge = move || compare(&[File { path: "a.F90".into(), texts }]).verdict;
-    std::thread::Builder::new().stack_size(fortdiff_parser::STACK_BYTES).spawn(judge).unwrap().join().unwrap()
+    rayon::ThreadPoolBuilder::new().stack_size(fortdiff_parser::STACK_BYTES).build().unwrap().install(judge)
 }
 
 fn joined(count: usize, joint: &str, item: impl Fn(usize) -> String) -> String {

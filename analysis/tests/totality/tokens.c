@@ -5,7 +5,6 @@ double f(double *a, double *b, double x, double y, int n, int k, struct pair *p)
   static int calls = 1;
   double work[4][n + 1], t = x * 2;
   struct pair q = {.i = 1, .n = k};
-  int guard __attribute__((aligned(8))) = 1;
   for (int i = 1; i < n; i += 2) {
     if (a[i] > x && k) break;
     work[1][i] = (double)k / b[i - 1] + (n < k ? n : k);
