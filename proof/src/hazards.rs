@@ -158,14 +158,12 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             (
                 Operator::Divide | Operator::Remainder | Operator::Elemental(b"modulo" | b"/" | b"%"),
                 [_, divisor],
-            ) => {
-                if !is_nonzero_literal(divisor) {
-                    let term = match common_real(expr) {
-                        Some(ty) => self.promoted(divisor, ty, None),
-                        None => self.value(divisor),
-                    };
-                    self.note(trap, expr.node, Operands::from_slice(&[term]), false);
-                }
+            ) if !is_nonzero_literal(divisor) => {
+                let term = match common_real(expr) {
+                    Some(ty) => self.promoted(divisor, ty, None),
+                    None => self.value(divisor),
+                };
+                self.note(trap, expr.node, Operands::from_slice(&[term]), false);
             }
             (Operator::Power, [_, exponent]) if exponent.as_integer().is_none_or(|it| it < 0) => {
                 self.note_value(trap, expr);

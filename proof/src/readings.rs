@@ -206,7 +206,7 @@ impl<'t> Reading<'t> {
 }
 
 /// The first item at which two lists differ, from the new one if it has one there.
-fn first_unequal<'i, T>(lists: Both<Vec<&'i T>>, key: impl Fn(&T) -> &Vec<u8>) -> Option<(Side, &'i T)> {
+fn first_unequal<T>(lists: Both<Vec<&T>>, key: impl Fn(&T) -> &Vec<u8>) -> Option<(Side, &T)> {
     let at = lists.old.iter().zip(&lists.new).take_while(|(old, new)| key(old) == key(new)).count();
     [Side::New, Side::Old].into_iter().find_map(|side| Some((side, *lists[side].get(at)?)))
 }

@@ -56,7 +56,8 @@ pub fn check_includers<'t>(
         let difference = cosmetic_difference(roots.old.document, roots.new.document);
         !matches!(difference, CosmeticDifference::Same | CosmeticDifference::LineEnds)
     };
-    if !is_moved && !(roots.new.document.is_included && has_other_text()) {
+    let concerns_includers = is_moved || roots.new.document.is_included && has_other_text();
+    if !concerns_includers {
         return Ok(());
     }
     let own_use_count = reading.uses(Side::New, roots.new.node).len();

@@ -299,7 +299,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
     /// The relations that OCL lines state, such as `m.gt.0`.
     fn assertions(&mut self, directive: &Directive<'t>) -> Vec<(Node<'t>, Set)> {
         let assertion = |relation: &Expr<'t>| {
-            let [left, right] = &relation.operands[..] else { return None };
+            let [left, right] = relation.operands else { return None };
             let mut compare = |operator, left, right| {
                 self.values.comparison(operator, left, right, &mut self.trace.symbols)
             };
@@ -374,7 +374,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             return None;
         }
         let (mut subscripts, mut extent) = (Vec::with_capacity(expr.operands.len()), Set::universe());
-        self.add_subscripts(array, reference.layout, &expr.operands, &mut subscripts, &mut extent);
+        self.add_subscripts(array, reference.layout, expr.operands, &mut subscripts, &mut extent);
         if reference.usage == Usage::Read
             && subscripts.contains(&None)
             && procedure.variables[array].is_temporary()
@@ -434,7 +434,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         extent: &mut Set,
     ) -> Option<Piecewise> {
         let (values, symbols) = (&self.values, &mut self.trace.symbols);
-        let ([first, last, step], true) = (&subscript.operands[..], subscript.is_range()) else {
+        let ([first, last, step], true) = (subscript.operands, subscript.is_range()) else {
             return Some(values.value(subscript, symbols));
         };
         let is_given = |part: &Expr| !part.is_syntax(Kind::Omitted);

@@ -91,13 +91,13 @@ fn counter<'t>(
         true => arena.operation(bound.node, Type::INTEGER, inward, &[*bound, Expr::integer(bound.node, 1)]),
         false => *bound,
     };
-    (!is_broken).then(|| Counter { index: *index, first: *first, last, step, retests })
+    (!is_broken).then_some(Counter { index: *index, first: *first, last, step, retests })
 }
 
 fn step<'t>(arena: &'t Arena, increment: &Statement<'t>, index: VarId) -> Option<Expr<'t>> {
     let Action::Assign { target, value } = &increment.action else { return None };
     let is_index = |expr: &Expr| expr.variable() == Some(index);
-    let step = match (value.operator().filter(|_| is_index(target))?, &value.operands[..]) {
+    let step = match (value.operator().filter(|_| is_index(target))?, value.operands) {
         (Operator::Add, [own, step] | [step, own]) if is_index(own) => *step,
         (Operator::Subtract, [own, step]) if is_index(own) => {
             arena.operation(step.node, step.ty, Operator::Negate, &[*step])

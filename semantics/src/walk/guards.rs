@@ -234,7 +234,7 @@ impl<'t> Values<'_, 't> {
     /// The points at which a test holds, if it is affine.
     pub fn affine_condition(&self, test: &Expr<'t>, symbols: &mut Symbols<'t>) -> Option<Set> {
         let (test, budget) = (test.ungrouped(), Budget::new(OPERATION_BUDGET));
-        let set = match (test.operator()?, &test.operands[..]) {
+        let set = match (test.operator()?, test.operands) {
             (Operator::Not, [inner]) => self.affine_condition(inner, symbols)?.complement(&budget).ok()?,
             (Operator::Or, [left, right]) => {
                 self.affine_condition(left, symbols)?.union(&self.affine_condition(right, symbols)?)

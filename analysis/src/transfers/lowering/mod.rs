@@ -223,7 +223,7 @@ impl<'t> Lowering<'_, 't> {
         let Action::Evaluate(expr @ Expr { form: Form::Call(callee), .. }) = &statement.action else {
             return false;
         };
-        self.dma_call(call, statement.node, expr, *callee) || self.inline(call, expr, *callee)
+        self.dma_call(call, statement.node, expr, callee) || self.inline(call, expr, callee)
     }
 
     fn simple(&mut self, call: &mut Activation<'_, 't>, statement: &Statement<'t>) {

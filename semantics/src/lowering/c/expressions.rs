@@ -423,7 +423,7 @@ fn conditional<'t>(
     let ty = chosen.ty.arithmetic(other.ty);
     if let (Some(Operator::Less | Operator::LessOrEqual), [lower, higher], true) = (
         test.operator(),
-        &test.operands[..],
+        test.operands,
         ty.is_integer() && test.is_pure() && test.operands.iter().all(|it| it.ty.is_integer()),
     ) {
         if lower.is_like(&chosen) && higher.is_like(&other) {

@@ -97,7 +97,8 @@ impl<'t> Lowering<'_, 't> {
         for (at, usage) in self.declared_usages(&arguments, &specifics).into_iter().enumerate() {
             let argument = arguments[at];
             let is_scalar_variable = argument.argument().variable().is_some() && argument.rank == Some(0);
-            if !self.cannot_be_set(&argument) && !(is_pure_function && is_scalar_variable) {
+            let is_only_read = self.cannot_be_set(&argument) || is_pure_function && is_scalar_variable;
+            if !is_only_read {
                 arguments[at] =
                     usage.map_or_else(|| self.passed_on(argument), |usage| self.arena.used(argument, usage));
             }
