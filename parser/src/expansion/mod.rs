@@ -108,6 +108,9 @@ impl Expander<'_> {
                 let end = end + rest_of_line(&source[end..]).len();
                 text.extend(&source[at..end]);
                 end
+            } else if self.is_plain(&line[indent..]) {
+                text.extend(line);
+                at + line.len()
             } else {
                 at + self.code_line(&source[at..], previous, &mut text)?
             };
@@ -119,6 +122,20 @@ impl Expander<'_> {
             at = end + 1;
         }
         Ok(text)
+    }
+
+    /// Whether cpp is sure to leave a line as it is. Most are, and this is far quicker than finding their tokens.
+    fn is_plain(&self, line: &[u8]) -> bool {
+        let is_special = |at: usize| line[at] == b'\\' || line.get(at + 1) == Some(&b'*');
+        let is_macro = |word: &[u8]| {
+            // To traditional cpp, a name may follow a digit.
+            let name = &word[run(word, |byte| byte.is_ascii_digit())..];
+            self.replacer.table.candidates(name).is_some() || name == b"__COUNTER__"
+        };
+        let is_comment = self.form == Some(Form::Free) && line.starts_with(b"! ");
+        !memchr::memchr2_iter(b'\\', b'/', line).any(is_special)
+            && (is_comment
+                || !line.split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_').any(is_macro))
     }
 
     /// Follows the line whose `#` is at an offset, and gives its end.

@@ -42,8 +42,8 @@ struct Conditional {
 #[derive(Default)]
 pub(super) struct Table {
     names: FxHashMap<Vec<u8>, Candidates>,
-    /// For each first byte, a bit for each length of a name. Most words are passed over without hashing.
-    lengths: FxHashMap<u8, u64>,
+    /// For each first byte modulo 32, a bit for each length of a name. Most words are passed over without hashing.
+    lengths: [u64; 32],
     open: Vec<Conditional>,
 }
 
@@ -65,7 +65,7 @@ impl Macro {
 
 impl Table {
     pub fn candidates(&self, name: &[u8]) -> Option<&[Option<Rc<Macro>>]> {
-        if self.lengths.get(name.first()?)? & 1 << (name.len() % 64) == 0 {
+        if self.lengths[usize::from(name.first()? % 32)] & 1 << (name.len() % 64) == 0 {
             return None;
         }
         self.names.get(name).map(Vec::as_slice).filter(|all| all.iter().any(Option::is_some))
@@ -93,7 +93,7 @@ impl Table {
 
     fn set(&mut self, name: &[u8], candidates: Candidates) {
         let Some(&first) = name.first() else { return };
-        *self.lengths.entry(first).or_default() |= 1 << (name.len() % 64);
+        self.lengths[usize::from(first % 32)] |= 1 << (name.len() % 64);
         let earlier = self.names.insert(name.to_vec(), candidates).unwrap_or(vec![None]);
         if let Some(conditional) = self.open.last_mut() {
             conditional.earlier.entry(name.to_vec()).or_insert(earlier);
