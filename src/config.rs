@@ -64,6 +64,8 @@ struct File {
     disable: Vec<String>,
     #[serde(default)]
     dma: dma::Table,
+    #[serde(default)]
+    whole_program: bool,
 }
 
 #[derive(Deserialize)]
@@ -143,7 +145,11 @@ impl Config {
             excluded: Some(patterns(file.exclude.iter().chain(exclude))?),
             sections: file.files.into_iter().rev().map(section).collect::<Result<_>>()?,
             defaults: Reading { language: None, form: file.form, fixed_line_length: file.fixed_line_length },
-            analyses: Settings { disabled: file.disable, dma: file.dma.calls()? },
+            analyses: Settings {
+                disabled: file.disable,
+                dma: file.dma.calls()?,
+                is_whole_program: file.whole_program,
+            },
             ..Self::default()
         })
     }

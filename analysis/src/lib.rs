@@ -11,6 +11,7 @@ mod framework;
 mod function_references;
 mod loops;
 mod pictures;
+mod refactorings;
 mod settings;
 mod stale_calls;
 mod transfers;
@@ -19,6 +20,7 @@ use fortdiff_diff::Phrasing;
 use fortdiff_results::Rule;
 use fortdiff_semantics::index::Index;
 pub use framework::{Compared, Context, Extras, Impact};
+pub use refactorings::Conclusion;
 pub use settings::Settings;
 pub use stale_calls::{CallOf, Signature};
 pub use transfers::{Delay, Direction, DmaCall, DmaCalls, delay_transfers};
@@ -27,7 +29,7 @@ pub use transfers::{Delay, Direction, DmaCall, DmaCalls, delay_transfers};
 static PLUGINS: framework::Plugins = &[&dependence::Dependences, &loops::Loops, &transfers::Transfers];
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    PLUGINS.iter().flat_map(|plugin| plugin.rules())
+    PLUGINS.iter().flat_map(|plugin| plugin.rules()).chain([&refactorings::NEAR_MISS])
 }
 
 impl<'t> Context<'t> {

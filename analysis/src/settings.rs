@@ -9,6 +9,8 @@ pub struct Settings {
     /// The names of the rules that are switched off.
     pub disabled: Vec<String>,
     pub dma: DmaCalls,
+    /// The compared trees hold every user of their public names.
+    pub is_whole_program: bool,
 }
 
 impl Settings {

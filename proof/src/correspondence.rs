@@ -10,6 +10,7 @@ use std::mem::discriminant;
 use std::rc::Rc;
 
 use fortdiff_poly::Budget;
+use fortdiff_semantics::ir::Usage;
 use fortdiff_semantics::ir::{
     Action, Choice, Directive, Expr, Form, Jump, Operator, PerVariable, Procedure, SideEffects, Statement,
     Target, Type, VarId,
@@ -264,13 +265,16 @@ impl<'a, 't> Correspondence<'a, 't> {
         let is_same_form = match (old.form, new.form) {
             (Form::Integer(left), Form::Integer(right)) => left == right && old.ty == new.ty,
             (Form::Reference(left), Form::Reference(right)) => {
-                (self.identities.old[left.variable], left.layout, left.usage)
-                    == (self.identities.new[right.variable], right.layout, right.usage)
+                // An INTENT that a callee gained or lost changes what is known of an argument, and not the call.
+                let role =
+                    |usage| if matches!(usage, Usage::Write | Usage::Passed) { Usage::Read } else { usage };
+                (self.identities.old[left.variable], left.layout, role(left.usage))
+                    == (self.identities.new[right.variable], right.layout, role(right.usage))
             }
             (Form::Operation(left), Form::Operation(right)) => {
                 left == right && (left != Operator::Convert || old.ty == new.ty)
             }
-            (Form::Call(left), Form::Call(right)) => (left.name, left.origin) == (right.name, right.origin),
+            (Form::Call(left), Form::Call(right)) => left.origin == right.origin,
             (Form::Syntax(left), Form::Syntax(right)) => {
                 self.are_same_labels(left, right) && (!old.operands.is_empty() || old.ty == new.ty)
             }

@@ -105,7 +105,7 @@ fn are_same_parts(parts: &Both<Vec<Node>>) -> bool {
 }
 
 /// Whether a node of a C statement outside functions is a name that the statement declares.
-fn is_declared_in_c(name: Node) -> bool {
+pub fn is_declared_in_c(name: Node) -> bool {
     let Some(parent) = name.parent() else { return false };
     match (name.kind(), parent.kind()) {
         (_, Kind::CSignature) | (Kind::CTypeName, Kind::CType) => false,

@@ -274,7 +274,12 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             inputs.retain(|&it| it != self.identity(counter.variable()));
         }
         let line = self.line(statement);
-        self.cells.limit(|| format!("the construct at line {line} is not an affine loop or a plain branch"));
+        self.cells.limit(|| match statement.action {
+            Action::Loop(_) => {
+                format!("the loop at line {line} has no affine bounds, so it must stay as it is written")
+            }
+            _ => format!("the construct at line {line} is not looked into, so it must stay as it is written"),
+        });
         let inputs: Operands = inputs.into_iter().map(|identity| self.content(identity)).collect();
         self.graph.opaque.push(statement);
         let effect = self.apply(Function::Opaque(self.graph.opaque.len() - 1), inputs);

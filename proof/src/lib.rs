@@ -11,6 +11,8 @@
 //! 6. `confirmation` does all this again on the strict IR, for the `readings` that a compiler has of the text.
 //!    It adds the `audit`, and checks a procedure's `dependencies` and a file's `surroundings`.
 //!
+//! 7. `refactoring` takes the files that are still `changed`, and proves them together.
+//!
 //! A hash only proposes a pair or rejects an attempt. Whatever a proof takes as equal is compared
 //! or interned. This crate knows no rule and no output format.
 
@@ -33,6 +35,7 @@ mod lists;
 mod matching;
 mod procedures;
 mod readings;
+mod refactoring;
 mod sides;
 mod sums;
 mod surroundings;
@@ -45,6 +48,7 @@ pub use confirmation::conclude;
 use fortdiff_results::Verdict;
 pub use graph::{ArrayReference, Computation};
 pub use procedures::{Outcome, prove_procedure};
+pub use refactoring::{ChangedFile, NearMiss, Surroundings, Unproved, prove_refactorings};
 pub use sums::same_instances;
 pub use syntax::is_identical;
 pub use windows::Reordering;

@@ -32,23 +32,34 @@ pub struct Outcome<'a, 't> {
 pub fn prove_procedure<'a, 't>(bodies: [&Body<'a, 't>; 2]) -> Outcome<'a, 't> {
     let mut notes = Notes::default();
     let mut may_be_provable = false;
-    let (verdict, obstacle) = match prove(bodies.into(), &mut notes, &mut may_be_provable) {
-        Ok(verdict) => (verdict, None),
-        Err(failure) => (Verdict::Changed, failure.into_obstacle()),
-    };
+    let (verdict, obstacle) =
+        match prove(bodies.into(), have_same_declarations, &mut notes, &mut may_be_provable) {
+            Ok(verdict) => (verdict, None),
+            Err(failure) => (Verdict::Changed, failure.into_obstacle()),
+        };
     may_be_provable |= verdict != Verdict::Changed || obstacle.is_some();
     Outcome { verdict, may_be_provable, obstacle, roundings: notes.roundings, reorderings: notes.reorderings }
 }
 
 /// Takes the strict IR.
 pub(crate) fn prove_strictly<'a, 't>(bodies: Both<&Body<'a, 't>>) -> Proved {
-    let verdict = prove(bodies, &mut Notes::default(), &mut false)?;
+    let verdict = prove(bodies, have_same_declarations, &mut Notes::default(), &mut false)?;
     audit::check(bodies.map(|it| it.procedure))?;
     Ok(verdict)
 }
 
+/// Takes the strict IR of procedures whose declarations the caller has compared. The audit leaves nothing over
+/// here, since the names in it would be unchecked.
+pub(crate) fn prove_statements<'a, 't>(bodies: Both<&Body<'a, 't>>) -> Proved {
+    let is_whole = |bodies: Both<&Body>| {
+        bodies.all(|it| it.procedure.omitted.is_empty() && !may_have_lost_statements(it.procedure))
+    };
+    prove(bodies, is_whole, &mut Notes::default(), &mut false).map(|verdict| verdict.max(Verdict::Equivalent))
+}
+
 fn prove<'a, 't>(
     bodies: Both<&Body<'a, 't>>,
+    have_same_declarations: impl Fn(Both<&Body>) -> bool,
     notes: &mut Notes<'a, 't>,
     may_be_provable: &mut bool,
 ) -> Proved {

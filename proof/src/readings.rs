@@ -121,12 +121,19 @@ impl<'t> Reading<'t> {
         uses.old.len() == uses.new.len() && uses.old.iter().zip(uses.new).all(is_same)
     }
 
+    pub fn has_expanded_macros(&self) -> bool {
+        self.expansions.any(|it| it.uses.iter().any(|it| !it.is_in_header))
+    }
+
+    /// Compares the places where the layout matters to cpp.
+    pub fn check_layout(&self, units: Both<Node>) -> Result<(), Failure> {
+        let fragile = Both::from_fn(|side| self.fragile(side, units[side]).iter().collect());
+        first_unequal(fragile, |it| &it.text).map_or(Ok(()), |(side, text)| Err(describe(side, text)))
+    }
+
     /// Compares what the expanded text does not show: macros that are left, those in headers, and layout.
     pub fn check_remainder(&self, units: Both<Node>) -> Result<(), Failure> {
-        let fragile = Both::from_fn(|side| self.fragile(side, units[side]));
-        if let Some((side, text)) = first_unequal(fragile.map(|all| all.iter().collect()), |it| &it.text) {
-            return Err(describe(side, text));
-        }
+        self.check_layout(units)?;
         let uses = Both::from_fn(|side| self.uses(side, units[side]));
         let in_headers = uses.map(|all| all.iter().filter(|it| it.is_in_header).collect());
         let mut differing = first_unequal(in_headers, |it| &it.meaning).map(|it| it.1);

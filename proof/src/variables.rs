@@ -105,6 +105,9 @@ fn resolved(variable: &Variable) -> Option<Resolved> {
 }
 
 fn declaration<'t>(variable: &Variable<'t>, pieces: &mut Interner<Subtree<'t>>) -> Declaration {
+    if let Some(description) = variable.description {
+        return Declaration::from_slice(&[description]);
+    }
     let mut numbers: Declaration =
         variable.declaration.iter().map(|&node| pieces.number(Subtree(node)) as u32).collect();
     numbers.sort_unstable();

@@ -25,6 +25,8 @@ struct File<'a> {
     error: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    obstacle: Option<std::borrow::Cow<'a, str>>,
     #[serde(flatten)]
     code: Code<'a>,
 }
@@ -34,8 +36,6 @@ struct Code<'a> {
     edits: Vec<Edit<'a>>,
     changes: Vec<NamedChange<'a>>,
     findings: Vec<FindingFields<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    obstacle: Option<&'a str>,
     units: Vec<Unit<'a>>,
     comment_edits: Vec<Comment<'a>>,
     old_unparsed: Vec<Excerpt<'a>>,
@@ -214,7 +214,7 @@ fn code<'a>(code: &'a CodeDiff, phrasing: Phrasing) -> Code<'a> {
         edits: code.edits().into_iter().map(edit).collect(),
         changes: code.all_changes(disclosure).into_iter().map(|placed| change(placed, phrasing)).collect(),
         findings: code.all_findings().into_iter().map(placed_finding).collect(),
-        obstacle: code.obstacle(disclosure),
+
         units: code.units(disclosure).into_iter().map(unit).collect(),
         comment_edits: code.comments.reveal(disclosure).iter().map(comment).collect(),
         old_unparsed: unparsed(&code.old, disclosure),
@@ -235,6 +235,7 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
         verdict: diff.verdict.name(),
         error: diff.failure(),
         note: diff.note.as_deref(),
+        obstacle: diff.obstacle(phrasing.disclosure),
         code: diff.code().map(|diff| code(diff, phrasing)).unwrap_or_default(),
     })
 }

@@ -173,7 +173,8 @@ impl CodeDiff {
     /// The verdict on two subtrees that differ.
     fn verdict_on(&self, old: Node, new: Node) -> Verdict {
         let proved = self.explanation.proofs.verdict(old.id(), new.id());
-        proved.unwrap_or_else(|| Verdict::of_edited(old, new))
+        let alone = proved.unwrap_or_else(|| Verdict::of_edited(old, new));
+        self.explanation.across_files.filter(|_| alone == Verdict::Changed).unwrap_or(alone)
     }
 
     pub fn edits(&self) -> Vec<EditView<'_>> {
@@ -243,11 +244,6 @@ impl CodeDiff {
         findings.collect()
     }
 
-    /// What stopped the proof for the whole file.
-    pub fn obstacle(&self, disclosure: Disclosure) -> Option<&str> {
-        self.explanation.proofs.obstacle(0, 0, disclosure)
-    }
-
     /// Adds the named changes for procedures that moved between files. Each takes the place of the
     /// change that calls its procedure added or removed.
     pub fn name_relocations(&mut self, relocations: Vec<Change>) {
@@ -285,11 +281,12 @@ impl CodeDiff {
         }
         let unit = |((old, new), edits): ((Option<NodeId>, Option<NodeId>), usize)| {
             let (old, new) = (old.map(|id| old_tree.node(id)), new.map(|id| new_tree.node(id)));
-            let verdict = old.zip(new).map_or(Verdict::Changed, |(old, new)| self.verdict_on(old, new));
+            let of_file = self.explanation.across_files.unwrap_or(Verdict::Changed);
+            let verdict = old.zip(new).map_or(of_file, |(old, new)| self.verdict_on(old, new));
             let obstacle = old
                 .zip(new)
                 .and_then(|(old, new)| self.explanation.proofs.obstacle(old.id(), new.id(), disclosure));
-            UnitDiff { old, new, verdict, edits, obstacle }
+            UnitDiff { old, new, verdict, edits, obstacle: obstacle.filter(|_| verdict == Verdict::Changed) }
         };
         counts.into_iter().map(unit).collect()
     }

@@ -157,4 +157,17 @@ pub struct Explanation {
     pub proofs: Proofs,
     /// The named changes that only the analyses can see.
     pub changes: Sensitive<Vec<Change>>,
+    /// The verdict on a file that is no longer `changed` once it is proved together with the others.
+    pub across_files: Option<Verdict>,
+    /// What stopped that proof.
+    pub obstacle: Sensitive<Option<crate::Obstacle>>,
+}
+
+impl Explanation {
+    /// Keeps the findings in order.
+    pub fn add_finding(&mut self, finding: Finding) {
+        let at = self.findings.partition_point(|it| (it.state, it.line) <= (finding.state, finding.line));
+        self.findings.insert(at, finding);
+        (0..).zip(&mut self.findings).for_each(|(ordinal, finding)| finding.ordinal = ordinal);
+    }
 }

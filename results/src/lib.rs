@@ -6,6 +6,7 @@
 mod comparison;
 mod cosmetic;
 mod findings;
+mod obstacles;
 mod sensitive;
 mod survey;
 mod verdict;
@@ -14,6 +15,7 @@ pub use comparison::{Arrival, CodeDiff, Commit, Content, Departure, EditView, Fi
 pub use cosmetic::{CosmeticDifference, FREE_FORM_COLUMNS, cosmetic_difference, newly_long_line};
 pub use findings::{Explanation, Finding, Fix, Picture, Proof, Proofs, Rule, Severity, State};
 pub use fortdiff_diff::Disclosure;
+pub use obstacles::{Obstacle, Relevance, quoted};
 pub use sensitive::{DistanceVector, Sensitive, UnitPath};
 pub use survey::{Dependence, LoopSummary, Parallelism, Region, Survey, TransferSummary};
 pub use verdict::Verdict;

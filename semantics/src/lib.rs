@@ -12,6 +12,7 @@ pub mod ir;
 mod lowering;
 pub mod names;
 mod program;
+pub mod simplification;
 pub mod walk;
 
 pub use body::Body;

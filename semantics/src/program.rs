@@ -127,7 +127,7 @@ impl<'t> Program<'t> {
         self.index.node(at)
     }
 
-    pub(crate) fn symbol(&self, holder: SymbolId, name: &[u8]) -> SymbolId {
+    pub fn symbol(&self, holder: SymbolId, name: &[u8]) -> SymbolId {
         self.index.symbols.intern(holder, name)
     }
 
@@ -137,10 +137,8 @@ impl<'t> Program<'t> {
     }
 
     /// A module, a submodule or an external procedure, in the same file or else in another; or a file's root.
-    pub(crate) fn find(&self, wanted: Wanted<'t>, from: Unit<'t>) -> Option<Unit<'t>> {
-        let definitions = |root: Unit<'t>| -> Vec<Unit<'t>> {
-            self.index.outline(root).definitions(root.document, wanted).map(|node| root.at(node)).collect()
-        };
+    pub fn find(&self, wanted: Wanted<'t>, from: Unit<'t>) -> Option<Unit<'t>> {
+        let definitions = |root: Unit<'t>| self.index.definitions(root, wanted);
         self.remembered(&self.files, (from.file, wanted), || {
             let mut found = definitions(from);
             if found.is_empty() {
@@ -178,6 +176,16 @@ impl<'t> Program<'t> {
     /// The IR for a proof. It leaves nothing out, and assumes the worst of what is not known.
     pub fn strict_procedure(&self, unit: Unit<'t>) -> Procedure<'t> {
         lowering::lower(self, unit, Purpose::Proof)
+    }
+
+    /// The strict IR without the include lines, macro definitions and statement functions that the caller
+    /// accounts for. Those functions are written out, and so are the real constants that are literals.
+    pub fn strict_procedure_without(
+        &self,
+        unit: Unit<'t>,
+        is_declarative: &dyn Fn(Node) -> bool,
+    ) -> Procedure<'t> {
+        lowering::lower(self, unit, Purpose::Refactoring(is_declarative))
     }
 
     /// The IR for which no other file is opened to find a subroutine, unless it has one of these names.

@@ -293,6 +293,9 @@ pub struct Common {
     /// As git's external diff, exit with 1 above --max-verdict; needs diff.trustExitCode
     #[arg(long, global = true, help_heading = "Running")]
     pub exit_code: bool,
+    /// The compared trees hold every user of their public names, so those may be renamed, moved or removed
+    #[arg(long, global = true, help_heading = "Running")]
+    pub whole_program: bool,
     /// Stop after the edit script and the named changes
     #[arg(long, global = true, help_heading = "Running")]
     pub no_analysis: bool,

@@ -116,6 +116,7 @@ impl Common {
         // A script needs its digests even if it has no edits.
         engine.parses_identical_pair = self.format() == Format::Xml;
         engine.skips_analyses = self.no_analysis;
+        engine.config.analyses.is_whole_program |= self.whole_program;
         engine
     }
 

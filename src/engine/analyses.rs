@@ -79,6 +79,7 @@ impl Indexed<'_> {
                 _ => {}
             }
         }
+        self.prove_across_files(files);
         for file in affected {
             if let Err(at) = files.binary_search_by(|known| known.path().cmp(file.path())) {
                 files.insert(at, file);

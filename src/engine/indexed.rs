@@ -1,5 +1,7 @@
 //! The files of one comparison in the project index.
 
+use std::path::Path;
+
 use fortdiff_analysis::{Compared, Context};
 use fortdiff_results::{CodeDiff, FileDiff};
 use fortdiff_semantics::index::{FileId, Index, Presence, Version};
@@ -61,6 +63,13 @@ impl<'a> Indexed<'a> {
     /// Each file that is code, with its place among the files.
     pub fn changes<'c>(&'c self, files: &'c [FileDiff]) -> Vec<(usize, Compared<'c>)> {
         files.iter().enumerate().filter_map(|(at, file)| Some((at, self.of_file(file)?))).collect()
+    }
+
+    pub fn is_excluded_path(&self, path: &Path) -> bool {
+        let is_source = self.index.file_at(path).map(|file| self.is_excluded(file));
+        is_source.unwrap_or_else(|| {
+            self.tree.templates().iter().any(|it| it.path == path && self.engine.config.excludes(it))
+        })
     }
 
     /// An excluded file may hold a module that others need, but nothing in it is reported.

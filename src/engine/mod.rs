@@ -9,6 +9,7 @@ mod project;
 
 mod loading;
 mod pairs;
+mod refactorings;
 mod relocation;
 mod renames;
 

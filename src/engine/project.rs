@@ -1,7 +1,7 @@
 //! The files around the compared ones, as the project index reads them.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -70,7 +70,8 @@ pub(super) struct SourceFile {
 pub struct ProjectTree<'a> {
     engine: &'a Engine,
     project: Project<'a>,
-    files: OnceLock<Vec<SourceFile>>,
+    /// The source files, and those of [`UNPARSED_SUFFIXES`].
+    files: OnceLock<(Vec<SourceFile>, Vec<Version>)>,
 }
 
 impl<'a> ProjectTree<'a> {
@@ -84,6 +85,14 @@ impl<'a> ProjectTree<'a> {
     }
 
     pub(super) fn files(&self) -> &[SourceFile] {
+        &self.listing().0
+    }
+
+    pub(super) fn templates(&self) -> &[Version] {
+        &self.listing().1
+    }
+
+    fn listing(&self) -> &(Vec<SourceFile>, Vec<Version>) {
         self.files.get_or_init(|| {
             let mut all = Vec::new();
             for Entry { old, new, .. } in self.project.unfiltered_changes() {
@@ -98,7 +107,9 @@ impl<'a> ProjectTree<'a> {
                 let options = self.engine.config.options(&version, Suffix::Unknown)?;
                 Some(SourceFile { version, options, presence })
             };
-            all.into_iter().filter_map(source_file).collect()
+            let templates =
+                all.iter().map(|it| &it.0).filter(|it| may_use_names(&it.path)).cloned().collect();
+            (all.into_iter().filter_map(source_file).collect(), templates)
         })
     }
 
@@ -109,6 +120,19 @@ impl<'a> ProjectTree<'a> {
             _ => read(),
         }
     }
+}
+
+/// Templates of Fortran and C, and the languages that call them.
+const UNPARSED_SUFFIXES: [&str; 14] =
+    ["fypp", "fy", "m4", "pyf", "cpp", "cc", "cxx", "hpp", "hh", "hxx", "cu", "cuh", "hip", "C"];
+
+/// The suffixes that a template has after that of its language, as in `io.F90.in`.
+const TEMPLATE_SUFFIXES: [&str; 5] = ["in", "template", "tmpl", "erb", "j2"];
+
+fn may_use_names(path: &Path) -> bool {
+    let suffix = path.extension().and_then(|it| it.to_str()).unwrap_or_default();
+    UNPARSED_SUFFIXES.contains(&suffix)
+        || TEMPLATE_SUFFIXES.contains(&suffix) && Suffix::of(&path.with_extension("")) != Suffix::Unknown
 }
 
 /// `None` if only the content tells.
@@ -127,6 +151,12 @@ impl SourceTree for ProjectTree<'_> {
             language: language(file.options),
         };
         self.files().iter().map(listed).collect()
+    }
+
+    fn unparsed_users(&self, names: &[&[u8]]) -> Vec<PathBuf> {
+        let may_name =
+            |it: &&Version| it.read().ok().is_none_or(|bytes| SearchText::new(bytes, None).has_any(names));
+        self.templates().iter().filter(may_name).map(|it| it.path.clone()).collect()
     }
 
     fn parse(&self, file: usize) -> Option<Arc<Document>> {

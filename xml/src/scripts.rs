@@ -32,7 +32,7 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
         .optional("new-path", diff.new_path.as_ref());
     let (error, disclosure) = (diff.failure(), phrasing.disclosure);
     let element = element.text("language", diff.language_name()).text("verdict", diff.verdict.name());
-    let element = element.optional("obstacle", diff.code().and_then(|code| code.obstacle(disclosure)));
+    let element = element.optional("obstacle", diff.obstacle(disclosure).as_deref());
     markup.open(element.optional("note", diff.note.as_ref()).optional("error", error));
     if let Some(code) = diff.code() {
         for unit in code.units(disclosure) {

@@ -97,7 +97,12 @@ impl<'t> Context<'t> {
         }
         let arena = Arena::default();
         let proofs = conclude([compared.old, compared.new], &self.programs(&arena), all.proofs);
-        Explanation { findings: numbered(all.findings), proofs: proofs.into(), changes: all.changes.into() }
+        Explanation {
+            findings: numbered(all.findings),
+            proofs: proofs.into(),
+            changes: all.changes.into(),
+            ..Explanation::default()
+        }
     }
 
     /// Confirms a verdict that the trees alone give, and neither proves nor finds anything.

@@ -97,6 +97,11 @@ pub(super) struct Unnumbered {
 }
 
 impl Observation<'_> {
+    /// For a rule that reports once on a name in a unit.
+    pub fn into_sole_finding(self, document: &Document, unit: &str, state: State) -> Option<Finding> {
+        self.into_finding(document, unit, Some(state)).map(|it| it.finding)
+    }
+
     /// `None` if a comment waives it.
     pub(super) fn into_finding(
         self,

@@ -36,7 +36,7 @@ pub fn are_declared_alike(versions: Both<Version>) -> bool {
     let Both { old, new } = versions;
     let is_c = old.unit.node.tree().language == Language::C;
     let has_same_heading = match old.procedure.zip(new.procedure) {
-        Some((old, new)) if is_c => c_heading(old).eq(c_heading(new)),
+        Some((old, new)) if is_c => have_same_c_heading(Both { old, new }),
         _ => old.unit.node.head().map(Subtree).eq(new.unit.node.head().map(Subtree)),
     };
     has_same_heading
@@ -124,6 +124,10 @@ enum HeadingNode<'t> {
         label: Label<'t>,
         size: u32,
     },
+}
+
+pub fn have_same_c_heading(functions: Both<&Procedure>) -> bool {
+    c_heading(functions.old).eq(c_heading(functions.new))
 }
 
 /// The heading of a C function, without the names of its parameters.

@@ -2,6 +2,7 @@
 //! the floating-point environment.
 
 use fortdiff_tree::{Kind, Language, Node};
+use rayon::prelude::*;
 
 use super::{FileId, Index, SearchText, Version};
 
@@ -49,7 +50,7 @@ pub fn included_path(line: Node<'_>) -> Option<&[u8]> {
 
 impl Index<'_> {
     /// Like [`Self::users`], but for both languages, and with the added files.
-    fn all_users(&self, names: &[&[u8]]) -> Vec<FileId> {
+    pub fn all_users(&self, names: &[&[u8]]) -> Vec<FileId> {
         let added = (0..self.added.len() as u32).map(FileId);
         let mut files: Vec<FileId> = added
             .filter(|&id| self.search_text(id).is_some_and(|it| SearchText::has_any(&it, names)))
@@ -60,6 +61,17 @@ impl Index<'_> {
         files.sort_unstable();
         files.dedup();
         files
+    }
+
+    /// The files that a search could not read.
+    pub fn unreadable(&self) -> impl Iterator<Item = &std::path::Path> {
+        let files = self.listing().files.iter().filter(|file| matches!(file.text.get(), Some(None)));
+        files.map(|file| file.listed.path.as_path())
+    }
+
+    /// Parses files side by side, before queries need them one by one.
+    pub fn parse_all(&self, files: &[FileId]) {
+        files.par_iter().with_max_len(1).for_each(|&file| _ = self.document(file));
     }
 
     pub fn uses_floating_environment(&self) -> bool {

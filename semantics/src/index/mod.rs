@@ -77,6 +77,11 @@ pub trait SourceTree: Sync {
 
     /// One for each file; `None` if it cannot be read.
     fn search_texts(&self, files: &[usize]) -> Vec<Option<Arc<SearchText>>>;
+
+    /// The templates and the files in other languages that have any of these names. They are not listed.
+    fn unparsed_users(&self, _names: &[&[u8]]) -> Vec<PathBuf> {
+        Vec::new()
+    }
 }
 
 /// A tree whose files are parsed already. It may be empty.
@@ -195,6 +200,12 @@ impl<'s> Index<'s> {
     pub fn file_at(&self, path: &Path) -> Option<FileId> {
         let mut namesakes = self.listing().by_stem.get(&stem(path))?.iter().copied();
         namesakes.find(|&id| self.path(id) == path && self.presence(id) == Presence::Both)
+    }
+
+    /// The files of the tree that only one version has, and that were not added: those that a path filter hides.
+    pub fn hidden_changes(&self) -> impl Iterator<Item = FileId> {
+        let listed = (self.added.len() as u32..).map(FileId).zip(&self.listing().files);
+        listed.filter(|(_, file)| file.listed.presence != Presence::Both).map(|(id, _)| id)
     }
 
     pub fn path(&self, file: FileId) -> &Path {

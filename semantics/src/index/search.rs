@@ -73,6 +73,11 @@ impl Words {
     }
 }
 
+/// How the path of a file must end for an include line to name it.
+fn included_suffix(operand: &[u8]) -> PathBuf {
+    PathBuf::from(String::from_utf8_lossy(operand).trim_start_matches(['.', '/']))
+}
+
 fn is_name_byte(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || *byte == b'_'
 }
@@ -151,7 +156,7 @@ impl SearchText {
         names
     }
 
-    pub(super) fn has_any(&self, names: &[&[u8]]) -> bool {
+    pub fn has_any(&self, names: &[&[u8]]) -> bool {
         self.has_word(&Words::new(names.iter().map(|name| name.to_ascii_lowercase()).collect()))
     }
 
@@ -185,6 +190,10 @@ impl SearchText {
 impl super::SourceTree for Index<'_> {
     fn list(&self) -> Vec<super::ListedFile> {
         self.added.iter().chain(&self.listing().files).map(|file| file.listed.clone()).collect()
+    }
+
+    fn unparsed_users(&self, names: &[&[u8]]) -> Vec<PathBuf> {
+        self.tree.unparsed_users(names)
     }
 
     fn parse(&self, file: usize) -> Option<Arc<Document>> {
@@ -222,7 +231,7 @@ impl Index<'_> {
         let by_stem = &self.listing().by_stem;
         let mut found;
         if let Wanted::File(name) = wanted {
-            let path = PathBuf::from(String::from_utf8_lossy(name).trim_start_matches(['.', '/']));
+            let path = included_suffix(name);
             found = named(by_stem, &stem(&path));
             found.retain(|&id| self.path(id).ends_with(&path));
         } else {
@@ -244,6 +253,35 @@ impl Index<'_> {
             [only] => (Some(only), holds_in),
             _ => (None, holds_in),
         }
+    }
+
+    /// All the files of a version that an include line may name, or that may be meant to define a module.
+    pub fn candidates(&self, wanted: Wanted, version: Version) -> Vec<FileId> {
+        let named = |names: &FilesByName, name: &[u8]| -> Vec<FileId> {
+            let all = names.get(name).into_iter().flatten().copied();
+            all.filter(|&id| self.presence(id).includes(version)).collect()
+        };
+        if let Wanted::File(name) = wanted {
+            let path = included_suffix(name);
+            let mut found = named(&self.listing().by_stem, &stem(&path));
+            found.retain(|&id| self.path(id).ends_with(&path));
+            return found;
+        }
+        let name = wanted.name().to_ascii_lowercase();
+        let mut found = [&self.listing().by_stem, self.added_by_name()].map(|it| named(it, &name)).concat();
+        found.sort_unstable();
+        found.dedup();
+        found = self.confirmed(found, wanted, Language::Fortran);
+        if found.is_empty() {
+            found =
+                self.confirmed(named(self.by_heading(Language::Fortran), &name), wanted, Language::Fortran);
+        }
+        found
+    }
+
+    /// The units of a file that have a global name.
+    pub fn definitions<'t>(&'t self, file: Unit<'t>, wanted: Wanted) -> Vec<Unit<'t>> {
+        self.outline(file).definitions(file.document, wanted).map(|node| file.at(node)).collect()
     }
 
     fn confirmed(&self, mut candidates: Vec<FileId>, wanted: Wanted, language: Language) -> Vec<FileId> {
@@ -274,6 +312,11 @@ impl Index<'_> {
         for &file in namesakes.into_iter().flatten().take(MAX_CANDIDATES) {
             self.root(file).inspect(|&root| _ = self.outline(root));
         }
+    }
+
+    /// Whether a file has this name in lower case, apart from its suffix.
+    pub fn has_file_named(&self, stem: &[u8]) -> bool {
+        self.listing().by_stem.contains_key(stem)
     }
 
     pub fn is_small(&self) -> bool {

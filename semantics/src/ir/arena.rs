@@ -14,6 +14,10 @@ impl Arena {
         self.0.alloc(value)
     }
 
+    pub fn text(&self, text: &[u8]) -> &[u8] {
+        self.list(text)
+    }
+
     pub(crate) fn list<T: Copy>(&self, items: &[T]) -> &[T] {
         self.0.alloc_slice_copy(items)
     }
@@ -40,6 +44,11 @@ impl Arena {
 
     pub fn syntax<'t>(&'t self, node: Node<'t>, operands: &[Expr<'t>]) -> Expr<'t> {
         Expr::token(node).with_operands(self.list(operands))
+    }
+
+    /// The same call with another callee and other arguments.
+    pub fn call<'t>(&'t self, call: Expr<'t>, callee: super::Callee<'t>, arguments: &[Expr<'t>]) -> Expr<'t> {
+        Expr { form: Form::Call(self.value(callee)), ..call }.with_operands(self.list(arguments))
     }
 
     /// A subtree as it is written, with no name resolved.

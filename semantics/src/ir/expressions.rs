@@ -1,6 +1,6 @@
 //! Expressions, for Fortran and C alike. Lowering loses nothing: what has no form of its own is `Syntax`.
 
-use fortdiff_tree::{Kind, Label, Node};
+use fortdiff_tree::{Kind, Label, Language, Node};
 
 use super::{Type, Unit, VarId};
 use crate::index::SymbolId;
@@ -164,6 +164,10 @@ impl<'t> Expr<'t> {
         self.below.writes_variable || self.reference().is_some_and(|it| it.usage.may_write())
     }
 
+    pub fn with_label(self, label: Label<'t>) -> Self {
+        Self { form: Form::Syntax(label), ..self }
+    }
+
     pub fn with_side_effects(self, side_effects: SideEffects) -> Self {
         Self { side_effects: self.side_effects | side_effects, ..self }
     }
@@ -216,6 +220,29 @@ impl<'t> Expr<'t> {
 
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self) || self.operands.iter().any(|operand| operand.any(test))
+    }
+
+    /// Whether it has more nodes than a limit, shared ones counted each time.
+    pub fn is_larger_than(&self, limit: usize) -> bool {
+        let count = std::cell::Cell::new(0);
+        self.any(&|_| count.replace(count.get() + 1) >= limit)
+    }
+
+    /// The operands that are evaluated exactly once whenever it is.
+    pub fn eager_operands(&self) -> &'t [Self] {
+        let is_c = self.node.tree().language == Language::C;
+        match self.form {
+            Form::Operation(Operator::And | Operator::Or) if is_c => &self.operands[..1],
+            Form::Syntax(label) => match label.kind {
+                Kind::Conditional | Kind::CConditional | Kind::CComma => {
+                    &self.operands[..self.operands.len().min(1)]
+                }
+                Kind::ImpliedDo | Kind::CSizeof => &[],
+                kind if kind.is_inline_frame() => &[],
+                _ => self.operands,
+            },
+            _ => self.operands,
+        }
     }
 
     pub fn mentions(&self, variable: VarId) -> bool {

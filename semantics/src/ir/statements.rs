@@ -10,7 +10,7 @@ use crate::index::FileId;
 use crate::ir::PerVariable;
 use crate::names::Found;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Procedure<'t> {
     pub file: FileId,
     pub document: &'t Document,

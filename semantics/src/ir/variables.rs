@@ -105,6 +105,8 @@ pub struct Variable<'t> {
     pub mention: Node<'t>,
     /// Type, attributes, shape and initial value, as written.
     pub declaration: &'t [Node<'t>],
+    /// A number for what the declaration means, which a proof compares in the place of its text.
+    pub description: Option<u32>,
     pub ty: Type,
     pub rank: Option<usize>,
     /// One for each dimension, or none.
@@ -123,6 +125,7 @@ impl<'t> Variable<'t> {
             origin,
             mention,
             declaration: &[],
+            description: None,
             ty: Type::Unknown,
             rank: None,
             bounds: Vec::new(),

@@ -14,6 +14,7 @@ use fortdiff_tree::{Language, Node};
 use rustc_hash::FxHashSet;
 
 use crate::Program;
+use crate::ir::Arena;
 use crate::ir::{
     Action, Attributes, CallSite, Expr, Form, PerVariable, Procedure, SideEffects, Statement, Unit, VarId,
     Variable, attach_loose,
@@ -78,23 +79,31 @@ pub(crate) enum Purpose<'c> {
     Rules(Callees<'c>),
     /// The *strict* IR.
     Proof,
+    /// The same, without the statements that this picks.
+    Refactoring(&'c dyn Fn(Node) -> bool),
 }
 
 pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose) -> Procedure<'t> {
-    let Lowered { mut variables, dummies, mut body, mut calls, declared } = match unit.document.tree.language
-    {
-        Language::Fortran => fortran::lower(program, unit, purpose),
-        Language::C => c::lower(program, unit, purpose),
-    };
+    let Lowered { mut variables, dummies, mut body, mut calls, mut declared } =
+        match unit.document.tree.language {
+            Language::Fortran => fortran::lower(program, unit, purpose),
+            Language::C => c::lower(program, unit, purpose),
+        };
     calls.sort_by_key(|call| call.node.id());
-    let (is_strict, mut omitted) = (matches!(purpose, Purpose::Proof), Vec::new());
+    let (is_strict, mut omitted) = (!matches!(purpose, Purpose::Rules(_)), Vec::new());
+    let is_declarative = |node: Node| matches!(purpose, Purpose::Refactoring(picks) if picks(node));
+    if let Purpose::Refactoring(_) = purpose {
+        declared.extend(unit.node.subtree().filter(|&it| it.kind().is_statement() && is_declarative(it)));
+    }
     if is_strict {
         omitted = coverage::complete(program.arena, unit.node, &declared, &mut body);
         conversions::write_out(program.arena, &mut body);
     }
     let hides_text = !omitted.is_empty() || has_hidden_text(&body);
     // It may be the text of a contained procedure, or hand out an address.
-    if is_strict && (hides_text || unit.node.subtree().any(|it| it.kind().hides_text())) {
+    if is_strict
+        && (hides_text || unit.node.subtree().any(|it| it.kind().hides_text() && !is_declarative(it)))
+    {
         variables.iter_mut().for_each(|variable| variable.attributes |= Attributes::EXPOSED);
     }
     let mut procedure = Procedure {
@@ -120,6 +129,26 @@ pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose)
     attach_loose(&mut body);
     number(&mut body, &mut procedure);
     Procedure { body, ..procedure }
+}
+
+/// Brings a procedure whose statements were rewritten into the form that [`lower`] gives.
+pub(crate) fn refresh<'t>(arena: &'t Arena, procedure: &mut Procedure<'t>) {
+    fn renumber(list: &mut [Statement], count: &mut usize) {
+        for statement in list {
+            statement.id = *count;
+            *count += 1;
+            statement.bodies_mut().for_each(|body| renumber(body, count));
+            statement.last_id = *count - 1;
+        }
+    }
+    let mut body = std::mem::take(&mut procedure.body);
+    procedure.overlaps.iter_mut().for_each(|it| *it = Default::default());
+    mark_escaped(&body, &mut procedure.variables);
+    tails::simplify(arena, &mut body);
+    counters::recognize(arena, &mut body, procedure);
+    procedure.statement_count = 0;
+    renumber(&mut body, &mut procedure.statement_count);
+    procedure.body = body;
 }
 
 fn has_hidden_text(list: &[Statement]) -> bool {

@@ -66,7 +66,7 @@ impl MacroTable {
 }
 
 /// Whether a path with its quotes or brackets names a header of C, POSIX threads, OpenMP or OpenACC.
-fn is_standard_header(path: &[u8]) -> bool {
+pub fn is_standard_header(path: &[u8]) -> bool {
     const HEADERS: &str = "assert complex ctype errno fenv float inttypes limits locale math omp openacc pthread signal \
         stdalign stdbool stddef stdint stdio stdlib string sys/time sys/types tgmath time unistd wchar";
     let name = path.get(1..path.len().saturating_sub(1)).and_then(|it| it.strip_suffix(b".h"));

@@ -3,6 +3,7 @@
 mod builds;
 mod callers;
 mod headers;
+mod intrinsics;
 mod macros;
 mod procedures;
 mod resolution;
@@ -11,10 +12,12 @@ mod types;
 
 pub use callers::{Alias, aliases, called_name};
 pub use headers::Inclusion;
+pub use intrinsics::{IntrinsicOrigin, intrinsic_origin};
 pub(crate) use macros::MacroTable;
-pub use macros::{Expansion, Macros};
+pub use macros::{Expansion, Macros, is_standard_header};
+pub use resolution::intrinsic_module_exports;
 pub use resolution::{Found, Resolution};
-pub use scope::{Scope, Symbol, declared_name};
+pub use scope::{Scope, Symbol, declared_name, interface_members, possible_statement_functions};
 
 /// An owned name. Nearly all are short enough to need no allocation.
 type Name = smallvec::SmallVec<[u8; 24]>;

@@ -45,7 +45,7 @@ pub enum Resolution<'t> {
 
 /// Whether a module that comes with the compiler may have a name; `None` for any other module.
 /// All but one of them keep to a prefix that their standard sets aside.
-fn intrinsic_module_exports(module: &[u8], name: &[u8]) -> Option<bool> {
+pub fn intrinsic_module_exports(module: &[u8], name: &[u8]) -> Option<bool> {
     Some(match module {
         b"iso_fortran_env" => ISO_FORTRAN_ENV.split(' ').any(|own| own.as_bytes() == name),
         b"iso_c_binding" => name.starts_with(b"c_"),

@@ -470,3 +470,21 @@ pub fn declared_name(node: Node<'_>) -> Option<&[u8]> {
     };
     is_declared.then(|| node.value())
 }
+
+/// A unit's first assignments, as far as they have the form of statement functions.
+pub fn possible_statement_functions(unit: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let is_frame = |it: &Node| it.kind().is_cpp_frame();
+    let outermost = unit.subtree().skip(1).filter(move |it| {
+        it.kind().is_statement()
+            && it.ancestors().find(|it| !is_frame(it)).is_some_and(|it| it.id() == unit.id())
+    });
+    let is_code = move |it: &Node| {
+        !it.kind().is_specification() && !it.kind().is_directive() && !is_frame(it) && !it.kind().hides_text()
+    };
+    outermost.filter(is_code).map_while(|statement| {
+        let target = statement.child(Kind::Apply).filter(|it| it.id() == statement.id() + 1)?;
+        let is_heading =
+            statement.kind() == Kind::Assignment && target.children().all(|it| it.kind() == Kind::Name);
+        is_heading.then_some(statement)
+    })
+}

@@ -227,7 +227,7 @@ impl<'t> Program<'t> {
     }
 
     /// The expression that a constant equals in every build.
-    fn value_in_all_builds(&self, symbol: &Symbol) -> Option<Node<'t>> {
+    pub(crate) fn value_in_all_builds(&self, symbol: &Symbol) -> Option<Node<'t>> {
         let value = self.node(symbol.value.filter(|_| symbol.attributes.contains(Attributes::CONSTANT))?);
         let is_conditional =
             symbol.has_conditional_value || value.ancestors().any(|it| it.kind().is_inline_frame());

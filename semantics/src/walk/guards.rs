@@ -8,6 +8,7 @@ use fortdiff_tree::Node;
 use super::numbering::{MAX_PIECES, OPERATION_BUDGET};
 use super::symbols::Key;
 use super::{Client, Role, State, Symbols, Values};
+use crate::ir::Form;
 use crate::ir::{Arm, Choice, Expr, Operator, Statement, Type};
 
 /// A guard tells of no more earlier tests than this, so that a long chain of arms takes linear time.
@@ -177,7 +178,11 @@ impl<'s, 't> Branch<'s, 't> {
                     chosen.map_or_else(|_| Condition::predicate((choice, true)), Condition::Affine)
                 }
                 (None, Choice::If) => values.condition(test, symbols),
-                (None, Choice::Build) => Condition::predicate(symbols.build_condition(arm.node.value())),
+                (None, Choice::Build) => {
+                    let text =
+                        if let Form::Syntax(label) = test.form { label.value } else { arm.node.value() };
+                    Condition::predicate(symbols.build_condition(text))
+                }
                 (None, Choice::Select(expr)) => {
                     let selector = selector.get_or_insert_with(|| values.value_if_pure(expr, symbols));
                     values.case(selector, test, arm.node, symbols)

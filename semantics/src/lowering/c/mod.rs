@@ -65,6 +65,14 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose)
     if has_hidden_text(&strict.body) { lower_in(Mode::Literal, program, unit) } else { strict }
 }
 
+impl<'t> Program<'t> {
+    /// The type that a function returns, unless it is a pointer.
+    pub(crate) fn c_result_type(&self, function: Unit<'t>) -> Option<crate::ir::Type> {
+        let declared = self.c_file(function).declared(function.node).pop()?;
+        (declared.rank() == 0).then_some(declared.ty)
+    }
+}
+
 fn lower_in<'t>(mode: Mode, program: &Program<'t>, unit: Unit<'t>) -> Lowered<'t> {
     let mut lowering = Lowering {
         arena: program.arena,

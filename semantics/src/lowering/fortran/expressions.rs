@@ -187,6 +187,12 @@ impl<'t> Lowering<'_, 't> {
     pub(super) fn designator(&mut self, node: Node<'t>) -> Expr<'t> {
         let mut children = node.children();
         let Some(base) = children.next() else { return self.name(node) };
+        if node.kind() == Kind::Apply
+            && base.kind() == Kind::Name
+            && let Some(value) = self.statement_function(node)
+        {
+            return value;
+        }
         if node.kind() == Kind::Apply && base.kind() == Kind::Name && !self.is_data(base, node) {
             return self.call(node, base, children);
         }
@@ -255,6 +261,11 @@ impl<'t> Lowering<'_, 't> {
             None if node.value().iter().any(u8::is_ascii_uppercase) => SideEffects::all(),
             _ => SideEffects::empty(),
         };
+        if self.macros.expansion(node.value()).is_none()
+            && let Some(value) = self.value_of_name(node)
+        {
+            return value;
+        }
         let variable = self.variable(node);
         self.reference(node, Reference { variable, usage: Usage::Read, layout: 0 }, &[])
             .with_side_effects(side_effects)

@@ -62,6 +62,10 @@ impl<'t> Lowering<'_, 't> {
                 };
                 (Operator::Convert, ty)
             }
+            (b"dot_product" | b"matmul", 2) if is_plain => {
+                let product = self.arena.operation(node, joint, Operator::Intrinsic(name), arguments);
+                return Some(Expr { rank: (name == b"dot_product").then_some(0), ..product });
+            }
             (b"min" | b"max" | b"mod" | b"real" | b"dble" | b"float" | b"int", _) => {
                 (Operator::Elemental(name), Type::Unknown)
             }

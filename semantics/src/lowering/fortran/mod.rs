@@ -1,6 +1,7 @@
 //! Lowers a Fortran procedure to the model.
 
 mod calls;
+mod definitions;
 mod expressions;
 mod intrinsic_calls;
 mod intrinsics;
@@ -21,7 +22,7 @@ use crate::index::{SymbolId, UnitId};
 use crate::ir::{
     Arena, Attributes, CallSite, Expr, PerVariable, SideEffects, Statement, Target, Unit, VarId, Variable,
 };
-use crate::names::{Found, Macros, Scope};
+use crate::names::{Found, Macros, Scope, possible_statement_functions};
 
 /// A list of operands on its way into the arena.
 type Operands<'t> = SmallVec<[Expr<'t>; 4]>;
@@ -31,6 +32,9 @@ struct Lowering<'w, 't> {
     calls: Vec<CallSite<'t>>,
     callees: Callees<'w>,
     is_strict: bool,
+    /// For the proof of a refactoring, picks the statements to leave out.
+    is_declarative: Option<&'w dyn Fn(Node) -> bool>,
+    functions: definitions::StatementFunctions<'t>,
     /// These two are empty unless it is strict.
     macro_uses: MacroUses,
     statement_functions: FxHashSet<&'t [u8]>,
@@ -71,7 +75,9 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose)
         arena: program.arena,
         calls: Vec::new(),
         callees: if let Purpose::Rules(callees) = purpose { callees } else { None },
-        is_strict: matches!(purpose, Purpose::Proof),
+        is_strict: !matches!(purpose, Purpose::Rules(_)),
+        is_declarative: if let Purpose::Refactoring(picks) = purpose { Some(picks) } else { None },
+        functions: Default::default(),
         macro_uses: MacroUses::default(),
         statement_functions: FxHashSet::default(),
         program,
@@ -96,7 +102,11 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose)
     };
     if lowering.is_strict {
         lowering.macro_uses = MacroUses::new(unit.node, lowering.macros);
-        lowering.statement_functions = strict::possible_statement_functions(unit.node).collect();
+        let definitions = || possible_statement_functions(unit.node);
+        lowering.statement_functions =
+            definitions().filter_map(|it| Some(it.subtree().nth(2)?.value())).collect();
+        let is_written_out = |it: &Node| lowering.is_declarative.is_some_and(|picks| picks(*it));
+        lowering.functions = definitions::StatementFunctions::new(definitions().filter(is_written_out));
     }
     lowering.survey(unit.node);
     let dummies = Heading::of(unit.node)

@@ -111,21 +111,3 @@ impl<'t> Lowering<'_, 't> {
         })
     }
 }
-
-/// The names that a unit's first assignments would define, if they were statement functions.
-pub(super) fn possible_statement_functions(unit: Node<'_>) -> impl Iterator<Item = &[u8]> {
-    let is_frame = |it: &Node| it.kind().is_cpp_frame();
-    let outermost = unit.subtree().skip(1).filter(move |it| {
-        it.kind().is_statement()
-            && it.ancestors().find(|it| !is_frame(it)).is_some_and(|it| it.id() == unit.id())
-    });
-    let is_code = move |it: &Node| {
-        !it.kind().is_specification() && !it.kind().is_directive() && !is_frame(it) && !it.kind().hides_text()
-    };
-    outermost.filter(is_code).map_while(|statement| {
-        let target = statement.child(Kind::Apply).filter(|it| it.id() == statement.id() + 1)?;
-        let is_heading =
-            statement.kind() == Kind::Assignment && target.children().all(|it| it.kind() == Kind::Name);
-        Some(target.children().next()?.value()).filter(|_| is_heading)
-    })
-}

@@ -1,0 +1,149 @@
+//! Proves the refactorings that change declarations, imports and procedures, across files.
+//!
+//! 1. `screening` leaves out the files that plainly do something new, and `readings` expands the others.
+//! 2. `fortran` and `c` pair the entities of the two versions. `spelling` then numbers each statement by what its
+//!    names denote, in the builds that `cpp` says compile it.
+//! 3. A procedure whose statements have other numbers goes to `statements`, which simplifies both versions for the
+//!    prover. Paired callees count as equal (Godlin and Strichman, "Regression verification", 2009).
+//! 4. `files` checks the unchanged users of each altered name in the same way.
+//!
+//! What came or went needs no step of its own: any use of it has a number that the other version lacks.
+
+mod alignment;
+mod c;
+mod cpp;
+mod files;
+mod fortran;
+mod numbers;
+mod obstacles;
+mod readings;
+mod screening;
+mod spelling;
+mod statements;
+mod versions;
+mod words;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use files::{File, Standing};
+use fortdiff_results::Verdict;
+use fortdiff_semantics::Program;
+use fortdiff_semantics::index::{FileId, Index, Presence, Version};
+use fortdiff_semantics::ir::{Arena, Unit};
+use fortdiff_tree::Language;
+use obstacles::Checked;
+pub use obstacles::{NearMiss, Unproved};
+use readings::Documents;
+use versions::{Site, Versions};
+
+use crate::sides::{Both, Side};
+
+/// Two versions of a file. One that does not exist is empty.
+#[derive(Clone, Copy)]
+pub struct ChangedFile<'t> {
+    pub versions: [Unit<'t>; 2],
+    /// It has a verdict below `changed` already.
+    pub is_cleared: bool,
+    /// Its trees differ. Equal ones that are compiled differently are no refactoring.
+    pub is_edited: bool,
+}
+
+/// What the user says of the code around the compared files.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'s> {
+    /// They hold every user of their public names.
+    pub is_whole_program: bool,
+    pub is_excluded: &'s dyn Fn(&Path) -> bool,
+}
+
+const VERSIONS: Both<Version> = Both { old: Version::Old, new: Version::New };
+
+/// Takes all changed files of an index, and gives a result for each that a proof was tried for.
+pub fn prove_refactorings<'t>(
+    index: &'t Index<'t>,
+    files: &[ChangedFile<'t>],
+    surroundings: Surroundings,
+) -> Vec<Option<Checked<Verdict>>> {
+    let standings = standings(files);
+    let candidates = || files.iter().zip(&standings).filter(|it| *it.1 == Standing::Candidate);
+    let mut results: Vec<Option<Checked<Verdict>>> = vec![None; files.len()];
+    for form in 0..candidates().map(|it| readings::form_count(it.0.versions.into())).max().unwrap_or(0) {
+        for (known, result) in
+            results.iter_mut().zip(prove_in_form(index, files, standings.clone(), form, surroundings))
+        {
+            *known = match (known.take(), result) {
+                (Some(Ok(earlier)), Some(Ok(verdict))) => Some(Ok(earlier.max(verdict))),
+                (Some(Err(earlier)), _) => Some(Err(earlier)),
+                (_, result) => result,
+            };
+        }
+        if !results.iter().any(|it| matches!(it, Some(Ok(_)))) {
+            break;
+        }
+    }
+    results
+}
+
+fn standings(files: &[ChangedFile]) -> Vec<Standing> {
+    let is_open = |it: &&ChangedFile| !it.is_cleared;
+    let roots: Vec<_> =
+        files.iter().filter(is_open).map(|it| Both::from(it.versions).map(|it| it.node)).collect();
+    let mut is_plausible = screening::may_be_refactored(&roots).into_iter();
+    let standing = |file: &ChangedFile| {
+        // A Fortran header has no scope of its own to resolve its names in.
+        let is_fragment = file
+            .versions
+            .iter()
+            .any(|it| it.document.is_included && it.document.tree.language == Language::Fortran);
+        match file.is_cleared {
+            true => Standing::Cleared,
+            false if is_plausible.next() == Some(true) && !is_fragment && file.is_edited => {
+                Standing::Candidate
+            }
+            false => Standing::Changed,
+        }
+    };
+    files.iter().map(standing).collect()
+}
+
+fn prove_in_form<'t>(
+    index: &'t Index<'t>,
+    files: &[ChangedFile<'t>],
+    mut standings: Vec<Standing>,
+    form: usize,
+    surroundings: Surroundings,
+) -> Vec<Option<Checked<Verdict>>> {
+    let arena = Arena::default();
+    let programs = VERSIONS.map(|version| Program::new(index, version, &arena));
+    let (mut unread, mut documents): (_, Vec<Documents>) = (vec![None; files.len()], Vec::new());
+    for (at, roots) in files.iter().map(|it| Both::from(it.versions)).enumerate() {
+        let expanded = (standings[at] == Standing::Candidate)
+            .then(|| readings::expanded(roots, programs.each_ref(), form));
+        if let Some(Err(unproved)) = &expanded {
+            (standings[at], unread[at]) = (Standing::Changed, Some(Err(unproved.clone())));
+        }
+        let own = || roots.map(|it| Arc::clone(index.document(it.file).expect("a file that is parsed")));
+        documents.push(expanded.and_then(Result::ok).flatten().unwrap_or_else(own));
+    }
+    let candidates = documents.iter_mut().zip(&standings).filter(|it| *it.1 == Standing::Candidate);
+    let renames = readings::undo_renames(&mut candidates.map(|it| it.0).collect::<Vec<_>>());
+    let mut read = Index::new(index);
+    let add = |(file, documents): (&ChangedFile, Documents)| {
+        Both::from_fn(|side| {
+            read.add(
+                index.path(Both::from(file.versions)[side].file).to_owned(),
+                Presence::Only(VERSIONS[side]),
+                documents[side].clone(),
+            )
+        })
+    };
+    let ids: Vec<Both<FileId>> = files.iter().zip(documents).map(add).collect();
+    let programs = VERSIONS.map(|version| Program::new(&read, version, &arena));
+    let roots = |ids: Both<FileId>| Both::from_fn(|side: Side| Site { side, unit: read.parsed(ids[side]) });
+    let files: Vec<File> =
+        ids.into_iter().zip(standings).map(|(ids, standing)| File { roots: roots(ids), standing }).collect();
+    let mut versions = Versions::new(programs.each_ref(), surroundings.is_excluded);
+    let results = files::prove(&mut versions, &files, &renames, surroundings.is_whole_program);
+    results.into_iter().zip(unread).map(|(result, unread)| result.or(unread)).collect()
+}
