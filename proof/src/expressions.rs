@@ -50,6 +50,19 @@ pub fn common_real(expr: &Expr) -> Option<Type> {
     (ty.is_real() && ty.is_definite() && expr.side_effects.is_empty()).then_some(ty)
 }
 
+/// The `x` of `x*1`, `1*x` or `x/1`, which are exact.
+fn times_one<'e, 't>(expr: &'e Expr<'t>) -> Option<&'e Expr<'t>> {
+    let is_one = |it: &Expr| whole_number(it) == Some(1);
+    match (expr.operator()?, expr.operands) {
+        (Operator::Multiply | Operator::Divide, [factor, one]) | (Operator::Multiply, [one, factor])
+            if is_one(one) =>
+        {
+            Some(factor).filter(|it| common_real(expr) == Some(it.ty))
+        }
+        _ => None,
+    }
+}
+
 /// How many subscripts the last part of a reference is written with.
 pub fn own_subscript_count(reference: Reference) -> usize {
     (reference.layout & 15) as usize
@@ -152,7 +165,8 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     fn uses_world(&self, expr: &Expr<'t>) -> bool {
         match expr.form {
             Form::Call(callee) if expr.side_effects == SideEffects::READS => {
-                !callee.definition.is_some_and(|it| self.is_closed(it))
+                // Lowering takes no C function that has a definition to only read, unless it is closed.
+                !callee.definition.is_some_and(|it| self.values.procedure.is_c() || self.is_closed(it))
             }
             _ => expr.side_effects.intersects(SideEffects::UNKNOWN_CALL),
         }
@@ -344,6 +358,13 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
                 if is_value && is_scalar && expr.ty.is_definite() && expr.ty == expr.operands[0].ty =>
             {
                 return self.value(&expr.operands[0]);
+            }
+            Form::Operation(_)
+                if is_value
+                    && is_scalar
+                    && let Some(factor) = times_one(expr) =>
+            {
+                return self.value(factor);
             }
             Form::Operation(operator) => {
                 let common = common_real(expr);

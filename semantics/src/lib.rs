@@ -16,4 +16,5 @@ pub mod simplification;
 pub mod walk;
 
 pub use body::Body;
+pub use lowering::Knowledge;
 pub use program::{Program, Shortcuts};

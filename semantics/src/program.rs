@@ -178,14 +178,9 @@ impl<'t> Program<'t> {
         lowering::lower(self, unit, Purpose::Proof)
     }
 
-    /// The strict IR without the include lines, macro definitions and statement functions that the caller
-    /// accounts for. Those functions are written out, and so are the real constants that are literals.
-    pub fn strict_procedure_without(
-        &self,
-        unit: Unit<'t>,
-        is_declarative: &dyn Fn(Node) -> bool,
-    ) -> Procedure<'t> {
-        lowering::lower(self, unit, Purpose::Refactoring(is_declarative))
+    /// The strict IR, with the statement functions and the real constants that are literals written out.
+    pub fn strict_procedure_knowing(&self, unit: Unit<'t>, knowledge: lowering::Knowledge) -> Procedure<'t> {
+        lowering::lower(self, unit, Purpose::Refactoring(knowledge))
     }
 
     /// The IR for which no other file is opened to find a subroutine, unless it has one of these names.

@@ -44,10 +44,10 @@ pub fn parsed(path: &Path, text: &str) -> Document {
 /// Fails on a statement that does not parse.
 pub fn compare(files: &[File]) -> Outcome {
     files.iter().for_each(|file| file.texts.iter().for_each(|text| drop(parsed(&file.path, text))));
-    compare_any(files)
+    compare_any(files, &Settings::default())
 }
 
-pub fn compare_any(files: &[File]) -> Outcome {
+pub fn compare_any(files: &[File], settings: &Settings) -> Outcome {
     let document = |file: &File, version: usize| Arc::new(parsed_anyhow(&file.path, &file.texts[version]));
     let (unchanged, changed): (Vec<&File>, Vec<&File>) =
         files.iter().partition(|it| it.texts[0] == it.texts[1]);
@@ -59,8 +59,7 @@ pub fn compare_any(files: &[File]) -> Outcome {
         let new = index.add(file.path.clone(), Presence::Only(Version::New), code.new.clone());
         diffs.push((code, old, new));
     }
-    let settings = Settings::default();
-    let context = Context::new(&index, &settings, PHRASING);
+    let context = Context::new(&index, settings, PHRASING);
     let changes: Vec<_> = diffs
         .iter()
         .map(|(code, old, new)| Compared { code, old: index.parsed(*old), new: index.parsed(*new) })
@@ -73,9 +72,13 @@ pub fn compare_any(files: &[File]) -> Outcome {
         let code = &CodeDiff::new(document.clone(), document.clone(), (0, 0), PHRASING);
         outcome.findings.extend(context.explain(Compared { code, old: root, new: root }, &impact).findings);
     }
-    for ((mut code, ..), explanation) in diffs.into_iter().zip(explanations) {
-        code.explanation = explanation;
+    diffs.iter_mut().zip(explanations).for_each(|((code, ..), explanation)| code.explanation = explanation);
+    let so_far = diffs.iter().map(|(code, old, new)| (Compared { code, old: index.parsed(*old), new: index.parsed(*new) }, code.verdict()));
+    let mut conclusions = context.prove_across_files(&so_far.collect::<Vec<_>>(), &|_| false).into_iter();
+    for (mut code, ..) in diffs {
+        conclusions.next().flatten().into_iter().for_each(|it| it.add_to(&mut code.explanation));
         outcome.verdict = outcome.verdict.max(code.verdict());
+        outcome.obstacles.extend(code.explanation.obstacle.reveal(PHRASING.disclosure).map(|it| it.text.clone()));
         outcome.obstacles.extend(code.explanation.proofs.obstacles(PHRASING.disclosure).map(str::to_owned));
         outcome.findings.extend(code.explanation.findings);
     }

@@ -5,6 +5,7 @@
 //! hashes.
 
 use fortdiff_semantics::index::procedures;
+use fortdiff_semantics::names::possible_statement_functions;
 use fortdiff_tree::{Kind, Language, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -102,8 +103,12 @@ fn compare<'t>(scopes: Both<Node<'t>>, found: &mut Both<Surplus<'t>>) {
             .map(|it| it.1);
         own.filter(|it| !is_dead(it) && !it.kind().is_directive()).collect::<Vec<_>>()
     });
+    let functions =
+        scopes.map(|it| possible_statement_functions(it).map(Node::head_hash).collect::<Vec<_>>());
     let is_declaration = |it: &Node| {
-        it.kind().is_specification() || matches!(it.kind(), Kind::Associate | Kind::TypeDefinition)
+        functions.any(|all| all.contains(&it.head_hash()))
+            || it.kind().is_specification()
+            || matches!(it.kind(), Kind::Associate | Kind::TypeDefinition)
     };
     let sets = Both::from_fn(|side| {
         [true, false].map(|wanted| {

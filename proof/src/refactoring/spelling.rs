@@ -151,9 +151,11 @@ impl<'t> Versions<'_, 't> {
 
     /// What a name at a site denotes, and what it may expand to.
     pub fn spell_word(&self, context: &Context<'t>, site: Site<'t>, word: &'t [u8], role: Role) -> Number {
-        let own = self.meaning(context, word, role);
-        let Some((history, words)) = self.macro_use(site, word) else { return own };
-        let expanded = words.into_iter().skip(1).map(|word| self.loose_meaning(context, word));
+        let Some((history, words)) = self.macro_use(site, word) else {
+            return self.meaning(context, word, role);
+        };
+        let own = self.meaning(context, word, Role::Macro);
+        let expanded = words.into_iter().skip(1).map(|word| self.loose_meaning(context, site, word));
         self.numbers.list("macro", [own, history, self.numbers.text(word)].into_iter().chain(expanded))
     }
 
@@ -161,7 +163,7 @@ impl<'t> Versions<'_, 't> {
     pub fn spell_loose_word(&self, context: &Context<'t>, site: Site<'t>, word: &'t [u8]) -> Number {
         self.numbers.list(
             "word",
-            [self.spell_word(context, site, word, Role::Plain), self.loose_meaning(context, word)],
+            [self.spell_word(context, site, word, Role::Plain), self.loose_meaning(context, site, word)],
         )
     }
 

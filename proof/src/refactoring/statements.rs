@@ -68,6 +68,7 @@ impl<'p, 't> Versions<'p, 't> {
         } else {
             self.check_common_names(&sources)?
         }
+        self.remove_unread(sites.old, &mut bodies);
         // A directive may make a variable private, and not another name for it.
         let mut is_rewritten = sources.any(|it| it.len() > 1) | expand_associations(&mut bodies);
         is_rewritten |= sites
@@ -121,13 +122,24 @@ impl<'p, 't> Versions<'p, 't> {
                     .iter()
                     .map(|it| !names[side.other()].contains(&it.origin))
                     .collect();
+                let others = &originals[side.other()].procedure.node;
+                let heads: FxHashSet<u64> =
+                    own_statements(*others).into_iter().map(Node::head_hash).collect();
+                body.finish();
                 body.separate_assignments();
                 body.propagate(&|id| effort == Effort::AllTemporaries || is_lone[id.index()]);
+                body.remove_dead_assignments(false);
                 body.fold();
-                body.simplify_branches();
-                body.remove_dead_assignments();
+                body.simplify_branches(&|arm| !heads.contains(&arm.head_hash()));
+                body.remove_dead_assignments(effort == Effort::AllTemporaries);
             }
             body.finish();
+            if let Ok(path) = std::env::var("FD_DEBUG") {
+                let _ = std::fs::write(
+                    format!("{path}.{}.{}", effort as u8, side.name()),
+                    format!("{} hides {}", body.procedure, body.procedure.hides_text),
+                );
+            }
         }
         prove_statements(
             Both::from_fn(|side| Body::new(self.programs[side], &bodies[side].procedure)).each_ref(),
@@ -151,20 +163,30 @@ impl<'p, 't> Versions<'p, 't> {
     }
 
     fn kept_callees(&self, sites: Both<Site<'t>>) -> FxHashSet<Number> {
-        let mut counts: FxHashMap<Number, Both<usize>> = FxHashMap::default();
+        let (mut counts, mut lone) = (FxHashMap::<Number, Both<usize>>::default(), FxHashSet::default());
         for site in [sites.old, sites.new] {
-            let nodes = own_statements(site.node()).into_iter().flat_map(head_nodes);
-            for number in nodes.filter_map(|it| self.callee_number(site, it)) {
+            for call in own_statements(site.node()).into_iter().flat_map(head_nodes) {
+                let Some(number) = self.callee_number(site, call) else { continue };
+                if !counts.contains_key(&number) && self.calls_lone(site, call) {
+                    lone.insert(number);
+                }
                 counts.entry(number).or_default()[site.side] += 1;
             }
         }
-        // Where a new procedure took some of the calls along, the others stay as they are.
-        let has_lone = counts.values().any(|it| it.any(|&count| count == 0));
+        // A procedure that came or went explains why others are called more or less often.
         counts
-            .into_iter()
-            .filter(|(_, count)| count.are_equal() || has_lone && count.all(|&it| it > 0))
-            .map(|it| it.0)
-            .collect()
+            .retain(|number, count| if lone.is_empty() { count.are_equal() } else { !lone.contains(number) });
+        counts.into_keys().collect()
+    }
+
+    /// Whether a call is one of a procedure that only one version has.
+    fn calls_lone(&self, site: Site<'t>, call: Node<'t>) -> bool {
+        match site.is_c() {
+            true => call.children().next().is_some_and(|name| self.is_lone_in_c(name.value())),
+            false => self
+                .direct_callee(&self.context_at(site.at(call)), call)
+                .is_some_and(|it| self.partner(it).is_none()),
+        }
     }
 
     /// The IR of a procedure by what its names mean, with the callees inlined that the other version does not share.
@@ -192,17 +214,12 @@ impl<'p, 't> Versions<'p, 't> {
                 .callee_number(site, call.node)
                 .filter(|it| is_own && depth > 0 && !sources.kept.contains(it))?;
             let lower = || {
-                let callee = self
-                    .callee(site, call.node)
-                    .filter(|it| it.key() != site.key() && sources.sites.len() < MAX_INLINED)?;
                 // What an inlined procedure calls stays a call, unless it too is in one version only.
-                let is_lone = if site.is_c() {
-                    self.is_lone_in_c(callee.node().unit_name())
-                } else {
-                    self.partner(callee).is_none()
-                };
-                let mut inner =
-                    (is_outermost || is_lone).then(|| self.prepared(callee, sources, depth - 1))?;
+                let is_wanted =
+                    sources.sites.len() < MAX_INLINED && (is_outermost || self.calls_lone(site, call.node));
+                let callee =
+                    is_wanted.then(|| self.callee(site, call.node))?.filter(|it| it.key() != site.key())?;
+                let mut inner = self.prepared(callee, sources, depth - 1);
                 (site.is_c() || self.has_same_operators(site, callee, &inner))
                     .then(|| Rc::new(inner.finish().clone()))
             };

@@ -103,7 +103,13 @@ impl<'t> Versions<'_, 't> {
         let mut found =
             Some(self.folded(site, site.node().value())).filter(|it| is_selector(site.node()) && test(it));
         self.each_word(site, |word| {
-            let in_macro = || self.macro_use(site, word)?.1.into_iter().find(|it| test(it));
+            let in_macro = || {
+                self.macro_use(site, word)?
+                    .1
+                    .into_iter()
+                    .map(|it| it.strip_prefix(b"%").unwrap_or(it))
+                    .find(|it| test(it))
+            };
             found = found.or_else(|| if test(word) { Some(word) } else { in_macro() });
         });
         found

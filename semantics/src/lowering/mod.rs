@@ -79,8 +79,17 @@ pub(crate) enum Purpose<'c> {
     Rules(Callees<'c>),
     /// The *strict* IR.
     Proof,
-    /// The same, without the statements that this picks.
-    Refactoring(&'c dyn Fn(Node) -> bool),
+    /// The same, with what the proof of a refactoring knows.
+    Refactoring(Knowledge<'c>),
+}
+
+/// What a client has found out about a procedure's declarations, build by build.
+#[derive(Clone, Copy)]
+pub struct Knowledge<'k> {
+    /// Picks the include lines, macro definitions and statement functions that it accounts for itself.
+    pub is_declarative: &'k dyn Fn(Node) -> bool,
+    /// Whether the procedure declares a name in every build that uses it.
+    pub is_own: &'k dyn Fn(&[u8]) -> bool,
 }
 
 pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose) -> Procedure<'t> {
@@ -91,7 +100,8 @@ pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose)
         };
     calls.sort_by_key(|call| call.node.id());
     let (is_strict, mut omitted) = (!matches!(purpose, Purpose::Rules(_)), Vec::new());
-    let is_declarative = |node: Node| matches!(purpose, Purpose::Refactoring(picks) if picks(node));
+    let is_declarative =
+        |node: Node| matches!(purpose, Purpose::Refactoring(known) if (known.is_declarative)(node));
     if let Purpose::Refactoring(_) = purpose {
         declared.extend(unit.node.subtree().filter(|&it| it.kind().is_statement() && is_declarative(it)));
     }

@@ -1,7 +1,7 @@
 //! Brings branches to one form: IF for SELECT CASE, one IF for two with the same test, and nested IFs for
 //! a compound test.
 
-use fortdiff_tree::Kind;
+use fortdiff_tree::{Kind, Node};
 
 use super::folding::truth;
 use super::{Simplifier, writes_of};
@@ -93,7 +93,8 @@ impl<'t> Simplifier<'_, 't> {
         arms.iter().filter_map(|arm| arm.test).map(test).collect()
     }
 
-    pub fn simplify_branches(&mut self) {
+    /// Takes apart only the tests of the arms that are asked for.
+    pub fn simplify_branches(&mut self, is_wanted: &dyn Fn(Node) -> bool) {
         if self.procedure.has_labels {
             return;
         }
@@ -106,6 +107,8 @@ impl<'t> Simplifier<'_, 't> {
             for statement in list {
                 if let Action::Branch { choice: Choice::If, arms } = &statement.action
                     && arms.len() <= MAX_SPLITS
+                    && (this.procedure.is_c()
+                        || arms.iter().any(|arm| arm.test.is_some() && is_wanted(arm.node)))
                 {
                     *statement = this.split(statement.clone());
                 }

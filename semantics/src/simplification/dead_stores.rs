@@ -116,16 +116,20 @@ impl<'t> Simplifier<'_, 't> {
     }
 
     /// Removes the assignments to scalar temporaries that no path reads. One that may trap goes only where
-    /// the statements after it evaluate its value anyway.
-    pub fn remove_dead_assignments(&mut self) {
+    /// the statements after it evaluate its value anyway, unless the caller `drops_traps` and traps may go.
+    pub fn remove_dead_assignments(&mut self, drops_traps: bool) {
         for _ in 0..MAX_ROUNDS {
             let dead = dead_assignments(self.program, self.finish());
             let mut has_removed = false;
             self.each_list(|this, list| {
                 for at in (0..list.len()).rev() {
                     let is_needless = match &list[at].action {
-                        Action::Assign { value, .. } if dead.contains(&list[at].id) => {
-                            this.cannot_trap(value) || this.is_evaluated_by(value, &list[at + 1..])
+                        Action::Assign { value, .. }
+                            if dead.contains(&list[at].id) && this.is_value(value) =>
+                        {
+                            this.cannot_trap(value)
+                                || this.is_evaluated_by(value, &list[at + 1..])
+                                || drops_traps && this.may_skip(value)
                         }
                         Action::Declare(id) => this.procedure.variables[*id].is_scalar(),
                         _ => this.does_nothing(&list[at]),
@@ -176,11 +180,10 @@ fn dead_assignments<'t>(program: &crate::Program<'t>, procedure: &Procedure<'t>)
     let (body, in_clauses) = (Body::new(program, procedure), procedure.clause_values());
     let mut dead = FxHashSet::default();
     procedure.walk(&mut |statement| {
-        if let Action::Assign { target, value } = &statement.action
+        if let Action::Assign { target, .. } = &statement.action
             && let Some(id) = target.variable().filter(|_| target.rank == Some(0))
             && target.ty != Type::Character
             && target.side_effects.is_empty()
-            && value.is_pure()
             && !in_clauses.contains(&id)
             && !procedure.variables[procedure.root(id)].is(Attributes::ESCAPED | Attributes::ALLOCATABLE)
             && procedure.variables[id].is_temporary()

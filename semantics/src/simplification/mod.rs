@@ -153,6 +153,19 @@ impl<'s, 't> Simplifier<'s, 't> {
                 && self.program.index.uses_floating_environment()
     }
 
+    /// Whether it depends only on what it names, and changes nothing. In C, so does any call that only reads and
+    /// has a definition.
+    fn is_value(&self, expr: &Expr) -> bool {
+        let is_closed = |part: &Expr| {
+            matches!(part.form, Form::Call(callee) if callee.definition.is_some())
+                && part.side_effects == SideEffects::READS
+        };
+        expr.is_pure()
+            || self.procedure.is_c()
+                && !expr.writes_variable()
+                && !expr.any(&|it| !it.side_effects.is_empty() && !is_closed(it))
+    }
+
     /// Whether an expression is pure, and is sure not to trap.
     fn cannot_trap(&self, expr: &Expr) -> bool {
         use crate::ir::Operator as O;
@@ -166,6 +179,9 @@ impl<'s, 't> Simplifier<'s, 't> {
                 part.ty.is_floating() && self.program.index.uses_floating_environment()
             }
             Form::Operation(O::Convert) => !part.ty.is_floating() && part.operands[0].ty.is_floating(),
+            Form::Operation(O::Elemental(b"sqrt")) => {
+                part.operands.iter().any(|it| it.as_integer().is_none_or(|it| it < 0))
+            }
             Form::Operation(O::Elemental(name)) => !matches!(name, b"abs" | b"fabs"),
             Form::Operation(O::Divide | O::Remainder | O::Power | O::Intrinsic(_)) | Form::Call(_) => true,
             _ => false,
@@ -175,6 +191,6 @@ impl<'s, 't> Simplifier<'s, 't> {
 
     /// Whether nothing is lost if an expression is not evaluated.
     fn may_skip(&self, expr: &Expr) -> bool {
-        if self.traps == Traps::MayGo { expr.is_pure() } else { self.cannot_trap(expr) }
+        if self.traps == Traps::MayGo { self.is_value(expr) } else { self.cannot_trap(expr) }
     }
 }

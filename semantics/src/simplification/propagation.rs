@@ -17,7 +17,7 @@ const MAX_VALUES: usize = 96;
 type Values<'t> = Vec<(VarId, Expr<'t>)>;
 
 impl<'t> Simplifier<'_, 't> {
-    /// Does so for literals, and for any value of the temporaries that are asked for.
+    /// Does so for literals, and for any value of the temporaries that are asked for. Directives are ignored.
     pub fn propagate(&mut self, is_wanted: &dyn Fn(VarId) -> bool) {
         if self.procedure.has_labels || self.procedure.hides_text {
             return;
@@ -39,8 +39,7 @@ impl<'t> Simplifier<'_, 't> {
                 Action::Block { head, .. } => head.is_none_or(|it| it.is_syntax(Kind::Associate)),
                 Action::Branch { choice: Choice::Select(head), .. } => !head.writes_variable(),
                 Action::Loop(inner) => inner.concurrent.is_none(),
-                // A clause may give each thread a variable of its own.
-                Action::Directive(_) => false,
+
                 _ => true,
             };
             if is_plain {
@@ -91,7 +90,7 @@ impl<'t> Simplifier<'_, 't> {
             && !variable.is(Attributes::ESCAPED | Attributes::ALLOCATABLE)
             && [target, value].iter().all(|it| it.rank == Some(0) && it.ty.is_definite())
             && target.side_effects.is_empty()
-            && value.is_pure()
+            && self.is_value(value)
             && !value.mentions(id)
             && !value.is_larger_than(MAX_VALUE_SIZE);
         let wrapped = |operator| self.arena.operation(value.node, target.ty, operator, &[*value]);

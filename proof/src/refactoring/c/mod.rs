@@ -1,21 +1,22 @@
 //! Refactorings of C. Renames are undone in the old tree first, so a name at file scope goes by its spelling.
 //! One whose declarations differ is *lone*: it must be unused, or be inlined or dropped where it is used.
 
+mod purity;
 mod renames;
 
 use std::cell::RefCell;
 
 use fortdiff_results::Verdict;
 use fortdiff_semantics::index::{FileId, Wanted};
-use fortdiff_semantics::ir::{Attributes, Callee, Expr, Form, Procedure, Storage, Variable};
-use fortdiff_semantics::simplification::Simplifier;
+use fortdiff_semantics::ir::{Attributes, Callee, Expr, Form, Procedure, SideEffects, Storage, Variable};
+use fortdiff_semantics::simplification::{Simplifier, Traps};
 use fortdiff_tree::{Kind, Node};
 pub use renames::{Renames, renamed, renames};
 use rustc_hash::FxHashSet;
 
 use super::numbers::Number;
 use super::obstacles::{Checked, code};
-use super::versions::{Site, SiteKey, Versions};
+use super::versions::{Memo, Site, SiteKey, Versions};
 use super::words::Words;
 use crate::declarations::have_same_c_heading;
 use crate::dependencies::is_declared_in_c;
@@ -26,6 +27,7 @@ pub struct Tables<'t> {
     /// Of the file that is being compared.
     lone: RefCell<Words<'t>>,
     inlined: RefCell<FxHashSet<SiteKey>>,
+    pure: Memo<SiteKey, bool>,
 }
 
 /// What a file's changes mean for other files.
@@ -283,7 +285,15 @@ impl<'t> Versions<'_, 't> {
     }
 
     pub fn lower_c(&self, site: Site<'t>) -> Procedure<'t> {
-        let mut procedure = self.programs[site.side].strict_procedure(site.unit);
+        let program = self.programs[site.side];
+        let mut body = Simplifier::new(program, program.strict_procedure(site.unit), Traps::MustStay);
+        body.replace(|mut expr| {
+            if matches!(expr.form, Form::Call(callee) if callee.definition.is_some() && self.is_pure_in_c(site, callee.name)) {
+                expr.side_effects = SideEffects::READS;
+            }
+            expr
+        });
+        let mut procedure = body.procedure;
         let is_outer = |it: &&mut Variable| {
             it.parent.is_none()
                 && matches!(it.storage, Storage::Global | Storage::Unresolved)

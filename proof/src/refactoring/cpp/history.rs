@@ -27,7 +27,7 @@ impl Timeline {
 #[derive(Default)]
 struct Macro<'t> {
     timeline: Timeline,
-    /// The names in its bodies, other than its parameters.
+    /// The names in its bodies, other than its parameters. A component keeps its `%`.
     words: Words<'t>,
     /// A body has several tokens, which may bind to those around a use.
     is_compound: bool,
@@ -165,7 +165,12 @@ impl<'t> Versions<'_, 't> {
             let parameters = definition.child(Kind::CppParameters).into_iter().flat_map(Node::children);
             let parameters: Vec<&[u8]> = parameters.map(|it| self.folded(site, it.value())).collect();
             let body = || definition.children().filter(|it| it.kind() != Kind::CppParameters);
-            let words = body().flat_map(|token| self.words_in(site, token.value()));
+            let earlier = [None].into_iter().chain(body().map(Some));
+            let words = body().zip(earlier).flat_map(|(token, before)| {
+                let is_component = before.is_some_and(|it| it.value() == b"%") && !site.is_c();
+                self.words_in(site, token.value())
+                    .map(move |it| if is_component { self.text([b"%", it].concat()) } else { it })
+            });
             known.words.extend(words.filter(|word| !parameters.contains(word)));
             known.is_compound |= body().count() > 1;
         }

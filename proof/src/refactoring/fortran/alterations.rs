@@ -53,6 +53,9 @@ pub struct Alterations<'t> {
     pub externals: Words<'t>,
     pub public_selectors: Words<'t>,
     private_selectors: Words<'t>,
+    /// The dummies that were renamed or removed, and the procedures of those that other files may call.
+    pub keywords: Words<'t>,
+    pub with_other_keywords: Words<'t>,
     pub types: Vec<(Site<'t>, TypeChange)>,
     /// The first thing that code outside the compared files could notice.
     pub noticeable: Option<String>,
@@ -60,7 +63,10 @@ pub struct Alterations<'t> {
 
 impl Alterations<'_> {
     pub fn is_empty(&self) -> bool {
-        self.modules.is_empty() && self.externals.is_empty() && self.public_selectors.is_empty()
+        self.modules.is_empty()
+            && self.externals.is_empty()
+            && self.public_selectors.is_empty()
+            && self.keywords.is_empty()
     }
 
     pub fn notice(&mut self, what: impl FnOnce() -> String) {
@@ -85,7 +91,7 @@ impl<'t> Versions<'_, 't> {
         for side in Side::BOTH {
             self.alter_within(roots[side], &mut found);
         }
-        let selectors = found.public_selectors.iter().chain(&found.private_selectors);
+        let selectors = found.public_selectors.iter().chain(&found.private_selectors).chain(&found.keywords);
         self.fortran.suspect_selectors.extend(selectors.clone());
         let names = found.modules.iter().flat_map(|it| it.names.listed.iter().chain([&it.name]));
         self.fortran.suspects.extend(names.chain(&found.externals).chain(selectors));
@@ -243,8 +249,8 @@ impl<'t> Versions<'_, 't> {
         let renamed: Vec<&[u8]> =
             (0..dummies.len()).filter(|it| !is_kept(it)).map(|at| dummies[at]).collect();
         if !is_external(own) {
-            if is_visible { &mut found.public_selectors } else { &mut found.private_selectors }
-                .extend(&renamed);
+            found.keywords.extend(&renamed);
+            found.with_other_keywords.extend((is_visible && !renamed.is_empty()).then_some(name));
         }
         let must_be_variable = |dummy: &Entity| dummy.intents().iter().any(|it| it.ends_with(b"out"));
         let is_stricter = |&name: &&'t [u8]| {

@@ -1,5 +1,6 @@
 //! Says why a statement that is written as before means something else.
 
+use fortdiff_semantics::names::intrinsic_origin;
 use fortdiff_tree::{Kind, Node};
 
 use super::arguments::Arrangement;
@@ -48,9 +49,15 @@ impl<'t> Versions<'_, 't> {
             if is_selector(new) {
                 return Some(self.selector_difference(&contexts, nodes, site));
             }
+            let is_declared = new.kind() == Kind::Entity
+                && new.statement().subtree().any(|it| it.kind() == Kind::Name && it.id() > new.id());
             let differs = |word: &[u8]| {
                 !contexts.each_ref().map(|it| self.meaning(it, self.text(word), Role::of(new))).are_equal()
             };
+            // What follows a declared name may say why it differs.
+            if is_declared {
+                continue;
+            }
             return Some(match self.find_word(site, &differs) {
                 Some(word) => self.name_difference(&contexts, site, word),
                 None => Unproved::because(format!(
@@ -127,6 +134,15 @@ impl<'t> Versions<'_, 't> {
             .is_some_and(|it| (it.scope.site.key(), it.name) == (new.scope.site.key(), new.name));
         let was_declared = old.declared().is_some() && !old.is_global(Role::of(site.node()));
         if is_same || !was_declared && new.declared().is_none() {
+            let declarations = Both { old, new }.map(|it| it.site().at(it.site().node().statement()));
+            let is_elsewhere =
+                new.declared().is_some() && declarations.new.node().id() < site.node().statement().id();
+            if is_elsewhere
+                && declarations.map(|it| it.node().head_hash()).are_equal()
+                && let Some(cause) = self.difference(declarations)
+            {
+                return cause;
+            }
             return Unproved::because(format!("{name} is declared differently now, and {place} uses it"));
         }
         let text = match partner {
@@ -150,7 +166,8 @@ impl<'t> Versions<'_, 't> {
                 owner(new)
             ),
         };
-        if self.is_unintended(new, &contexts.new, word, Role::of(site.node())) {
+        let had_meaning = was_declared || intrinsic_origin(word).is_some();
+        if had_meaning && self.is_unintended(new, &contexts.new, word, Role::of(site.node())) {
             self.near_miss(site, word, text)
         } else {
             Unproved::because(text)

@@ -15,7 +15,8 @@ use super::resolution::{Entity, Route};
 use crate::refactoring::cpp::Condition;
 use crate::refactoring::numbers::Number;
 use crate::refactoring::spelling::Context;
-use crate::refactoring::versions::Versions;
+use crate::refactoring::versions::{Site, Versions};
+use crate::sides::Side;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -23,6 +24,8 @@ pub enum Role {
     /// It stands before parentheses, and may as well be an array.
     Function,
     Subroutine,
+    /// Some builds define it as a macro.
+    Macro,
 }
 
 impl Role {
@@ -90,7 +93,10 @@ impl<'t> Versions<'_, 't> {
     }
 
     pub fn meaning(&self, context: &Context<'t>, name: &'t [u8], role: Role) -> Number {
-        let Some(scope) = &context.scope else { return self.numbers.text(name) };
+        // No Fortran name starts as `__LINE__` does.
+        let Some(scope) = context.scope.as_ref().filter(|_| !name.starts_with(b"_")) else {
+            return self.numbers.text(name);
+        };
         if let Some(number) = context.associations.iter().rfind(|it| it.name == name).and_then(|it| it.number)
         {
             return number;
@@ -120,9 +126,17 @@ impl<'t> Versions<'_, 't> {
     ) -> Number {
         let is_basic = intrinsic_origin(name) == Some(IntrinsicOrigin::Fortran95)
             && routes.iter().filter_map(|it| it.1.entity()).any(|it| it.is_intrinsic(role));
+        let is_included = routes.iter().any(|it| matches!(it.1, Route::Included(_)));
         // Without an operator that it needs, the new version does not compile.
-        if is_basic || name.starts_with(b"operator(") {
+        if is_basic || is_included || role == Role::Macro || name.starts_with(b"operator(") {
             routes.retain(|it| !matches!(it.1, Route::Perhaps(_)));
+        }
+        let role = if role == Role::Macro { Role::Plain } else { role };
+        // Nor does it unless a module has each name that IMPLICIT NONE leaves without a type.
+        if routes.iter().any(|it| matches!(it.1, Route::Perhaps(_))) {
+            routes.retain(|(condition, route)| {
+                !route.entity().is_some_and(|it| role == Role::Plain && self.ends_undeclared(it, *condition))
+            });
         }
         let number = |(condition, route): (Condition, Route<'t>)| {
             let number = match route {
@@ -137,14 +151,26 @@ impl<'t> Versions<'_, 't> {
     }
 
     /// For a word that may as well be a callee, a component or a keyword.
-    pub fn loose_meaning(&self, context: &Context<'t>, word: &'t [u8]) -> Number {
-        let is_suspect = context.scope.is_some() && self.fortran.suspect_selectors.contains(word);
-        let role = if intrinsic_origin(word).is_some() { Role::Function } else { Role::Plain };
+    pub fn loose_meaning(&self, context: &Context<'t>, site: Site<'t>, word: &'t [u8]) -> Number {
+        let component = word.strip_prefix(b"%");
+        let is_suspect =
+            context.scope.is_some() && self.fortran.suspect_selectors.contains(component.unwrap_or(word));
+        let role = match self.macro_use(site, word) {
+            _ if component.is_some() => Role::Plain,
+            Some(_) => Role::Macro,
+            None if intrinsic_origin(word).is_some() => Role::Function,
+            // It may be a keyword, or text that no build compiles.
+            None if context.scope.iter().flat_map(|it| self.resolve(it, word, context.condition)).any(
+                |(condition, route)| route.entity().is_some_and(|it| self.is_undeclared(it, condition)),
+            ) =>
+            {
+                Role::Macro
+            }
+            None => Role::Plain,
+        };
+        let meaning = component.is_none().then(|| self.meaning(context, word, role));
         let doubt = is_suspect.then(|| self.unlike_any(context));
-        self.numbers.list(
-            "loose",
-            [self.meaning(context, word, role), self.numbers.text(word)].into_iter().chain(doubt),
-        )
+        self.numbers.list("loose", [self.numbers.text(word)].into_iter().chain(meaning).chain(doubt))
     }
 
     /// A number that nothing in the other version has.
@@ -183,6 +209,16 @@ impl<'t> Versions<'_, 't> {
     pub fn is_undeclared(&self, entity: &Entity<'t>, condition: Condition) -> bool {
         let types = || self.implicit_types(&entity.scope, entity.name, condition);
         entity.declared().is_none() && types().iter().all(|it| it.1 == self.numbers.list("no type", []))
+    }
+
+    /// Whether nothing declares it, and the new version of its scope has IMPLICIT NONE.
+    fn ends_undeclared(&self, entity: &Entity<'t>, condition: Condition) -> bool {
+        let site = entity.scope.site;
+        let new = if site.side == Side::New { Some(site) } else { self.partner(site) };
+        entity.declared().is_none()
+            && new.is_some_and(|it| {
+                self.is_undeclared(&Entity { scope: self.namespace(it), ..*entity }, condition)
+            })
     }
 
     fn variable(&self, entity: &Entity<'t>, condition: Condition) -> Number {

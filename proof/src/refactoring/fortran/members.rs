@@ -21,7 +21,7 @@ const MAX_ANCESTORS: usize = 64;
 pub enum Typing<'t> {
     /// One for each way in which builds define it.
     Defined(Vec<Rc<Namespace<'t>>>),
-    /// Of a module that is not among the files.
+    /// None of those among the files.
     Foreign,
     Unknown,
 }
@@ -121,6 +121,11 @@ impl<'t> Versions<'_, 't> {
                 }
                 None => Typing::of_all(self.resolve(scope, word, context.condition).into_iter().map(
                     |(_, route)| match route {
+                        Route::Entity(entity)
+                            if entity.declared().is_none() && !context.site.unit.document.is_included =>
+                        {
+                            Typing::Foreign
+                        }
                         Route::Entity(entity) => self.declared_type(&entity),
                         Route::Foreign(_) => Typing::Foreign,
                         _ => Typing::Unknown,
@@ -133,8 +138,8 @@ impl<'t> Versions<'_, 't> {
                     Typing::of_all(types.iter().map(|it| match self.member(it, word) {
                         Member::Declared(component) => self.declared_type(&component),
                         Member::Parent(parent) => Typing::Defined(vec![parent]),
-                        Member::Foreign => Typing::Foreign,
-                        Member::Unknown | Member::Absent => Typing::Unknown,
+                        Member::Foreign | Member::Absent => Typing::Foreign,
+                        Member::Unknown => Typing::Unknown,
                     }))
                 }
                 other => other,
@@ -171,7 +176,7 @@ impl<'t> Versions<'_, 't> {
         Member::Unknown
     }
 
-    /// The name that a member had in the old version. `None` if either version lacks it, or may not use it here.
+    /// The name that a member had in the old version. `None` if only one version has it.
     pub(super) fn canonical_member(
         &self,
         context: &Context<'t>,
@@ -187,14 +192,18 @@ impl<'t> Versions<'_, 't> {
                 let is_inside = || {
                     context.scope.iter().flat_map(|it| self.hosts(it)).any(|it| Some(it.site.key()) == module)
                 };
-                let partner = self.partner_of(&entity).filter(|_| is_public || is_inside())?;
-                Some(if is_old { name } else { partner.name })
+                if !is_public && !is_inside() {
+                    return Some(self.text([b"private ", name].concat()));
+                }
+                self.partner_of(&entity).map(|partner| if is_old { name } else { partner.name })
             }
             Member::Parent(parent) => {
                 self.partner(parent.site).map(|it| if is_old { name } else { scope_name(it.node()) })
             }
             Member::Foreign => Some(name),
-            Member::Unknown | Member::Absent => None,
+            // It is no member of this type in this version.
+            Member::Absent => Some(self.text([b"no ", name].concat())),
+            Member::Unknown => None,
         }
     }
 

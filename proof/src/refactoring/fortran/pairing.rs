@@ -191,6 +191,10 @@ impl<'t> Versions<'_, 't> {
         self.fortran.pairing.positions.contains_key(&procedure.key())
     }
 
+    pub fn is_reshaped_name(&self, name: &[u8]) -> bool {
+        self.fortran.pairing.positions.keys().any(|it| self.index.unit(it.1).node.unit_name() == name)
+    }
+
     /// A call is adjusted to a new argument list. Any other reference needs the same list.
     pub fn procedure_number(&self, procedure: Site<'t>, role: Role) -> Number {
         let version = (role == Role::Plain && self.is_reshaped(procedure))

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use fortdiff_semantics::Knowledge;
 use fortdiff_semantics::index::{Wanted, included_path};
 use fortdiff_semantics::ir::{Attributes, Callee, Expr, Form, Procedure, SideEffects, Storage, VarId};
 use fortdiff_semantics::simplification::Simplifier;
@@ -16,7 +17,7 @@ use super::namespaces::Namespace;
 use super::resolution::Entity;
 use crate::refactoring::cpp::Condition;
 use crate::refactoring::numbers::Number;
-use crate::refactoring::obstacles::{Checked, code};
+use crate::refactoring::obstacles::Checked;
 use crate::refactoring::spelling::Context;
 use crate::refactoring::versions::{Site, Versions};
 use crate::refactoring::words::{head_nodes, is_selector, is_text, named_kind, own_statements};
@@ -62,10 +63,21 @@ impl<'t> Versions<'_, 't> {
     /// The strict IR, with the variables relabeled.
     pub fn lower_fortran(&self, site: Site<'t>) -> Procedure<'t> {
         let (scope, program) = (self.namespace(site), self.programs[site.side]);
-        let (mut procedure, uses) = (
-            program.strict_procedure_without(site.unit, &|it| self.is_declarative(&scope, it)),
-            self.uses(&scope),
-        );
+        let uses = self.uses(&scope);
+        let is_own = |name: &[u8]| {
+            scope.names.get_key_value(name).is_some_and(|(&name, declared)| {
+                let used = self.builds.any(
+                    [Role::Plain, Role::Function]
+                        .into_iter()
+                        .filter_map(|role| uses.get(&(name, role)))
+                        .map(|it| it.1),
+                );
+                declared.parts.iter().all(|it| self.builds.within(it.condition, used) == Condition::ALWAYS)
+                    && !declared.parts.is_empty()
+            })
+        };
+        let knowledge = Knowledge { is_declarative: &|it| self.is_declarative(&scope, it), is_own: &is_own };
+        let mut procedure = program.strict_procedure_knowing(site.unit, knowledge);
         let headers: Vec<_> = site
             .node()
             .subtree()
@@ -162,7 +174,7 @@ impl<'t> Versions<'_, 't> {
             && scope.sequence.iter().all(is_plain)
             && !scope.names.keys().any(has_effect)
             && self.inner_scopes(callee).is_empty()
-            && !callee.node().subtree().any(super::scopes::breaks_scopes);
+            && super::scopes::unread_statement(callee.node()).is_none();
         is_simple.then_some(callee)
     }
 
@@ -255,7 +267,7 @@ impl<'t> Versions<'_, 't> {
 
     /// The IR still holds some names by their spelling: kinds, and intrinsic functions. Those must mean the same.
     pub fn check_common_names(&self, bodies: &Both<Vec<Site<'t>>>) -> Checked {
-        let mut meanings: IndexMap<_, (Site, Both<Vec<Number>>)> = IndexMap::new();
+        let mut meanings: IndexMap<_, Both<Vec<(Number, Site)>>> = IndexMap::new();
         for site in bodies.new.iter().chain(&bodies.old).copied() {
             let scope = self.namespace(site);
             for ((word, role), (node, condition)) in self.uses(&scope) {
@@ -277,19 +289,21 @@ impl<'t> Versions<'_, 't> {
                 {
                     continue;
                 }
-                let known = meanings.entry((word, role)).or_insert((site.at(node), Both::default()));
-                known.1[site.side].push(self.spell_word(&context, site.at(node), word, role));
+                let known = meanings.entry((word, role)).or_default();
+                known[site.side].push((self.spell_word(&context, site.at(node), word, role), site.at(node)));
             }
         }
-        let differs = |numbers: &Both<Vec<Number>>| {
-            numbers.old.iter().any(|old| numbers.new.iter().any(|new| old != new))
-        };
-        match meanings.iter().find(|it| differs(&it.1.1)) {
-            Some(((word, _), (site, _))) => self.stop(*site, |place| {
-                format!("{} at {place} is defined or imported in another way now", code(word))
-            }),
-            None => Ok(()),
+        for (&(word, _), uses) in &meanings {
+            let mut pairs = uses.old.iter().flat_map(|old| uses.new.iter().map(move |new| (old, new)));
+            if let Some((old, new)) = pairs.find(|(old, new)| old.0 != new.0) {
+                return Err(self.name_difference(
+                    &Both { old: old.1, new: new.1 }.map(|it| self.context_at(it)),
+                    new.1,
+                    word,
+                ));
+            }
         }
+        Ok(())
     }
 
     /// Whether a variable or a component of the old version is gone, and nothing happens when it is freed.

@@ -241,6 +241,11 @@ impl<'t> Versions<'_, 't> {
                 ));
             }
             routes.extend(scope.includes.iter().filter_map(|&line| self.included(scope.site.at(line), name)));
+            let is_unread = |it: &&Node| matches!(it.kind(), Kind::Unparsed | Kind::MacroStatement);
+            let unread = scope.sequence.iter().find(is_unread).filter(|_| scope.is_module());
+            routes.extend(unread.map(|_| {
+                (Condition::ALWAYS, Route::Perhaps(self.unseen(scope.site.node().unit_name(), [], name)))
+            }));
             self.without_conflicting(routes, name).into()
         })
     }
@@ -251,7 +256,8 @@ impl<'t> Versions<'_, 't> {
         mut routes: Vec<(Condition, Route<'t>)>,
         name: &[u8],
     ) -> Vec<(Condition, Route<'t>)> {
-        let sure = self.builds.any(routes.iter().filter(|it| it.1.hides(name)).map(|it| it.0));
+        let is_sure = |route: &Route| route.hides(name) || route.entity().is_some() && !name.ends_with(b")");
+        let sure = self.builds.any(routes.iter().filter(|it| is_sure(&it.1)).map(|it| it.0));
         for (condition, _) in routes.iter_mut().filter(|it| matches!(it.1, Route::Perhaps(_))) {
             *condition = self.builds.without(*condition, sure);
         }

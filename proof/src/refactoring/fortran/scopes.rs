@@ -21,8 +21,8 @@ use crate::syntax::is_identical;
 
 pub type Scopes<'t> = Both<Rc<Namespace<'t>>>;
 
-/// Whether it leaves open which scope its statements are in.
-pub fn breaks_scopes(node: Node) -> bool {
+/// A statement of a scope that may declare or use any name, or that leaves open where a scope ends.
+pub fn unread_statement(scope: Node<'_>) -> Option<Node<'_>> {
     let is_scoping = |it: Node| {
         it.kind().is_unit() && it.kind() != Kind::MainProgram
             || matches!(
@@ -30,11 +30,21 @@ pub fn breaks_scopes(node: Node) -> bool {
                 Kind::Associate | Kind::Block | Kind::SelectType | Kind::TypeDefinition | Kind::Interface
             )
     };
-    matches!(node.kind(), Kind::SplitUnit | Kind::Unparsed)
-        || node.kind() == Kind::Unclosed && node.parent().is_some_and(is_scoping)
+    let is_unread = |it: &Node| {
+        matches!(it.kind(), Kind::SplitUnit | Kind::Unparsed)
+            || is_scoping(*it) && it.child(Kind::Unclosed).is_some()
+    };
+    [scope].into_iter().chain(own_statements(scope)).find(is_unread)
 }
 
 impl<'t> Versions<'_, 't> {
+    fn check_read(&self, scope: Site<'t>) -> Checked {
+        unread_statement(scope.node()).map_or(Ok(()), |node| {
+            self.stop(scope.at(node), |place| {
+                format!("the statement at {place} is not understood, and may declare or use any name")
+            })
+        })
+    }
     /// `names` may mean something else in the procedures that were not edited.
     pub fn compare_fortran(
         &self,
@@ -42,13 +52,7 @@ impl<'t> Versions<'_, 't> {
         alterations: &Alterations<'t>,
         names: &Names<'t>,
     ) -> Checked<Verdict> {
-        for root in [roots.new, roots.old] {
-            if let Some(node) = root.node().subtree().find(|&it| breaks_scopes(it)) {
-                return self.stop(root.at(node), |place| {
-                    format!("the statement at {place} is not understood, and may declare or use any name")
-                });
-            }
-        }
+        [roots.new, roots.old].into_iter().try_for_each(|it| self.check_read(it))?;
         let is_one_sided = roots.any(|it| it.node().is_leaf());
         let outside = roots.map(|root| {
             let only_defines = |&line: &Node<'t>| {
@@ -99,6 +103,7 @@ impl<'t> Versions<'_, 't> {
 
     /// Says whether the scopes in it need checks of their own.
     fn check_unpaired(&self, site: Site<'t>) -> Checked<bool> {
+        self.check_read(site)?;
         let (node, scope) = (site.node(), self.namespace(site));
         let stop = |effect: &str| {
             let (name, fate) =
@@ -156,6 +161,7 @@ impl<'t> Versions<'_, 't> {
         {
             return self.check_unedited(sites, names).map(|()| Verdict::Equivalent);
         }
+        [sites.new, sites.old].into_iter().try_for_each(|it| self.check_read(it))?;
         let scopes = sites.map(|it| self.namespace(it));
         if sites.new.node().kind() == Kind::TypeDefinition {
             return self.compare_type(&scopes).map(|()| Verdict::Equivalent);
@@ -220,7 +226,7 @@ impl<'t> Versions<'_, 't> {
                 .map(|at| unpaired.remove(at));
             old.and_then(|old| self.difference(Both { old, new })).map_or(Ok(()), Err)?;
         }
-        match lines.new.iter().chain(&lines.old).find(|&&it| self.is_open(it)) {
+        match lines.old.iter().chain(&lines.new).rfind(|&&it| self.is_open(it)) {
             Some(&line) => self.check_surroundings(scopes, line),
             None => Ok(()),
         }
@@ -230,10 +236,21 @@ impl<'t> Versions<'_, 't> {
     pub(super) fn check_surroundings(&self, scopes: &Scopes<'t>, line: Site<'t>) -> Checked {
         let (hosts, contexts) =
             (scopes.each_ref().map(|it| self.hosts(it)), scopes.each_ref().map(|it| self.context_of(it)));
+        // Text among the declarations calls nothing, and so does not mind an argument list.
+        let precedes_declaration = line.node().parent().is_some_and(|it| {
+            it.body().any(|it| it.id() > line.node().id() && it.kind() == Kind::TypeDeclaration)
+        });
+
         let declared =
             hosts.old.iter().chain(&hosts.new).flat_map(|it| it.names.keys().chain(it.imports.keys()));
-        let differs =
-            |name: &&&'t [u8]| !contexts.each_ref().map(|it| self.meaning(it, name, Role::Plain)).are_equal();
+        let differs = |name: &&&'t [u8]| {
+            let role = if precedes_declaration && self.is_reshaped_name(name) {
+                Role::Subroutine
+            } else {
+                Role::Plain
+            };
+            !contexts.each_ref().map(|it| self.meaning(it, name, role)).are_equal()
+        };
         let defaults = hosts.each_ref().map(|all| {
             let wholes = all.iter().flat_map(|it| &it.whole_modules).map(|it| (it.remote, it.condition));
             let rules = all.iter().flat_map(|it| &it.implicit).map(|it| (it.node.hash(), it.condition));

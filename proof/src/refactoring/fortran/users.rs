@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 
 use fortdiff_semantics::index::{FileId, Presence, SourceTree, Version};
-use fortdiff_tree::{Kind, Language, Node, UseStatement};
+use fortdiff_semantics::names::aliases;
+use fortdiff_tree::{Kind, Node, UseStatement};
 use rustc_hash::FxHashSet;
 
 use super::alterations::{Alterations, Names};
 use super::namespaces::is_scope;
 use super::resolution::Route;
-use super::scopes::{Scopes, breaks_scopes};
+use super::scopes::{Scopes, unread_statement};
 use crate::refactoring::cpp::Condition;
 use crate::refactoring::obstacles::{Checked, Unproved, code};
 use crate::refactoring::versions::{Site, Versions};
-use crate::refactoring::words::{head_nodes, is_selector};
+use crate::refactoring::words::{Words, head_nodes, is_selector};
 use crate::sides::{Both, Side};
 
 /// For each file, the names that may mean something else in it.
@@ -103,8 +104,39 @@ impl<'t> Versions<'_, 't> {
                 users.entry(root.file()).or_default().listed.extend(&names.listed);
             }
         }
+        for caller in self.callers(&alterations.with_other_keywords)? {
+            users.entry(caller.file()).or_default().listed.extend(&alterations.keywords);
+        }
         users.retain(|&file, _| roots.all(|it| it.file() != file));
         Ok(users)
+    }
+
+    /// The files that may call some procedures, under any name that a rename, an interface or a binding gives them.
+    fn callers(&self, procedures: &Words<'t>) -> Checked<Vec<Site<'t>>> {
+        let mut names = procedures.clone();
+        loop {
+            let (count, mut files) =
+                (names.len(), self.files_naming(&Vec::from_iter(names.iter().copied()), &Names::default())?);
+            files.retain(|it| !it.is_c());
+            for root in &files {
+                let declarations = root.node().subtree().filter(|it| it.kind() == Kind::ProcedureDeclaration);
+                let with_interface = declarations.filter(|it| {
+                    it.child(Kind::ProcedureInterface)
+                        .is_some_and(|it| it.children().any(|it| names.contains(it.value())))
+                });
+                let pointers: Vec<Node> =
+                    with_interface.flat_map(Node::subtree).filter(|it| it.kind() == Kind::Entity).collect();
+                let others: Vec<Node> = aliases(root.node())
+                    .into_iter()
+                    .filter(|it| names.contains(it.of))
+                    .map(|it| it.name)
+                    .collect();
+                names.extend(pointers.into_iter().chain(others).map(Node::value));
+            }
+            if names.len() == count {
+                return Ok(files);
+            }
+        }
     }
 
     /// The files that have any of some words. One that cannot be parsed stops the proof, if it has any of `names` too.
@@ -201,10 +233,7 @@ impl<'t> Versions<'_, 't> {
             },
             new: new.at(node),
         };
-        if new.node().tree().language == Language::C
-            || new.node().subtree().any(breaks_scopes)
-            || new.node().kind() == Kind::File && !new.unit.document.unparsed.is_empty()
-        {
+        if new.is_c() || unread_statement(new.node()).is_some() {
             return self.check_unread(new, names);
         }
         let has_operators = names.is_unbounded || names.listed.iter().any(|it| it.ends_with(b")"));
@@ -216,6 +245,11 @@ impl<'t> Versions<'_, 't> {
             let scopes = || pair(node).map(|it| self.namespace(it));
             let is_concerned = |node: Node<'t>| self.find_word(new.at(node), &is_suspect).is_some();
             match node.kind() {
+                _ if is_scope(node) && node.kind() != Kind::Block && unread_statement(node).is_some() => {
+                    skipped = node.id()..node.end();
+                    self.check_unread(new.at(node), names)?;
+                    continue;
+                }
                 Kind::TypeDefinition => {
                     skipped = node.id()..node.end();
                     if node.subtree().any(is_concerned) {
@@ -231,7 +265,7 @@ impl<'t> Versions<'_, 't> {
                         .includes
                         .iter()
                         .map(|&it| new.at(it))
-                        .find(|&it| !self.is_unchanged(it) && self.is_open(it));
+                        .rfind(|&it| !self.is_unchanged(it) && self.is_open(it));
                     open.map_or(Ok(()), |line| self.check_surroundings(&scopes(), line))?;
                 }
                 _ => {}
@@ -257,13 +291,9 @@ impl<'t> Versions<'_, 't> {
 
     /// For a file whose names are not resolved.
     fn check_unread(&self, site: Site<'t>, names: &Names<'t>) -> Checked {
-        let unparsed = site
-            .unit
-            .document
-            .unparsed
-            .iter()
-            .map(|&span| site.unit.document.text(span).to_ascii_lowercase())
-            .collect::<Vec<_>>();
+        let unparsed = site.node().subtree().filter(|it| it.kind() == Kind::Unparsed);
+        let unparsed: Vec<Vec<u8>> =
+            unparsed.map(|it| site.unit.document.text(it.span()).to_ascii_lowercase()).collect();
         // Fixed form needs no blanks between names.
         let is_within = |name: &&&[u8]| {
             unparsed.iter().any(|text| text.windows(name.len().max(1)).any(|it| it == **name))
@@ -280,7 +310,7 @@ impl<'t> Versions<'_, 't> {
             .find_map(|it| Some((site.at(it), self.find_word(site.at(it), &is_suspect)?)));
         match mention.or(names.listed.iter().find(is_within).map(|name| (site, *name))) {
             Some((site, name)) => self.stop(site, |place| {
-                format!("{place} may use {}, in a file whose names cannot all be resolved", code(name))
+                format!("{place} may use {}, in code whose names cannot all be resolved", code(name))
             }),
             None => Ok(()),
         }

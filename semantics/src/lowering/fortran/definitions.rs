@@ -30,7 +30,7 @@ impl<'t> StatementFunctions<'t> {
 impl<'t> Lowering<'_, 't> {
     /// What a name stands for, if it is a dummy of a statement function or a real constant.
     pub(super) fn value_of_name(&mut self, name: Node<'t>) -> Option<Expr<'t>> {
-        self.is_declarative?;
+        self.knowledge?;
         if let Some(&(_, actual)) = self.functions.arguments.iter().find(|it| it.0 == name.value()) {
             return Some(actual);
         }

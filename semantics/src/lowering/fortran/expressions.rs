@@ -302,8 +302,12 @@ impl<'t> Lowering<'_, 't> {
         if let Some(&id) = self.by_name.get(&key) {
             return id;
         }
+        let is_own = || {
+            self.scope.unit == self.own_scope.unit && self.knowledge.is_some_and(|known| (known.is_own)(name))
+        };
         let is_doubtful = self.is_strict
-            && (self.program.depends_on_build(self.scope, name) || self.macros.expansion(name).is_some());
+            && (self.program.depends_on_build(self.scope, name) && !is_own()
+                || self.macros.expansion(name).is_some());
         let resolution =
             if is_doubtful { Resolution::Unknown } else { self.program.resolve(self.scope, name) };
         let identity = match resolution {

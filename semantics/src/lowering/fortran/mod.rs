@@ -32,8 +32,8 @@ struct Lowering<'w, 't> {
     calls: Vec<CallSite<'t>>,
     callees: Callees<'w>,
     is_strict: bool,
-    /// For the proof of a refactoring, picks the statements to leave out.
-    is_declarative: Option<&'w dyn Fn(Node) -> bool>,
+    /// Only the proof of a refactoring has any.
+    knowledge: Option<super::Knowledge<'w>>,
     functions: definitions::StatementFunctions<'t>,
     /// These two are empty unless it is strict.
     macro_uses: MacroUses,
@@ -76,7 +76,7 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose)
         calls: Vec::new(),
         callees: if let Purpose::Rules(callees) = purpose { callees } else { None },
         is_strict: !matches!(purpose, Purpose::Rules(_)),
-        is_declarative: if let Purpose::Refactoring(picks) = purpose { Some(picks) } else { None },
+        knowledge: if let Purpose::Refactoring(known) = purpose { Some(known) } else { None },
         functions: Default::default(),
         macro_uses: MacroUses::default(),
         statement_functions: FxHashSet::default(),
@@ -105,7 +105,7 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose)
         let definitions = || possible_statement_functions(unit.node);
         lowering.statement_functions =
             definitions().filter_map(|it| Some(it.subtree().nth(2)?.value())).collect();
-        let is_written_out = |it: &Node| lowering.is_declarative.is_some_and(|picks| picks(*it));
+        let is_written_out = |it: &Node| lowering.knowledge.is_some_and(|known| (known.is_declarative)(*it));
         lowering.functions = definitions::StatementFunctions::new(definitions().filter(is_written_out));
     }
     lowering.survey(unit.node);

@@ -40,7 +40,7 @@ impl<'t> Lowering<'_, 't> {
     fn statement(&mut self, node: Node<'t>, out: &mut Vec<Statement<'t>>) {
         let action = match node.kind() {
             _ if node.kind().is_specification() => return,
-            _ if self.is_declarative.is_some_and(|picks| picks(node)) => return,
+            _ if self.knowledge.is_some_and(|known| (known.is_declarative)(node)) => return,
             Kind::Continue => return,
             _ if is_broken(node) => self.hidden(node),
             kind if kind.is_directive() => self.directive(node),
