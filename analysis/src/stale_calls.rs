@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use fortdiff_results::Finding;
 use fortdiff_semantics::Program;
 use fortdiff_semantics::index::{FileId, Presence};
+use fortdiff_semantics::ir::Attributes;
 use fortdiff_semantics::ir::{Arena, Unit};
-use fortdiff_semantics::names::{aliases, called_name};
+use fortdiff_semantics::names::{actual_arguments, aliases, called_name};
 use fortdiff_tree::Language;
+use fortdiff_tree::{Kind, Node};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -27,6 +30,31 @@ pub struct CallOf<'t> {
     pub call: Unit<'t>,
     /// It is new, or its arguments changed.
     pub is_updated: bool,
+}
+
+/// Whether the arguments of a call are too many or too few for a procedure, or have a keyword that it lacks.
+/// `None` where cpp lines or a generic name leave that open.
+fn misfits<'t>(program: &Program<'t>, call: Node<'t>, procedure: Unit<'t>) -> Option<bool> {
+    let is_direct = call.children().next()?.label() == procedure.node.child(Kind::Name)?.label();
+    let has_cpp = call
+        .subtree()
+        .chain(procedure.node.head().flat_map(Node::subtree))
+        .any(|it| it.kind().is_inline_frame() || it.kind() == Kind::InlineCpp);
+    let scope = (is_direct && !has_cpp).then(|| program.scope(procedure))?;
+    let mut is_given = vec![false; scope.dummy_count()];
+    for (at, argument) in actual_arguments(call).into_iter().enumerate() {
+        let position = if argument.kind() == Kind::KeywordArgument {
+            scope.dummy_position(argument.value())
+        } else {
+            Some(at)
+        };
+        let Some(place) = position.and_then(|it| is_given.get_mut(it)) else { return Some(true) };
+        *place = true;
+    }
+    let is_required = |position| {
+        scope.dummy(position).is_none_or(|it| !it.symbol.attributes.contains(Attributes::OPTIONAL))
+    };
+    Some((0..is_given.len()).any(|position| !is_given[position] && is_required(position)))
 }
 
 /// The signatures that a call by each name may mean.
@@ -62,6 +90,30 @@ impl<'t> Context<'t> {
             calls
         };
         files.into_par_iter().with_max_len(1).flat_map_iter(calls_in).collect()
+    }
+
+    /// Warns, at its new heading, of the first call that fitted a procedure and no longer does.
+    pub fn left_behind(self, signature: Signature<'t>, calls: &[CallOf<'t>]) -> Option<Finding> {
+        let arena = Arena::default();
+        let [old, new] = self.programs(&arena);
+        let is_left = |it: &&CallOf<'t>| {
+            !it.is_updated
+                && misfits(&old, it.call.node, signature.old) == Some(false)
+                && misfits(&new, it.call.node, signature.new) == Some(true)
+        };
+        let (call, name) = (
+            calls.iter().find(is_left)?.call,
+            self.phrasing.name(signature.new.document, signature.new.node),
+        );
+        let place = format!(
+            "{}:{}",
+            self.index.path(call.file).display(),
+            call.document.line_number(call.node.span())
+        );
+        let message = format!(
+            "`{name}` has other dummies now, and its call at `{place}` still passes the old arguments"
+        );
+        self.warn_of_near_miss(signature.new, name.to_string(), message)
     }
 
     /// Follows renames, generic names and bindings from file to file. Also gives the unchanged files on the way.

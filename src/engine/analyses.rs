@@ -41,8 +41,8 @@ impl Indexed<'_> {
             _ => mark_fault(file),
         }
     }
-    /// Explains the changed files, and adds the unchanged ones in which the changes lead to findings.
-    pub(super) fn analyse(&self, files: &mut Vec<FileDiff>, project: Project) {
+    /// Explains the changed files, and gives the unchanged ones in which the changes lead to findings.
+    pub(super) fn analyse(&self, files: &mut [FileDiff], project: Project) -> Vec<FileDiff> {
         let mut changes: Vec<Compared> = files.iter().filter_map(|file| self.of_file(file)).collect();
         changes.extend(files.iter().flat_map(|file| self.arrivals(file)));
         let impact = contained(|| self.context().impact(&changes)).unwrap_or_default();
@@ -80,11 +80,7 @@ impl Indexed<'_> {
             }
         }
         self.prove_across_files(files);
-        for file in affected {
-            if let Err(at) = files.binary_search_by(|known| known.path().cmp(file.path())) {
-                files.insert(at, file);
-            }
-        }
+        affected
     }
 
     pub(super) fn find_function_references(&self, file: &mut FileDiff, described: Described) {

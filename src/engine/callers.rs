@@ -2,7 +2,7 @@
 
 use fortdiff_analysis::{CallOf, Signature};
 use fortdiff_diff::{counted, listed};
-use fortdiff_results::{Content, FileDiff};
+use fortdiff_results::{Content, FileDiff, Finding};
 
 use super::Project;
 use super::indexed::Indexed;
@@ -12,6 +12,7 @@ pub(super) struct Remark {
     file: usize,
     change: usize,
     text: String,
+    warning: Option<Finding>,
 }
 
 impl Indexed<'_> {
@@ -54,7 +55,9 @@ impl Indexed<'_> {
                 ),
             };
             let (file, change) = places[calls[0].signature];
-            Remark { file, change, text }
+            let warning = (!self.engine.skips_analyses)
+                .then(|| self.context().left_behind(signatures[calls[0].signature], calls));
+            Remark { file, change, text, warning: warning.flatten() }
         };
         calls.chunk_by(|left, right| left.signature == right.signature).map(remark).collect()
     }
@@ -64,6 +67,7 @@ impl Remark {
     pub(super) fn add_to(self, files: &mut [FileDiff]) {
         if let Content::Code(code) = &mut files[self.file].content {
             code.changes[self.change].summary += &self.text;
+            self.warning.into_iter().for_each(|it| code.explanation.add_finding(it));
         }
     }
 }

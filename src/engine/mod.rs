@@ -145,14 +145,21 @@ impl Engine {
         self.relocate_procedures(&mut files);
         let indexed = indexed::Indexed::new(self, tree, &files);
         let remarks = analyses::contained(|| indexed.remarks_on_calls(&files, project)).unwrap_or_default();
-        remarks.into_iter().for_each(|remark| remark.add_to(&mut files));
+
+        let mut affected = Vec::new();
         if self.skips_analyses {
             files
                 .par_iter_mut()
                 .filter(|it| it.verdict != Verdict::Changed)
                 .for_each(|it| indexed.confirm(it));
         } else {
-            indexed.analyse(&mut files, project);
+            affected = indexed.analyse(&mut files, project);
+        }
+        remarks.into_iter().for_each(|remark| remark.add_to(&mut files));
+        for file in affected {
+            if let Err(at) = files.binary_search_by(|known| known.path().cmp(file.path())) {
+                files.insert(at, file);
+            }
         }
         if let Some(described) = self.described {
             files.par_iter_mut().for_each(|file| indexed.find_function_references(file, described));

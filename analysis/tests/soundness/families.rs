@@ -43,7 +43,8 @@ fn pieces(mut text: &str) -> Vec<Piece> {
         if let Some(rest) = text[at..].strip_prefix("[[") {
             let (choices, rest) = rest.split_once(" ]]").unwrap();
             let tagged = choices.strip_prefix('<').and_then(|it| it.split_once('>'));
-            let (tag, choices) = tagged.map_or((None, choices), |(tag, choices)| (Some(tag.to_owned()), choices));
+            let (tag, choices) =
+                tagged.map_or((None, choices), |(tag, choices)| (Some(tag.to_owned()), choices));
             let choices = choices.split(" @").map(|it| it.strip_prefix(' ').unwrap_or(it).replace('¶', "\n"));
             pieces.push(Piece::Choice(choices.collect(), tag));
             text = rest;
@@ -63,12 +64,17 @@ fn families() -> Vec<Family> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/soundness/families");
     let mut all = Vec::new();
     for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-        let (text, is_refactoring) = (std::fs::read_to_string(&path).unwrap(), path.ends_with("refactorings.txt"));
+        let (text, is_refactoring) =
+            (std::fs::read_to_string(&path).unwrap(), path.ends_with("refactorings.txt"));
         let mut parts = text.split("\n=== ");
         let main = parts.next().unwrap();
         for (name, body) in parts.map(|part| part.split_once('\n').unwrap()) {
             let main = if body.contains("--- main") { "" } else { main };
-            all.push(Family { name: name.to_owned(), pieces: pieces(&format!("\n{body}\n{main}")), is_refactoring });
+            all.push(Family {
+                name: name.to_owned(),
+                pieces: pieces(&format!("\n{body}\n{main}")),
+                is_refactoring,
+            });
         }
     }
     all.sort_by(|left, right| left.name.cmp(&right.name));
@@ -201,13 +207,16 @@ fn judge(family: &Family, seed: u64) -> Vec<(Verdict, Verdict, String)> {
     let mut judged = Vec::new();
     for (old, before) in programs.iter().filter_map(|(text, behaviours)| Some((text, behaviours.as_ref()?))) {
         // A refactoring must not break the build either.
-        for (new, after) in programs.iter().filter(|it| it.0 != *old && (it.1.is_some() || family.is_refactoring)) {
+        for (new, after) in
+            programs.iter().filter(|it| it.0 != *old && (it.1.is_some() || family.is_refactoring))
+        {
             let pair = |(old, new): ((&str, String), (&str, String))| support::File {
                 path: old.0.into(),
                 texts: [old.1, new.1].map(|text| text + "\n"),
             };
             let verdict =
-                support::compare_any(&files(old).zip(files(new)).map(pair).collect::<Vec<_>>(), &settings).verdict;
+                support::compare_any(&files(old).zip(files(new)).map(pair).collect::<Vec<_>>(), &settings)
+                    .verdict;
             let truths = before.iter().zip(after.iter().flatten()).map(|(old, new)| lowest_verdict(old, new));
             let truth = truths.max().unwrap_or(Verdict::Changed);
             let difference =
@@ -224,13 +233,26 @@ fn no_verdict_on_a_family_is_below_the_truth() {
         return;
     }
     let families = families();
-    let families: Vec<_> = families.into_iter().filter(|it| std::env::var("FD_ONLY").is_err() || it.is_refactoring).collect();
+    let families: Vec<_> =
+        families.into_iter().filter(|it| std::env::var("FD_ONLY").is_err() || it.is_refactoring).collect();
     let draws: Vec<_> = seeds().flat_map(|seed| families.iter().map(move |family| (family, seed))).collect();
     let judged: Vec<_> = draws.into_par_iter().flat_map(|(family, seed)| judge(family, seed)).collect();
     let mut counts = BTreeMap::<(Verdict, Verdict), usize>::new();
     judged.iter().for_each(|&(truth, verdict, _)| *counts.entry((truth, verdict)).or_default() += 1);
     println!("{} pairs by lowest verdict and verdict: {counts:?}", judged.len());
-    if std::env::var("FD_ONLY").is_ok() { for it in &judged { if it.0 == Verdict::Identical && it.1 == Verdict::Changed { println!("MISS {}", it.2.lines().filter(|l| !l.starts_with([' ', '@'])).collect::<Vec<_>>().join(" | ")); } } for f in &families { println!("COUNT {} {}", f.name, judged.iter().filter(|it| it.2.starts_with(&f.name)).count()); } }
+    if std::env::var("FD_ONLY").is_ok() {
+        for it in &judged {
+            if it.0 == Verdict::Identical && it.1 == Verdict::Changed {
+                println!(
+                    "MISS {}",
+                    it.2.lines().filter(|l| !l.starts_with([' ', '@'])).collect::<Vec<_>>().join(" | ")
+                );
+            }
+        }
+        for f in &families {
+            println!("COUNT {} {}", f.name, judged.iter().filter(|it| it.2.starts_with(&f.name)).count());
+        }
+    }
     let faults = judged.iter().filter(|(truth, verdict, _)| verdict < truth);
     let faults: Vec<String> =
         faults.map(|(truth, verdict, text)| format!("{verdict:?}, not {truth:?}: {text}")).collect();

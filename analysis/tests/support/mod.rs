@@ -73,12 +73,16 @@ pub fn compare_any(files: &[File], settings: &Settings) -> Outcome {
         outcome.findings.extend(context.explain(Compared { code, old: root, new: root }, &impact).findings);
     }
     diffs.iter_mut().zip(explanations).for_each(|((code, ..), explanation)| code.explanation = explanation);
-    let so_far = diffs.iter().map(|(code, old, new)| (Compared { code, old: index.parsed(*old), new: index.parsed(*new) }, code.verdict()));
+    let so_far = diffs.iter().map(|(code, old, new)| {
+        (Compared { code, old: index.parsed(*old), new: index.parsed(*new) }, code.verdict())
+    });
     let mut conclusions = context.prove_across_files(&so_far.collect::<Vec<_>>(), &|_| false).into_iter();
     for (mut code, ..) in diffs {
         conclusions.next().flatten().into_iter().for_each(|it| it.add_to(&mut code.explanation));
         outcome.verdict = outcome.verdict.max(code.verdict());
-        outcome.obstacles.extend(code.explanation.obstacle.reveal(PHRASING.disclosure).map(|it| it.text.clone()));
+        outcome
+            .obstacles
+            .extend(code.explanation.obstacle.reveal(PHRASING.disclosure).map(|it| it.text.clone()));
         outcome.obstacles.extend(code.explanation.proofs.obstacles(PHRASING.disclosure).map(str::to_owned));
         outcome.findings.extend(code.explanation.findings);
     }

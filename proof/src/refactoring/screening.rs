@@ -5,7 +5,7 @@
 //! hashes.
 
 use fortdiff_semantics::index::procedures;
-use fortdiff_semantics::names::possible_statement_functions;
+use fortdiff_semantics::names::{called_name, possible_statement_functions};
 use fortdiff_tree::{Kind, Language, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -29,6 +29,8 @@ struct Surplus<'t> {
     in_definitions: Leaves<'t>,
     /// The leaves of its edited declarations.
     in_declarations: Leaves<'t>,
+    /// The subroutines that its edited statements call, and the procedures of the file.
+    callees: Leaves<'t>,
 }
 
 fn leaves(statement: Node<'_>) -> impl Iterator<Item = &[u8]> {
@@ -72,6 +74,7 @@ fn surplus<'t>(roots: Both<Node<'t>>) -> Both<Surplus<'t>> {
         roots.map(|root| scopes(root).into_iter().map(|it| (key(it), it)).collect::<FxHashMap<_, _>>());
     let mut found: Both<Surplus> = Both::default();
     for side in Side::BOTH {
+        found[side].callees.extend(by_name[side].keys().map(|it| it.1));
         for (name, &scope) in &by_name[side] {
             match by_name[side.other()].get(name) {
                 None => found[side]
@@ -123,6 +126,7 @@ fn compare<'t>(scopes: Both<Node<'t>>, found: &mut Both<Surplus<'t>>) {
         let ([declared, used], [other_declared, other_used]) = (&sets[side], &sets[side.other()]);
         found[side].in_definitions.extend(declared.difference(other_declared));
         found[side].in_declarations.extend(declared);
+        found[side].callees.extend(edited[side].iter().filter_map(|&it| called_name(it)));
         // A statement that is only there more often has no partner either.
         found[side].in_statements.push(used.difference(other_used).copied().collect());
     }
@@ -159,8 +163,14 @@ pub fn may_be_refactored(files: &[Both<Node>]) -> Vec<bool> {
                     && !unexplained[side.other()].iter().any(|it| is_literal(it))
                     && unexplained[side.other()].len() <= unexplained[side].len()
             });
+            // Statements may give way to a call of a procedure that was there before.
+            let is_call = |side: Side| {
+                !unexplained[side].is_empty()
+                    && unexplained[side].iter().all(|it| file[side].callees.contains(it))
+            };
             has_idiom
                 || names_constant
+                || is_call(Side::Old) != is_call(Side::New) && !lost.is_empty() && !gained.is_empty()
                 || unexplained.new.is_empty()
                     && (unexplained.old.is_empty()
                         || loses_variable

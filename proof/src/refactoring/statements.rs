@@ -79,7 +79,7 @@ impl<'p, 't> Versions<'p, 't> {
         }
         expose_alike(&mut bodies);
         let has_directives = bodies.any(|it| has_directives(&it.procedure));
-        let (mut best, mut obstacle) = (Verdict::Changed, None);
+        let mut best = Verdict::Changed;
         let has_reductions = sites.any(|it| {
             it.node().subtree().any(|it| matches!(it.value(), b"sum" | b"dot_product" | b"norm2" | b"matmul"))
         });
@@ -90,17 +90,14 @@ impl<'p, 't> Versions<'p, 't> {
                 _ if has_directives && (is_rewritten || effort > Effort::Least) => Verdict::Directives,
                 _ => Verdict::Equivalent,
             };
-            if least < best {
-                match self.attempt(&bodies, effort, expands) {
-                    Ok(verdict) => best = best.min(verdict.max(least)),
-                    Err(failure) => {
-                        obstacle = obstacle
-                            .or(failure.into_obstacle().filter(|_| effort == Effort::Least && !expands))
-                    }
-                }
+            if least < best
+                && let Ok(verdict) = self.attempt(&bodies, effort, expands)
+            {
+                best = best.min(verdict.max(least));
             }
         }
-        if best == Verdict::Changed { Err(obstacle.map(Unproved::because)) } else { Ok(best) }
+        // The prover's own obstacle is about the simplified code, and seldom the cause.
+        if best == Verdict::Changed { Err(None) } else { Ok(best) }
     }
 
     fn attempt(
@@ -134,12 +131,6 @@ impl<'p, 't> Versions<'p, 't> {
                 body.remove_dead_assignments(effort == Effort::AllTemporaries);
             }
             body.finish();
-            if let Ok(path) = std::env::var("FD_DEBUG") {
-                let _ = std::fs::write(
-                    format!("{path}.{}.{}", effort as u8, side.name()),
-                    format!("{} hides {}", body.procedure, body.procedure.hides_text),
-                );
-            }
         }
         prove_statements(
             Both::from_fn(|side| Body::new(self.programs[side], &bodies[side].procedure)).each_ref(),

@@ -57,6 +57,14 @@ pub fn called_name(node: Node<'_>) -> Option<&[u8]> {
     matches!(callee.kind(), Kind::Name | Kind::Member).then(|| callee.value())
 }
 
+/// Of a CALL statement or a reference with parentheses.
+pub fn actual_arguments(call: Node<'_>) -> Vec<Node<'_>> {
+    call.children()
+        .skip(1)
+        .flat_map(|it| if it.kind() == Kind::Arguments { it.children().collect() } else { vec![it] })
+        .collect()
+}
+
 impl<'t> Program<'t> {
     /// Whether a call may reach a procedure. `None` if it is known to be a call, but fits no specific procedure.
     pub fn calls(&self, call: Unit<'t>, procedure: Unit<'t>) -> Option<bool> {

@@ -10,7 +10,7 @@ mod resolution;
 mod scope;
 mod types;
 
-pub use callers::{Alias, aliases, called_name};
+pub use callers::{Alias, actual_arguments, aliases, called_name};
 pub use headers::Inclusion;
 pub use intrinsics::{IntrinsicOrigin, intrinsic_origin};
 pub(crate) use macros::MacroTable;

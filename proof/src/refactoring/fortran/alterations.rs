@@ -153,7 +153,7 @@ impl<'t> Versions<'_, 't> {
     }
 
     /// What bears on all names of a module.
-    fn defaults(&self, module: &Namespace<'t>) -> Number {
+    pub(super) fn defaults(&self, module: &Namespace<'t>) -> Number {
         let statements = module.implicit.iter().map(|it| it.node).chain(module.includes.iter().copied());
         let conditions =
             [module.is_private, self.condition(module.site)].map(|it| self.numbers.condition(it));

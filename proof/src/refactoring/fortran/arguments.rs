@@ -1,6 +1,6 @@
 //! Numbers a call by which dummy gets which argument, and not by their order or their keywords.
 
-use fortdiff_semantics::names::interface_members;
+use fortdiff_semantics::names::{actual_arguments, interface_members};
 use fortdiff_tree::{Heading, Kind, Node};
 
 use super::meanings::Role;
@@ -32,14 +32,6 @@ pub enum Arrangement {
     ByDummy(Vec<(usize, usize)>),
     /// The arguments do not fit the dummies, or one that is dropped may do something.
     Unsound,
-}
-
-pub fn actual_arguments(call: Node<'_>) -> Vec<Node<'_>> {
-    let list = call
-        .children()
-        .skip(1)
-        .flat_map(|it| if it.kind() == Kind::Arguments { it.children().collect() } else { vec![it] });
-    list.collect()
 }
 
 pub fn without_keyword(argument: Node<'_>) -> Node<'_> {

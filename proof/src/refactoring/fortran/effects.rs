@@ -33,7 +33,10 @@ impl<'t> Versions<'_, 't> {
             let name = it.children().next().filter(|_| it.kind() == Kind::Apply);
             name.is_some_and(|name| {
                 let targets = self.targets(&self.context_of(scope), name);
-                !targets.scopes.is_empty() || targets.is_foreign && intrinsic_origin(name.value()).is_none()
+                let is_macro =
+                    self.macro_use(scope.site.at(name), self.folded(scope.site, name.value())).is_some();
+                !targets.scopes.is_empty()
+                    || targets.is_foreign && !is_macro && intrinsic_origin(name.value()).is_none()
             })
         };
         let is_out = has(&|it| it.kind() == Kind::Intent && it.value() == b"out");

@@ -5,6 +5,7 @@ use fortdiff_tree::{Kind, Node};
 
 use super::arguments::Arrangement;
 use super::meanings::Role;
+use super::members::{Member, Typing};
 use super::namespaces::scope_name;
 use super::resolution::{Entity, Route};
 use crate::refactoring::cpp::Condition;
@@ -76,19 +77,28 @@ impl<'t> Versions<'_, 't> {
         site: Site<'t>,
     ) -> Unproved {
         let (name, place) = (nodes.new.value(), self.place(site));
-        let is_typed = |side: Side| {
-            let object = nodes[side].children().next().filter(|_| nodes[side].kind() == Kind::Member);
-            object.is_some_and(|it| matches!(self.type_of(&contexts[side], it), super::members::Typing::Defined(types) if !types.iter().any(|it| matches!(self.member(it, name), super::members::Member::Unknown))))
+        let member = |side: Side| match self.type_of(&contexts[side], nodes[side].children().next()?) {
+            Typing::Defined(types) if types.len() == 1 => Some(self.member(&types[0], name)),
+            _ => None,
         };
+        let is_known = || !matches!(member(Side::New), None | Some(Member::Unknown | Member::Foreign));
+        let was_usable = || self.canonical_selection(&contexts.old, nodes.old).is_none_or(|it| it == name);
         match nodes.new.kind() {
-            Kind::Member if is_typed(Side::Old) && is_typed(Side::New) => self.near_miss(
-                site,
-                name,
-                format!(
-                    "the component {} was renamed, removed or made private, and {place} still uses it",
+            Kind::Member if matches!(member(Side::Old), Some(Member::Absent)) || !was_usable() => {
+                Unproved::plainly(format!(
+                    "{place} uses the component {}, which it could not before",
                     code(name)
+                ))
+            }
+            Kind::Member if matches!(member(Side::Old), Some(Member::Declared(_))) && is_known() => self
+                .near_miss(
+                    site,
+                    name,
+                    format!(
+                        "the component {} was renamed, removed or made private, and {place} still uses it",
+                        code(name)
+                    ),
                 ),
-            ),
             Kind::Member => Unproved::because(format!(
                 "{place} may use the component {}, on an object whose type is not known",
                 code(name)
@@ -143,7 +153,7 @@ impl<'t> Versions<'_, 't> {
             {
                 return cause;
             }
-            return Unproved::because(format!("{name} is declared differently now, and {place} uses it"));
+            return Unproved::plainly(format!("{name} is declared differently now, and {place} uses it"));
         }
         let text = match partner {
             Some(partner) if partner.name != old.name => {

@@ -4,11 +4,12 @@
 //! objects of those, and then what is done with such an object as a whole.
 
 use fortdiff_semantics::index::Wanted;
-use fortdiff_semantics::names::intrinsic_origin;
+use fortdiff_semantics::names::{actual_arguments, intrinsic_origin};
 use fortdiff_tree::{Declaration, Heading, Kind, Node};
 
 use super::alterations::{Names, TypeChange};
-use super::arguments::actual_arguments;
+
+use super::members::Typing;
 use super::namespaces::scope_name;
 use crate::refactoring::obstacles::{Checked, code};
 use crate::refactoring::versions::{Site, Versions};
@@ -112,12 +113,22 @@ impl<'t> Versions<'_, 't> {
                 };
                 for node in root.node().subtree().filter(is_object) {
                     self.observation(root.at(node), change, &constructors)
+                        .filter(|_| self.may_have_type(root.at(node), &types))
                         .map_or(Ok(()), |how| stop(root.at(node), how))?;
                 }
             }
             if shared.len() == count {
                 return Ok(());
             }
+        }
+    }
+
+    fn may_have_type(&self, name: Site<'t>, types: &Words<'t>) -> bool {
+        match self.type_of(&self.context_at(name), name.node()) {
+            _ if types.contains(name.node().value()) => true,
+            Typing::Defined(all) => all.iter().any(|it| types.contains(scope_name(it.site.node()))),
+            Typing::Foreign => false,
+            Typing::Unknown => true,
         }
     }
 

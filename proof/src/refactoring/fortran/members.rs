@@ -91,12 +91,12 @@ impl<'t> Versions<'_, 't> {
     }
 
     pub fn declared_type(&self, entity: &Entity<'t>) -> Typing<'t> {
-        let parts = entity
-            .declared()
-            .into_iter()
-            .flat_map(|it| &it.parts)
-            .filter(|it| it.node.kind() == Kind::DerivedType);
-        Typing::of_all(parts.map(|it| self.named_type(&entity.scope, it.node)))
+        let parts = entity.declared().into_iter().flat_map(|it| &it.parts);
+        Typing::of_all(parts.filter_map(|it| match it.node.kind() {
+            Kind::DerivedType => Some(self.named_type(&entity.scope, it.node)),
+            Kind::IntrinsicType | Kind::SizedType => Some(Typing::Foreign),
+            _ => None,
+        }))
     }
 
     /// `None` for a type that extends none.
@@ -122,7 +122,8 @@ impl<'t> Versions<'_, 't> {
                 None => Typing::of_all(self.resolve(scope, word, context.condition).into_iter().map(
                     |(_, route)| match route {
                         Route::Entity(entity)
-                            if entity.declared().is_none() && !context.site.unit.document.is_included =>
+                            if self.is_undeclared(&entity, context.condition)
+                                && !context.site.unit.document.is_included =>
                         {
                             Typing::Foreign
                         }

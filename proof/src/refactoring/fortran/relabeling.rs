@@ -9,7 +9,7 @@ use fortdiff_semantics::simplification::Simplifier;
 use fortdiff_tree::{Kind, Label, Node};
 use indexmap::IndexMap;
 
-use super::arguments::{Arrangement, actual_arguments};
+use super::arguments::Arrangement;
 use super::effects::Allocations;
 use super::meanings::Role;
 use super::members::{Member, Typing};
@@ -22,6 +22,7 @@ use crate::refactoring::spelling::Context;
 use crate::refactoring::versions::{Site, Versions};
 use crate::refactoring::words::{head_nodes, is_selector, is_text, named_kind, own_statements};
 use crate::sides::{Both, Side};
+use fortdiff_semantics::names::actual_arguments;
 
 /// Each name in the statements of a procedure, with its first use and the builds that have any.
 type Uses<'t> = IndexMap<(&'t [u8], Role), (Node<'t>, Condition)>;

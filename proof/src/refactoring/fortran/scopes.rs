@@ -137,7 +137,7 @@ impl<'t> Versions<'_, 't> {
                     false => Ok(false),
                 }
             }
-            _ => stop("matters without being named"),
+            _ => stop("matters without being named").map_err(|it| Unproved::plainly(it.obstacle.text)),
         }
     }
 
@@ -180,9 +180,11 @@ impl<'t> Versions<'_, 't> {
         for scopes in blocks.old.zip(blocks.new).map(|(old, new)| Both { old, new }).chain([scopes.clone()]) {
             self.check_operators(&scopes, |_| true)?;
         }
-        // A procedure's own names are not suspects, so all in those that it contains are.
+        // A procedure's own names are not suspects, and nor are those that IMPLICIT types.
+        let has_same_defaults =
+            scopes.new.is_module() && self.defaults(&scopes.old) == self.defaults(&scopes.new);
         let all = Names { is_unbounded: true, ..names.clone() };
-        Ok(own.max(self.compare_inner(sites.new, if scopes.new.is_module() { names } else { &all })?))
+        Ok(own.max(self.compare_inner(sites.new, if has_same_defaults { names } else { &all })?))
     }
 
     fn check_heading(&self, scopes: &Scopes<'t>) -> Checked {
@@ -379,17 +381,16 @@ impl<'t> Versions<'_, 't> {
             .into_iter()
             .flat_map(|scope| scope.names.keys().map(|&name| Entity { scope: scope.clone(), name }))
         {
-            let problem = match self.partner_of(&member) {
-                Some(partner) => (self.describe_member(&member) != self.describe_member(&partner))
-                    .then_some("is declared differently now"),
-                None => self
-                    .effect(&member)
-                    .map(|_| "came or went, and may have a finalizer or override a binding"),
-            };
-            if let Some(problem) = problem {
-                return self.stop(member.site(), |place| {
-                    format!("{} of the type {name}, at {place}, {problem}", code(member.name))
-                });
+            let named =
+                || format!("{} of the type {name}, at {},", code(member.name), self.place(member.site()));
+            match self.partner_of(&member) {
+                Some(partner) if self.describe_member(&member) != self.describe_member(&partner) => {
+                    return Err(Unproved::plainly(format!("{} is declared differently now", named())));
+                }
+                None if let Some(effect) = self.effect(&member) => {
+                    return Err(Unproved::because(format!("{} came or went, and it {effect}", named())));
+                }
+                _ => {}
             }
         }
         Ok(())

@@ -356,26 +356,20 @@ impl<'t> Versions<'_, 't> {
             let module = self.folded(site, import.statement.module.value());
             let is_found = |side: Side| !self.modules_of(scopes[side].site, import).is_empty();
             if self.fortran.suspects.contains(module) && is_found(Side::Old) && !is_found(Side::New) {
-                let statement = site.at(import.statement.statement);
-                return Err(self.near_miss(
-                    statement,
-                    module,
-                    format!(
-                        "the module {} is gone, and {} still uses it",
-                        code(module),
-                        self.place(statement)
-                    ),
-                ));
+                // It may have moved to another repository, so this is no near miss.
+                return self.stop(site.at(import.statement.statement), |place| {
+                    format!("the module {} is gone, and {place} still uses it", code(module))
+                });
             }
         }
         let is_lost = |name: &&&'t [u8]| {
             self.fortran.suspects.contains(**name)
                 && self.routes(&scopes.new, name).is_empty()
-                && !self.routes(&scopes.old, name).is_empty()
+                && (!self.routes(&scopes.old, name).is_empty() || !scopes.old.access.contains_key(**name))
         };
         match scopes.new.access.keys().filter(|_| scopes.new.is_module()).find(is_lost) {
             Some(name) => self.stop(site, |place| {
-                format!("the module at {place} gives {} an accessibility, and no longer has it", code(name))
+                format!("the module at {place} gives {} an accessibility, and does not have it", code(name))
             }),
             None => Ok(()),
         }
