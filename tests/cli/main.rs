@@ -18,6 +18,7 @@ mod patches;
 mod project;
 mod proofs;
 mod publishing;
+mod refactorings;
 mod review;
 mod support;
 mod transfers;

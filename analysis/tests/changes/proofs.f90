@@ -8,10 +8,13 @@ subroutine s(x)
 +  x = square + square
 end
 === a dummy is renamed, which a keyword argument notices: changed
+module m
+contains
 -subroutine s(x)
 -  x = 1
 +subroutine s(y)
 +  y = 1
+end
 end
 === a local in a namelist is renamed: changed
 subroutine s()
@@ -38,7 +41,7 @@ subroutine s(x)
 -  type(timer) :: whole
   x = 1
 end
-=== a declaration that hid a module's variable goes: changed
+=== a declaration that hid a module's variable goes: changed, near-miss introduced t
 module m
   real :: t
 contains

@@ -122,6 +122,15 @@ fn compare<'t>(scopes: Both<Node<'t>>, found: &mut Both<Surplus<'t>>) {
                 .collect::<Leaves>()
         })
     });
+    let mut targets = edited.old.iter().filter(|it| it.kind() == Kind::Assignment).filter_map(|it| leaves(*it).next()).filter(|it| !sets.new[1].contains(it)).peekable();
+    if targets.peek().is_some() {
+        let named = |wanted: bool| -> Leaves {
+            statements.new.iter().filter(|it| is_declaration(&it.1) == wanted).flat_map(|it| leaves(it.1)).collect()
+        };
+        // A local that is no longer used is as good as gone.
+        let (declared, used) = (named(true), named(false));
+        found.old.in_definitions.extend(targets.filter(|it| declared.contains(it) && !used.contains(it)));
+    }
     for side in Side::BOTH {
         let ([declared, used], [other_declared, other_used]) = (&sets[side], &sets[side.other()]);
         found[side].in_definitions.extend(declared.difference(other_declared));

@@ -124,11 +124,13 @@ impl<'p, 't> Versions<'p, 't> {
                     own_statements(*others).into_iter().map(Node::head_hash).collect();
                 body.finish();
                 body.separate_assignments();
+// A value that is read keeps its traps, or a mended crash would be cleared.
+body.remove_dead_assignments(effort == Effort::AllTemporaries);
                 body.propagate(&|id| effort == Effort::AllTemporaries || is_lone[id.index()]);
                 body.remove_dead_assignments(false);
                 body.fold();
                 body.simplify_branches(&|arm| !heads.contains(&arm.head_hash()));
-                body.remove_dead_assignments(effort == Effort::AllTemporaries);
+body.remove_dead_assignments(false);
             }
             body.finish();
         }
@@ -194,6 +196,8 @@ impl<'p, 't> Versions<'p, 't> {
         body.each_list(|_, list| self.number_builds(site, list));
         if site.is_c() {
             body.assign_results();
+        } else {
+            body.each_list(|body, list| list.iter_mut().for_each(|it| self.remove_unused_of_block(site, &body.procedure, it)));
         }
         body.replace_selections();
         body.respell_literals();

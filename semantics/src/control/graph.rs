@@ -52,6 +52,21 @@ impl<'t> Graph<'t> {
         }
         Self { entry, ..builder.graph }
     }
+
+    /// Whether some path from the entry to a statement passes nothing that may set a variable.
+    pub fn reaches_unset(&self, statement: &Statement, variable: VarId) -> bool {
+        let mut is_seen = vec![false; self.points.len()];
+        let mut open = vec![self.entry];
+        while let Some(id) = open.pop() {
+            if id == self.ends[statement.id].0 {
+                return true;
+            }
+            if !std::mem::replace(&mut is_seen[id], true) && !self.points[id].may_set.contains(&variable) {
+                open.extend(&self.points[id].successors);
+            }
+        }
+        false
+    }
 }
 
 impl<'t> Builder<'_, 't> {

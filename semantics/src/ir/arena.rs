@@ -46,6 +46,10 @@ impl Arena {
         Expr::token(node).with_operands(self.list(operands))
     }
 
+    pub fn with_operands<'t>(&'t self, expr: Expr<'t>, operands: &[Expr<'t>]) -> Expr<'t> {
+        expr.with_operands(self.list(operands))
+    }
+
     /// The same call with another callee and other arguments.
     pub fn call<'t>(&'t self, call: Expr<'t>, callee: super::Callee<'t>, arguments: &[Expr<'t>]) -> Expr<'t> {
         Expr { form: Form::Call(self.value(callee)), ..call }.with_operands(self.list(arguments))

@@ -66,7 +66,7 @@ impl<'t> Simplifier<'_, 't> {
     }
 
     fn forget(&self, values: &mut Values<'t>, writes: &WriteSet) {
-        let is_written = |id: VarId| writes.variables.iter().any(|it| it.0 == id);
+        let is_written = |id: VarId| writes.variables.iter().any(|it| self.procedure.root(it.0) == id);
         values.retain(|(variable, value)| !is_written(*variable) && !self.may_change(writes, value));
     }
 

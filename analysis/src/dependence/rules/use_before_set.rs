@@ -1,15 +1,15 @@
-use fortdiff_results::{Rule, Severity};
+use fortdiff_results::{Rule, Severity, State as Change};
 use fortdiff_semantics::ir::{
     Action, Attributes, Expr, Form, Operator, PerVariable, Statement, Storage, Usage, VarId,
 };
 use fortdiff_tree::{Kind, Node};
 
 use crate::dependence::constructs::State;
-use crate::framework::{Facts, Observation};
+use crate::framework::{Evidence, Facts, Observation, Pair};
 
 pub static RULE: Rule = Rule {
     name: "use-before-set",
-    summary: "A local variable is read, and no path to the read has given it a value.",
+    summary: "A local variable is read, and no path to the read has given it a value, or its default was removed.",
     explanation: "\
 The read gets whatever was in memory. This often follows when an assignment is removed, moved down or renamed.
 
@@ -19,8 +19,9 @@ a(1) = t
 t = 2
 ```
 
-Set the variable first. A variable that some path or some cpp build may set is not reported, and neither is one \
-that a macro, an included file or a contained procedure can reach.",
+Set the variable first. A variable that some path or some cpp build may set is reported only if the change removed \
+the assignment that covered the other paths. One that a macro, an included file or a contained procedure can reach \
+is not reported.",
 };
 
 /// Whether only the procedure's statements can give a variable a value.
@@ -61,6 +62,57 @@ pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>
         };
         statement.each_expression(&mut |expr| each_read(expr, &mut check_read));
     });
+}
+
+/// Finds a removed assignment that gave a variable its value on the paths that skip its other assignments.
+pub fn check_removed_defaults<'t>(pair: &Pair<'_, 't>, _: &State, out: &mut Evidence<'t>) {
+    let (old, new) = (pair.old.procedure, pair.new.procedure);
+    let removed = old.body.iter().filter(|it| pair.code.diff.mapping.new_of(it.node.id()).is_none());
+    for assignment in removed.filter(|_| !new.hides_text) {
+        let Some(name) = assigned(assignment).map(|it| old.variables[it].name) else { continue };
+        let is_it = |&id: &VarId| new.variables[id].name == name && starts_undefined(pair.new, id);
+        let Some(variable) = new.variables.keys().find(is_it) else { continue };
+        let Some(user) = first_unguarded_use(pair.new, variable) else { continue };
+        if pair.new.body.maybe_set().before(user, variable)
+            && pair.new.body.graph().reaches_unset(user, variable)
+        {
+            let (name, line) = (new.name_of(variable), old.document.line_number(assignment.node.span()));
+            let message = format!(
+                "`{name}` has no value on some paths to this statement: its assignment at old line {line} is gone"
+            );
+            let seen = Observation::new(&RULE, Severity::Warning, user.node, message);
+            out.findings.push((Change::Introduced, seen.on(name).helped("restore the assignment")));
+        }
+    }
+}
+
+fn assigned(statement: &Statement) -> Option<VarId> {
+    match &statement.action {
+        Action::Assign { target, .. } => target.variable(),
+        _ => None,
+    }
+}
+
+/// The first statement outside all constructs that needs a variable, if only assignments may set it before.
+/// A use under a test is left alone, since the test may be that of an assignment.
+fn first_unguarded_use<'a, 't>(facts: &Facts<'a, 't>, variable: VarId) -> Option<&'a Statement<'t>> {
+    let has = |statement: &Statement, is_wanted: &dyn Fn(Usage) -> bool| {
+        let is_it = |part: &Expr| part.reference().is_some_and(|it| it.variable == variable && is_wanted(it.usage));
+        let mut is_found = false;
+        statement.each_expression(&mut |expr| is_found |= expr.any(&is_it));
+        is_found
+    };
+    for statement in &facts.procedure.body {
+        if has(statement, &|usage| matches!(usage, Usage::Read | Usage::Passed)) {
+            return Some(statement);
+        }
+        let mut is_set_otherwise = false;
+        statement.walk(&mut |it| is_set_otherwise |= assigned(it) != Some(variable) && has(it, &Usage::may_write));
+        if is_set_otherwise {
+            return None;
+        }
+    }
+    None
 }
 
 /// Visits the reads whose value is needed.

@@ -29,6 +29,8 @@ pub struct Header<'t> {
     pub has_implicit: bool,
     /// It has statements that do something even if nothing uses their names.
     pub has_effects: bool,
+    /// It may define something that the linker gives to code that does not import it.
+    pub has_linkage: bool,
     pub changed_files: Vec<FileId>,
     pub paths: Vec<&'t [u8]>,
 }
@@ -109,7 +111,10 @@ impl<'t> Versions<'_, 't> {
     fn read_header_node(&self, user: Site<'t>, node: Node<'t>, header: &mut Header<'t>) {
         let kind = node.kind();
         header.has_effects |= kind.is_statement() && has_effect(node);
-        header.has_imports |= kind == Kind::Use;
+        header.has_linkage |= matches!(kind, Kind::Bind | Kind::Common | Kind::Unparsed | Kind::SplitUnit)
+    || (kind, node.value()) == (Kind::Attribute, b"bind")
+    || kind.is_unit() && kind != Kind::MainProgram;
+header.has_imports |= kind == Kind::Use;
         header.has_implicit |= matches!(kind, Kind::Implicit | Kind::ImplicitNone);
         header.is_missing |= kind == Kind::InlineCpp;
         header.definitions.extend(matches!(kind, Kind::CppDefine | Kind::CppUndef).then_some(node));

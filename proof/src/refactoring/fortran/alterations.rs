@@ -53,6 +53,7 @@ pub struct Alterations<'t> {
     pub externals: Words<'t>,
     pub public_selectors: Words<'t>,
     private_selectors: Words<'t>,
+    reshaped_bindings: Words<'t>,
     /// The dummies that were renamed or removed, and the procedures of those that other files may call.
     pub keywords: Words<'t>,
     pub with_other_keywords: Words<'t>,
@@ -91,7 +92,9 @@ impl<'t> Versions<'_, 't> {
         for side in Side::BOTH {
             self.alter_within(roots[side], &mut found);
         }
-        let selectors = found.public_selectors.iter().chain(&found.private_selectors).chain(&found.keywords);
+        found.public_selectors.extend(&found.reshaped_bindings);
+self.fortran.reshaped_bindings.extend(&found.reshaped_bindings);
+let selectors = found.public_selectors.iter().chain(&found.private_selectors).chain(&found.keywords);
         self.fortran.suspect_selectors.extend(selectors.clone());
         let names = found.modules.iter().flat_map(|it| it.names.listed.iter().chain([&it.name]));
         self.fortran.suspects.extend(names.chain(&found.externals).chain(selectors));
@@ -239,7 +242,11 @@ impl<'t> Versions<'_, 't> {
             found.externals.insert(self.folded(own, name));
             found.notice(|| format!("{} is an external procedure", code(name)));
         }
-        let Some(partner) = partner.filter(|it| it.node().hash() != own.node().hash()) else { return };
+        for binding in self.is_reshaped(own).then(|| self.bindings_of(own)).into_iter().flatten() {
+            found.reshaped_bindings.insert(binding);
+            found.notice(|| format!("the binding {} has other dummies", code(binding)));
+        }
+let Some(partner) = partner.filter(|it| it.node().hash() != own.node().hash()) else { return };
         let (dummies, others, scope) = (self.dummies(own), self.dummies(partner), self.namespace(own));
         let is_visible = !is_external(own) && self.may_be_called_outside(own);
         let is_kept = |at: &usize| {

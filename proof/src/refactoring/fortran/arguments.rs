@@ -122,13 +122,17 @@ impl<'t> Versions<'_, 't> {
     }
 
     /// The place of a dummy among those that both versions have.
-    fn kept_position(&self, procedure: Site<'t>, position: usize) -> Option<usize> {
+    pub(super) fn kept_position(&self, procedure: Site<'t>, position: usize) -> Option<usize> {
         self.fortran.pairing.positions.get(&procedure.key()).map_or(Some(position), |it| it[position])
     }
 
     pub fn arrangement(&self, context: &Context<'t>, call: Node<'t>) -> Arrangement {
         let (actuals, callee) = (actual_arguments(call), call.children().next());
-        let has_keyword = actuals.iter().any(|it| it.kind() == Kind::KeywordArgument);
+        if let Some(bound) = callee.and_then(|it| self.reshaped_callee(context, it)) {
+    let arranged = self.arranged(context, bound.procedure, bound.passed, &actuals);
+    return arranged.map_or(Arrangement::Unsound, Arrangement::ByDummy);
+}
+let has_keyword = actuals.iter().any(|it| it.kind() == Kind::KeywordArgument);
         let Some(callee) = callee.filter(|it| {
             it.kind() == Kind::Name && (has_keyword || !self.fortran.pairing.positions.is_empty())
         }) else {
@@ -136,21 +140,24 @@ impl<'t> Versions<'_, 't> {
         };
         let is_reshaped = self.targets(context, callee).scopes.iter().any(|&it| self.is_reshaped(it));
         let direct = self.direct_callee(context, call).filter(|_| has_keyword || is_reshaped);
-        match direct.and_then(|it| self.arranged(context, it, &actuals)) {
+        match direct.and_then(|it| self.arranged(context, it, None, &actuals)) {
             Some(arranged) => Arrangement::ByDummy(arranged),
             None if is_reshaped => Arrangement::Unsound,
             None => Arrangement::AsWritten,
         }
     }
 
-    fn arranged(
+    /// `passed` is the place of the dummy that gets the object of a binding.
+fn arranged(
         &self,
         context: &Context<'t>,
         callee: Site<'t>,
+        passed: Option<usize>,
         actuals: &[Node<'t>],
     ) -> Option<Vec<(usize, usize)>> {
         let (dummies, scope) = (self.dummies(callee), self.namespace(callee));
-        let (mut arranged, mut is_given) = (Vec::new(), vec![false; dummies.len()]);
+        let mut arranged = Vec::new();
+let mut is_given: Vec<bool> = (0..dummies.len()).map(|it| Some(it) == passed).collect();
         for (at, &actual) in actuals.iter().enumerate() {
             let position = match actual.kind() {
                 Kind::KeywordArgument => {
@@ -164,7 +171,7 @@ impl<'t> Versions<'_, 't> {
                 {
                     return None;
                 }
-                _ => at,
+                _ => at + usize::from(passed.is_some_and(|it| it <= at)),
             };
             let is_macro = |it: Node<'t>| {
                 self.word(context.site.at(it))

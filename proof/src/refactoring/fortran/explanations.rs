@@ -177,7 +177,13 @@ impl<'t> Versions<'_, 't> {
             ),
         };
         let had_meaning = was_declared || intrinsic_origin(word).is_some();
-        if had_meaning && self.is_unintended(new, &contexts.new, word, Role::of(site.node())) {
+        let role = Role::of(site.node());
+let became_implicit = was_declared
+    && old.scope.is_module()
+    && new.declared().is_none()
+    && role == Role::Plain
+    && !self.macros_are_missing(&contexts.new);
+if became_implicit || had_meaning && self.is_unintended(new, &contexts.new, word, role) {
             self.near_miss(site, word, text)
         } else {
             Unproved::because(text)

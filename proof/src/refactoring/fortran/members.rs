@@ -212,7 +212,9 @@ impl<'t> Versions<'_, 't> {
     pub fn canonical_selection(&self, context: &Context<'t>, selection: Node<'t>) -> Option<&'t [u8]> {
         let name = self.folded(context.site, selection.value());
         match self.type_of(context, selection.children().next()?) {
-            Typing::Defined(types) => {
+            // Builds may differ in whether its arguments are adjusted.
+Typing::Defined(types) if types.len() > 1 && self.fortran.reshaped_bindings.contains(name) => None,
+Typing::Defined(types) => {
                 let names: Vec<_> = types.iter().map(|it| self.canonical_member(context, it, name)).collect();
                 names[0].filter(|_| names.iter().all(|it| *it == names[0]))
             }
@@ -291,7 +293,8 @@ impl<'t> Versions<'_, 't> {
         let (numbers, context) = (&self.numbers, self.context_of(&member.scope));
         let overridden = match self.inherited(&member.scope, member.name) {
             Member::Absent => None,
-            Member::Declared(entity) => Some(self.identity(&entity)),
+            Member::Declared(entity) if self.reshaped_binding(&entity).is_some() => Some(self.unlike_any(&context)),
+Member::Declared(entity) => Some(self.identity(&entity)),
             _ => Some(numbers.text(member.name)),
         };
         let parts = member
@@ -323,12 +326,15 @@ impl<'t> Versions<'_, 't> {
         // Builds may each bind the name to another procedure.
         let as_written = (definitions.clone().count() > 1)
             .then(|| numbers.list("statements", definitions.map(|it| self.spell(&context, it.node))));
-        let procedure = self.spell_word(
+        let procedure = match self.reshaped_binding(member) {
+    Some(bound) => self.bound_number(bound),
+    None => self.spell_word(
             &context,
             context.site.at(target),
             self.folded(context.site, target.value()),
             Role::Plain,
-        );
+        ),
+};
         numbers.list(
             "binding",
             [procedure, self.alternatives(context.condition, attributes)]
@@ -346,8 +352,9 @@ impl<'t> Versions<'_, 't> {
             .filter(|it| node.kind() == Kind::Generic && it.kind() == Kind::TypeDefinition)?;
         let part = |part: Node<'t>| match part.kind() {
             Kind::Name => {
-                let name =
-                    self.canonical_member(context, definition, self.folded(context.site, part.value()));
+                let word = self.folded(context.site, part.value());
+// Which specific a call gets depends on their dummies.
+let name = self.canonical_member(context, definition, word).filter(|_| !self.fortran.reshaped_bindings.contains(word));
                 name.map_or_else(|| self.unlike_any(context), |it| self.numbers.text(it))
             }
             _ => self.spell(&context.literal(), part),
@@ -360,7 +367,7 @@ impl<'t> Versions<'_, 't> {
 }
 
 /// The name of the procedure or the interface of a binding or a procedure pointer.
-fn bound_name<'t>(member: &Entity<'t>) -> Option<Node<'t>> {
+pub(super) fn bound_name<'t>(member: &Entity<'t>) -> Option<Node<'t>> {
     let declared = member.declared().filter(|it| it.find(Kind::ProcedureDeclaration).is_some())?;
     let named = declared.find(Kind::ProcedureInterface).or(declared.find(Kind::PointerInitializer));
     named.map_or(Some(declared.name), |it| it.child(Kind::Name))

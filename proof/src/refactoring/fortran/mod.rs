@@ -3,6 +3,7 @@
 
 mod alterations;
 mod arguments;
+mod bindings;
 mod contexts;
 mod effects;
 mod explanations;
@@ -46,6 +47,8 @@ pub struct Tables<'t> {
     suspects: Words<'t>,
     /// The same for components, bindings and argument keywords.
     suspect_selectors: Words<'t>,
+    /// The bindings of procedures whose dummies came, went or moved. All files that name one are checked.
+    reshaped_bindings: Words<'t>,
 }
 
 impl Tables<'_> {

@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use fortdiff_semantics::Knowledge;
 use fortdiff_semantics::index::{Wanted, included_path};
-use fortdiff_semantics::ir::{Attributes, Callee, Expr, Form, Procedure, SideEffects, Storage, VarId};
+use fortdiff_semantics::ir::{Action, Attributes, Callee, Expr, Form, Procedure, SideEffects, Statement, Storage, VarId};
 use fortdiff_semantics::simplification::Simplifier;
 use fortdiff_tree::{Kind, Label, Node};
 use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 
 use super::arguments::Arrangement;
 use super::effects::Allocations;
@@ -145,6 +146,43 @@ impl<'t> Versions<'_, 't> {
         procedure
     }
 
+    /// The IR has the declarations of a BLOCK as they are written. Takes out the variables that nothing names.
+    pub fn remove_unused_of_block(&self, site: Site<'t>, procedure: &Procedure<'t>, statement: &mut Statement<'t>) {
+        let block = statement.node;
+        let Action::Block { head: Some(head), body, .. } = &mut statement.action else { return };
+        if block.kind() != Kind::Block || site.node().subtree().any(|it| included_path(it).is_some()) {
+            return;
+        }
+        let (scope, arena) = (self.namespace(site.at(block)), self.programs.old.arena);
+        let (mut counts, mut has_macro) = (FxHashMap::<&[u8], usize>::default(), false);
+        for node in block.subtree().map(|it| site.at(it)) {
+            self.each_word(node, |word| {
+                *counts.entry(word).or_default() += 1;
+                has_macro |= self.macro_use(node, word).is_some();
+            });
+        }
+        let is_unused = |entity: Node<'t>| {
+            let name = entity.value();
+            entity.kind() == Kind::Entity
+                && !has_macro
+                && counts.get(name) == Some(&1)
+                && self.effect(&Entity { scope: scope.clone(), name }).is_none()
+        };
+        
+let without_unused = |&declaration: &Expr<'t>| {
+            if declaration.node.kind() != Kind::TypeDeclaration {
+                return Some(declaration);
+            }
+            let kept: Vec<Expr> = declaration.operands.iter().copied().filter(|it| !is_unused(it.node)).collect();
+            let is_needed = kept.len() == declaration.operands.len() || kept.iter().any(|it| it.node.kind() == Kind::Entity || it.node.kind().is_inline_frame());
+            is_needed.then(|| arena.with_operands(declaration, &kept))
+        };
+        let declarations: Vec<Expr> = head.operands.iter().filter_map(without_unused).collect();
+        *head = arena.with_operands(*head, &declarations);
+        let is_unused_variable = |id: VarId| is_unused(procedure.variables[id].mention);
+body.retain(|it| !matches!(it.action, Action::Declare(id) if is_unused_variable(id)));
+    }
+
     fn sole_entity(&self, context: &Context<'t>, word: &'t [u8]) -> Option<Entity<'t>> {
         let routes = self.resolve(context.scope.as_ref()?, word, context.condition);
         if let [(_, only)] = &routes[..] { only.entity().cloned() } else { None }
@@ -246,11 +284,14 @@ impl<'t> Versions<'_, 't> {
         let name = call.node().children().next().map(|it| self.spell(&context, it));
         let mut number = name.unwrap_or_else(|| self.unlike_any(&context));
         let mut operands = expr.operands.to_vec();
-        match self.arrangement(&context, call.node()) {
+        // The binding and its object come before the arguments.
+let leading = operands.len().checked_sub(actual_arguments(call.node()).len());
+let is_bound = call.node().children().next().is_some_and(|it| it.kind() == Kind::Member);
+match self.arrangement(&context, call.node()) {
             Arrangement::AsWritten => {}
-            Arrangement::ByDummy(arranged) if operands.len() == actual_arguments(call.node()).len() => {
+            Arrangement::ByDummy(arranged) if let Some(leading) = leading.filter(|&it| it == 0 || is_bound) => {
                 let argument = |(place, (position, at)): (usize, (usize, usize))| {
-                    let value = *expr.operands[at].argument();
+                    let value = *expr.operands[leading + at].argument();
                     let keyword =
                         Label { kind: Kind::KeywordArgument, value: self.text(format!("at {position}")) };
                     if place == position {
@@ -259,7 +300,8 @@ impl<'t> Versions<'_, 't> {
                         arena.expr(value.node, value.ty, Form::Syntax(keyword), &[value])
                     }
                 };
-                operands = arranged.into_iter().enumerate().map(argument).collect();
+                operands.truncate(leading);
+operands.extend(arranged.into_iter().enumerate().map(argument));
             }
             _ => number = self.unlike_any(&context),
         }
