@@ -57,7 +57,9 @@ fn a_caller_that_a_rename_missed_is_named() {
 
 #[test]
 fn a_user_that_cannot_be_read_stops_the_proof() {
-    for (name, text) in [("other.fypp", "use amplifier\ncall amp(${X}$)\n"), ("other.f90", "use amplifier\namp ? 1\nend\n")] {
+    for (name, text) in
+        [("other.fypp", "use amplifier\ncall amp(${X}$)\n"), ("other.f90", "use amplifier\namp ? 1\nend\n")]
+    {
         let report = last_commit(&renamed(&[(name, text)]), "--whole-program");
         assert_eq!(report["verdict"], "changed", "{name}");
         assert!(obstacle(&report, 0).contains(name), "{report}");
@@ -74,7 +76,9 @@ fn a_path_filter_hides_no_user() {
 #[test]
 fn added_and_deleted_files_can_be_equivalent() {
     let unused = "module unused\ncontains\nsubroutine nothing\nprint *, 1\nend subroutine\nend module\n";
-    let split = "module scaling\nuse amplifier\nimplicit none\ncontains\n".to_owned() + &scaling("amp") + "end module\n";
+    let split = "module scaling\nuse amplifier\nimplicit none\ncontains\n".to_owned()
+        + &scaling("amp")
+        + "end module\n";
     let folder = Folder::with(&[
         ("old/amplifier.f90", &amplifier(&scaling("amp"))),
         ("old/main.f90", &main_program("amplifier", "amp")),
@@ -102,7 +106,9 @@ fn a_call_that_was_left_behind_gets_a_warning() {
 #[test]
 fn the_view_gives_the_obstacle_of_a_refactoring_only() {
     let procedure = |attributes: &str, value: &str| {
-        format!("subroutine s(a)\nreal, allocatable{attributes} :: a(:)\nif (allocated(a)) a = {value}\nend\n")
+        format!(
+            "subroutine s(a)\nreal, allocatable{attributes} :: a(:)\nif (allocated(a)) a = {value}\nend\n"
+        )
     };
     let folder = Folder::with(&[
         ("old.f90", &procedure("", "1")),

@@ -36,7 +36,8 @@ impl Plugin for Dependences {
         Registration::<Self>::of(&unknown_directive::RULE).inspects(unknown_directive::check),
         Registration::<Self>::of(&carried_dependence::RULE).compares(carried_dependence::check),
         Registration::<Self>::of(&use_before_set::RULE)
-            .inspects(use_before_set::check).compares(use_before_set::check_removed_defaults)
+            .inspects(use_before_set::check)
+            .compares(use_before_set::check_removed_defaults)
             .only_when_introduced(),
         Registration::<Self>::of(&dead_store::RULE).inspects(dead_store::check).only_when_introduced(),
         Registration::<Self>::of(&unreachable_code::RULE)

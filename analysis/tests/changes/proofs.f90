@@ -671,3 +671,55 @@ subroutine s(x, y)
 -  t = y/3
   x = t
 end
+=== a local is renamed beside the header of MPI: equivalent
+subroutine s(x)
+  implicit none
+  include 'mpif.h'
+-  real :: x, t
+-  call mpi_bcast(t, 1, mpi_real, 0, mpi_comm_world)
+-  x = t
++  real :: x, received
++  call mpi_bcast(received, 1, mpi_real, 0, mpi_comm_world)
++  x = received
+end
+=== that header goes, and its constants become variables: changed
+subroutine s(x)
+-  include 'mpif.h'
+  call mpi_bcast(x, 1, mpi_real, 0, mpi_comm_world)
+end
+=== a module that passes that header on drops it: changed
+module parallel
+-  include 'mpif.h'
+end module
+--- user.f90
+subroutine s(x)
+  use parallel
+  call mpi_bcast(x, 1, mpi_real, 0, mpi_comm_world)
+end
+=== the module of MPI goes, and nothing needs it: equivalent
+subroutine s(x)
+-  use mpi
+  call report(x, total)
+end
+=== a module of an unknown library goes: changed, because may come from
+subroutine s(x)
+-  use solver
+  call report(x, total)
+end
+=== an unused variable of a block goes: equivalent
+subroutine s(x)
+  block
+-    real :: spare, y
++    real :: y
+    y = x
+    call report(y)
+  end block
+end
+=== a FORALL becomes a loop: equivalent
+subroutine s(n, a)
+  real :: a(n)
+-  forall (i = 1:n) a(i) = i*a(i)
++  do i = 1, n
++    a(i) = i*a(i)
++  end do
+end

@@ -14,6 +14,7 @@ mod c;
 mod cpp;
 mod files;
 mod fortran;
+mod libraries;
 mod numbers;
 mod obstacles;
 mod readings;

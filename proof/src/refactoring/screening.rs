@@ -122,10 +122,21 @@ fn compare<'t>(scopes: Both<Node<'t>>, found: &mut Both<Surplus<'t>>) {
                 .collect::<Leaves>()
         })
     });
-    let mut targets = edited.old.iter().filter(|it| it.kind() == Kind::Assignment).filter_map(|it| leaves(*it).next()).filter(|it| !sets.new[1].contains(it)).peekable();
+    let mut targets = edited
+        .old
+        .iter()
+        .filter(|it| it.kind() == Kind::Assignment)
+        .filter_map(|it| leaves(*it).next())
+        .filter(|it| !sets.new[1].contains(it))
+        .peekable();
     if targets.peek().is_some() {
         let named = |wanted: bool| -> Leaves {
-            statements.new.iter().filter(|it| is_declaration(&it.1) == wanted).flat_map(|it| leaves(it.1)).collect()
+            statements
+                .new
+                .iter()
+                .filter(|it| is_declaration(&it.1) == wanted)
+                .flat_map(|it| leaves(it.1))
+                .collect()
         };
         // A local that is no longer used is as good as gone.
         let (declared, used) = (named(true), named(false));

@@ -124,13 +124,13 @@ impl<'p, 't> Versions<'p, 't> {
                     own_statements(*others).into_iter().map(Node::head_hash).collect();
                 body.finish();
                 body.separate_assignments();
-// A value that is read keeps its traps, or a mended crash would be cleared.
-body.remove_dead_assignments(effort == Effort::AllTemporaries);
+                // A value that is read keeps its traps, or a mended crash would be cleared.
+                body.remove_dead_assignments(effort == Effort::AllTemporaries);
                 body.propagate(&|id| effort == Effort::AllTemporaries || is_lone[id.index()]);
                 body.remove_dead_assignments(false);
                 body.fold();
                 body.simplify_branches(&|arm| !heads.contains(&arm.head_hash()));
-body.remove_dead_assignments(false);
+                body.remove_dead_assignments(false);
             }
             body.finish();
         }
@@ -197,8 +197,11 @@ body.remove_dead_assignments(false);
         if site.is_c() {
             body.assign_results();
         } else {
-            body.each_list(|body, list| list.iter_mut().for_each(|it| self.remove_unused_of_block(site, &body.procedure, it)));
+            body.each_list(|body, list| {
+                list.iter_mut().for_each(|it| self.remove_unused_of_block(site, &body.procedure, it))
+            });
         }
+        body.replace_foralls();
         body.replace_selections();
         body.respell_literals();
         let mut prepared: FxHashMap<_, Option<Rc<Procedure>>> = FxHashMap::default();

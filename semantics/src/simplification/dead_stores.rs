@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Simplifier, each_part};
 use crate::Body;
-use crate::ir::{Action, Attributes, Choice, Expr, Form, Procedure, SideEffects, Statement};
+use crate::ir::{Action, Attributes, Choice, Expr, Form, Operator, Procedure, SideEffects, Statement};
 use crate::ir::{Type, Usage, VarId, clause_attributes};
 
 /// Each round removes the stores that only fed those of the round before.
@@ -171,7 +171,15 @@ impl<'t> Simplifier<'_, 't> {
     }
 
     fn always_evaluates(&self, whole: &Expr<'t>, part: &Expr<'t>) -> bool {
-        whole.is_like(part) || whole.eager_operands().iter().any(|it| self.always_evaluates(it, part))
+        // A procedure or an inquiry may get a variable without reading it.
+        let reads_operands = whole.operator().is_some_and(|it| !matches!(it, Operator::Intrinsic(_)))
+            || whole.reference().is_some()
+            || self.procedure.is_c();
+        let is_read = |it: &&Expr| {
+            it.reference().is_none_or(|it| reads_operands && it.usage == Usage::Read) || !it.is_like(part)
+        };
+        whole.is_like(part)
+            || whole.eager_operands().iter().filter(is_read).any(|it| self.always_evaluates(it, part))
     }
 }
 

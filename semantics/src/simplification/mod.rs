@@ -5,6 +5,7 @@ mod associations;
 mod branches;
 mod dead_stores;
 mod folding;
+mod foralls;
 mod inlining;
 mod propagation;
 mod reductions;

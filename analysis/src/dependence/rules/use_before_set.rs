@@ -97,7 +97,8 @@ fn assigned(statement: &Statement) -> Option<VarId> {
 /// A use under a test is left alone, since the test may be that of an assignment.
 fn first_unguarded_use<'a, 't>(facts: &Facts<'a, 't>, variable: VarId) -> Option<&'a Statement<'t>> {
     let has = |statement: &Statement, is_wanted: &dyn Fn(Usage) -> bool| {
-        let is_it = |part: &Expr| part.reference().is_some_and(|it| it.variable == variable && is_wanted(it.usage));
+        let is_it =
+            |part: &Expr| part.reference().is_some_and(|it| it.variable == variable && is_wanted(it.usage));
         let mut is_found = false;
         statement.each_expression(&mut |expr| is_found |= expr.any(&is_it));
         is_found
@@ -107,7 +108,8 @@ fn first_unguarded_use<'a, 't>(facts: &Facts<'a, 't>, variable: VarId) -> Option
             return Some(statement);
         }
         let mut is_set_otherwise = false;
-        statement.walk(&mut |it| is_set_otherwise |= assigned(it) != Some(variable) && has(it, &Usage::may_write));
+        statement
+            .walk(&mut |it| is_set_otherwise |= assigned(it) != Some(variable) && has(it, &Usage::may_write));
         if is_set_otherwise {
             return None;
         }

@@ -9,6 +9,7 @@ use fortdiff_tree::{Declaration, Kind, Node};
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
+use crate::refactoring::libraries::Library;
 use crate::refactoring::versions::{Site, Versions};
 use crate::refactoring::words::{Words, is_selector};
 
@@ -25,6 +26,8 @@ pub struct Header<'t> {
     pub definitions: Vec<Node<'t>>,
     /// Some of it is not among the files.
     pub is_missing: bool,
+    /// It includes the headers of these, which do not count as missing.
+    pub libraries: Vec<&'static Library>,
     pub has_imports: bool,
     pub has_implicit: bool,
     /// It has statements that do something even if nothing uses their names.
@@ -36,6 +39,10 @@ pub struct Header<'t> {
 }
 
 impl Header<'_> {
+    /// Whether a name may come from text of it that is not among the files.
+    pub fn may_bring(&self, name: &[u8]) -> bool {
+        self.is_missing || self.has_imports || self.libraries.iter().any(|it| it.may_declare(name))
+    }
     /// Whether it matters only to the code that uses its names.
     pub fn is_declarative(&self) -> bool {
         !(self.is_missing || self.has_effects || self.has_imports || self.has_implicit)
@@ -100,21 +107,24 @@ impl<'t> Versions<'_, 't> {
     }
 
     fn add_candidates(&self, user: Site, line: Node, header: &mut Header, files: &mut IndexSet<FileId>) {
-        let found = self.index.candidates(
-            Wanted::File(included_path(line).unwrap_or_default()),
-            self.programs[user.side].version,
-        );
-        header.is_missing |= found.is_empty() && !(user.is_c() && is_standard_header(line.value()));
+        let path = included_path(line).unwrap_or_default();
+        let found = self.index.candidates(Wanted::File(path), self.programs[user.side].version);
+        // A project may have a stub of its own for the builds without the library.
+        let library = Library::of_header(path).filter(|_| !user.is_c());
+        let is_installed = library.is_some() || user.is_c() && is_standard_header(line.value());
+        header.is_missing |= found.is_empty() && !is_installed;
+        header.libraries.extend(library);
         files.extend(found);
     }
 
     fn read_header_node(&self, user: Site<'t>, node: Node<'t>, header: &mut Header<'t>) {
         let kind = node.kind();
         header.has_effects |= kind.is_statement() && has_effect(node);
-        header.has_linkage |= matches!(kind, Kind::Bind | Kind::Common | Kind::Unparsed | Kind::SplitUnit)
-    || (kind, node.value()) == (Kind::Attribute, b"bind")
-    || kind.is_unit() && kind != Kind::MainProgram;
-header.has_imports |= kind == Kind::Use;
+        header.has_linkage |= matches!(kind, Kind::Bind | Kind::Common | Kind::SplitUnit)
+            || (kind, node.value()) == (Kind::Attribute, b"bind")
+            || kind.is_unit() && kind != Kind::MainProgram
+            || node.statement().kind() == Kind::Unparsed && self.word(user.at(node)).is_some();
+        header.has_imports |= kind == Kind::Use;
         header.has_implicit |= matches!(kind, Kind::Implicit | Kind::ImplicitNone);
         header.is_missing |= kind == Kind::InlineCpp;
         header.definitions.extend(matches!(kind, Kind::CppDefine | Kind::CppUndef).then_some(node));

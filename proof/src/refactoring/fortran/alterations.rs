@@ -93,8 +93,8 @@ impl<'t> Versions<'_, 't> {
             self.alter_within(roots[side], &mut found);
         }
         found.public_selectors.extend(&found.reshaped_bindings);
-self.fortran.reshaped_bindings.extend(&found.reshaped_bindings);
-let selectors = found.public_selectors.iter().chain(&found.private_selectors).chain(&found.keywords);
+        self.fortran.reshaped_bindings.extend(&found.reshaped_bindings);
+        let selectors = found.public_selectors.iter().chain(&found.private_selectors).chain(&found.keywords);
         self.fortran.suspect_selectors.extend(selectors.clone());
         let names = found.modules.iter().flat_map(|it| it.names.listed.iter().chain([&it.name]));
         self.fortran.suspects.extend(names.chain(&found.externals).chain(selectors));
@@ -218,7 +218,7 @@ let selectors = found.public_selectors.iter().chain(&found.private_selectors).ch
         }
         for header in module.includes.iter().map(|&it| self.header(module.site.at(it))) {
             names.listed.extend(header.words.iter().filter(|it| header.declared.contains(*it)));
-            names.is_unbounded |= header.is_missing || header.has_imports;
+            names.is_unbounded |= header.is_missing || header.has_imports || !header.libraries.is_empty();
         }
         module.whole_modules.iter().for_each(|it| self.add_imported(module.site, it, names, seen));
     }
@@ -246,7 +246,7 @@ let selectors = found.public_selectors.iter().chain(&found.private_selectors).ch
             found.reshaped_bindings.insert(binding);
             found.notice(|| format!("the binding {} has other dummies", code(binding)));
         }
-let Some(partner) = partner.filter(|it| it.node().hash() != own.node().hash()) else { return };
+        let Some(partner) = partner.filter(|it| it.node().hash() != own.node().hash()) else { return };
         let (dummies, others, scope) = (self.dummies(own), self.dummies(partner), self.namespace(own));
         let is_visible = !is_external(own) && self.may_be_called_outside(own);
         let is_kept = |at: &usize| {

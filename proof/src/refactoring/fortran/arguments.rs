@@ -129,10 +129,10 @@ impl<'t> Versions<'_, 't> {
     pub fn arrangement(&self, context: &Context<'t>, call: Node<'t>) -> Arrangement {
         let (actuals, callee) = (actual_arguments(call), call.children().next());
         if let Some(bound) = callee.and_then(|it| self.reshaped_callee(context, it)) {
-    let arranged = self.arranged(context, bound.procedure, bound.passed, &actuals);
-    return arranged.map_or(Arrangement::Unsound, Arrangement::ByDummy);
-}
-let has_keyword = actuals.iter().any(|it| it.kind() == Kind::KeywordArgument);
+            let arranged = self.arranged(context, bound.procedure, bound.passed, &actuals);
+            return arranged.map_or(Arrangement::Unsound, Arrangement::ByDummy);
+        }
+        let has_keyword = actuals.iter().any(|it| it.kind() == Kind::KeywordArgument);
         let Some(callee) = callee.filter(|it| {
             it.kind() == Kind::Name && (has_keyword || !self.fortran.pairing.positions.is_empty())
         }) else {
@@ -148,7 +148,7 @@ let has_keyword = actuals.iter().any(|it| it.kind() == Kind::KeywordArgument);
     }
 
     /// `passed` is the place of the dummy that gets the object of a binding.
-fn arranged(
+    fn arranged(
         &self,
         context: &Context<'t>,
         callee: Site<'t>,
@@ -157,7 +157,7 @@ fn arranged(
     ) -> Option<Vec<(usize, usize)>> {
         let (dummies, scope) = (self.dummies(callee), self.namespace(callee));
         let mut arranged = Vec::new();
-let mut is_given: Vec<bool> = (0..dummies.len()).map(|it| Some(it) == passed).collect();
+        let mut is_given: Vec<bool> = (0..dummies.len()).map(|it| Some(it) == passed).collect();
         for (at, &actual) in actuals.iter().enumerate() {
             let position = match actual.kind() {
                 Kind::KeywordArgument => {

@@ -22,7 +22,8 @@ impl<'t> Versions<'_, 't> {
         let module = self.host(&self.namespace(procedure)).filter(|it| it.is_module());
         let scopes = module.into_iter().flat_map(|it| self.inner_scopes(it.site));
         let mut bindings = Vec::new();
-        for scope in scopes.filter(|it| it.node().kind() == Kind::TypeDefinition).map(|it| self.namespace(it)) {
+        for scope in scopes.filter(|it| it.node().kind() == Kind::TypeDefinition).map(|it| self.namespace(it))
+        {
             let is_bound = |&name: &&'t [u8]| {
                 let target = bound_name(&Entity { scope: scope.clone(), name });
                 target.is_some_and(|it| it.value() == procedure.node().unit_name())
@@ -52,7 +53,8 @@ impl<'t> Versions<'_, 't> {
             Some(name) => Some(self.dummies(procedure).iter().position(|it| *it == name.value())?),
             None => (!declared.has(b"nopass")).then_some(0),
         };
-        let is_kept = |at: usize| at < self.dummies(procedure).len() && self.kept_position(procedure, at).is_some();
+        let is_kept =
+            |at: usize| at < self.dummies(procedure).len() && self.kept_position(procedure, at).is_some();
         (passed.is_none_or(is_kept) && self.macro_use(scope.site.at(target), target.value()).is_none())
             .then_some(Bound { procedure, passed })
     }
@@ -72,7 +74,8 @@ impl<'t> Versions<'_, 't> {
     /// Equal where both versions bind partners, and pass the object to partners.
     pub(super) fn bound_number(&self, bound: Bound<'t>) -> Number {
         let passed = bound.passed.and_then(|it| self.kept_position(bound.procedure, it));
-        let parts = [self.scope_number(bound.procedure)].into_iter().chain(passed.map(|it| self.numbers.count(it)));
+        let parts =
+            [self.scope_number(bound.procedure)].into_iter().chain(passed.map(|it| self.numbers.count(it)));
         self.numbers.list("bound procedure", parts)
     }
 }

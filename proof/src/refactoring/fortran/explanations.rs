@@ -155,8 +155,9 @@ impl<'t> Versions<'_, 't> {
             }
             return Unproved::plainly(format!("{name} is declared differently now, and {place} uses it"));
         }
+        let is_renamed = partner.as_ref().is_some_and(|it| it.name != old.name);
         let text = match partner {
-            Some(partner) if partner.name != old.name => {
+            Some(partner) if is_renamed => {
                 format!("{name} was renamed to {}, and {place} still has the old name", code(partner.name))
             }
             Some(partner)
@@ -178,12 +179,12 @@ impl<'t> Versions<'_, 't> {
         };
         let had_meaning = was_declared || intrinsic_origin(word).is_some();
         let role = Role::of(site.node());
-let became_implicit = was_declared
-    && old.scope.is_module()
-    && new.declared().is_none()
-    && role == Role::Plain
-    && !self.macros_are_missing(&contexts.new);
-if became_implicit || had_meaning && self.is_unintended(new, &contexts.new, word, role) {
+        let is_left_behind = was_declared
+            && old.scope.is_module()
+            && new.declared().is_none()
+            && (role == Role::Plain || is_renamed)
+            && !self.macros_are_missing(&contexts.new);
+        if is_left_behind || had_meaning && self.is_unintended(new, &contexts.new, word, role) {
             self.near_miss(site, word, text)
         } else {
             Unproved::because(text)

@@ -213,8 +213,10 @@ impl<'t> Versions<'_, 't> {
         let name = self.folded(context.site, selection.value());
         match self.type_of(context, selection.children().next()?) {
             // Builds may differ in whether its arguments are adjusted.
-Typing::Defined(types) if types.len() > 1 && self.fortran.reshaped_bindings.contains(name) => None,
-Typing::Defined(types) => {
+            Typing::Defined(types) if types.len() > 1 && self.fortran.reshaped_bindings.contains(name) => {
+                None
+            }
+            Typing::Defined(types) => {
                 let names: Vec<_> = types.iter().map(|it| self.canonical_member(context, it, name)).collect();
                 names[0].filter(|_| names.iter().all(|it| *it == names[0]))
             }
@@ -293,8 +295,10 @@ Typing::Defined(types) => {
         let (numbers, context) = (&self.numbers, self.context_of(&member.scope));
         let overridden = match self.inherited(&member.scope, member.name) {
             Member::Absent => None,
-            Member::Declared(entity) if self.reshaped_binding(&entity).is_some() => Some(self.unlike_any(&context)),
-Member::Declared(entity) => Some(self.identity(&entity)),
+            Member::Declared(entity) if self.reshaped_binding(&entity).is_some() => {
+                Some(self.unlike_any(&context))
+            }
+            Member::Declared(entity) => Some(self.identity(&entity)),
             _ => Some(numbers.text(member.name)),
         };
         let parts = member
@@ -327,14 +331,14 @@ Member::Declared(entity) => Some(self.identity(&entity)),
         let as_written = (definitions.clone().count() > 1)
             .then(|| numbers.list("statements", definitions.map(|it| self.spell(&context, it.node))));
         let procedure = match self.reshaped_binding(member) {
-    Some(bound) => self.bound_number(bound),
-    None => self.spell_word(
-            &context,
-            context.site.at(target),
-            self.folded(context.site, target.value()),
-            Role::Plain,
-        ),
-};
+            Some(bound) => self.bound_number(bound),
+            None => self.spell_word(
+                &context,
+                context.site.at(target),
+                self.folded(context.site, target.value()),
+                Role::Plain,
+            ),
+        };
         numbers.list(
             "binding",
             [procedure, self.alternatives(context.condition, attributes)]
@@ -353,8 +357,10 @@ Member::Declared(entity) => Some(self.identity(&entity)),
         let part = |part: Node<'t>| match part.kind() {
             Kind::Name => {
                 let word = self.folded(context.site, part.value());
-// Which specific a call gets depends on their dummies.
-let name = self.canonical_member(context, definition, word).filter(|_| !self.fortran.reshaped_bindings.contains(word));
+                // Which specific a call gets depends on their dummies.
+                let name = self
+                    .canonical_member(context, definition, word)
+                    .filter(|_| !self.fortran.reshaped_bindings.contains(word));
                 name.map_or_else(|| self.unlike_any(context), |it| self.numbers.text(it))
             }
             _ => self.spell(&context.literal(), part),

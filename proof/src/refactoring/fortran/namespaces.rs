@@ -441,7 +441,7 @@ impl<'t> Reader<'_, '_, 't> {
         };
         let may_declare = |&line: &Node<'t>| {
             let header = self.versions.header(site.at(line));
-            header.is_missing || header.has_imports || header.words.contains(word)
+            header.may_bring(word) || header.words.contains(word)
         };
         let is_sure = is_scalar
             && self.namespace.kind() != Kind::Block

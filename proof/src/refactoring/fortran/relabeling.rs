@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use fortdiff_semantics::Knowledge;
 use fortdiff_semantics::index::{Wanted, included_path};
-use fortdiff_semantics::ir::{Action, Attributes, Callee, Expr, Form, Procedure, SideEffects, Statement, Storage, VarId};
+use fortdiff_semantics::ir::{
+    Action, Attributes, Callee, Expr, Form, Procedure, SideEffects, Statement, Storage, VarId,
+};
 use fortdiff_semantics::simplification::Simplifier;
 use fortdiff_tree::{Kind, Label, Node};
 use indexmap::IndexMap;
@@ -147,40 +149,48 @@ impl<'t> Versions<'_, 't> {
     }
 
     /// The IR has the declarations of a BLOCK as they are written. Takes out the variables that nothing names.
-    pub fn remove_unused_of_block(&self, site: Site<'t>, procedure: &Procedure<'t>, statement: &mut Statement<'t>) {
+    pub fn remove_unused_of_block(
+        &self,
+        site: Site<'t>,
+        procedure: &Procedure<'t>,
+        statement: &mut Statement<'t>,
+    ) {
         let block = statement.node;
         let Action::Block { head: Some(head), body, .. } = &mut statement.action else { return };
         if block.kind() != Kind::Block || site.node().subtree().any(|it| included_path(it).is_some()) {
             return;
         }
         let (scope, arena) = (self.namespace(site.at(block)), self.programs.old.arena);
-        let (mut counts, mut has_macro) = (FxHashMap::<&[u8], usize>::default(), false);
+        let mut counts = FxHashMap::<&[u8], usize>::default();
         for node in block.subtree().map(|it| site.at(it)) {
             self.each_word(node, |word| {
                 *counts.entry(word).or_default() += 1;
-                has_macro |= self.macro_use(node, word).is_some();
+                for expanded in self.macro_use(node, word).into_iter().flat_map(|it| it.1) {
+                    *counts.entry(expanded).or_default() += 1;
+                }
             });
         }
         let is_unused = |entity: Node<'t>| {
             let name = entity.value();
             entity.kind() == Kind::Entity
-                && !has_macro
                 && counts.get(name) == Some(&1)
                 && self.effect(&Entity { scope: scope.clone(), name }).is_none()
         };
-        
-let without_unused = |&declaration: &Expr<'t>| {
+
+        let without_unused = |&declaration: &Expr<'t>| {
             if declaration.node.kind() != Kind::TypeDeclaration {
                 return Some(declaration);
             }
-            let kept: Vec<Expr> = declaration.operands.iter().copied().filter(|it| !is_unused(it.node)).collect();
-            let is_needed = kept.len() == declaration.operands.len() || kept.iter().any(|it| it.node.kind() == Kind::Entity || it.node.kind().is_inline_frame());
+            let kept: Vec<Expr> =
+                declaration.operands.iter().copied().filter(|it| !is_unused(it.node)).collect();
+            let is_needed = kept.len() == declaration.operands.len()
+                || kept.iter().any(|it| it.node.kind() == Kind::Entity || it.node.kind().is_inline_frame());
             is_needed.then(|| arena.with_operands(declaration, &kept))
         };
         let declarations: Vec<Expr> = head.operands.iter().filter_map(without_unused).collect();
         *head = arena.with_operands(*head, &declarations);
         let is_unused_variable = |id: VarId| is_unused(procedure.variables[id].mention);
-body.retain(|it| !matches!(it.action, Action::Declare(id) if is_unused_variable(id)));
+        body.retain(|it| !matches!(it.action, Action::Declare(id) if is_unused_variable(id)));
     }
 
     fn sole_entity(&self, context: &Context<'t>, word: &'t [u8]) -> Option<Entity<'t>> {
@@ -285,11 +295,13 @@ body.retain(|it| !matches!(it.action, Action::Declare(id) if is_unused_variable(
         let mut number = name.unwrap_or_else(|| self.unlike_any(&context));
         let mut operands = expr.operands.to_vec();
         // The binding and its object come before the arguments.
-let leading = operands.len().checked_sub(actual_arguments(call.node()).len());
-let is_bound = call.node().children().next().is_some_and(|it| it.kind() == Kind::Member);
-match self.arrangement(&context, call.node()) {
+        let leading = operands.len().checked_sub(actual_arguments(call.node()).len());
+        let is_bound = call.node().children().next().is_some_and(|it| it.kind() == Kind::Member);
+        match self.arrangement(&context, call.node()) {
             Arrangement::AsWritten => {}
-            Arrangement::ByDummy(arranged) if let Some(leading) = leading.filter(|&it| it == 0 || is_bound) => {
+            Arrangement::ByDummy(arranged)
+                if let Some(leading) = leading.filter(|&it| it == 0 || is_bound) =>
+            {
                 let argument = |(place, (position, at)): (usize, (usize, usize))| {
                     let value = *expr.operands[leading + at].argument();
                     let keyword =
@@ -301,7 +313,7 @@ match self.arrangement(&context, call.node()) {
                     }
                 };
                 operands.truncate(leading);
-operands.extend(arranged.into_iter().enumerate().map(argument));
+                operands.extend(arranged.into_iter().enumerate().map(argument));
             }
             _ => number = self.unlike_any(&context),
         }

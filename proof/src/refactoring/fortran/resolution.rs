@@ -8,6 +8,7 @@ use fortdiff_tree::{Kind, Node};
 
 use super::namespaces::{Declared, Import, Namespace, is_scope};
 use crate::refactoring::cpp::Condition;
+use crate::refactoring::libraries::Library;
 use crate::refactoring::numbers::Number;
 use crate::refactoring::versions::{Site, Versions};
 
@@ -276,7 +277,7 @@ impl<'t> Versions<'_, 't> {
         let header = self.header(line);
         let route = match header.declared.contains(name) {
             true => Route::Included,
-            false if header.is_missing || header.has_imports => Route::Perhaps,
+            false if header.may_bring(name) => Route::Perhaps,
             false => return None,
         };
         let source = included_path(line.node()).unwrap_or_default();
@@ -329,7 +330,11 @@ impl<'t> Versions<'_, 't> {
                     .map(|(it, route)| (builds.and(it, *choice), route)),
             );
         }
-        if modules.is_empty() && (is_listed || intrinsic_module_exports(module, name) != Some(false)) {
+        let may_export = || {
+            intrinsic_module_exports(module, name) != Some(false)
+                && Library::of_module(module).is_none_or(|it| it.may_export(name))
+        };
+        if modules.is_empty() && (is_listed || may_export()) {
             routes.push((Condition::ALWAYS, Route::Perhaps(self.unseen(module, [], name))));
         }
         routes = self.without_conflicting(routes, name);

@@ -48,10 +48,14 @@ impl<'t> Versions<'_, 't> {
     fn check_contains(&self, scope: Site<'t>) -> Checked {
         let contains = own_statements(scope.node()).into_iter().find(|it| it.kind() == Kind::Contains);
         let is_astray = |it: &Site| {
-            it.node().kind().is_unit() && !it.unit.is_interface_body() && contains.is_none_or(|line| line.id() > it.node().id())
+            it.node().kind().is_unit()
+                && !it.unit.is_interface_body()
+                && contains.is_none_or(|line| line.id() > it.node().id())
         };
         match self.inner_scopes(scope).into_iter().find(is_astray) {
-            Some(procedure) => self.stop(procedure, |place| format!("no CONTAINS precedes the procedure at {place}")),
+            Some(procedure) => {
+                self.stop(procedure, |place| format!("no CONTAINS precedes the procedure at {place}"))
+            }
             None => Ok(()),
         }
     }
@@ -115,15 +119,19 @@ impl<'t> Versions<'_, 't> {
     /// Says whether the scopes in it need checks of their own.
     fn check_unpaired(&self, site: Site<'t>) -> Checked<bool> {
         self.check_read(site)?;
-if site.side == Side::New { self.check_contains(site)?; }
-let (node, scope) = (site.node(), self.namespace(site));
+        if site.side == Side::New {
+            self.check_contains(site)?;
+        }
+        let (node, scope) = (site.node(), self.namespace(site));
         let stop = |effect: &str| {
             let (name, fate) =
                 (code(scope_name(node)), if site.side == Side::Old { "is gone" } else { "is new" });
             self.stop(site, |place| format!("{name} at {place} {fate}, and it {effect}"))
         };
         let is_inert = |it: &Node<'t>| match it.kind() {
-            Kind::CppInclude | Kind::Include => !self.is_open(site.at(*it)) && !self.header(site.at(*it)).has_linkage,
+            Kind::CppInclude | Kind::Include => {
+                !self.is_open(site.at(*it)) && !self.header(site.at(*it)).has_linkage
+            }
             Kind::Enum => true,
             kind => kind.is_directive(),
         };
@@ -179,7 +187,7 @@ let (node, scope) = (site.node(), self.namespace(site));
             return self.compare_type(&scopes).map(|()| Verdict::Equivalent);
         }
         self.check_heading(&scopes)?;
-self.check_contains(sites.new)?;
+        self.check_contains(sites.new)?;
         self.check_imports(&scopes, &|_| true)?;
         self.check_includes(&scopes)?;
         self.check_entities(&scopes, names)?;
