@@ -723,3 +723,8 @@ subroutine s(n, a)
 +    a(i) = i*a(i)
 +  end do
 end
+=== an access statement names nothing: changed, because does not have it
+module m
+  implicit none
++  private :: nothing
+end module

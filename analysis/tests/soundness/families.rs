@@ -233,26 +233,12 @@ fn no_verdict_on_a_family_is_below_the_truth() {
         return;
     }
     let families = families();
-    let families: Vec<_> =
-        families.into_iter().filter(|it| std::env::var("FD_ONLY").is_err() || it.is_refactoring).collect();
+
     let draws: Vec<_> = seeds().flat_map(|seed| families.iter().map(move |family| (family, seed))).collect();
     let judged: Vec<_> = draws.into_par_iter().flat_map(|(family, seed)| judge(family, seed)).collect();
     let mut counts = BTreeMap::<(Verdict, Verdict), usize>::new();
     judged.iter().for_each(|&(truth, verdict, _)| *counts.entry((truth, verdict)).or_default() += 1);
     println!("{} pairs by lowest verdict and verdict: {counts:?}", judged.len());
-    if std::env::var("FD_ONLY").is_ok() {
-        for it in &judged {
-            if it.0 == Verdict::Identical && it.1 == Verdict::Changed {
-                println!(
-                    "MISS {}",
-                    it.2.lines().filter(|l| !l.starts_with([' ', '@'])).collect::<Vec<_>>().join(" | ")
-                );
-            }
-        }
-        for f in &families {
-            println!("COUNT {} {}", f.name, judged.iter().filter(|it| it.2.starts_with(&f.name)).count());
-        }
-    }
     let faults = judged.iter().filter(|(truth, verdict, _)| verdict < truth);
     let faults: Vec<String> =
         faults.map(|(truth, verdict, text)| format!("{verdict:?}, not {truth:?}: {text}")).collect();

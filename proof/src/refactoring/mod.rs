@@ -35,6 +35,7 @@ use fortdiff_semantics::ir::{Arena, Unit};
 use fortdiff_tree::Language;
 use obstacles::Checked;
 pub use obstacles::{NearMiss, Unproved};
+use rayon::prelude::*;
 use readings::Documents;
 use versions::{Site, Versions};
 
@@ -116,11 +117,16 @@ fn prove_in_form<'t>(
     surroundings: Surroundings,
 ) -> Vec<Option<Checked<Verdict>>> {
     let arena = Arena::default();
-    let programs = VERSIONS.map(|version| Program::new(index, version, &arena));
+    let expand = |(file, standing): (&ChangedFile<'t>, &Standing)| {
+        let arena = Arena::default();
+        let programs = VERSIONS.map(|version| Program::new(index, version, &arena));
+        (*standing == Standing::Candidate)
+            .then(|| readings::expanded(file.versions.into(), programs.each_ref(), form))
+    };
+    let expansions: Vec<_> = files.par_iter().zip(&standings).map(expand).collect();
     let (mut unread, mut documents): (_, Vec<Documents>) = (vec![None; files.len()], Vec::new());
-    for (at, roots) in files.iter().map(|it| Both::from(it.versions)).enumerate() {
-        let expanded = (standings[at] == Standing::Candidate)
-            .then(|| readings::expanded(roots, programs.each_ref(), form));
+    for (at, expanded) in expansions.into_iter().enumerate() {
+        let roots = Both::from(files[at].versions);
         if let Some(Err(unproved)) = &expanded {
             (standings[at], unread[at]) = (Standing::Changed, Some(Err(unproved.clone())));
         }

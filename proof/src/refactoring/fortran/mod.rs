@@ -36,7 +36,7 @@ use super::words::Words;
 #[derive(Default)]
 pub struct Tables<'t> {
     namespaces: Memo<SiteKey, Rc<Namespace<'t>>>,
-    modules: Memo<(SiteKey, &'t [u8]), Rc<[(Condition, Rc<Namespace<'t>>)]>>,
+    modules: Memo<(SiteKey, &'t [u8]), resolution::Modules<'t>>,
     routes: Memo<(SiteKey, &'t [u8]), resolution::Routes<'t>>,
     meanings: Memo<(SiteKey, &'t [u8], Condition, Role), Number>,
     common_blocks: Memo<(SiteKey, &'t [u8], Condition), Number>,

@@ -17,11 +17,13 @@ use crate::sides::{Both, Side};
 /// How alike two procedures of other names must be to be compared, and not set aside.
 const LEAST_LIKENESS: f32 = 0.45;
 
+type ScopedName<'t> = (Site<'t>, &'t [u8]);
+
 #[derive(Default)]
 pub struct Pairing<'t> {
     partners: FxHashMap<SiteKey, Site<'t>>,
     /// Where a name's partner is not its namesake in the partner of its scope.
-    renamed: FxHashMap<(SiteKey, &'t [u8]), Option<(Site<'t>, &'t [u8])>>,
+    renamed: FxHashMap<(SiteKey, &'t [u8]), Option<ScopedName<'t>>>,
     /// For a procedure whose dummies came, went or moved: the place of each among those that stay.
     pub(super) positions: FxHashMap<SiteKey, Vec<Option<usize>>>,
     /// Those of the changed files.

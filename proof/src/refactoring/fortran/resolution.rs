@@ -55,6 +55,9 @@ pub enum Route<'t> {
 
 pub type Routes<'t> = Rc<[(Condition, Route<'t>)]>;
 
+/// The definitions of one module, each with the builds that have it.
+pub type Modules<'t> = Rc<[(Condition, Rc<Namespace<'t>>)]>;
+
 impl Route<'_> {
     /// Whether nothing else of its name can be meant. A generic name adds to those of the hosts.
     fn hides(&self, name: &[u8]) -> bool {
@@ -74,7 +77,7 @@ impl Route<'_> {
 
 impl<'t> Versions<'_, 't> {
     /// The definitions of a module or a submodule. Of several, each build has one.
-    pub fn modules(&self, user: Site<'t>, wanted: Wanted<'t>) -> Rc<[(Condition, Rc<Namespace<'t>>)]> {
+    pub fn modules(&self, user: Site<'t>, wanted: Wanted<'t>) -> Modules<'t> {
         let key = if let Wanted::Submodule(name) = wanted {
             self.text([b":", name].concat())
         } else {
@@ -110,7 +113,7 @@ impl<'t> Versions<'_, 't> {
         })
     }
 
-    pub fn modules_of(&self, user: Site<'t>, import: &Import<'t>) -> Rc<[(Condition, Rc<Namespace<'t>>)]> {
+    pub fn modules_of(&self, user: Site<'t>, import: &Import<'t>) -> Modules<'t> {
         let module = self.folded(user, import.statement.module.value());
         let is_intrinsic = import.statement.nature().any(|it| it.value() == b"intrinsic");
         // The compiler's own is meant unless a file is named after it, which spares a search of all files.

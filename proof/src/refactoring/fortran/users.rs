@@ -20,6 +20,9 @@ use crate::sides::{Both, Side};
 /// For each file, the names that may mean something else in it.
 pub type Users<'t> = BTreeMap<FileId, Names<'t>>;
 
+/// A module, with the altered names that its users see, and those that its submodules see.
+type Exports<'t> = (&'t [u8], Names<'t>, Option<Names<'t>>);
+
 impl<'t> Versions<'_, 't> {
     pub fn suspects(&self) -> Names<'t> {
         Names { listed: self.fortran.suspects.clone(), is_unbounded: false }
@@ -190,7 +193,7 @@ impl<'t> Versions<'_, 't> {
         statement: Site<'t>,
         module: &[u8],
         visible: &Names<'t>,
-    ) -> Checked<Option<(&'t [u8], Names<'t>, Option<Names<'t>>)>> {
+    ) -> Checked<Option<Exports<'t>>> {
         let is_fragment = |it: &Node| {
             it.kind() == Kind::MainProgram
                 && (statement.unit.document.is_included || self.has_includers(statement))
@@ -326,10 +329,9 @@ impl<'t> Versions<'_, 't> {
                 && !scopes.old.imports.get(local).is_some_and(|all| {
                     all.iter().any(|it| self.import_number(it) == self.import_number(import))
                 });
-            if !is_new
-                && !self.fortran.suspects.contains(import.remote)
-                && !(self.is_unchanged(site) && is_suspect(import.remote))
-            {
+            let is_concerned = self.fortran.suspects.contains(import.remote)
+                || self.is_unchanged(site) && is_suspect(import.remote);
+            if !is_new && !is_concerned {
                 continue;
             }
             let lacking = Both::from_fn(|side| {
