@@ -326,9 +326,10 @@ impl<'p, 't> Versions<'p, 't> {
     /// The first statement of a procedure that means what no statement of its other version does.
     pub fn first_edit(&self, sites: Both<Site<'t>>) -> Unproved {
         let statements = sites.map(|site| {
-            let own = own_statements(site.node())
-                .into_iter()
-                .filter(|it| !it.kind().is_cpp_frame() && (site.is_c() || !it.kind().is_specification()));
+            let own = own_statements(site.node()).into_iter().filter(|it| {
+                !it.kind().is_cpp_frame()
+                    && (site.is_c() || it.kind() == Kind::Format || !it.kind().is_specification())
+            });
             own.map(|it| (site.at(it), self.spell_head(&self.context_at(site.at(it)), it)))
                 .collect::<Vec<_>>()
         });
@@ -358,12 +359,33 @@ impl<'p, 't> Versions<'p, 't> {
         unedited.and_then(|it| self.difference(it)).unwrap_or_else(|| {
             match lone.new.first().or(lone.old.first()) {
                 Some(&first) => self.edit(first, has_renames && lone.all(|it| it.len() <= FEW_EDITS)),
-                None => Unproved::because(format!(
-                    "the statements after {} are nested or compiled in another way",
-                    self.place(sites.new)
-                )),
+                None => {
+                    let all = pairs
+                        .iter()
+                        .map(|&(old, new)| Both { old: statements.old[old].0, new: statements.new[new].0 });
+                    self.first_move(sites, all)
+                }
             }
         })
+    }
+
+    /// For two versions of a procedure whose statements are all paired.
+    fn first_move(&self, sites: Both<Site<'t>>, mut pairs: impl Iterator<Item = Both<Site<'t>>>) -> Unproved {
+        let surroundings = |site: Site<'t>| {
+            let constructs = site.node().ancestors().take_while(|it| !it.kind().is_unit());
+            (constructs.filter(|it| !it.kind().is_cpp_frame()).count(), self.condition(site))
+        };
+        match pairs.find(|it| !it.map(surroundings).are_equal()) {
+            Some(Both { new, .. }) => Unproved::plainly(format!(
+                "{} at {} is in another construct or cpp branch now",
+                new.quoted(),
+                self.place(new)
+            )),
+            None => Unproved::because(format!(
+                "the statements after {} are nested or declared in another way",
+                self.place(sites.new)
+            )),
+        }
     }
 }
 

@@ -372,6 +372,11 @@ impl<'t> Versions<'_, 't> {
         let is_finalized = || {
             matches!(self.declared_type(entity), Typing::Defined(_))
                 && self.may_finalize(entity, Allocations::Any)
+                && entity.scope.names.iter().any(|(&name, other)| {
+                    name != entity.name
+                        && !other.is_dummy
+                        && self.may_finalize(&Entity { scope: entity.scope.clone(), name }, Allocations::Any)
+                })
         };
         match declared.is_dummy {
             true => self.check_intent(&pair),
