@@ -41,6 +41,7 @@ impl Indexed<'_> {
             _ => mark_fault(file),
         }
     }
+
     /// Explains the changed files, and gives the unchanged ones in which the changes lead to findings.
     pub(super) fn analyse(&self, files: &mut [FileDiff], project: Project) -> Vec<FileDiff> {
         let mut changes: Vec<Compared> = files.iter().filter_map(|file| self.of_file(file)).collect();

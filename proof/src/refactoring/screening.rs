@@ -179,6 +179,7 @@ pub fn may_be_refactored(files: &[Both<Node>]) -> Vec<bool> {
             let loses_variable = lost.iter().any(|it| defined.old.contains(it));
             let names_constant = Side::BOTH.into_iter().any(|side| {
                 !unexplained[side].is_empty()
+                    && [lost, gained][side.other() as usize].iter().any(|it| !is_literal(it))
                     && unexplained[side].iter().all(|it| is_literal(it))
                     && !unexplained[side.other()].iter().any(|it| is_literal(it))
                     && unexplained[side.other()].len() <= unexplained[side].len()

@@ -44,6 +44,8 @@ pub struct Inclusion<'t> {
 pub struct History<'t> {
     /// For each branch, also within statements.
     conditions: FxHashMap<NodeId, Condition>,
+    /// For each conditional, the builds that take none of its branches so far.
+    untaken: FxHashMap<NodeId, Condition>,
     macros: FxHashMap<&'t [u8], Macro<'t>>,
     /// The lines whose text is missing, and which may define any macro.
     missing: Timeline,
@@ -230,12 +232,11 @@ impl<'t> Versions<'_, 't> {
             }
             _ => builds.atom(numbers.list("sentinel", [numbers.text(branch.value())])),
         };
-        let earlier = conditional.children().take_while(|it| it.id() < branch.id());
-        let is_alternative = matches!(conditional.kind(), Kind::CppConditional | Kind::InlineConditional);
-        let taken = builds.any(
-            earlier.filter(|_| is_alternative).filter_map(|it| history.conditions.get(&it.id()).copied()),
-        );
-        let open = builds.without(history.condition(conditional), taken);
+        let open =
+            history.untaken.get(&conditional.id()).copied().unwrap_or_else(|| history.condition(conditional));
+        if matches!(conditional.kind(), Kind::CppConditional | Kind::InlineConditional) {
+            history.untaken.insert(conditional.id(), builds.without(open, test));
+        }
         history.conditions.insert(branch.id(), builds.and(open, test));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use fortdiff_tree::{Kind, Node, UseStatement};
+use fortdiff_tree::{Kind, UseStatement};
 use rustc_hash::FxHashSet;
 
 use super::meanings::Role;
@@ -273,15 +273,9 @@ impl<'t> Versions<'_, 't> {
     fn may_be_called_outside(&self, procedure: Site<'t>) -> bool {
         let name = procedure.node().unit_name();
         self.host(&self.namespace(procedure)).filter(|it| it.is_module()).is_some_and(|module| {
-            let statements = self.statements(module.site).into_iter().filter(|it| {
-                matches!(
-                    it.kind(),
-                    Kind::Interface | Kind::TypeDefinition | Kind::Generic | Kind::ProcedureDeclaration
-                )
-            });
             module.kind() == Kind::Submodule
                 || self.is_public(&module, name) != Condition::NEVER
-                || statements.flat_map(Node::subtree).any(|it| it.value() == name)
+                || self.is_named_indirectly(&module, name)
         })
     }
 

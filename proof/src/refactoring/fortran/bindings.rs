@@ -19,7 +19,9 @@ pub struct Bound<'t> {
 impl<'t> Versions<'_, 't> {
     /// The names that the types of its module bind to a procedure.
     pub(super) fn bindings_of(&self, procedure: Site<'t>) -> Vec<&'t [u8]> {
-        let module = self.host(&self.namespace(procedure)).filter(|it| it.is_module());
+        let module = self
+            .host(&self.namespace(procedure))
+            .filter(|it| it.is_module() && self.is_named_indirectly(it, procedure.node().unit_name()));
         let scopes = module.into_iter().flat_map(|it| self.inner_scopes(it.site));
         let mut bindings = Vec::new();
         for scope in scopes.filter(|it| it.node().kind() == Kind::TypeDefinition).map(|it| self.namespace(it))

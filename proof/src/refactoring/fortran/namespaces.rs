@@ -67,6 +67,7 @@ pub struct Namespace<'t> {
     pub includes: Vec<Node<'t>>,
     pub sequence: Vec<Node<'t>>,
     words: OnceCell<Words<'t>>,
+    indirect_names: OnceCell<Words<'t>>,
 }
 
 impl<'t> Declared<'t> {
@@ -120,10 +121,8 @@ pub fn is_scope(node: Node) -> bool {
 
 /// The name that a unit or a type definition declares.
 pub fn scope_name(scope: Node<'_>) -> &[u8] {
-    scope
-        .child(Kind::Entity)
-        .filter(|_| scope.kind() == Kind::TypeDefinition)
-        .map_or_else(|| scope.unit_name(), Node::value)
+    let entity = (scope.kind() == Kind::TypeDefinition).then(|| scope.child(Kind::Entity)).flatten();
+    entity.map_or_else(|| scope.unit_name(), Node::value)
 }
 
 struct Reader<'v, 'p, 't> {
@@ -136,7 +135,7 @@ impl<'t> Versions<'_, 't> {
     pub fn namespace(&self, scope: Site<'t>) -> Rc<Namespace<'t>> {
         self.fortran.namespaces.get(scope.key(), || {
             let (names, imports, whole_modules, access, implicit, sequence, words) = Default::default();
-            let (is_private, are_bindings_private, saves_all) = Default::default();
+            let (is_private, are_bindings_private, saves_all, indirect_names) = Default::default();
             let mut includes = own_statements(scope.node());
             includes.retain(|&it| {
                 included_path(it).is_some() && self.condition(scope.at(it)) != Condition::NEVER
@@ -154,6 +153,7 @@ impl<'t> Versions<'_, 't> {
                 includes,
                 sequence,
                 words,
+                indirect_names,
             };
             let mut reader = Reader { versions: self, namespace, has_passed_contains: false };
             reader.heading(scope.node());
@@ -176,6 +176,20 @@ impl<'t> Versions<'_, 't> {
             }
             words
         })
+    }
+
+    /// Whether a generic name, a binding or a pointer of a module may lead to a procedure.
+    pub fn is_named_indirectly(&self, module: &Namespace<'t>, procedure: &[u8]) -> bool {
+        let names = module.indirect_names.get_or_init(|| {
+            let statements = self.statements(module.site).into_iter().filter(|it| {
+                matches!(
+                    it.kind(),
+                    Kind::Interface | Kind::TypeDefinition | Kind::Generic | Kind::ProcedureDeclaration
+                )
+            });
+            statements.flat_map(Node::subtree).map(Node::value).collect()
+        });
+        names.contains(procedure)
     }
 
     /// The builds in which other scopes may take a name from a module, or a component or a binding from a type.

@@ -52,8 +52,8 @@ impl<'t> Versions<'_, 't> {
                 let is_free = |name: &[u8]| lone.new.contains(name);
                 if let Some(new) = votes.best(old, is_free).or_else(|| all_votes.best(old, is_free)) {
                     pairing.pair_names(Both { old: (sites.old, old), new: (sites.new, new) });
-                    lone.old.shift_remove(old);
-                    lone.new.shift_remove(new);
+                    lone.old.swap_remove(old);
+                    lone.new.swap_remove(new);
                 }
             }
             if scopes.old.kind() == Kind::TypeDefinition {

@@ -124,7 +124,9 @@ impl<'t> Versions<'_, 't> {
 
     pub fn host(&self, scope: &Namespace<'t>) -> Option<Rc<Namespace<'t>>> {
         let node = scope.site.node();
-        if let Some(parents) = node.child(Kind::ParentModule).filter(|_| node.kind() == Kind::Submodule) {
+        if node.kind() == Kind::Submodule
+            && let Some(parents) = node.child(Kind::ParentModule)
+        {
             let name = self.folded(scope.site, parents.children().last()?.value());
             let wanted =
                 if parents.children().count() > 1 { Wanted::Submodule(name) } else { Wanted::Module(name) };
@@ -187,9 +189,8 @@ impl<'t> Versions<'_, 't> {
             found.extend(
                 self.implicit_owner(&hosts, name).map(|scope| (open, Route::Entity(Entity { scope, name }))),
             );
-            let lacks_parent = hosts.last().is_some_and(|it| it.kind() == Kind::Submodule);
-            let parent =
-                hosts.last().and_then(|it| it.site.node().child(Kind::ParentModule)).filter(|_| lacks_parent);
+            let without_parent = hosts.last().filter(|it| it.kind() == Kind::Submodule);
+            let parent = without_parent.and_then(|it| it.site.node().child(Kind::ParentModule));
             found.extend(
                 parent
                     .and_then(|it| it.children().next())

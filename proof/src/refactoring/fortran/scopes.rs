@@ -189,9 +189,9 @@ impl<'t> Versions<'_, 't> {
         self.check_heading(&scopes)?;
         self.check_contains(sites.new)?;
         self.check_imports(&scopes, &|_| true)?;
-        self.check_includes(&scopes)?;
         self.check_entities(&scopes, names)?;
         let own = self.compare_sequences(&scopes)?;
+        self.check_includes(&scopes)?;
         let blocks = sites.map(|site| {
             own_statements(site.node())
                 .into_iter()
