@@ -48,11 +48,10 @@ impl<'t> Context<'t> {
     pub fn prove_across_files(
         self,
         changes: &[(Compared<'t>, Verdict)],
-        is_excluded: &dyn Fn(&Path) -> bool,
+        is_excluded: &(dyn Fn(&Path) -> bool + Sync),
     ) -> Vec<Option<Conclusion>> {
         let file = |&(compared, verdict): &(Compared<'t>, Verdict)| ChangedFile {
             versions: [compared.old, compared.new],
-
             is_cleared: verdict != Verdict::Changed,
             is_edited: !compared.code.diff.edits.is_empty(),
         };

@@ -84,3 +84,12 @@ subroutine s(x)
   if (x > 0) call first(ierr)
   call second(ierr)
 end
+
+=== a local becomes a dummy in the place of another: changed, no near-miss
+-subroutine s(density, y)
+-  real :: density, potential
+-  potential = 2*density
++subroutine s(potential, y)
++  real :: potential
+  y = potential
+end

@@ -1,4 +1,4 @@
-//! Proves the changed files one by one, and then lets those that depend on each other stand or fall together.
+//! Proves the changed files one by one, with the files that use what they alter.
 
 use fortdiff_results::Verdict;
 use fortdiff_semantics::index::FileId;
@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::c::{Exposure, Renames};
 use super::fortran::{Alterations, Names};
+use super::links::Outcome;
 use super::obstacles::{Checked, Unproved, code};
 use super::versions::{Site, Versions};
 use crate::sides::{Both, Side};
@@ -34,6 +35,8 @@ struct State<'t> {
     /// The changed files that it stands or falls with, each with a name that they share.
     links: Vec<(usize, &'t [u8])>,
     result: Option<Checked<Verdict>>,
+    /// Of the check for the names in `affected`.
+    recheck: Option<Checked<Verdict>>,
 }
 
 struct Comparison<'c, 'p, 't> {
@@ -44,13 +47,13 @@ struct Comparison<'c, 'p, 't> {
     renames: &'t Renames,
 }
 
-/// One result for each candidate.
-pub fn prove<'t>(
+/// Proves the candidates at the places in `batch`, and gives an outcome for each file.
+pub fn examine<'t>(
     versions: &mut Versions<'_, 't>,
     files: &[File<'t>],
+    batch: &[usize],
     renames: &'t Renames,
-    is_whole_program: bool,
-) -> Vec<Option<Checked<Verdict>>> {
+) -> Vec<Outcome> {
     let places: FxHashMap<FileId, usize> = files
         .iter()
         .enumerate()
@@ -75,26 +78,28 @@ pub fn prove<'t>(
     };
     let states = files.iter().map(state).collect();
     let mut comparison = Comparison { versions, files, places, states, renames };
-    comparison.run();
-    comparison.propagate(|path, name| format!("it shares {name} with `{path}`, which is not proved"));
-    if !is_whole_program {
-        comparison.require_whole_program();
-    }
+    comparison.run(batch);
     let is_exhausted = comparison.versions.is_exhausted();
-    let result = |(file, state): (&File, State)| match state.result.filter(|_| is_candidate(file))? {
-        _ if is_exhausted => Some(Err(Unproved::because(
-            "its cpp conditions or its imports are too many to follow".to_owned(),
-        ))),
-        result => Some(result),
+    let outcome = |state: State| {
+        let exhausted =
+            || Err(Unproved::because("its cpp conditions or its imports are too many to follow".to_owned()));
+        let trusted = |result: Option<_>| result.map(|it| if is_exhausted { exhausted() } else { it });
+        Outcome {
+            noticeable: state
+                .alterations
+                .noticeable
+                .filter(|_| state.result.is_some() || state.recheck.is_some()),
+            own: trusted(state.result),
+            as_user: trusted(state.recheck),
+            links: state.links.into_iter().map(|(other, name)| (other, code(name))).collect(),
+        }
     };
-    files.iter().zip(comparison.states).map(result).collect()
+    comparison.states.into_iter().map(outcome).collect()
 }
 
 impl<'t> Comparison<'_, '_, 't> {
-    fn run(&mut self) {
-        let candidates: Vec<usize> =
-            (0..self.files.len()).filter(|&at| self.files[at].standing == Standing::Candidate).collect();
-        for &at in &candidates {
+    fn run(&mut self, batch: &[usize]) {
+        for &at in batch {
             self.link_moves(at);
             let own = self.compare(at, &self.versions.suspects());
             self.states[at].result = Some(own.and_then(|verdict| self.check_users(at).map(|()| verdict)));
@@ -111,7 +116,7 @@ impl<'t> Comparison<'_, '_, 't> {
                     self.compare(at, &names)
                 }
             };
-            self.states[at].result = Some(result);
+            self.states[at].recheck = Some(result);
         }
     }
 
@@ -278,43 +283,5 @@ impl<'t> Comparison<'_, '_, 't> {
             known.is_unbounded |= names.is_unbounded;
         }
         Ok(())
-    }
-
-    /// Fails each file that is linked to one that failed. `describe` gets that one's path, and the shared name.
-    fn propagate(&mut self, describe: impl Fn(String, String) -> String) {
-        let has_failed = |this: &Self, at: usize| {
-            this.files[at].standing == Standing::Changed || matches!(this.states[at].result, Some(Err(_)))
-        };
-        while let Some((at, &(other, name))) = (0..self.files.len())
-            .filter(|&at| self.files[at].standing == Standing::Candidate && !has_failed(self, at))
-            .find_map(|at| Some((at, self.states[at].links.iter().find(|it| has_failed(self, it.0))?)))
-        {
-            let roots = self.files[other].roots;
-            let path = self
-                .versions
-                .index
-                .path(if roots.new.node().is_leaf() { roots.old } else { roots.new }.file());
-            let cause = self.states[other].result.as_ref().and_then(|it| it.as_ref().err());
-            let text = describe(path.display().to_string(), code(name));
-            // A file that plainly does something new leaves nobody wondering why its users are not cleared.
-            let is_plain =
-                cause.is_none_or(|it| it.obstacle.relevance == fortdiff_results::Relevance::NewBehaviour);
-            self.states[at].result =
-                Some(Err(if is_plain { Unproved::plainly(text) } else { Unproved::because(text) }));
-        }
-    }
-
-    fn require_whole_program(&mut self) {
-        for state in self.states.iter_mut().filter(|it| matches!(it.result, Some(Ok(_)))) {
-            if let Some(what) = &state.alterations.noticeable {
-                let text = format!(
-                    "{what}, so code outside the compared files could notice; `--whole-program` would clear it"
-                );
-                state.result = Some(Err(Unproved::because(text)));
-            }
-        }
-        self.propagate(|path, name| {
-            format!("it shares {name} with `{path}`; `--whole-program` would clear both")
-        });
     }
 }

@@ -5,7 +5,8 @@
 //!    names denote, in the builds that `cpp` says compile it.
 //! 3. A procedure whose statements have other numbers goes to `statements`, which simplifies both versions for the
 //!    prover. Paired callees count as equal (Godlin and Strichman, "Regression verification", 2009).
-//! 4. `files` checks the unchanged users of each altered name in the same way.
+//! 4. `files` checks the unchanged users of each altered name in the same way, and `links` lets the files that
+//!    share such a name stand or fall together.
 //!
 //! What came or went needs no step of its own: any use of it has a number that the other version lacks.
 
@@ -15,6 +16,7 @@ mod cpp;
 mod files;
 mod fortran;
 mod libraries;
+mod links;
 mod numbers;
 mod obstacles;
 mod readings;
@@ -56,7 +58,7 @@ pub struct ChangedFile<'t> {
 pub struct Surroundings<'s> {
     /// They hold every user of their public names.
     pub is_whole_program: bool,
-    pub is_excluded: &'s dyn Fn(&Path) -> bool,
+    pub is_excluded: &'s (dyn Fn(&Path) -> bool + Sync),
 }
 
 const VERSIONS: Both<Version> = Both { old: Version::Old, new: Version::New };
@@ -74,10 +76,10 @@ pub fn prove_refactorings<'t>(
         for (known, result) in
             results.iter_mut().zip(prove_in_form(index, files, standings.clone(), form, surroundings))
         {
-            *known = match (known.take(), result) {
-                (Some(Ok(earlier)), Some(Ok(verdict))) => Some(Ok(earlier.max(verdict))),
-                (Some(Err(earlier)), _) => Some(Err(earlier)),
-                (_, result) => result,
+            *known = if result.is_some() {
+                links::combined(known.take(), result)
+            } else {
+                known.take().filter(Result::is_err)
             };
         }
         if !results.iter().any(|it| matches!(it, Some(Ok(_)))) {
@@ -109,6 +111,27 @@ fn standings(files: &[ChangedFile]) -> Vec<Standing> {
     files.iter().map(standing).collect()
 }
 
+/// Shares out the candidates by size. Each batch resolves names anew, so there are few, and their number does not
+/// depend on that of the threads, since each has its own budget.
+fn batches(files: &[File]) -> Vec<Vec<usize>> {
+    let size = |at: usize| files[at].roots.new.node().size().max(files[at].roots.old.node().size());
+    let mut candidates: Vec<usize> =
+        (0..files.len()).filter(|&at| files[at].standing == Standing::Candidate).collect();
+    candidates.sort_by_key(|&at| std::cmp::Reverse(size(at)));
+    let count = match candidates.len() {
+        0..=1 => 1,
+        2..=63 => 2,
+        _ => 4,
+    };
+    let mut batches = vec![(0, Vec::new()); count];
+    for at in candidates {
+        let (load, smallest) = batches.iter_mut().min_by_key(|it| it.0).expect("a batch");
+        *load += u64::from(size(at));
+        smallest.push(at);
+    }
+    batches.into_iter().map(|it| it.1).collect()
+}
+
 fn prove_in_form<'t>(
     index: &'t Index<'t>,
     files: &[ChangedFile<'t>],
@@ -116,7 +139,6 @@ fn prove_in_form<'t>(
     form: usize,
     surroundings: Surroundings,
 ) -> Vec<Option<Checked<Verdict>>> {
-    let arena = Arena::default();
     let expand = |(file, standing): (&ChangedFile<'t>, &Standing)| {
         let arena = Arena::default();
         let programs = VERSIONS.map(|version| Program::new(index, version, &arena));
@@ -146,11 +168,21 @@ fn prove_in_form<'t>(
         })
     };
     let ids: Vec<Both<FileId>> = files.iter().zip(documents).map(add).collect();
-    let programs = VERSIONS.map(|version| Program::new(&read, version, &arena));
+
     let roots = |ids: Both<FileId>| Both::from_fn(|side: Side| Site { side, unit: read.parsed(ids[side]) });
     let files: Vec<File> =
         ids.into_iter().zip(standings).map(|(ids, standing)| File { roots: roots(ids), standing }).collect();
-    let mut versions = Versions::new(programs.each_ref(), surroundings.is_excluded);
-    let results = files::prove(&mut versions, &files, &renames, surroundings.is_whole_program);
+    let examine = |batch: &Vec<usize>| {
+        let arena = Arena::default();
+        let programs = VERSIONS.map(|version| Program::new(&read, version, &arena));
+        files::examine(
+            &mut Versions::new(programs.each_ref(), surroundings.is_excluded),
+            &files,
+            batch,
+            &renames,
+        )
+    };
+    let outcomes = batches(&files).par_iter().map(examine).collect();
+    let results = links::settle(&read, &files, outcomes, surroundings.is_whole_program);
     results.into_iter().zip(unread).map(|(result, unread)| result.or(unread)).collect()
 }

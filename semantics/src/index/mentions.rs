@@ -4,7 +4,8 @@
 use fortdiff_tree::{Kind, Language, Node};
 use rayon::prelude::*;
 
-use super::{FileId, Index, SearchText, Version};
+use super::search::Words;
+use super::{FileId, Index, Version};
 
 /// The standard routines that set or test the floating-point environment, on which all arithmetic
 /// depends: those of IEEE_ARITHMETIC, IEEE_EXCEPTIONS and `<fenv.h>`, with glibc's for traps.
@@ -52,9 +53,9 @@ impl Index<'_> {
     /// Like [`Self::users`], but for both languages, and with the added files.
     pub fn all_users(&self, names: &[&[u8]]) -> Vec<FileId> {
         let added = (0..self.added.len() as u32).map(FileId);
-        let mut files: Vec<FileId> = added
-            .filter(|&id| self.search_text(id).is_some_and(|it| SearchText::has_any(&it, names)))
-            .collect();
+        let words = Words::new(names.iter().map(|name| name.to_ascii_lowercase()).collect());
+        let mut files: Vec<FileId> =
+            added.filter(|&id| self.search_text(id).is_some_and(|it| it.has_word(&words))).collect();
         for language in [Language::Fortran, Language::C] {
             files.extend(self.users(names.iter().copied(), language));
         }

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock, PoisonError};
 use aho_corasick::{AhoCorasick, MatchKind};
 use fortdiff_tree::{Document, Kind, Language, Node};
 use memchr::memmem;
+use rustc_hash::FxHashSet;
 
 use super::{FileId, FilesByName, Index, Presence, Version, stem};
 use crate::ir::Unit;
@@ -53,18 +54,28 @@ pub struct SearchText {
     headings: [OnceLock<Vec<Box<[u8]>>>; 2],
 }
 
+/// That of Fortran.
+const MAX_NAME_LENGTH: usize = 63;
+
 /// The names to search for, in lower case.
-enum Words {
+pub(super) enum Words {
     /// One pass for each, which is some thirty times as fast as an automaton's.
     Few(Vec<memmem::Finder<'static>>),
     Many(AhoCorasick),
+    /// Building an automaton for thousands of similar names takes quadratic time.
+    Thousands(FxHashSet<Vec<u8>>),
     TooMany,
 }
 
 impl Words {
-    fn new(names: Vec<Vec<u8>>) -> Self {
+    pub(super) fn new(names: Vec<Vec<u8>>) -> Self {
         if names.len() <= 32 {
             return Self::Few(names.iter().map(|name| memmem::Finder::new(name).into_owned()).collect());
+        }
+        if names.len() > 1_000
+            && names.iter().all(|it| it.len() <= MAX_NAME_LENGTH && it.iter().all(is_name_byte))
+        {
+            return Self::Thousands(names.into_iter().collect());
         }
         // Its prefilter looks for rare bytes, and in source code no letter is rare.
         let automaton =
@@ -160,7 +171,7 @@ impl SearchText {
         self.has_word(&Words::new(names.iter().map(|name| name.to_ascii_lowercase()).collect()))
     }
 
-    fn has_word(&self, words: &Words) -> bool {
+    pub(super) fn has_word(&self, words: &Words) -> bool {
         let is_word =
             |start, end| !self.bytes.get(end).is_some_and(is_name_byte) && self.starts_word_of_code(start);
         match words {
@@ -169,6 +180,18 @@ impl SearchText {
             }),
             Words::Many(automaton) => {
                 automaton.find_iter(&self.bytes).any(|it| is_word(it.start(), it.end()))
+            }
+            Words::Thousands(names) => {
+                let mut end = 0;
+                self.bytes.chunk_by(|left, right| is_name_byte(left) == is_name_byte(right)).any(|run| {
+                    end += run.len();
+                    // No name is longer, and in fixed form one may begin within a run.
+                    let starts = end - run.len().min(MAX_NAME_LENGTH)..end;
+                    is_name_byte(&run[0])
+                        && starts
+                            .into_iter()
+                            .any(|start| names.contains(&self.bytes[start..end]) && is_word(start, end))
+                })
             }
             Words::TooMany => true,
         }
@@ -402,5 +425,29 @@ impl Index<'_> {
         let words = Words::new(names);
         let texts = self.texts_in(language).into_par_iter();
         texts.filter(|(_, text)| text.has_word(&words)).map(|(id, _)| id).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_number_of_names_finds_the_same_words() {
+        let lines = [
+            ("x = wanted(1)", true),
+            ("      CALLWANTED", true),
+            ("     1wanted", true),
+            ("x = unwanted + wanted2", false),
+            ("! wanted", false),
+        ];
+        for count in [0, 100, 2_000] {
+            let others: Vec<String> = (0..count).map(|it| format!("other{it}")).collect();
+            let names: Vec<&[u8]> = others.iter().map(String::as_bytes).chain([&b"wanted"[..]]).collect();
+            for (line, is_found) in lines {
+                let text = SearchText::new(line.into(), Some(Language::Fortran));
+                assert_eq!(text.has_any(&names), is_found, "{line} among {count}");
+            }
+        }
     }
 }

@@ -171,6 +171,9 @@ impl<'t> Versions<'_, 't> {
                 format!("{name} is no longer declared or imported, and {place} still uses it")
             }
             _ if !was_declared => format!("{name} at {place} now means that of {}", owner(new)),
+            _ if owner(old) == owner(new) => {
+                format!("{name} at {place} is another variable of {} now", owner(new))
+            }
             _ => format!(
                 "{name} at {place} meant that of {}, and now means that of {}",
                 owner(old),
@@ -203,7 +206,7 @@ impl<'t> Versions<'_, 't> {
             let before = self.partner(scope.site).map(|it| self.namespace(it));
             scope.imports.contains_key(word) && before.is_none_or(|it| !self.says_the_same(&it, scope, word))
         };
-        let existed = self.partner_of(new).is_some_and(|it| it.declared().is_some());
+        let existed = self.partner_of(new).is_some_and(|it| it.declared().is_some() && it.name == new.name);
         existed && !context.scope.iter().flat_map(|it| self.hosts(it)).any(|it| is_named_anew(&it))
     }
 

@@ -106,6 +106,13 @@ impl Namespace<'_> {
         self.site.node().kind()
     }
 
+    /// Whether it may define, import or include any.
+    pub fn may_have_operators(&self) -> bool {
+        self.is_module()
+            || !(self.whole_modules.is_empty() && self.includes.is_empty())
+            || self.imports.keys().chain(self.names.keys()).any(|it| it.ends_with(b")"))
+    }
+
     pub fn is_module(&self) -> bool {
         matches!(self.kind(), Kind::Module | Kind::Submodule)
     }

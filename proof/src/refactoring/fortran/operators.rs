@@ -10,6 +10,7 @@ use super::members::Typing;
 use super::namespaces::Namespace;
 use super::resolution::Route;
 use crate::refactoring::obstacles::{Checked, code};
+use crate::refactoring::spelling::Context;
 use crate::refactoring::versions::{Site, Versions};
 use crate::sides::{Both, Side};
 
@@ -24,7 +25,16 @@ impl<'t> Versions<'_, 't> {
         scopes: &Both<Rc<Namespace<'t>>>,
         is_suspect: impl Fn(&[u8]) -> bool,
     ) -> Checked {
-        let contexts = scopes.each_ref().map(|it| self.context_of(it));
+        // Most procedures have the operators of their module, whose meanings are then worked out once.
+        let sources =
+            scopes.each_ref().map(|scope| self.hosts(scope).into_iter().find(|it| it.may_have_operators()));
+        if sources.all(Option::is_none) {
+            return Ok(());
+        }
+        let contexts = Both::from_fn(|side| {
+            let source = sources[side].clone().unwrap_or(scopes[side].clone());
+            Context { scope: Some(source), ..self.context_of(&scopes[side]) }
+        });
         for specification in IMPLIED.split(' ').map(str::as_bytes).filter(|it| is_suspect(it)) {
             if contexts.each_ref().map(|it| self.meaning(it, specification, Role::Plain)).are_equal() {
                 continue;

@@ -236,12 +236,8 @@ impl<'t> Versions<'_, 't> {
                 && it.node.kind() != Kind::Call
         });
         let scopes = [caller, callee].map(|it| self.namespace(it));
-        let imports = |scope: &Namespace| {
-            !scope.whole_modules.is_empty()
-                || scope.imports.keys().chain(scope.names.keys()).any(|it| it.ends_with(b")"))
-        };
         let host = |scope: &Rc<Namespace<'t>>| {
-            self.hosts(scope).into_iter().find(|it| it.is_module() || imports(it)).map(|it| it.site.key())
+            self.hosts(scope).into_iter().find(|it| it.may_have_operators()).map(|it| it.site.key())
         };
         !is_overloaded || host(&scopes[0]) == host(&scopes[1])
     }

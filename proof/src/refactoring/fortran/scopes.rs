@@ -201,6 +201,9 @@ impl<'t> Versions<'_, 't> {
         for scopes in blocks.old.zip(blocks.new).map(|(old, new)| Both { old, new }).chain([scopes.clone()]) {
             self.check_operators(&scopes, |_| true)?;
         }
+        if self.inner_scopes(sites.new).is_empty() {
+            return Ok(own);
+        }
         // A procedure's own names are not suspects, and nor are those that IMPLICIT types.
         let has_same_defaults =
             scopes.new.is_module() && self.defaults(&scopes.old) == self.defaults(&scopes.new);
