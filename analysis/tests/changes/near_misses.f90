@@ -93,3 +93,38 @@ end
 +  real :: potential
   y = potential
 end
+
+=== a name is taken from another module: changed, no near-miss
+subroutine s(x)
+-  use single
++  use double
+  x = real(x, wp)/3
+end
+--- kinds.f90
+module single
+  integer, parameter :: wp = 4
+end module
+module double
+  integer, parameter :: wp = 8
+end module
+
+=== two callees have constants of one name, and their calls go: changed, no near-miss, because is gone
+module m
+  implicit none
+contains
+  subroutine first
+    character(*), parameter :: subname = 'first'
+    print *, subname
+  end subroutine
+  subroutine second
+    character(*), parameter :: subname = 'second'
+    print *, subname
+  end subroutine
+  subroutine s
+-    logical, parameter :: both = .true.
+-    if (both) call first
+-    if (both) call second
+    call first
+    call second
+  end subroutine
+end module

@@ -7,6 +7,7 @@
 use fortdiff_semantics::index::procedures;
 use fortdiff_semantics::names::{called_name, possible_statement_functions};
 use fortdiff_tree::{Kind, Language, Node};
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::words::{head_nodes, own_statements};
@@ -154,7 +155,7 @@ fn compare<'t>(scopes: Both<Node<'t>>, found: &mut Both<Surplus<'t>>) {
 
 /// For each file, whether its edits may be those of a refactoring.
 pub fn may_be_refactored(files: &[Both<Node>]) -> Vec<bool> {
-    let all: Vec<Both<Surplus>> = files.iter().map(|&it| surplus(it)).collect();
+    let all: Vec<Both<Surplus>> = files.par_iter().map(|&it| surplus(it)).collect();
     let defined =
         Both::from_fn(|side| all.iter().flat_map(|it| &it[side].in_definitions).copied().collect::<Leaves>());
     let passes = |(file, roots): (&Both<Surplus>, &Both<Node>)| {

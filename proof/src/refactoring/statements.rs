@@ -63,14 +63,17 @@ impl<'p, 't> Versions<'p, 't> {
         let mut sources = sites.map(|_| Sources { sites: Vec::new(), kept: kept.clone() });
         let mut bodies = Both::from_fn(|side| self.prepared(sites[side], &mut sources[side], MAX_CALL_DEPTH));
         let sources = sources.map(|it| it.sites);
-        if sites.new.is_c() {
-            self.check_c_names(&sources, &bodies)?
+        let has_inlined = sources.any(|it| it.len() > 1);
+        let names = if sites.new.is_c() {
+            self.check_c_names(&sources, &bodies)
         } else {
-            self.check_common_names(&sources)?
-        }
+            self.check_common_names(&sources)
+        };
+        // That two callees have names in common is no obstacle that a reviewer could act on.
+        names.map_err(|it| (!has_inlined).then_some(it))?;
         self.remove_unread(sites.old, &mut bodies);
         // A directive may make a variable private, and not another name for it.
-        let mut is_rewritten = sources.any(|it| it.len() > 1) | expand_associations(&mut bodies);
+        let mut is_rewritten = has_inlined | expand_associations(&mut bodies);
         is_rewritten |= sites
             .any(|it| fortdiff_semantics::names::possible_statement_functions(it.node()).next().is_some());
         self.remove_unread(sites.old, &mut bodies);

@@ -438,7 +438,7 @@ mod tests {
             ("x = wanted(1)", true),
             ("      CALLWANTED", true),
             ("     1wanted", true),
-            ("x = unwanted + wanted2", false),
+            ("x = 1 + unwanted + wanted2", false),
             ("! wanted", false),
         ];
         for count in [0, 100, 2_000] {

@@ -172,7 +172,7 @@ impl<'t> Versions<'_, 't> {
             }
             _ if !was_declared => format!("{name} at {place} now means that of {}", owner(new)),
             _ if owner(old) == owner(new) => {
-                format!("{name} at {place} is another variable of {} now", owner(new))
+                format!("{name} at {place} means another entity of {} now", owner(new))
             }
             _ => format!(
                 "{name} at {place} meant that of {}, and now means that of {}",
@@ -187,7 +187,13 @@ impl<'t> Versions<'_, 't> {
             && new.declared().is_none()
             && (role == Role::Plain || is_renamed)
             && !self.macros_are_missing(&contexts.new);
-        if is_left_behind || had_meaning && self.is_unintended(new, &contexts.new, word, role) {
+        // To take a name from another module is a choice, and hiding or uncovering one seldom is.
+        let is_imported = |side: Side, entity: &Entity<'t>| {
+            let mut hosts = contexts[side].scope.iter().flat_map(|it| self.hosts(it));
+            entity.declared().is_some() && hosts.all(|it| it.site.key() != entity.scope.site.key())
+        };
+        let is_chosen = is_imported(Side::Old, old) && is_imported(Side::New, new);
+        if is_left_behind || had_meaning && !is_chosen && self.is_unintended(new, &contexts.new, word, role) {
             self.near_miss(site, word, text)
         } else {
             Unproved::because(text)
