@@ -16,6 +16,9 @@ use crate::sides::{Both, Side};
 /// In nodes. For a C file of this size, the attempt costs little more than the screening.
 const SMALL_C_FILE: u32 = 6_000;
 
+/// In nodes. The attempt on a larger procedure would triple the time and the memory of its comparison.
+const MAX_PROCEDURE_SIZE: u32 = 200_000;
+
 /// What stands for a loop or an operator.
 const IDIOMS: [&[u8]; 7] = [b"sum", b"dot_product", b"norm2", b"matmul", b"sqrt", b"size", b"trim"];
 
@@ -32,6 +35,7 @@ struct Surplus<'t> {
     in_declarations: Leaves<'t>,
     /// The subroutines that its edited statements call, and the procedures of the file.
     callees: Leaves<'t>,
+    has_huge_procedure: bool,
 }
 
 fn leaves(statement: Node<'_>) -> impl Iterator<Item = &[u8]> {
@@ -58,6 +62,10 @@ fn is_literal(leaf: &[u8]) -> bool {
     leaf.first().is_some_and(|it| it.is_ascii_digit() || *it == b'.')
 }
 
+fn is_huge(scope: Node) -> bool {
+    !matches!(scope.kind(), Kind::File | Kind::Module | Kind::Submodule) && scope.size() > MAX_PROCEDURE_SIZE
+}
+
 fn scopes(root: Node<'_>) -> Vec<Node<'_>> {
     let is_scope = |it: &Node| matches!(it.kind(), Kind::Module | Kind::Submodule | Kind::BlockData);
     let modules: Vec<Node> = root
@@ -81,6 +89,9 @@ fn surplus<'t>(roots: Both<Node<'t>>) -> Both<Surplus<'t>> {
                 None => found[side]
                     .in_definitions
                     .extend(scope.subtree().filter(|it| it.kind().is_statement()).flat_map(leaves)),
+                Some(&other) if is_huge(scope) => {
+                    found[side].has_huge_procedure |= other.hash() != scope.hash()
+                }
                 Some(&old) if side == Side::New && old.hash() != scope.hash() => {
                     compare(Both { old, new: scope }, &mut found)
                 }
@@ -159,6 +170,9 @@ pub fn may_be_refactored(files: &[Both<Node>]) -> Vec<bool> {
     let defined =
         Both::from_fn(|side| all.iter().flat_map(|it| &it[side].in_definitions).copied().collect::<Leaves>());
     let passes = |(file, roots): (&Both<Surplus>, &Both<Node>)| {
+        if file.any(|it| it.has_huge_procedure) {
+            return false;
+        }
         let is_explained = |side: Side, leaf: &&[u8]| {
             defined[side].contains(leaf)
                 || file[side.other()].in_definitions.contains(leaf)
