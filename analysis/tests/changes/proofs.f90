@@ -728,3 +728,22 @@ module m
   implicit none
 +  private :: nothing
 end module
+=== a dead branch goes, under a suffix that does not turn cpp on: changed, because may compile them all
+subroutine s(x)
+-#if 0
+-  x = 1
+-#endif
+  print *, x
+end
+=== a statement moves within a dead branch, under such a suffix: changed
+subroutine s
+#if defined(A)
+#elif defined(A)
++  print *, 2
+#if defined(A)
+  print *, 1
+#else
+-  print *, 2
+#endif
+#endif
+end

@@ -143,6 +143,7 @@ impl<'t> Comparison<'_, '_, 't> {
         {
             return versions.check_unedited(roots, names).map(|()| Verdict::Equivalent);
         }
+        versions.check_without_cpp(roots)?;
         let verdict = if roots.new.is_c() {
             self.compare_c(at)?
         } else if roots.map(|it| versions.spell(&versions.literal_context(it), it.node())).are_equal()

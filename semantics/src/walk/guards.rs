@@ -216,7 +216,13 @@ impl<'s, 't> Branch<'s, 't> {
             Condition::Predicate((predicate, _), _) => {
                 // A test on reals stays a term, so that a proof can compare it up to rounding.
                 let is_logical = || test.ty == Type::Logical && !test.any(&|it| it.ty.is_floating());
-                (matches!(self.choice, Choice::Build) || is_scalar_if && is_logical())
+                // Unless cpp runs, gfortran compiles every branch, and no test rules out another.
+                let procedure = values.procedure;
+                let may_be_ignored = procedure.is_strict
+                    && !procedure.is_c()
+                    && !procedure.document.is_preprocessed
+                    && test.node.kind() == fortdiff_tree::Kind::CppBranch;
+                (matches!(self.choice, Choice::Build) && !may_be_ignored || is_scalar_if && is_logical())
                     && values.are_exact([*predicate], symbols)
             }
         }

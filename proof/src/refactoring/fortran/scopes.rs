@@ -69,6 +69,7 @@ impl<'t> Versions<'_, 't> {
     ) -> Checked<Verdict> {
         [roots.new, roots.old].into_iter().try_for_each(|it| self.check_read(it))?;
         let is_one_sided = roots.any(|it| it.node().is_leaf());
+
         let outside = roots.map(|root| {
             let only_defines = |&line: &Node<'t>| {
                 included_path(line).is_some() && {
@@ -91,6 +92,35 @@ impl<'t> Versions<'_, 't> {
         };
         self.check_gone(roots.old)?;
         self.compare_inner(roots.new, &names)
+    }
+
+    /// Unless a flag or the suffix turns cpp on, gfortran skips the cpp lines and compiles every branch.
+    pub fn check_without_cpp(&self, roots: Both<Site<'t>>) -> Checked {
+        if roots.all(|it| it.unit.document.is_preprocessed)
+            || roots.any(|it| it.is_c() || it.node().is_leaf())
+        {
+            return Ok(());
+        }
+        let branches = roots.map(|root| {
+            let all = root.node().subtree().filter(|it| matches!(it.kind(), Kind::CppBranch | Kind::CppElse));
+            all.map(|it| root.at(it)).collect::<Vec<_>>()
+        });
+        let is_dead = |branch: &Site<'t>| self.condition(*branch) == Condition::NEVER;
+        let dead = branches.each_ref().map(|all| all.iter().copied().filter(is_dead).collect::<Vec<_>>());
+        let are_equal = |lists: &Both<Vec<Site>>, is_same: fn(Node, Node) -> bool| {
+            lists.old.len() == lists.new.len()
+                && lists.old.iter().zip(&lists.new).all(|(old, new)| is_same(old.node(), new.node()))
+        };
+        // Branches that came or went with a procedure leave the others as they were.
+        let is_reordered = branches.old.len() == branches.new.len()
+            && !are_equal(&branches, |old, new| old.label() == new.label());
+        let first = dead.new.first().or(dead.old.first()).or(branches.new.first());
+        match first.filter(|_| is_reordered || !are_equal(&dead, |old, new| is_identical(old, new))) {
+            Some(&branch) => self.stop(branch, |place| {
+                format!("the cpp branches from {place} on changed, and this suffix may compile them all")
+            }),
+            None => Ok(()),
+        }
     }
 
     /// Each pair is compared in the file that has its new version.
