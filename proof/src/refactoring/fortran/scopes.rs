@@ -115,7 +115,7 @@ impl<'t> Versions<'_, 't> {
         let is_reordered = branches.old.len() == branches.new.len()
             && !are_equal(&branches, |old, new| old.label() == new.label());
         let first = dead.new.first().or(dead.old.first()).or(branches.new.first());
-        match first.filter(|_| is_reordered || !are_equal(&dead, |old, new| is_identical(old, new))) {
+        match first.filter(|_| is_reordered || !are_equal(&dead, is_identical)) {
             Some(&branch) => self.stop(branch, |place| {
                 format!("the cpp branches from {place} on changed, and this suffix may compile them all")
             }),
