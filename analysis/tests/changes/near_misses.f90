@@ -53,6 +53,7 @@ end module
 === a default that some paths need is removed: changed, use-before-set introduced fetch
 subroutine s(x)
   logical :: fetch
+  if (x > 9) return
 -  fetch = .false.
   if (x > 0) fetch = x < 1
   call register(fetch)

@@ -67,8 +67,13 @@ pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>
 /// Finds a removed assignment that gave a variable its value on the paths that skip its other assignments.
 pub fn check_removed_defaults<'t>(pair: &Pair<'_, 't>, _: &State, out: &mut Evidence<'t>) {
     let (old, new) = (pair.old.procedure, pair.new.procedure);
-    let removed = old.body.iter().filter(|it| pair.code.diff.mapping.new_of(it.node.id()).is_none());
-    for assignment in removed.filter(|_| !new.hides_text) {
+    let mut removed = Vec::new();
+    old.walk(&mut |it| {
+        if is_unguarded(it) && pair.code.diff.mapping.new_of(it.node.id()).is_none() {
+            removed.push(it);
+        }
+    });
+    for assignment in removed.into_iter().filter(|_| !new.hides_text) {
         let Some(name) = assigned(assignment).map(|it| old.variables[it].name) else { continue };
         let is_it = |&id: &VarId| new.variables[id].name == name && starts_undefined(pair.new, id);
         let Some(variable) = new.variables.keys().find(is_it) else { continue };
@@ -84,6 +89,11 @@ pub fn check_removed_defaults<'t>(pair: &Pair<'_, 't>, _: &State, out: &mut Evid
             out.findings.push((Change::Introduced, seen.on(name).helped("restore the assignment")));
         }
     }
+}
+
+/// By its source, since the IR nests what follows an early RETURN.
+fn is_unguarded(statement: &Statement) -> bool {
+    statement.node.parent().is_some_and(|it| it.kind().is_unit())
 }
 
 fn assigned(statement: &Statement) -> Option<VarId> {
@@ -103,18 +113,16 @@ fn first_unguarded_use<'a, 't>(facts: &Facts<'a, 't>, variable: VarId) -> Option
         statement.each_expression(&mut |expr| is_found |= expr.any(&is_it));
         is_found
     };
-    for statement in &facts.procedure.body {
-        if has(statement, &|usage| matches!(usage, Usage::Read | Usage::Passed)) {
-            return Some(statement);
+    let is_use =
+        |it: &Statement| is_unguarded(it) && has(it, &|usage| matches!(usage, Usage::Read | Usage::Passed));
+    let is_set_otherwise = |it: &Statement| assigned(it) != Some(variable) && has(it, &Usage::may_write);
+    let mut first = None;
+    facts.procedure.walk(&mut |it| {
+        if first.is_none() && (is_use(it) || is_set_otherwise(it)) {
+            first = Some(it);
         }
-        let mut is_set_otherwise = false;
-        statement
-            .walk(&mut |it| is_set_otherwise |= assigned(it) != Some(variable) && has(it, &Usage::may_write));
-        if is_set_otherwise {
-            return None;
-        }
-    }
-    None
+    });
+    first.filter(|it| is_use(it))
 }
 
 /// Visits the reads whose value is needed.
