@@ -44,29 +44,29 @@ pub fn are_declared_alike(versions: Both<Version>) -> bool {
         && (old.contents.declarations == new.contents.declarations || are_names_alike(versions))
 }
 
-fn are_names_alike<'t>(versions: Both<Version<'_, 't>>) -> bool {
+fn are_names_alike(versions: Both<Version>) -> bool {
     let facts = versions.map(|it| Facts::new(&it.contents.declarations));
     let mut differing: Vec<&[u8]> =
         facts.old.names().filter(|name| facts.old.of(name) != facts.new.of(name)).collect();
     differing.extend(facts.new.names().filter(|name| facts.old.of(name).is_empty()));
-    // An access statement that names nothing does not compile.
-    let is_dangling = |name: &&'t [u8]| {
-        let Version { program, unit, .. } = versions.new;
-        !facts.new.of(name).is_empty()
-            && facts
-                .new
-                .of(name)
-                .iter()
-                .all(|it| matches!(it.predicate, Predicate::Keyword(b"public" | b"private")))
-            && unit.node.kind() == Kind::Module
-            && !matches!(program.resolve(program.scope(unit), name), Resolution::Found(found) if !found.symbol.definitions.is_empty() || found.symbol.ty.is_some())
-    };
     differing.is_empty()
-        || !differing.iter().any(is_dangling)
+        || !differing.iter().any(|name| is_dangling(versions.new, &facts.new, name))
             && Side::BOTH.into_iter().all(|side| {
                 are_unobserved(versions[side], &facts[side], &differing)
                     && !differing.iter().any(|name| is_reexported(versions[side], &facts, name))
             })
+}
+
+/// Whether a module gives a name an accessibility and nothing else, which does not compile.
+fn is_dangling<'t>(Version { program, unit, .. }: Version<'_, 't>, facts: &Facts, name: &'t [u8]) -> bool {
+    let own = facts.of(name);
+    let is_only_access = !own.is_empty()
+        && own.iter().all(|it| matches!(it.predicate, Predicate::Keyword(b"public" | b"private")));
+    let exists = || match program.resolve(program.scope(unit), name) {
+        Resolution::Found(found) => !found.symbol.definitions.is_empty() || found.symbol.ty.is_some(),
+        _ => false,
+    };
+    unit.node.kind() == Kind::Module && is_only_access && !exists()
 }
 
 /// Whether a module passes on a name of another, which neither version declares itself.

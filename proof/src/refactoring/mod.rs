@@ -139,13 +139,16 @@ fn prove_in_form<'t>(
     form: usize,
     surroundings: Surroundings,
 ) -> Vec<Option<Checked<Verdict>>> {
-    let expand = |(file, standing): (&ChangedFile<'t>, &Standing)| {
+    let expand = |file: &ChangedFile<'t>| {
         let arena = Arena::default();
         let programs = VERSIONS.map(|version| Program::new(index, version, &arena));
-        (*standing == Standing::Candidate)
-            .then(|| readings::expanded(file.versions.into(), programs.each_ref(), form))
+        readings::expanded(file.versions.into(), programs.each_ref(), form)
     };
-    let expansions: Vec<_> = files.par_iter().zip(&standings).map(expand).collect();
+    let expansions: Vec<_> = files
+        .par_iter()
+        .zip(&standings)
+        .map(|(file, &standing)| (standing == Standing::Candidate).then(|| expand(file)))
+        .collect();
     let (mut unread, mut documents): (_, Vec<Documents>) = (vec![None; files.len()], Vec::new());
     for (at, expanded) in expansions.into_iter().enumerate() {
         let roots = Both::from(files[at].versions);

@@ -67,13 +67,16 @@ pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>
 /// Finds a removed assignment that gave a variable its value on the paths that skip its other assignments.
 pub fn check_removed_defaults<'t>(pair: &Pair<'_, 't>, _: &State, out: &mut Evidence<'t>) {
     let (old, new) = (pair.old.procedure, pair.new.procedure);
+    if new.hides_text {
+        return;
+    }
     let mut removed = Vec::new();
     old.walk(&mut |it| {
         if is_unguarded(it) && pair.code.diff.mapping.new_of(it.node.id()).is_none() {
             removed.push(it);
         }
     });
-    for assignment in removed.into_iter().filter(|_| !new.hides_text) {
+    for assignment in removed {
         let Some(name) = assigned(assignment).map(|it| old.variables[it].name) else { continue };
         let is_it = |&id: &VarId| new.variables[id].name == name && starts_undefined(pair.new, id);
         let Some(variable) = new.variables.keys().find(is_it) else { continue };
@@ -81,7 +84,7 @@ pub fn check_removed_defaults<'t>(pair: &Pair<'_, 't>, _: &State, out: &mut Evid
         if pair.new.body.maybe_set().before(user, variable)
             && pair.new.body.graph().reaches_unset(user, variable)
         {
-            let (name, line) = (new.name_of(variable), old.document.line_number(assignment.node.span()));
+            let (name, line) = (new.name_of(variable), old.line(assignment.node));
             let message = format!(
                 "`{name}` has no value on some paths to this statement: its assignment at old line {line} is gone"
             );
