@@ -7,15 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use fortdiff_analysis::{Settings, rules};
 use fortdiff_parser::{FormChoice, Options, Suffix};
-use fortdiff_tree::Language;
+use fortdiff_tree::{Form, Language};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::Deserialize;
 
 use crate::inputs::Version;
 
 pub const FILE_NAME: &str = "fortdiff.toml";
-/// Fixed form needs a column for code, and pads a continued string to the last one.
-pub const LINE_LENGTHS: std::ops::RangeInclusive<usize> = 7..=10_000;
 
 #[derive(Clone, Copy, Debug, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -66,6 +64,8 @@ struct File {
     dma: dma::Table,
     #[serde(default)]
     whole_program: bool,
+    #[serde(default)]
+    sentinels: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -86,6 +86,7 @@ pub struct Config {
     /// The strongest first.
     sections: Vec<(Gitignore, Reading)>,
     defaults: Reading,
+    sentinels: &'static [String],
     pub analyses: Settings,
 }
 
@@ -95,6 +96,16 @@ fn patterns<'a>(lines: impl IntoIterator<Item = &'a String>) -> Result<Gitignore
         builder.add_line(None, line)?;
     }
     Ok(builder.build()?)
+}
+
+/// A declared sentinel as the parser wants it.
+fn sentinel(written: &str) -> Result<String> {
+    let word = written.strip_prefix(['!', 'c', 'C', '*']).unwrap_or_default();
+    ensure!(
+        !word.is_empty() && word != "$" && word.bytes().all(|byte| byte.is_ascii_graphic()),
+        "`sentinels` has `{written}`; write the comment's mark and a word without blanks, such as `!GPU`"
+    );
+    Ok(word.to_ascii_lowercase())
 }
 
 impl Config {
@@ -128,8 +139,9 @@ impl Config {
             .flatten()
         {
             ensure!(
-                LINE_LENGTHS.contains(&length),
-                "fixed-line-length is {length}, and must be in {LINE_LENGTHS:?}"
+                Form::LINE_LENGTHS.contains(&length),
+                "fixed-line-length is {length}, and must be in {:?}",
+                Form::LINE_LENGTHS
             );
         }
         for name in &file.disable {
@@ -145,6 +157,8 @@ impl Config {
             excluded: Some(patterns(file.exclude.iter().chain(exclude))?),
             sections: file.files.into_iter().rev().map(section).collect::<Result<_>>()?,
             defaults: Reading { language: None, form: file.form, fixed_line_length: file.fixed_line_length },
+            // They are read once and needed until the end, and this keeps the parser's options `Copy`.
+            sentinels: file.sentinels.iter().map(|it| sentinel(it)).collect::<Result<Vec<_>>>()?.leak(),
             analyses: Settings {
                 disabled: file.disable,
                 dma: file.dma.calls()?,
@@ -193,6 +207,7 @@ impl Config {
         let form = reading
             .form
             .map(|form| if matches!(form, FormName::Free) { FormChoice::Free } else { FormChoice::Fixed });
-        Some(Options { suffix, language, form, fixed_line_length: reading.fixed_line_length })
+        let (fixed_line_length, sentinels) = (reading.fixed_line_length, self.sentinels);
+        Some(Options { suffix, language, form, fixed_line_length, sentinels, ..Options::default() })
     }
 }

@@ -9,16 +9,35 @@ impl Kind {
         self.role() == Role::Unit
     }
 
-    /// A conditional between statements, or one of its branches. It opens no scope.
+    /// A conditional or a template's block between statements, or one of its branches. It opens no scope.
     #[inline]
     pub fn is_cpp_frame(self) -> bool {
         matches!(self, Self::CppConditional | Self::CppBranch | Self::CppElse | Self::SentinelBranch)
+            || matches!(self, Self::TemplateBlock | Self::TemplateBranch)
     }
 
     /// A conditional within a statement, or one of its branches.
     #[inline]
     pub fn is_inline_frame(self) -> bool {
         matches!(self, Self::InlineConditional | Self::InlineBranch | Self::InlineElse | Self::InlineSentinel)
+            || self == Self::InlineTemplateBranch
+    }
+
+    /// What only a template has.
+    pub fn is_template(self) -> bool {
+        use Kind as K;
+        matches!(
+            self,
+            K::TemplateBlock
+                | K::TemplateBranch
+                | K::TemplateLine
+                | K::TemplateStatement
+                | K::TemplateText
+                | K::TemplateString
+                | K::InlineTemplateBranch
+                | K::InlineTemplateLine
+                | K::Annotation
+        )
     }
 
     /// A statement of a Fortran specification part, CONTAINS, or a contained procedure.
@@ -50,6 +69,9 @@ impl Kind {
                 | K::CppOther
                 | K::MacroStatement
                 | K::Unparsed
+                | K::TemplateLine
+                | K::TemplateStatement
+                | K::Annotation
         )
     }
 

@@ -40,6 +40,12 @@ impl<'a> Label<'a> {
         }
     }
 
+    /// Whether a label in a template is for its engine, wholly or in a part such as `_${kind}$`.
+    pub fn is_unevaluated(self) -> bool {
+        let is_text = matches!(self.kind, Kind::String | Kind::Hollerith);
+        self.kind.is_template() || !is_text && self.value.iter().any(|byte| b"{@".contains(byte))
+    }
+
     /// The label without any name or literal of the source.
     #[inline]
     pub fn anonymized(self) -> Self {

@@ -2,6 +2,7 @@
 
 use fortdiff_tree::{Draft, DraftId, Kind, Language, Span};
 
+use crate::template;
 use crate::text::{Excerpt, Text, is_blank, is_name_byte, run};
 use crate::tokens::{tokens, without_layout};
 
@@ -47,13 +48,14 @@ impl Guard {
     }
 }
 
-/// A logical cpp line.
+/// A logical line for cpp, or for a template engine.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CppLine<'a> {
     pub role: Cpp,
-    /// What follows the `#`, spliced and without comments.
+    /// What follows cpp's `#`, spliced and without comments; or all of a template's line.
     pub text: Excerpt<'a>,
     pub span: Span,
+    pub is_template: bool,
 }
 
 /// Copies the logical line whose `#` is at `hash`, notes its comments, and returns where it ends.
@@ -143,7 +145,20 @@ pub(crate) fn role(text: Excerpt) -> Cpp {
     }
 }
 
-impl CppLine<'_> {
+impl<'a> CppLine<'a> {
+    /// A line of cpp whose place is not needed.
+    pub fn of(text: Excerpt<'a>) -> Self {
+        Self { role: role(text), text, span: Span::default(), is_template: false }
+    }
+
+    /// Drafts the line as a leaf within a statement.
+    pub fn draft_inline(self, draft: &mut Draft) -> DraftId {
+        if self.is_template {
+            draft.leaf(Kind::InlineTemplateLine, &template::canonical_line(self.text.bytes), self.span)
+        } else {
+            draft.leaf(Kind::InlineCpp, &self.canonical(), self.span)
+        }
+    }
     /// The condition of an `#if` or `#elif`, in one spelling.
     pub fn condition(self) -> Vec<u8> {
         let (word, rest) = split_word(self.text);
@@ -184,6 +199,14 @@ impl CppLine<'_> {
 
     /// Drafts the line as a statement. An `#endif` gives the node that it closes.
     pub fn draft(self, language: Language, draft: &mut Draft) -> DraftId {
+        if self.is_template {
+            let kind = match self.role {
+                Cpp::Other => Kind::TemplateLine,
+                Cpp::Endif => Kind::TemplateBlock,
+                _ => Kind::TemplateBranch,
+            };
+            return draft.leaf(kind, &template::canonical_line(self.text.bytes), self.span);
+        }
         let (word, rest) = split_word(self.text);
         match (self.role, word) {
             (Cpp::If | Cpp::Elif, _) => draft.leaf(Kind::CppBranch, &self.condition(), self.span),

@@ -3,11 +3,14 @@
 //!
 //! A rule that fails may leave the cursor anywhere; [`Cursor::attempt`] goes back.
 
+use std::ops::Range;
+
 use fortdiff_tree::{Draft, Kind, Language, Mark, Span};
 
 use crate::MAX_NESTING;
 use crate::cpp::CppLine;
 use crate::macros::Macros;
+use crate::template::has_placeholder;
 use crate::text::{Excerpt, bracketed_length, is_blank, is_name_byte, leading_word, run};
 use crate::tokens::tokens;
 
@@ -203,8 +206,13 @@ impl<'a> Cursor<'a> {
 
     /// Whether the source has a gap before the next token, which fixed form otherwise hides.
     pub fn follows_gap(&self) -> bool {
-        let origins = self.text.origins;
-        self.at > 0 && origins.get(self.at).is_some_and(|&origin| origin != origins[self.at - 1] + 1)
+        self.has_gap_at(0)
+    }
+
+    /// The same for the byte that is `ahead` bytes on.
+    pub fn has_gap_at(&self, ahead: usize) -> bool {
+        let (origins, at) = (self.text.origins, self.at + ahead);
+        at > 0 && origins.get(at).is_some_and(|&origin| origin != origins[at - 1] + 1)
     }
 
     #[inline]
@@ -313,10 +321,32 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn enclosed(&mut self, open: u8, item: Rule<'a>, close: u8) -> Parsed {
         self.expect(open)?;
-        if self.peek() != close {
-            self.list(item)?;
+        let inside = self.start();
+        let is_list = self.peek() == close || self.list(item).is_some();
+        if is_list && self.eat(close) { Some(()) } else { self.template_text(inside) }
+    }
+
+    /// Whether some of this statement's text is for a template engine.
+    pub fn is_templated(&self, range: Range<usize>) -> bool {
+        let has_line = || self.cpp_lines.iter().any(|(at, line)| line.is_template && range.contains(at));
+        self.macros.is_template && (has_line() || has_placeholder(&self.text.bytes[range.clone()]))
+    }
+
+    /// Reads from just `inside` a bracket to its end as tokens, if substitutions may explain why it did not parse.
+    fn template_text(&mut self, inside: Start) -> Parsed {
+        if !self.macros.is_template {
+            return None;
         }
-        self.expect(close)
+        let open = inside.token_end - 1;
+        let close = open + bracketed_length(&self.text.bytes[open..])? - 1;
+        if !self.is_templated(open..close) {
+            return None;
+        }
+        self.rewind(inside);
+        self.tokens(close - self.at);
+        self.finish(inside, Kind::TemplateText);
+        self.advance(1);
+        Some(())
     }
 
     #[inline]
@@ -332,8 +362,8 @@ impl<'a> Cursor<'a> {
     /// One item in parentheses.
     pub fn within_parentheses(&mut self, item: impl FnOnce(&mut Self) -> Parsed) -> Parsed {
         self.expect(b'(')?;
-        item(self)?;
-        self.expect(b')')
+        let inside = self.start();
+        if item(self).is_some() && self.eat(b')') { Some(()) } else { self.template_text(inside) }
     }
 
     /// The length of the bracketed text that starts `from` bytes ahead, brackets included.
@@ -348,7 +378,7 @@ impl<'a> Cursor<'a> {
             let start = self.start();
             if let Some(line) = self.cpp_line() {
                 self.advance(1);
-                self.draft.leaf(Kind::InlineCpp, &line.canonical(), line.span);
+                line.draft_inline(self.draft);
                 continue;
             }
             if line_end <= self.at {

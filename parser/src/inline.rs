@@ -4,6 +4,7 @@ use fortdiff_tree::Kind;
 
 use crate::cpp::{Cpp, CppLine};
 use crate::cursor::{CPP_LINE, Cursor, Parsed};
+use crate::template;
 
 impl<'a> Cursor<'a> {
     /// The cpp line that is next.
@@ -26,7 +27,7 @@ impl<'a> Cursor<'a> {
         let (start, first) = (self.start(), self.cpp_line()?);
         if first.role == Cpp::Other {
             self.advance(1);
-            self.draft.leaf(Kind::InlineCpp, &first.canonical(), first.span);
+            first.draft_inline(self.draft);
             return Some(());
         }
         let mut line = first;
@@ -36,12 +37,16 @@ impl<'a> Cursor<'a> {
             self.nested(&mut *content)?;
             let span = self.span_since(branch).hull(line.span);
             let (kind, value) = match line.role {
+                _ if line.is_template => {
+                    (Kind::InlineTemplateBranch, template::canonical_line(line.text.bytes))
+                }
                 Cpp::Else => (Kind::InlineElse, Vec::new()),
                 Cpp::Guard(guard) => (Kind::InlineSentinel, guard.sentinel().into()),
                 _ => (Kind::InlineBranch, line.condition()),
             };
             self.draft.wrap(branch.mark, kind, &value, span);
             line = self.cpp_line().filter(|next| matches!(next.role, Cpp::Elif | Cpp::Else | Cpp::Endif))?;
+            (line.is_template == first.is_template).then_some(())?;
         }
         self.advance(1);
         self.draft.wrap(start.mark, Kind::InlineConditional, b"", first.span.hull(line.span));

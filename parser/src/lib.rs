@@ -9,18 +9,21 @@ mod cpp;
 mod cursor;
 mod directive;
 mod expansion;
+mod format1;
 mod fortran;
 mod inline;
 mod macros;
 mod print;
 mod suffix;
+mod template;
 mod text;
 mod tokens;
 
 pub use expansion::{Expansion, FragileText, Fragility, MacroUse, expand};
+pub use format1::Edition;
 use fortdiff_tree::{Document, Form, Language};
-pub use print::{Style, print, print_head};
-pub use suffix::Suffix;
+pub use print::{Style, print, print_head, print_statement};
+pub use suffix::{Suffix, looks_like_fortran};
 
 /// The largest source file, in bytes.
 pub const MAX_SOURCE_BYTES: usize = 64 << 20;
@@ -54,6 +57,27 @@ pub struct Options {
     pub form: Option<FormChoice>,
     /// The last column of fixed form. Without it, 72 unless the file needs 132.
     pub fixed_line_length: Option<usize>,
+    /// What makes a comment a directive besides the known sentinels, in lower case and without the comment's mark.
+    pub sentinels: &'static [String],
+    pub edition: Edition,
+}
+
+impl Options {
+    /// Those that read a text as a document was read, but in a given form.
+    pub fn like(document: &Document, form: Option<Form>) -> Self {
+        let suffix = Suffix::Free { preprocessed: document.is_preprocessed };
+        let (language, sentinels) = (Some(document.tree.language), document.sentinels);
+        Self { suffix, language, sentinels, ..Self::default() }.in_form(form)
+    }
+
+    pub fn in_form(self, form: Option<Form>) -> Self {
+        let (form, fixed_line_length) = match form {
+            Some(Form::Free) => (Some(FormChoice::Free), None),
+            Some(Form::Fixed { line_length }) => (Some(FormChoice::Fixed), Some(line_length)),
+            None => (None, None),
+        };
+        Self { form, fixed_line_length, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,6 +103,7 @@ struct Reading {
     other_form: Option<Form>,
     comments: Vec<fortdiff_tree::Span>,
     misplaced: Vec<fortdiff_tree::Span>,
+    is_template: bool,
 }
 
 /// Parses one file, on a thread that has [`STACK_BYTES`] of stack.
@@ -93,14 +118,7 @@ pub fn reparse(
     form: Option<Form>,
     macros: &[&[u8]],
 ) -> Result<Document, Error> {
-    let (choice, fixed_line_length) = match form {
-        Some(Form::Free) => (Some(FormChoice::Free), None),
-        Some(Form::Fixed { line_length }) => (Some(FormChoice::Fixed), Some(line_length)),
-        None => (None, None),
-    };
-    let suffix = Suffix::Free { preprocessed: original.is_preprocessed };
-    let options = Options { suffix, language: Some(original.tree.language), form: choice, fixed_line_length };
-    let mut document = parse_with_macros(text, options, macros)?;
+    let mut document = parse_with_macros(text, Options::like(original, form), macros)?;
     document.is_included = original.is_included;
     Ok(document)
 }
@@ -119,13 +137,15 @@ fn parse_with_macros(source: Vec<u8>, options: Options, macros: &[&[u8]]) -> Res
     let text = as_lf.as_deref().unwrap_or(&source);
     let reading = match options.language.unwrap_or_else(|| options.suffix.language(&source)) {
         Language::Fortran => fortran::read(text, options, macros).map_err(|too_deep| too_deep.located(text)),
-        Language::C => c::read(text, macros),
+        Language::C => c::read(text, options, macros),
     }?;
     if reading.tree.size() > MAX_HEIGHT && reading.tree.height() > MAX_HEIGHT {
         return Err(Error::TooTall);
     }
     let mut document = Document::new(source, reading.tree, reading.form, reading.comments, reading.misplaced);
-    document.is_included = matches!(options.suffix, Suffix::Include | Suffix::FreeInclude);
+    document.is_included = options.suffix.is_included();
+    document.is_template = reading.is_template;
+    document.sentinels = options.sentinels;
     document.is_preprocessed = options.suffix.is_preprocessed();
     document.other_form = reading.other_form;
     Ok(document)

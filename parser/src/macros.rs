@@ -3,7 +3,9 @@
 use fortdiff_tree::Language;
 use rustc_hash::FxHashSet;
 
+use crate::Options;
 use crate::cpp::{Cpp, CppLine, Definition, split_word};
+use crate::format1::Feature;
 use crate::text::{is_name_byte, is_name_start};
 use crate::tokens::tokens;
 
@@ -11,6 +13,10 @@ use crate::tokens::tokens;
 pub(crate) struct Macros {
     /// Whether cpp runs on the file, so that a word may be a macro from elsewhere.
     pub preprocessed: bool,
+    pub has_includes: bool,
+    /// The text may have placeholders.
+    pub is_template: bool,
+    pub options: Options,
     /// Names that are defined, undefined or tested.
     mentioned: FxHashSet<Vec<u8>>,
     /// One bit for each length of a mentioned name, to pass over most names without hashing.
@@ -23,11 +29,13 @@ pub(crate) struct Macros {
 }
 
 impl Macros {
-    pub fn new<'a>(lines: impl Iterator<Item = CppLine<'a>>, language: Language, preprocessed: bool) -> Self {
-        let mut macros = Self { preprocessed, ..Self::default() };
+    pub fn new<'a>(lines: impl Iterator<Item = CppLine<'a>>, language: Language, options: Options) -> Self {
+        let preprocessed = language == Language::C || options.suffix.is_preprocessed();
+        let mut macros = Self { preprocessed, options, ..Self::default() };
         let mut callers = Vec::new();
-        for line in lines {
+        for line in lines.filter(|line| !line.is_template) {
             let (word, rest) = split_word(line.text);
+            macros.has_includes |= word == b"include";
             macros.preprocessed |= !word.is_empty();
             if word == b"define" && !split_word(rest).0.is_empty() {
                 macros.define(Definition::new(rest), language, &mut callers);
@@ -91,6 +99,11 @@ impl Macros {
                 }
             }
         }
+    }
+
+    #[inline]
+    pub fn reads(&self, feature: Feature) -> bool {
+        self.options.edition.reads(feature)
     }
 
     #[inline]

@@ -18,7 +18,7 @@ use crate::sides::Both;
 use crate::surroundings::{check_includers, check_path};
 use crate::syntax::is_identical;
 use crate::units::{combine, only_directives_differ, proof, proved};
-use crate::{Failure, Proved};
+use crate::{Failure, Proved, templates};
 
 #[derive(Clone, Copy)]
 struct Files<'f, 't> {
@@ -48,6 +48,12 @@ pub fn conclude<'t>(roots: [Unit<'t>; 2], programs: &[Program<'t>; 2], own: Vec<
     {
         for cleared in confirmation.whole.iter_mut().filter(|it| may_hold(it)) {
             *cleared = proof(files.nodes(cleared), Err(failure.clone()));
+        }
+    }
+    for cleared in confirmation.whole.iter_mut().filter(|it| may_hold(it)) {
+        let nodes = files.nodes(cleared);
+        if let Err(failure) = templates::check(Both::from_fn(|side| files.roots[side].at(nodes[side]))) {
+            *cleared = proof(nodes, Err(failure));
         }
     }
     confirmation.whole

@@ -40,6 +40,7 @@ mod sides;
 mod sums;
 mod surroundings;
 mod syntax;
+mod templates;
 mod units;
 mod variables;
 mod windows;

@@ -66,7 +66,7 @@ pub fn proved(proof: &Proof) -> Proved {
     }
 }
 
-fn is_procedure(node: Node) -> bool {
+pub fn is_procedure(node: Node) -> bool {
     node.kind().is_unit() && !matches!(node.kind(), Kind::Module | Kind::Submodule | Kind::BlockData)
 }
 

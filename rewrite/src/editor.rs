@@ -45,15 +45,30 @@ impl<'d> Editor<'d> {
 
     /// Repeats the comments of some lines before them, one to a line, so that they outlive the code.
     pub fn keep_comments(&mut self, lines: Range<usize>) {
+        self.keep_comments_except(lines, |_| false);
+    }
+
+    pub(crate) fn keep_comments_except(&mut self, lines: Range<usize>, is_dropped: impl Fn(&[u8]) -> bool) {
         let layout = self.layout;
         let span = Span::new(layout.line_start(lines.start), layout.line_start(lines.end));
         for &comment in layout.comments_in(span) {
             let text = layout.document.text(comment);
+            if is_dropped(text) {
+                continue;
+            }
             // In fixed form, `C` and `*` start a comment in the first column only.
             let needs_first_column = layout.is_fixed_form() && !text.starts_with(b"!");
             let margin = if needs_first_column { &[] } else { layout.margin(lines.start) };
             self.insert_lines(lines.start, [[margin, text].concat()]);
         }
+    }
+
+    pub(crate) fn edit_count(&self) -> usize {
+        self.edits.len()
+    }
+
+    pub(crate) fn keep_first_edits(&mut self, count: usize) {
+        self.edits.truncate(count);
     }
 
     /// The new text, or `None` if there is no edit or two overlap.

@@ -8,10 +8,13 @@
 //! It is internal to fortdiff and has no stable interface.
 
 mod clauses;
+mod conversion;
 mod edit;
 mod editor;
 mod layout;
+mod transplant;
 
 pub use edit::{Edit, apply};
 pub use editor::{EditedLine, Editor};
 pub use layout::{Delimiters, Layout, Line};
+pub use transplant::transplant;

@@ -7,8 +7,9 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use fortdiff_results::Verdict;
+use fortdiff_tree::Form;
 
-use crate::config::{FormName, LINE_LENGTHS, LanguageName};
+use crate::config::{FormName, LanguageName};
 use crate::inputs::external;
 use crate::inputs::git::HistoryOptions;
 
@@ -70,19 +71,11 @@ pub enum Command {
         /// Without it, the rules are listed
         rule: Option<String>,
     },
-    /// Apply an XML edit script, and print the result as canonical source
+    /// Apply an XML edit script, and print the result as canonical source or in the file's own layout
     #[command(
         after_help = "Example:\n  fortdiff old.f90 new.f90 --format xml -o script.xml\n  fortdiff patch old.f90 script.xml"
     )]
-    Patch {
-        /// Undo the script: take the new version and print the old one
-        #[arg(short = 'R', long)]
-        reverse: bool,
-        /// The file that the script was made from, or any cosmetic variant of it
-        old: PathBuf,
-        /// The XML report of a comparison
-        script: PathBuf,
-    },
+    Patch(super::patch::Request),
     /// Export facts about one version, a comparison or a history
     #[command(
         subcommand_negates_reqs = true,
@@ -305,7 +298,7 @@ pub struct Common {
 }
 
 fn line_length() -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(*LINE_LENGTHS.start() as u64..=*LINE_LENGTHS.end() as u64)
+    RangedU64ValueParser::new().range(*Form::LINE_LENGTHS.start() as u64..=*Form::LINE_LENGTHS.end() as u64)
 }
 
 fn verdict() -> impl TypedValueParser<Value = Verdict> {

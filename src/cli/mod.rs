@@ -68,9 +68,7 @@ fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
             parse::run(&common.configured_engine()?, paths, *summary, *tags, common)
         }
         Command::Analyze(options) => analyze::run(&common.configured_engine()?, options, common),
-        Command::Patch { reverse, old, script } => {
-            patch::run(&common.configured_engine()?, old, script, *reverse, common)
-        }
+        Command::Patch(request) => patch::run(&common.configured_engine()?, request, common),
         Command::Facts { all, paths, comparison } => {
             facts::run(common.configured_engine()?, paths, comparison.as_ref(), *all, common)
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fortdiff_parser::{Error, Options, Suffix, parse};
+use fortdiff_parser::{Error, Options, Suffix, looks_like_fortran, parse};
 use fortdiff_tree::{Document, Kind, Node};
 
 use super::Engine;
@@ -53,6 +53,9 @@ impl Engine {
         match (bytes, options, &version.origin) {
             (Ok(target), _, Origin::Opaque(what, _)) => Loaded::Opaque(what, Some(target.into())),
             (Err(ReadError::Other(cause)), ..) => failed(&cause),
+            (Err(error), Some(options), _) if is_ambiguous(options) => {
+                self.interpret(version, Err(error), None)
+            }
             (Err(ReadError::TooLarge), Some(_), _) => {
                 failed(&format!("{}; split it, or --exclude it", Error::TooLarge))
             }
@@ -62,6 +65,10 @@ impl Engine {
             // git has said that it differs, and there is no code in it to miss.
             (Err(ReadError::Missing), None, _) => Loaded::Opaque("file that this clone lacks", None),
             (Err(ReadError::TooLarge), None, _) => Loaded::Opaque(TOO_LARGE, None),
+            (Ok(bytes), Some(options), _) if is_ambiguous(options) => match parse(bytes.clone(), options) {
+                Ok(document) if looks_like_fortran(&document) => Loaded::Code(Arc::new(document)),
+                _ => self.interpret(version, Ok(bytes), None),
+            },
             (Ok(bytes), None, _) if memchr::memchr(0, &bytes).is_some() => {
                 Loaded::Opaque(BINARY, Some(bytes.into()))
             }
@@ -76,6 +83,10 @@ impl Engine {
             },
         }
     }
+}
+
+fn is_ambiguous(options: Options) -> bool {
+    matches!(options.suffix, Suffix::Ambiguous { .. }) && options.language.is_none()
 }
 
 /// `make.inc` is no Fortran, and read as such would lose changes of letter case. Its comments give it away.

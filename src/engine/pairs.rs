@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fortdiff_parser::{FormChoice, Options, Suffix, parse};
+use fortdiff_parser::{FormChoice, Options, Suffix, looks_like_fortran, parse};
 use fortdiff_results::{CodeDiff, Content, FileDiff, Verdict};
 use fortdiff_tree::{Document, Form, Language};
 
@@ -33,14 +33,29 @@ impl Engine {
             Content::Code(code) if entry.old.is_some() && entry.new.is_some() => code.verdict(),
             _ => Verdict::Changed,
         };
+        let hint = self.language_hint(entry, &content);
         let name = |version: &Option<Version>| version.as_ref().map(Version::name);
         FileDiff {
             old_path: name(&entry.old),
             new_path: name(&entry.new),
             verdict,
             content,
-            note: entry.note.clone(),
+            note: entry.note.clone().or(hint),
         }
+    }
+
+    /// For text whose name gives no language, as that of a pipe does not.
+    fn language_hint(&self, entry: &Entry, content: &Content) -> Option<String> {
+        const SAMPLE_BYTES: usize = 16 << 10;
+        let Content::Text { old, new } = content else { return None };
+        let version = entry.versions().last()?;
+        if Suffix::of(&version.path) != Suffix::Unknown || self.config.options(version, Suffix::C).is_none() {
+            return None;
+        }
+        let text = if new.is_empty() { old } else { new };
+        let options = Options { language: Some(Language::Fortran), ..Options::default() };
+        let sample = parse(text[..text.len().min(SAMPLE_BYTES)].to_vec(), options).ok()?;
+        looks_like_fortran(&sample).then(|| "looks like Fortran; see --language".to_owned())
     }
 
     pub(super) fn load_both(&self, entry: &Entry, options: SideOptions) -> Sides {

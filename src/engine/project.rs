@@ -107,8 +107,10 @@ impl<'a> ProjectTree<'a> {
                 let options = self.engine.config.options(&version, Suffix::Unknown)?;
                 Some(SourceFile { version, options, presence })
             };
-            let templates =
-                all.iter().map(|it| &it.0).filter(|it| may_use_names(&it.path)).cloned().collect();
+            let is_unparsed = |it: &&Version| {
+                self.engine.config.options(it, Suffix::Unknown).is_none() && may_use_names(&it.path)
+            };
+            let templates = all.iter().map(|it| &it.0).filter(is_unparsed).cloned().collect();
             (all.into_iter().filter_map(source_file).collect(), templates)
         })
     }

@@ -36,6 +36,8 @@ fn wholly(code: &CodeDiff, op: Op) -> Vec<Node<'_>> {
                 procedures.extend(Some(node).filter(|node| node.subtree().all(is_free)));
             }
             Kind::Module
+            | Kind::TemplateBlock
+            | Kind::TemplateBranch
             | Kind::Submodule
             | Kind::Program
             | Kind::CppConditional

@@ -31,6 +31,8 @@ pub enum Form {
 }
 
 impl Form {
+    /// Fixed form needs a column for code, and pads a continued string to the last one.
+    pub const LINE_LENGTHS: std::ops::RangeInclusive<usize> = 7..=10_000;
     pub fn name(self) -> &'static str {
         match self {
             Self::Free => "free",
@@ -150,6 +152,10 @@ pub struct Document {
     pub is_included: bool,
     /// Its suffix asks for cpp.
     pub is_preprocessed: bool,
+    /// It has lines or substitutions for a template engine.
+    pub is_template: bool,
+    /// The sentinels that the user has declared.
+    pub sentinels: &'static [String],
     /// A form that a compiler may as well read it in: fixed form where the suffix says so and no line
     /// contradicts it, or long lines where text past the margin was taken for sequence numbers.
     pub other_form: Option<Form>,
@@ -177,6 +183,8 @@ impl Document {
             unparsed,
             is_included: false,
             is_preprocessed: false,
+            is_template: false,
+            sentinels: &[],
             other_form: None,
             lines: OnceLock::new(),
         }
@@ -184,6 +192,15 @@ impl Document {
 
     pub fn lines(&self) -> &Lines {
         self.lines.get_or_init(|| Lines::new(&self.source))
+    }
+
+    /// The first node of a statement, without those under it, that a template engine has yet to fill in.
+    pub fn unevaluated_part<'t>(&self, statement: Node<'t>) -> Option<Node<'t>> {
+        if !self.is_template {
+            return None;
+        }
+        let mut parts = std::iter::once(statement).chain(statement.head().flat_map(Node::subtree));
+        parts.find(|part| part.label().is_unevaluated())
     }
 
     pub fn text(&self, span: Span) -> &[u8] {

@@ -14,6 +14,10 @@ pub fn tree_digest(tree: &Tree) -> String {
     hex::encode(digest.finalize())
 }
 
+pub(crate) fn text_digest(text: &[u8]) -> String {
+    hex::encode(Sha256::digest(text))
+}
+
 /// 96 bits of the SHA-256 of some parts.
 pub(crate) fn identifier(parts: &[&[u8]]) -> String {
     let mut digest = Sha256::new();

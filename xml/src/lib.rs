@@ -9,6 +9,7 @@ mod markup;
 pub mod reader;
 pub mod schemas;
 pub mod scripts;
+mod texts;
 pub mod trees;
 
 pub use digest::tree_digest;

@@ -73,6 +73,17 @@ impl<'a> Element<'a> {
         self
     }
 
+    /// Bytes that a reader gets back exactly: in `text` if XML can hold them, and else in hexadecimal.
+    pub fn exact_text(mut self, bytes: &[u8]) -> Self {
+        let is_exact = |text: &&str| text.chars().all(|it| is_representable(it) || "\t\n\r".contains(it));
+        let Some(text) = str::from_utf8(bytes).ok().filter(is_exact) else {
+            return self.text(BYTES, &hex::encode(bytes));
+        };
+        let escaped = escape(text).replace('\t', "&#9;").replace('\n', "&#10;").replace('\r', "&#13;");
+        self.0.push_attribute((&b"text"[..], escaped.as_bytes()));
+        self
+    }
+
     pub fn optional(self, key: &str, text: Option<impl AsRef<str>>) -> Self {
         text.into_iter().fold(self, |element, text| element.text(key, text.as_ref()))
     }

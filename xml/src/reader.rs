@@ -5,13 +5,15 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use fortdiff_diff::{OwnedLabel, Patch, Placed, Site, Step};
-use fortdiff_tree::{Kind, Language, NodeId, Value};
+use fortdiff_tree::{Form, Kind, Language, NodeId, Value};
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use rustc_hash::FxHashMap;
 
+use crate::digest::text_digest;
 use crate::markup::{ARGUMENTS, BYTES};
 use crate::scripts::ROOT;
+use crate::texts::{ADDED, REMOVED, SOURCE};
 
 /// The levels of a document above an inserted subtree.
 const FRAME_DEPTH: usize = 5;
@@ -19,12 +21,26 @@ const FRAME_DEPTH: usize = 5;
 /// The script of one file.
 #[derive(Clone, Debug)]
 pub struct Script {
-    pub old_path: Option<String>,
-    pub new_path: Option<String>,
+    pub old: ScriptVersion,
+    pub new: ScriptVersion,
     pub language: Language,
-    pub old_digest: String,
-    pub new_digest: String,
     pub patch: Patch,
+}
+
+/// What a script knows of one of its two versions.
+#[derive(Clone, Debug)]
+pub struct ScriptVersion {
+    pub path: Option<String>,
+    /// Of the tree that the script's writer made of it.
+    pub digest: String,
+    /// `None` in format 1.
+    pub text: Option<Text>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Text {
+    pub bytes: Vec<u8>,
+    pub form: Option<Form>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -41,14 +57,7 @@ pub enum Error {
 
 impl Script {
     pub fn reversed(self) -> Self {
-        Self {
-            old_path: self.new_path,
-            new_path: self.old_path,
-            old_digest: self.new_digest,
-            new_digest: self.old_digest,
-            patch: self.patch.reversed(),
-            language: self.language,
-        }
+        Self { old: self.new, new: self.old, patch: self.patch.reversed(), language: self.language }
     }
 }
 
@@ -70,13 +79,20 @@ pub fn read(input: impl BufRead, max_height: usize, mut each: impl FnMut(Script)
     }
     while parser.child()?.is_some() {
         while let Some(file) = parser.child()? {
+            let mut script = None;
             while let Some(part) = parser.child()? {
-                if part.name == "script" {
-                    each(parser.script(&file, &part)?)
-                } else {
-                    parser.expect_end()?
+                match (part.name.as_str(), &mut script) {
+                    ("script", _) => script = Some(parser.script(&file, &part)?),
+                    (SOURCE, Some(script)) => {
+                        [script.old.text, script.new.text] = parser.texts(&part)?.map(Some)
+                    }
+                    _ => parser.expect_end()?,
                 }
             }
+            if version > 1 && script.as_ref().is_some_and(|it| it.old.text.is_none()) {
+                return Err(parser.damaged("a <script> lacks its <source>"));
+            }
+            script.into_iter().for_each(&mut each);
         }
     }
     parser.expect_end()
@@ -179,14 +195,53 @@ impl<Input: BufRead> Parser<Input> {
         while let Some(edit) = self.child()? {
             patch.steps.push(self.step(&edit)?);
         }
-        Ok(Script {
-            old_path: file.get("old-path").map(str::to_owned),
-            new_path: file.get("new-path").map(str::to_owned),
-            language: language.ok_or_else(|| self.damaged("the language is unknown"))?,
-            old_digest: self.required(script, "old-digest")?.to_owned(),
-            new_digest: self.required(script, "new-digest")?.to_owned(),
-            patch,
-        })
+        let version = |side: &str| -> Result<_, Error> {
+            let digest = self.required(script, &format!("{side}-digest"))?.to_owned();
+            Ok(ScriptVersion {
+                path: file.get(&format!("{side}-path")).map(str::to_owned),
+                digest,
+                text: None,
+            })
+        };
+        let language = language.ok_or_else(|| self.damaged("the language is unknown"))?;
+        Ok(Script { old: version("old")?, new: version("new")?, language, patch })
+    }
+
+    /// The old text and the new one.
+    fn texts(&mut self, source: &Tag) -> Result<[Text; 2], Error> {
+        let (mut old, mut new) = (Vec::new(), Vec::new());
+        while let Some(lines) = self.leaf()? {
+            let bytes = self.bytes(&lines, lines.get("text"))?;
+            if lines.name != ADDED {
+                old.extend(&bytes);
+            }
+            if lines.name != REMOVED {
+                new.extend(&bytes);
+            }
+        }
+        Ok([self.text(source, "old", old)?, self.text(source, "new", new)?])
+    }
+
+    fn text(&self, source: &Tag, side: &str, bytes: Vec<u8>) -> Result<Text, Error> {
+        if text_digest(&bytes) != self.required(source, &format!("{side}-digest"))? {
+            return Err(self.damaged(format!("the {side} text is not the one that its digest names")));
+        }
+        let form = match source.get(&format!("{side}-form")) {
+            Some("fixed") => {
+                Some(Form::Fixed { line_length: self.number(source, &format!("{side}-line-length"))? })
+            }
+            name => name.map(|_| Form::Free),
+        };
+        if matches!(form, Some(Form::Fixed { line_length }) if !Form::LINE_LENGTHS.contains(&line_length)) {
+            return Err(self.damaged(format!("the {side} line length is not in {:?}", Form::LINE_LENGTHS)));
+        }
+        Ok(Text { bytes, form })
+    }
+
+    /// The bytes that an element has in hexadecimal, or else those of a text.
+    fn bytes(&self, tag: &Tag, text: Option<&str>) -> Result<Vec<u8>, Error> {
+        let bytes = tag.get(BYTES).map_or_else(|| Ok(text.unwrap_or_default().into()), hex::decode);
+        bytes.map_err(|error| self.damaged(error))
     }
 
     fn step(&mut self, edit: &Tag) -> Result<Step, Error> {
@@ -256,7 +311,6 @@ impl<Input: BufRead> Parser<Input> {
             Value::Name(key) | Value::Literal(key) | Value::Syntax(key) => tag.get(key),
             Value::Ocl(_) => tag.get(ARGUMENTS),
         };
-        let value = tag.get(BYTES).map_or_else(|| Ok(text.unwrap_or_default().into()), hex::decode);
-        Ok(OwnedLabel { kind, value: value.map_err(|error| self.damaged(error))? })
+        Ok(OwnedLabel { kind, value: self.bytes(tag, text)? })
     }
 }

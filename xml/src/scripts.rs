@@ -5,9 +5,9 @@ use fortdiff_results::{CodeDiff, Commit, Disclosure, FileDiff, Finding};
 use fortdiff_tree::{Document, Label, NodeId};
 
 use crate::markup::{Element, Markup};
-use crate::{Root, tree_digest};
+use crate::{Root, texts, tree_digest};
 
-pub const ROOT: Root = Root { name: "comparisons", version: 1 };
+pub const ROOT: Root = Root { name: "comparisons", version: 2 };
 pub const CLOSING: &[u8] = b"</comparison>\n";
 
 /// The start of one comparison. Its files follow, then [`CLOSING`].
@@ -52,6 +52,9 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
             );
         }
         Script { markup: &mut markup, code, disclosure }.write();
+        if disclosure == Disclosure::Full {
+            texts::write(&mut markup, &code.old, &code.new);
+        }
         for (found, place) in code.all_findings() {
             markup.empty(finding(found, disclosure).optional("path", place.path));
         }
@@ -60,7 +63,6 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
     markup.finish()
 }
 
-/// It has no children, because the first release's `patch` skips only elements without any.
 fn finding(finding: &Finding, disclosure: Disclosure) -> Element<'static> {
     let fix = finding.fix.reveal(disclosure);
     Element::new("finding")

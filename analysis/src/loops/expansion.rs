@@ -68,7 +68,9 @@ impl<'n, 'a, 't> Nest<'n, 'a, 't> {
         let indices: Vec<String> = self.iterators.iter().map(|&var| self.trace.symbols.name(var)).collect();
         let pieces = match self.asked.request {
             Request::Collapse(_) => return self.collapsed(),
-            Request::Unroll(factor) | Request::UnrollAndJam(factor) => self.unrolled(factor)?,
+            Request::Unroll(factor) | Request::UnrollAndJam(factor) | Request::Interleave(factor) => {
+                self.unrolled(factor)?
+            }
             Request::UnrollFully => {
                 let span = self.bounds[0].last.minus(&self.bounds[0].first, &self.budget).ok()?;
                 self.unrolled(span.as_affine()?.as_constant()? / self.bounds[0].step + 1)?
@@ -128,12 +130,11 @@ impl<'n, 'a, 't> Nest<'n, 'a, 't> {
         for (position, statement) in self.body.iter().enumerate() {
             let before = self.asked.schedules(self.trace, statement, &|_| None)?.before;
             let schedule = |part: i64, outer: Affine, copy: i64| {
-                [
-                    &[Affine::constant(part), outer],
-                    &before[1..],
-                    &[copy, position as i64].map(Affine::constant),
-                ]
-                .concat()
+                let order = match self.asked.request {
+                    Request::Interleave(_) => [position as i64, copy],
+                    _ => [copy, position as i64],
+                };
+                [&[Affine::constant(part), outer], &before[1..], &order.map(Affine::constant)].concat()
             };
             for copy in 0..factor {
                 let own = Set::divisible(&number.offset(-copy).ok()?, factor)

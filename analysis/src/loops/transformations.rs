@@ -10,6 +10,7 @@
 //! | `reverse` | `(-i)` |
 //! | `stripe sizes(4)` | `((i-1) mod 4, i)` |
 //! | `UNROLL_AND_JAM(2)` | `(floor((i-1)/2), j, i)` |
+//! | `STRIPING(2)`, for the `s`-th statement | `(floor((i-1)/2), s, i)` |
 
 use fortdiff_poly::{Affine, Var};
 use fortdiff_semantics::effects::{FrameId, LoopBounds, Trace};
@@ -29,6 +30,8 @@ pub enum Request {
     Stripe(Vec<i64>),
     Unroll(i64),
     UnrollFully,
+    /// Unrolls, and runs each statement for all the copies before the next.
+    Interleave(i64),
     UnrollAndJam(i64),
     /// Merges this many loops.
     Collapse(usize),
@@ -136,7 +139,9 @@ fn read(
         Kind::OmpUnroll if directive.clause(Kind::OmpFull).is_some() => Request::UnrollFully,
         Kind::OclUnrollFull => Request::UnrollFully,
         Kind::OmpUnroll => Request::Unroll(*of(Kind::OmpPartial)?.first()?),
-        Kind::OclUnroll | Kind::HintUnroll | Kind::OclStriping => Request::Unroll(*own()?.first()?),
+        Kind::OclUnroll | Kind::HintUnroll => Request::Unroll(*own()?.first()?),
+        // RIKEN-RCCS/A64FX_Tuning_Documents, `calcwait-striping.rst`.
+        Kind::OclStriping => Request::Interleave(*own()?.first()?),
         Kind::OclUnrollAndJam | Kind::OclUnrollAndJamForce | Kind::HintUnrollAndJam => {
             Request::UnrollAndJam(*own()?.first()?)
         }
@@ -211,6 +216,13 @@ impl Transformation<'_> {
                 let (index, bounds) = loops[0];
                 [&[iteration_number(index, bounds)?.floor_div(*factor).ok()?], &before[1..], &before[..1]]
                     .concat()
+            }
+            Request::Interleave(factor) => {
+                let (index, bounds) = loops[0];
+                let body = &trace.frames[self.loops[0]].statement?.as_loop()?.body;
+                let position = body.iter().rposition(|it| it.id <= statement.id)?;
+                let group = iteration_number(index, bounds)?.floor_div(*factor).ok()?;
+                vec![group, Affine::constant(position as i64), before[0].clone()]
             }
             Request::Fission(point) => {
                 [&[Affine::constant((statement.id > *point).into())], &before[..]].concat()

@@ -65,7 +65,9 @@ impl<'a> Namer<'a> {
     }
 
     fn directive_differences(&self, old: Node<'a>, new: Node<'a>) -> Vec<String> {
-        let is_tokens = |node: Node| matches!(node.kind(), Kind::DirectiveError | Kind::OtherDirective);
+        let is_tokens = |node: Node| {
+            matches!(node.kind(), Kind::DirectiveError | Kind::OtherDirective | Kind::ToolDirective)
+        };
         let whole = || vec![format!("{} to {}", self.quoted(old), self.quoted(new))];
         if old.head_hash() == new.head_hash() {
             return Vec::new();

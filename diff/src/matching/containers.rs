@@ -19,7 +19,7 @@ type Pairs<'t> = Vec<(Node<'t>, Node<'t>)>;
 
 /// A node that only gathers arms, and so follows them.
 pub(super) fn is_frame(node: Node) -> bool {
-    matches!(node.kind(), Kind::If | Kind::Where | Kind::CppConditional)
+    matches!(node.kind(), Kind::If | Kind::Where | Kind::CppConditional | Kind::TemplateBlock)
 }
 
 /// The number of plain statements in a subtree.

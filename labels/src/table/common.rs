@@ -67,5 +67,7 @@ macro_rules! common_rows {
         DirectiveError = directive("").syntax("family"),
         /// A directive of a family that the table lacks, as its tokens.
         OtherDirective = directive("").name("family"),
+        /// A line for an adjoint compiler, for f2py or for a tool that the user declares, as its tokens.
+        ToolDirective = directive("").name("sentinel"),
     } };
 }

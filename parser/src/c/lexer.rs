@@ -97,7 +97,12 @@ impl Lexed {
     }
 
     pub fn cpp_line(&self, aside: &Aside) -> CppLine<'_> {
-        CppLine { role: aside.role, text: self.aside_text.excerpt(aside.text.range()), span: aside.span }
+        CppLine {
+            role: aside.role,
+            text: self.aside_text.excerpt(aside.text.range()),
+            span: aside.span,
+            is_template: false,
+        }
     }
 
     /// Translation phases 2 and 3: splices lines, and sets comments and cpp lines aside.

@@ -6,6 +6,7 @@ use fortdiff_tree::Span;
 
 use super::lexer::{Feed, Lexed, Opaque, Token, bracket_step};
 use crate::cpp::Cpp;
+use crate::format1::Feature;
 use crate::macros::Macros;
 use crate::text::is_name_start;
 
@@ -171,7 +172,12 @@ impl<'a> Idioms<'a> {
                             follows_specifier
                                 || matches!(before, b";" | b"{" | b"}") && self.is_type_call(at, close)
                         }
-                        b"," | b")" => braces == 0 && matches!(before, b"(" | b","),
+                        b"," | b")" if matches!(before, b"(" | b",") => braces == 0,
+                        b"," | b";" | b"[" => {
+                            self.macros.reads(Feature::MacroTypes)
+                                && matches!(before, b";" | b"{" | b"}")
+                                && self.text(at + 2).first().is_some_and(u8::is_ascii_digit)
+                        }
                         _ => false,
                     };
                 is_callee || is_pointer_type || declares
@@ -399,6 +405,10 @@ impl<'a> Idioms<'a> {
             }
             _ => usize::from(!has_type) + usize::from(!declares_later),
         };
+        // tree-sitter knows no complex types, and a type name has no other word that could be an annotation.
+        let is_complex = |at: &usize| matches!(self.text(*at), b"complex" | b"_Complex" | b"__complex__");
+        let is_type_name = has_type && previous == b"(" && next == b")" && names.iter().all(is_complex);
+        let room = if is_type_name && self.macros.reads(Feature::ComplexTypeNames) { 0 } else { room };
         // Macros go first, then the earlier words.
         let rank = |at: usize| (!self.text(at).starts_with(b"__"), !looks_like_macro(self.text(at)), at);
         names.sort_by_key(|&at| rank(at));

@@ -13,15 +13,15 @@ use fortdiff_tree::{Builder, Language};
 use tree_sitter::{ParseOptions, Parser};
 
 use crate::macros::Macros;
-use crate::{Error, Reading};
+use crate::{Error, Options, Reading};
 use lexer::{Feed, Lexed};
 
 /// Error recovery takes quadratic time on text with nothing to recover at, which is no C anyway.
 const MAX_UNPUNCTUATED_BYTES: usize = 80_000;
 
-pub(crate) fn read(source: &[u8], header_macros: &[&[u8]]) -> Result<Reading, Error> {
+pub(crate) fn read(source: &[u8], options: Options, header_macros: &[&[u8]]) -> Result<Reading, Error> {
     let mut lexed = Lexed::of(source).map_err(|too_deep| too_deep.located(source))?;
-    let macros = Macros::new(lexed.asides.iter().map(|aside| lexed.cpp_line(aside)), Language::C, true)
+    let macros = Macros::new(lexed.asides.iter().map(|aside| lexed.cpp_line(aside)), Language::C, options)
         .with(header_macros);
     macro_idioms::disguise(&mut lexed, &macros);
     let (stream, offsets) = stream(&lexed);
@@ -36,6 +36,7 @@ pub(crate) fn read(source: &[u8], header_macros: &[&[u8]]) -> Result<Reading, Er
         other_form: None,
         comments: lexed.comments,
         misplaced: Vec::new(),
+        is_template: false,
     })
 }
 

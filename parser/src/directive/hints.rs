@@ -65,7 +65,10 @@ fn specifier<'a>(input: Input<'a>) -> Parsed<'a> {
     let unread = |rest: Input| rest.input_len().saturating_sub(beyond);
     let end = |rest: Input<'a>| if unread(rest) == 0 { Ok((rest, ())) } else { Err(NO_MATCH) };
     let unread_tokens = |rest| tokens(unread(rest)).parse(rest);
-    let is_named = |(name, _): &(&str, Kind)| input.word().eq_ignore_ascii_case(name.as_bytes());
+    let (_, edition) = input.with(|cursor| Some(cursor.macros.options.edition))?;
+    let is_named = |&(name, kind): &(&str, Kind)| {
+        input.word().eq_ignore_ascii_case(name.as_bytes()) && edition.knows_specifier(kind)
+    };
     let (relation, broken) = (terminated(relation, end), node(Kind::OclError, unread_tokens));
     match candidates(input.text, Family::Ocl, Role::Clause).find(is_named) {
         Some((_, kind)) => {

@@ -9,12 +9,14 @@ mod input;
 mod names;
 mod order;
 mod sentinel;
+mod tools;
 
 use fortdiff_tree::{Draft, DraftId, Family, Governs, Kind, Label, Span};
 
 use crate::cursor::{Cursor, Dialect, Parsed};
 pub(crate) use order::{sort_set, with_clauses_of};
 pub(crate) use sentinel::Sentinel;
+pub(crate) use tools::Tool;
 
 impl Cursor<'_> {
     /// Drafts the whole text as the directive whose sentinel starts at `origin`.
@@ -39,6 +41,13 @@ impl Cursor<'_> {
             Sentinel::Vendor(vendor) => {
                 self.parse(hints::vendor_hint);
                 (Kind::VendorDirective, vendor.name().into())
+            }
+            Sentinel::Tool(tool) => {
+                if tool.minds_letter_case() {
+                    self.dialect = Dialect::C;
+                }
+                self.remaining_tokens();
+                (Kind::ToolDirective, tool.name(self.macros.options.sentinels).into())
             }
             Sentinel::Other => {
                 let word = self.word().unwrap_or_default();

@@ -8,6 +8,8 @@ pub(crate) enum Sentinel {
     OpenAcc,
     Ocl,
     Vendor(Vendor),
+    /// [`Tool::find`](super::Tool::find) finds these.
+    Tool(super::Tool),
     /// `!$word` or any other pragma. The word is the first of the directive's text.
     Other,
 }

@@ -7,7 +7,7 @@ mod comments;
 mod replacement;
 mod table;
 
-use fortdiff_tree::{Document, Form, Language, Span};
+use fortdiff_tree::{Document, Form, Language};
 use replacement::{OutOfBudget, Replacer, token_length};
 use table::{Macro, Table};
 
@@ -142,7 +142,7 @@ impl Expander<'_> {
     fn cpp_line(&mut self, source: &[u8], hash: usize) -> Result<usize, OutOfBudget> {
         let (language, mut text) = (self.replacer.language, Text::default());
         let end = cpp::scan_line(source, hash, language, &mut text, &mut Vec::new());
-        let line = CppLine { role: cpp::role(text.whole()), text: text.whole(), span: Span::default() };
+        let line = CppLine::of(text.whole());
         let (word, operand) = split_word(line.text);
         match (line.role, word) {
             (Cpp::If, _) => {

@@ -12,12 +12,15 @@ pub(super) fn likeliest(source: &[u8], options: Options) -> (Form, Option<Form>)
     let fixed_form = Form::Fixed { line_length: options.fixed_line_length.unwrap_or(CARD_COLUMNS) };
     match (options.form, options.suffix) {
         (Some(FormChoice::Fixed), _) => (fixed_form, None),
-        (Some(FormChoice::Free), _) | (None, Suffix::Free { .. } | Suffix::FreeInclude) => (Form::Free, None),
+        (Some(FormChoice::Free), _) => (Form::Free, None),
+        (None, suffix) if suffix.is_free_form() => (Form::Free, None),
         (None, suffix) => {
             let Evidence { free, fixed, .. } = Evidence::of(source);
+            let suffix_allows_fixed =
+                matches!(suffix, Suffix::Fixed { .. } | Suffix::Configured { .. } | Suffix::Ambiguous { .. });
             // Free form drops no column and takes no CALL for a comment, so it wins a doubtful case.
             if free > fixed || (free == fixed && suffix != Suffix::Fixed { preprocessed: false }) {
-                (Form::Free, (free == 0 && matches!(suffix, Suffix::Fixed { .. })).then_some(fixed_form))
+                (Form::Free, (free == 0 && suffix_allows_fixed).then_some(fixed_form))
             } else {
                 (fixed_form, None)
             }
@@ -30,7 +33,7 @@ pub(super) fn alternatives(source: &[u8], options: Options, tried: Option<Form>)
     let evidence = Evidence::of(source);
     let (may_be_free, may_be_fixed) = match (options.form, options.suffix) {
         (Some(choice), _) => (false, choice == FormChoice::Fixed),
-        (None, Suffix::Free { .. } | Suffix::FreeInclude) => (false, evidence.fixed > evidence.free),
+        (None, suffix) if suffix.is_free_form() => (false, evidence.fixed > evidence.free),
         (None, _) => (evidence.free > 0, evidence.fixed > 0 || evidence.free == 0),
     };
     let lengths = match options.fixed_line_length {

@@ -10,7 +10,7 @@ mod statements;
 use fortdiff_tree::{Form, Kind, Language};
 
 use crate::macros::Macros;
-use crate::{LONG_LINE_LENGTH, Options, Reading, TooDeep};
+use crate::{LONG_LINE_LENGTH, Options, Reading, TooDeep, template};
 pub(crate) use source::OVERFLOW_SENTINEL;
 
 /// Reads the file in the likeliest form, and in another only if that one parses more of it.
@@ -37,14 +37,17 @@ fn faults(reading: &Reading) -> usize {
 }
 
 fn read_as(source: &[u8], form: Form, options: Options, header_macros: &[&[u8]]) -> Result<Reading, TooDeep> {
-    let preprocessed = options.suffix.is_preprocessed();
-    let mut code = source::read(source, form, preprocessed);
-    let macros = Macros::new(code.cpp_lines(), Language::Fortran, preprocessed).with(header_macros);
+    let mut code = source::read(source, form, options);
+    let mut macros = Macros::new(code.cpp_lines(), Language::Fortran, options).with(header_macros);
+    macros.is_template = code.is_template;
     let may_have_long_lines = code.has_doubtful_sequence_numbers && options.fixed_line_length.is_none();
     let other_form = may_have_long_lines.then_some(Form::Fixed { line_length: LONG_LINE_LENGTH });
-    let (draft, statements) = statements::parse(&code, form, &macros)?;
+    let (mut draft, statements) = statements::parse(&code, form, &macros)?;
+    if code.is_template {
+        statements.iter().for_each(|statement| template::restore_subtree(&mut draft, statement.root));
+    }
     let comments = std::mem::take(&mut code.comments);
     drop(code);
     let (tree, misplaced) = blocks::nest(draft, statements, &macros, source.len())?;
-    Ok(Reading { tree, form: Some(form), other_form, comments, misplaced })
+    Ok(Reading { tree, form: Some(form), other_form, comments, misplaced, is_template: macros.is_template })
 }

@@ -13,7 +13,9 @@ use super::source::{Class, Code, Line};
 use crate::TooDeep;
 use crate::cpp::Cpp;
 use crate::cursor::{CPP_LINE, Cursor, Dialect};
+use crate::format1::Feature;
 use crate::macros::Macros;
+use crate::template;
 use crate::text::Text;
 
 /// The most copies of one statement that hoisting may make.
@@ -119,6 +121,14 @@ impl Joiner<'_> {
         };
         let mut cursor = Cursor::new(text, dialect, self.macros, &mut self.draft);
         cursor.cpp_lines = &cpp_lines;
+        // What a `;` leaves before a `&`.
+        if class == Class::Code
+            && is_whole
+            && cursor.at_end()
+            && self.macros.reads(Feature::LooseContinuations)
+        {
+            return self.lines(&lines.iter().filter(|line| !is_own(line)).copied().collect::<Vec<_>>());
+        }
         let outline = match class {
             Class::Directive(sentinel) => {
                 cursor.directive(sentinel, lines[0].start, is_whole);
@@ -156,7 +166,12 @@ impl Joiner<'_> {
         let ends_outside = lines[lines.len() - 1].class == class || self.dialect == Dialect::Fixed;
         if !is_conditional(&lines[0]) && ends_outside && own().skip(1).all(|(_, &joined)| joined) {
             self.statement(lines);
-            let failed = |root| matches!(self.draft.kind(root), Kind::Unparsed | Kind::DirectiveError);
+            let failed = |root| {
+                matches!(
+                    self.draft.kind(root),
+                    Kind::Unparsed | Kind::DirectiveError | Kind::TemplateStatement
+                )
+            };
             if !self.statements[count..].iter().any(|statement| failed(statement.root)) {
                 return;
             }
@@ -176,7 +191,17 @@ impl Joiner<'_> {
     fn hoist(&mut self, lines: &[Line]) -> Option<()> {
         let directives = conditional_at(lines, lines.iter().position(is_conditional)?)?;
         let (first, last) = (directives[0], directives[directives.len() - 1]);
-        let has_else = directives.iter().any(|&at| lines[at].class == Class::Cpp(Cpp::Else));
+        let is_template = lines[first].is_template;
+        let starts = |at: usize, words: &[u8]| {
+            template::canonical_line(self.code.excerpt(&lines[at]).bytes).starts_with(words)
+        };
+        // A loop repeats its part of the statement, which no copy can show.
+        if is_template && !starts(first, b"#:if ") {
+            return None;
+        }
+        let has_else = directives
+            .iter()
+            .any(|&at| lines[at].class == Class::Cpp(Cpp::Else) || is_template && starts(at, b"#:else"));
         let branches = directives.windows(2).map(|pair| (Some(&lines[pair[0]]), pair[0] + 1..pair[1]));
         let branches: Vec<(Option<&Line>, Range<usize>)> =
             branches.chain((!has_else).then_some((None, 0..0))).collect();
@@ -195,7 +220,9 @@ impl Joiner<'_> {
                 }
                 Some((line, _)) => self.aside(line),
                 None => {
-                    let root = self.draft.leaf(Kind::CppElse, b"", self.code.span(&lines[last]));
+                    let (kind, value) =
+                        if is_template { (Kind::TemplateBranch, "#:else") } else { (Kind::CppElse, "") };
+                    let root = self.draft.leaf(kind, value.as_bytes(), self.code.span(&lines[last]));
                     self.push(root, Some(Cpp::Else));
                 }
             }
@@ -209,14 +236,16 @@ impl Joiner<'_> {
         let start = self.draft.mark();
         for line in lines {
             if let Some(cpp) = self.code.cpp_line(line) {
-                self.draft.leaf(Kind::InlineCpp, &cpp.canonical(), cpp.span);
+                cpp.draft_inline(&mut self.draft);
             } else {
                 Cursor::new(self.code.excerpt(line), self.dialect, self.macros, &mut self.draft)
                     .remaining_tokens();
             }
         }
         let span = self.code.span(&lines[0]).hull(self.code.span(&lines[lines.len() - 1]));
-        let root = self.draft.wrap(start, Kind::Unparsed, b"", span);
+        let kind =
+            if lines.iter().any(|line| line.is_template) { Kind::TemplateStatement } else { Kind::Unparsed };
+        let root = self.draft.wrap(start, kind, b"", span);
         self.push(root, None);
     }
 }

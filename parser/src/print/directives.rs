@@ -83,6 +83,10 @@ impl Printer {
             (Kind::DirectiveEnd, _) => self.end_directive(node.value()),
             (Kind::DirectiveError, _) => self.sentinel(node.value()),
             (Kind::OclDirective, _) => self.ocl_line(pieces),
+            (Kind::ToolDirective, _) => {
+                self.write("!");
+                self.value(node);
+            }
             (Kind::VendorDirective, _) if is_c => {
                 self.write([b"#pragma ", node.value()].concat().trim_ascii_end())
             }

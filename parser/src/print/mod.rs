@@ -9,6 +9,8 @@ mod pieces;
 use fortdiff_tree::{Kind, Language, Node, Tree};
 pub(crate) use layout::plain_form;
 
+use crate::template;
+
 const INDENT: &str = "  ";
 /// The column after which a Fortran statement is continued at the next blank.
 const WRAP_COLUMN: usize = 100;
@@ -27,6 +29,13 @@ pub fn print(tree: &Tree, style: Style) -> Vec<u8> {
     // cpp cannot follow a macro's arguments across `&`.
     printer.wraps = tree.language == Language::Fortran && !tree.root().subtree().any(is_cpp);
     printer.body(tree.root());
+    printer.out
+}
+
+/// A statement and those under it. No line is broken for its length.
+pub fn print_statement(node: Node) -> Vec<u8> {
+    let mut printer = Printer::new(node.tree().language, Style::default());
+    printer.statement(node);
     printer.out
 }
 
@@ -140,7 +149,7 @@ impl Printer {
 
     fn statement(&mut self, node: Node) {
         match (node.kind(), self.language) {
-            (Kind::CppConditional, _) => self.conditional(node, Self::body),
+            (Kind::CppConditional | Kind::TemplateBlock, _) => self.conditional(node, Self::body),
             (kind, _) if kind.is_directive() => self.directive(node),
             (_, Language::Fortran) => self.fortran_statement(node),
             (_, Language::C) => self.c_statement(node),
@@ -149,7 +158,7 @@ impl Printer {
 
     /// A cpp conditional between statements or inside one.
     fn conditional(&mut self, node: Node, content: fn(&mut Self, Node)) {
-        let mut needs_endif = false;
+        let mut closing_line: Option<Vec<u8>> = None;
         for branch in node.children().filter(|branch| branch.kind() != Kind::Unclosed) {
             if matches!(branch.kind(), Kind::SentinelBranch | Kind::InlineSentinel) {
                 self.continue_line();
@@ -157,18 +166,23 @@ impl Printer {
                 content(self, branch);
                 self.continue_line();
                 self.guard = outer;
+            } else if branch.kind().is_template() {
+                self.cpp_line(|printer| printer.value(branch));
+                content(self, branch);
+                closing_line.get_or_insert_with(|| template::closing_line(branch.value()));
             } else {
-                let is_elif = needs_endif && matches!(branch.kind(), Kind::CppBranch | Kind::InlineBranch);
+                let is_elif =
+                    closing_line.is_some() && matches!(branch.kind(), Kind::CppBranch | Kind::InlineBranch);
                 self.cpp_line(|printer| {
                     printer.write(if is_elif { "#el" } else { "#" });
                     printer.laid_out(branch, &[]);
                 });
                 content(self, branch);
-                needs_endif = true;
+                closing_line = Some(b"#endif".into());
             }
         }
-        if needs_endif && node.child(Kind::Unclosed).is_none() {
-            self.cpp_line(|printer| printer.write("#endif"));
+        if let Some(line) = closing_line.filter(|_| node.child(Kind::Unclosed).is_none()) {
+            self.cpp_line(|printer| printer.write(line));
         }
     }
 

@@ -6,7 +6,7 @@ use super::Printer;
 use super::layout::{Step, steps};
 
 fn is_cpp_or_comma(node: Node) -> bool {
-    matches!(node.kind(), Kind::InlineConditional | Kind::InlineCpp | Kind::Comma)
+    matches!(node.kind(), Kind::InlineConditional | Kind::InlineCpp | Kind::InlineTemplateLine | Kind::Comma)
 }
 
 impl Printer {
@@ -25,7 +25,9 @@ impl Printer {
                     printer.list(&branch.children().collect::<Vec<_>>(), printer.separator);
                 });
             }
-            Kind::InlineCpp => self.cpp_line(|printer| printer.laid_out(node, &[])),
+            Kind::InlineCpp | Kind::InlineTemplateLine => {
+                self.cpp_line(|printer| printer.laid_out(node, &[]))
+            }
             Kind::CppDefine => {
                 self.laid_out(node, &[]);
                 for piece in pieces {

@@ -100,9 +100,10 @@ fn standings(files: &[ChangedFile]) -> Vec<Standing> {
             .versions
             .iter()
             .any(|it| it.document.is_included && it.document.tree.language == Language::Fortran);
+        let is_template = file.versions.iter().any(|it| it.document.is_template);
         match file.is_cleared {
             true => Standing::Cleared,
-            false if is_plausible.next() == Some(true) && !is_fragment && file.is_edited => {
+            false if is_plausible.next() == Some(true) && !is_fragment && !is_template && file.is_edited => {
                 Standing::Candidate
             }
             false => Standing::Changed,

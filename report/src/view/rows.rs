@@ -243,7 +243,12 @@ fn blocks(code: &CodeDiff, root: Node) -> Vec<Block> {
         };
         if !matches!(
             old.kind(),
-            Kind::If | Kind::Where | Kind::CppConditional | Kind::MainProgram | Kind::SplitUnit
+            Kind::If
+                | Kind::Where
+                | Kind::CppConditional
+                | Kind::TemplateBlock
+                | Kind::MainProgram
+                | Kind::SplitUnit
         ) {
             blocks.push(partial);
         }

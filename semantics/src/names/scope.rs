@@ -226,6 +226,9 @@ impl<'t> Reader<'_, 't> {
 
     fn statement(&mut self, place: Unit<'t>) {
         let node = place.node;
+        // A substitution may come to any name.
+        self.scope.is_incomplete |=
+            !node.kind().is_cpp_frame() && place.document.unevaluated_part(node).is_some();
         match node.kind() {
             kind if kind.is_cpp_frame() => {
                 let was_conditional = std::mem::replace(&mut self.is_conditional, true);

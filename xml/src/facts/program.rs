@@ -148,7 +148,7 @@ impl<'a> Version<'a> {
             (_, Some(Family::OpenAcc)) => "openacc",
             (_, Some(Family::Ocl)) => "ocl",
             (_, Some(Family::Vendor)) => "vendor",
-            (Kind::OtherDirective, None) => "other",
+            (Kind::OtherDirective | Kind::ToolDirective, None) => "other",
             (_, None) if directive.value().starts_with(b"omp") => "openmp",
             (_, None) => "openacc",
         };

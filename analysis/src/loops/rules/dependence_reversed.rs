@@ -32,11 +32,12 @@ and a note for statements that merely changed places.
 
 A directive that transforms loops is checked in the same way. It is an error for OpenMP's `interchange`, \
 `reverse`, `tile` and `stripe`, which a compiler must obey, and a warning for a hint such as \
-`!OCL LOOP_INTERCHANGE`, `LOOP_BLOCKING`, `UNROLL_AND_JAM` or `FISSION_POINT`.",
+`!OCL LOOP_INTERCHANGE`, `LOOP_BLOCKING`, `UNROLL_AND_JAM`, `STRIPING` or `FISSION_POINT`.",
 };
 
 /// The directives and specifiers that change the order of iterations.
-const REORDERING: [Kind; 10] = [
+const REORDERING: [Kind; 11] = [
+    Kind::OclStriping,
     Kind::OmpInterchange,
     Kind::OmpReverse,
     Kind::OmpTile,

@@ -193,6 +193,10 @@ impl Assembler<'_> {
                 self.builder.open(Kind::CppConditional, b"", self.span(index));
                 Some(root)
             }
+            Kind::TemplateBranch => {
+                self.builder.open(Kind::TemplateBlock, b"", self.span(index));
+                Some(root)
+            }
             Kind::If | Kind::Where => {
                 self.builder.open(kind, b"", self.span(index));
                 let mut children = self.builder.draft.children(root);
@@ -220,5 +224,5 @@ impl Assembler<'_> {
 
 /// Whether the statement that opens this construct also opens its first arm.
 fn starts_with_arm(kind: Kind) -> bool {
-    matches!(kind, Kind::If | Kind::Where | Kind::CppBranch | Kind::SentinelBranch)
+    matches!(kind, Kind::If | Kind::Where | Kind::CppBranch | Kind::SentinelBranch | Kind::TemplateBranch)
 }

@@ -67,6 +67,11 @@ pub(super) fn reaches(draft: &Draft, items: &[Item], siblings: &[usize]) -> Vec<
         }
     }
 
+    let mut awaits_loop = vec![false; siblings.len()];
+    for before in (0..siblings.len() - 1).filter(|&position| item(position).kind.is_directive()) {
+        awaits_loop[before + 1] = awaits_loop[before] || governs(draft, item(before).root) == Governs::Loop;
+    }
+
     // Walking backward: the first statement from here on, if each directive before it reaches it.
     let mut target = None;
     for position in (0..siblings.len()).rev() {
@@ -85,6 +90,8 @@ pub(super) fn reaches(draft: &Draft, items: &[Item], siblings: &[usize]) -> Vec<
                 (Governs::Statement, Some(Kind::Assignment | Kind::Call | Kind::If | Kind::Allocate)) => {
                     Reach::Next
                 }
+                // It must not part a loop from the directive before it.
+                (_, Some(Kind::Do)) if kind == Kind::ToolDirective && awaits_loop[position] => Reach::Next,
                 (Governs::Nothing | Governs::Loop, _) => Reach::Itself,
                 _ => Reach::Unclosed,
             };

@@ -11,7 +11,8 @@ use crate::macros::{Macros, label_number};
 
 pub(super) fn resolve(draft: &mut Draft, items: &mut [Item], macros: &Macros) {
     let has_labels = items.iter().any(|item| matches!(item.kind, Kind::PinnedLabel | Kind::Format));
-    if has_labels {
+    // A substitution may be a label, or use one.
+    if has_labels && !macros.is_template {
         let same_scope = |left: &Item, right: &Item| left.scope == right.scope;
         let scopes: Vec<Scope> = items.chunk_by(same_scope).map(|items| Scope::of(draft, items)).collect();
         let undefined: FxHashSet<u32> = scopes.iter().flat_map(Scope::undefined).collect();

@@ -56,7 +56,8 @@ pub(super) fn nest(
     macros: &Macros,
     source_length: usize,
 ) -> Result<(Tree, Vec<Span>), TooDeep> {
-    let nesting::Nesting { mut items, groups, misplaced, .. } = nesting::Nesting::of(&mut draft, statements)?;
+    let nesting::Nesting { mut items, groups, misplaced, .. } =
+        nesting::Nesting::of(&mut draft, statements, macros)?;
     labels::resolve(&mut draft, &mut items, macros);
     directives::drop_optional_ends(&mut draft, &mut items);
     Ok((assemble::tree(draft, &items, groups, source_length)?, misplaced))

@@ -9,7 +9,8 @@ use fortdiff_tree::{Draft, DraftId, Kind, Role, Span};
 use super::{Group, Item, Part};
 use crate::cpp::Cpp;
 use crate::fortran::statements::Statement;
-use crate::macros::label_number;
+use crate::macros::{Macros, label_number};
+use crate::template;
 use crate::{MAX_NESTING, TooDeep};
 
 #[derive(Clone, Copy)]
@@ -44,8 +45,15 @@ pub(super) struct Nesting<'a> {
     is_excused: bool,
 }
 
+/// Whether a line may divide or close the conditional or the template's block that another opens.
+fn continues(draft: &Draft, opener: DraftId, line: DraftId) -> bool {
+    let (opener, line) = (draft.label(opener), draft.label(line));
+    opener.kind.is_template() == line.kind.is_template()
+        && (line.kind != Kind::TemplateBlock || line.value.starts_with(&template::closing_line(opener.value)))
+}
+
 impl<'a> Nesting<'a> {
-    pub fn of(draft: &'a mut Draft, statements: Vec<Statement>) -> Result<Self, TooDeep> {
+    pub fn of(draft: &'a mut Draft, statements: Vec<Statement>, macros: &Macros) -> Result<Self, TooDeep> {
         let mut nesting = Self {
             draft,
             items: Vec::with_capacity(statements.len()),
@@ -57,7 +65,7 @@ impl<'a> Nesting<'a> {
             scope: 0,
             label: 0,
             main: None,
-            is_excused: false,
+            is_excused: macros.is_template,
         };
         for statement in statements {
             match statement.cpp {
@@ -105,13 +113,17 @@ impl<'a> Nesting<'a> {
             self.branch = item as u32 + 1;
             return;
         }
-        let Some(mut conditional) = self.conditionals.pop() else {
+        let Some(mut conditional) =
+            self.conditionals.pop_if(|open| continues(self.draft, self.items[open.item].root, root))
+        else {
+            let is_template = self.draft.kind(root).is_template();
             let text = match role {
+                _ if is_template => self.draft.label(root).value.to_vec(),
                 Cpp::Elif => [b"elif ", self.draft.label(root).value].concat(),
                 Cpp::Else => b"else".to_vec(),
                 _ => b"endif".to_vec(),
             };
-            self.draft.set_kind(root, Kind::CppOther);
+            self.draft.set_kind(root, if is_template { Kind::TemplateLine } else { Kind::CppOther });
             self.draft.set_value(root, &text);
             self.misplaced.push(self.draft.span(root));
             self.push(root, Part::Whole);
@@ -175,7 +187,7 @@ impl<'a> Nesting<'a> {
         let is_cpp = matches!(kind, Kind::CppDefine | Kind::CppUndef | Kind::CppInclude | Kind::CppOther);
         if kind.role() == Role::Unit {
             self.main.take_if(|(_, has_contains)| !*has_contains);
-        } else if !is_cpp && kind != Kind::Overflow {
+        } else if !is_cpp && !matches!(kind, Kind::Overflow | Kind::TemplateLine) {
             self.main.get_or_insert((self.items.len(), false)).1 |= kind == Kind::Contains;
         }
     }

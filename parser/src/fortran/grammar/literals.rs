@@ -3,7 +3,9 @@
 use fortdiff_tree::Kind;
 
 use crate::cursor::{CPP_LINE, Cursor, Parsed};
+use crate::format1::Feature;
 use crate::macros::label_number;
+use crate::template::has_placeholder;
 use crate::text::{is_name_byte, run};
 
 impl<'a> Cursor<'a> {
@@ -13,7 +15,8 @@ impl<'a> Cursor<'a> {
         let digits = |from: usize| &text[from..from + run(&text[from..], |byte| byte.is_ascii_digit())];
         let whole = digits(0);
         let mut length = whole.len();
-        if !is_name_byte(self.peek_at(length)) && self.peek_at(length) != b'.' {
+        let is_whole = !is_name_byte(self.peek_at(length)) && self.peek_at(length) != b'.';
+        if is_whole && self.spaced_exponent(length).is_none() {
             self.advance(length);
             return self.finish_as(start, Kind::Integer, without_leading_zeros(whole));
         }
@@ -30,9 +33,12 @@ impl<'a> Cursor<'a> {
         let has_point = self.peek_at(length) == b'.' && dotted_word(&text[length..]).is_none();
         let fraction = if has_point { digits(length + 1) } else { b"" };
         length += usize::from(has_point) + fraction.len();
-        let letter = self.peek_at(length).to_ascii_lowercase();
-        let sign = Some(self.peek_at(length + 1)).filter(|sign| b"+-".contains(sign));
-        let exponent_at = length + 1 + usize::from(sign.is_some());
+        let (letter, sign_at) = match self.spaced_exponent(length) {
+            Some(sign_at) => (b'd', sign_at),
+            None => (self.peek_at(length).to_ascii_lowercase(), length + 1),
+        };
+        let sign = Some(self.peek_at(sign_at)).filter(|sign| b"+-".contains(sign));
+        let exponent_at = sign_at + usize::from(sign.is_some());
         let has_exponent = b"edq".contains(&letter) && self.peek_at(exponent_at).is_ascii_digit();
         let exponent = if has_exponent { digits(exponent_at) } else { b"" };
         if has_exponent {
@@ -64,6 +70,18 @@ impl<'a> Cursor<'a> {
         Some(())
     }
 
+    /// MITgcm's build turns `_d` between blanks into `D`. If that is `ahead` bytes on, gives where the exponent starts.
+    #[inline]
+    fn spaced_exponent(&self, ahead: usize) -> Option<usize> {
+        let after = self.beyond(ahead).strip_prefix(b"_d")?;
+        let (mark_end, exponent) = (self.rest().len() - after.len(), after.trim_ascii_start());
+        let has_blank = |at: usize| self.peek_at(at) == b' ' || self.has_gap_at(at);
+        let is_exponent = matches!(exponent, [b'0'..=b'9', ..] | [b'+' | b'-', b'0'..=b'9', ..]);
+        let is_read = self.macros.preprocessed && self.macros.reads(Feature::SpacedExponents);
+        (is_read && is_exponent && has_blank(ahead) && has_blank(mark_end))
+            .then(|| self.rest().len() - exponent.len())
+    }
+
     /// `_kind`, if it starts `ahead` bytes on.
     fn kind_suffix(&self, ahead: usize) -> &'a [u8] {
         let rest = &self.rest()[ahead..];
@@ -92,6 +110,9 @@ impl<'a> Cursor<'a> {
         }
         let inside = text[1..length].strip_suffix(&[quote])?;
         self.advance(length);
+        if self.macros.is_template && has_placeholder(inside) {
+            return self.finish_as(start, Kind::TemplateString, &text[..length]);
+        }
         let span = self.span_since(start);
         self.draft.wrap_with(start.mark, Kind::String, span, |out| {
             let mut parts = inside.split(|&byte| byte == quote).step_by(2);

@@ -3,6 +3,8 @@
 use fortdiff_tree::Kind;
 
 use crate::cursor::{CPP_LINE, Cursor, Dialect, Parsed, Start};
+use crate::format1::Feature;
+use crate::template::has_placeholder;
 use crate::text::run;
 
 /// Words that start statements. Unless one is defined as a macro, its statement is simply wrong.
@@ -60,11 +62,36 @@ impl<'a> Cursor<'a> {
             let is_bare = cursor.draft.subtree(cursor.draft.last()).count() == 1;
             (has_colons || is_bare).then(|| cursor.declared_entities().and(cursor.end()))?
         };
-        if self.attempt(declares) {
-            self.finish(start, Kind::TypeDeclaration)
-        } else {
-            self.macro_statement()
+        if !self.attempt(declares) {
+            if self.attempt(Self::macro_statement) {
+                return Some(());
+            }
+            self.unseen_type()?;
         }
+        self.finish(start, Kind::TypeDeclaration)
+    }
+
+    /// pFUnit's `@name[(arguments)]`.
+    pub(super) fn annotation(&mut self) -> Parsed {
+        let start = self.start();
+        (self.macros.is_template && self.eat(b'@')).then_some(())?;
+        let name = self.word()?;
+        if self.peek() == b'(' {
+            self.node(Kind::Arguments, |cursor| cursor.macro_arguments(name))?;
+        }
+        self.end()?;
+        self.finish_as(start, Kind::Annotation, [b"@", &name.to_ascii_lowercase()[..]].concat())
+    }
+
+    /// `Mat a`, where a header may define the type's name in any letter case.
+    fn unseen_type(&mut self) -> Parsed {
+        let (start, word) = (self.start(), self.peek_word());
+        let length = (1..word.len()).find(|&at| self.has_gap_at(at)).unwrap_or(word.len());
+        let is_possible = self.macros.has_includes && length > 1 && !is_keyword(&word[..length]);
+        (is_possible && self.macros.reads(Feature::MacroTypes)).then_some(())?;
+        let name = self.advance(length);
+        self.finish_as(start, Kind::MacroType, name);
+        self.declared_entities().and(self.end())
     }
 
     /// `NAME[(arguments)] [items]`, as when a macro stands for the start of a WRITE.
@@ -103,6 +130,9 @@ impl<'a> Cursor<'a> {
     /// A word that the file defines, or that looks like a macro from a header.
     fn macro_word(&mut self) -> Option<&'a [u8]> {
         let word = self.peek_word();
+        if self.macros.is_template && has_placeholder(word) {
+            return self.word();
+        }
         if self.dialect == Dialect::Fixed {
             // The blank after a macro is gone from the text, but its origins still show it.
             let origins = &self.text.origins[self.at..][..word.len()];
@@ -115,8 +145,7 @@ impl<'a> Cursor<'a> {
         }
         let is_plausible =
             !word.iter().any(u8::is_ascii_lowercase) || word.contains(&b'_') || self.colons_follow();
-        let is_keyword = KEYWORDS.iter().any(|keyword| keyword.as_bytes().eq_ignore_ascii_case(word));
-        let is_unseen_macro = self.macros.preprocessed && word.len() > 1 && is_plausible && !is_keyword;
+        let is_unseen_macro = self.macros.preprocessed && word.len() > 1 && is_plausible && !is_keyword(word);
         (self.macros.mentions(word) || is_macro_anywhere(word) || is_unseen_macro).then(|| self.word())?
     }
 
@@ -163,6 +192,10 @@ impl<'a> Cursor<'a> {
         self.advance(length);
         Some(())
     }
+}
+
+fn is_keyword(word: &[u8]) -> bool {
+    KEYWORDS.iter().any(|keyword| keyword.as_bytes().eq_ignore_ascii_case(word))
 }
 
 /// Projects with a preprocessor of their own use such names in files that cpp never reads.

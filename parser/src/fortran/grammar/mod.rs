@@ -30,8 +30,12 @@ impl Cursor<'_> {
     /// Drafts the whole text as one statement, of tokens if it is not `well_formed` or does not parse.
     pub(super) fn labelled_statement(&mut self, well_formed: bool, may_start_unit: bool) -> Outline {
         let mut outline = Outline::default();
+        let is_templated = self.is_templated(0..self.text.bytes.len());
         if self.peek().is_ascii_digit() {
-            if well_formed && self.attempt(|cursor| cursor.format_statement().and(cursor.end())) {
+            if well_formed
+                && !is_templated
+                && self.attempt(|cursor| cursor.format_statement().and(cursor.end()))
+            {
                 return outline;
             }
             if self.attempt(|cursor| cursor.label_as(Kind::PinnedLabel)) {
@@ -41,10 +45,11 @@ impl Cursor<'_> {
         let start = self.start();
         let parsed = well_formed
             && (self.attempt(|cursor| cursor.statement(&mut outline, may_start_unit).and(cursor.end()))
-                || self.attempt(|cursor| cursor.macro_use()));
+                || self.attempt(|cursor| cursor.macro_use())
+                || self.attempt(Self::annotation));
         if !parsed {
             self.remaining_tokens();
-            self.finish(start, Kind::Unparsed);
+            self.finish(start, if is_templated { Kind::TemplateStatement } else { Kind::Unparsed });
             return Outline { label: outline.label, ..Outline::default() };
         }
         outline

@@ -3,7 +3,8 @@
 use fortdiff_tree::Kind;
 
 use super::literals::without_leading_zeros;
-use crate::cursor::{Cursor, Parsed, Rule};
+use crate::cursor::{Cursor, Dialect, Parsed, Rule};
+use crate::format1::Feature;
 
 const INTRINSIC: [&str; 8] =
     ["real", "integer", "logical", "character", "complex", "double precision", "double complex", "byte"];
@@ -26,7 +27,7 @@ impl<'a> Cursor<'a> {
     /// R704. In IMPLICIT the last parentheses hold letters, so they may not be a `selector`.
     pub(super) fn intrinsic_type(&mut self, selector: bool) -> Parsed {
         let start = self.start();
-        let name = self.one_of(&INTRINSIC)?;
+        let name = self.one_of(&INTRINSIC).or_else(|| self.type_before_continuation())?;
         if self.peek() == b'*' && name == "character" {
             self.node(Kind::LengthSelector, Self::star_length)?;
         } else if self.peek() == b'*' {
@@ -41,6 +42,19 @@ impl<'a> Cursor<'a> {
             self.expect(b')')?;
         }
         self.finish_as(start, Kind::IntrinsicType, name)
+    }
+
+    /// `double precision&`, and then `&x`. Compilers take the type although no blank ends it.
+    fn type_before_continuation(&mut self) -> Option<&'static str> {
+        if self.dialect != Dialect::Free || !self.macros.reads(Feature::LooseContinuations) {
+            return None;
+        }
+        self.dialect = Dialect::Fixed;
+        let found = INTRINSIC.into_iter().find_map(|name| Some((name, self.keyword_length(name)?)));
+        self.dialect = Dialect::Free;
+        let (name, length) = found.filter(|&(_, length)| self.has_gap_at(length))?;
+        self.advance(length);
+        Some(name)
     }
 
     fn type_parameter(&mut self, positional: Kind) -> Parsed {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::{Class, Line, Reader};
 use crate::cpp::Guard;
 use crate::directive::Sentinel;
+use crate::format1::Feature;
 use crate::text::{is_blank, run};
 
 const MARK_COLUMN: usize = 5;
@@ -46,11 +47,28 @@ impl Reader<'_> {
         let indent = run(text, is_blank);
         let Some(&first) = text.get(indent) else { return };
         let is_mark = indent == MARK_COLUMN && !text[..indent].contains(&b'\t');
-        if first == b'#' && !is_mark {
-            return self.cpp_line(line.start + indent);
+        let start = line.start + indent;
+        if !is_mark && self.template_line(start..line.end) {
+            return;
+        }
+        if first == b'#' && !is_mark && self.substitution(start..line.end).is_none() {
+            return self.cpp_line(start);
+        }
+        if (indent == 0 || first == b'!' && !is_mark) && self.tool_directive(start..line.end) {
+            return;
         }
         if indent == 0 {
-            if let Some((sentinel, length)) = Sentinel::find(text) {
+            if let Some((sentinel, length)) = self.sentinel_macros.find(text) {
+                return self.macro_directive(
+                    sentinel,
+                    line.start..line.start + length,
+                    line.end,
+                    line_length,
+                );
+            }
+            if let Some((sentinel, length)) =
+                self.lettered_continuation(text).or_else(|| Sentinel::find(text))
+            {
                 return self.fixed_directive(sentinel, length, line, line_length);
             }
             let guard = match text {
@@ -105,7 +123,30 @@ impl Reader<'_> {
         );
     }
 
+    /// `!$ompa` goes on with a directive before it, and is otherwise a sentinel of its own, as `!$ompx` always is.
+    fn lettered_continuation(&self, text: &[u8]) -> Option<(Sentinel, usize)> {
+        let found = Sentinel::find(text.get(..MARK_COLUMN)?).filter(|found| found.0.has_fixed_columns())?;
+        let is_continuation = self.latest_directive()?.0 == found.0
+            && !text.get(MARK_COLUMN)?.eq_ignore_ascii_case(&b'x')
+            && self.options.edition.reads(Feature::LooseDirectiveLines);
+        is_continuation.then_some(found)
+    }
+
+    /// A directive whose columns count from the end of the macro that stands for its sentinel.
+    fn macro_directive(&mut self, sentinel: Sentinel, name: Range<usize>, end: usize, line_length: usize) {
+        self.set_guard(None, name.start);
+        let code_quoting = std::mem::take(&mut self.quoting);
+        let mut directive = self.new_line(Class::Directive(sentinel), name.start);
+        directive.continuation = self.source[name.end..end].first().is_some_and(|&mark| !is_blank(mark));
+        self.scan_fixed(directive, end.min(name.end + 1)..end, line_length.saturating_sub(MARK_COLUMN + 1));
+        self.quoting = code_quoting;
+    }
+
     fn fixed_directive(&mut self, sentinel: Sentinel, length: usize, line: Range<usize>, line_length: usize) {
+        let has_mark = self.source[line.clone()].get(length).is_some_and(|&mark| !is_blank(mark));
+        if !has_mark && self.skips_directive_line(sentinel, line.start + length..line.end) {
+            return;
+        }
         self.set_guard(None, line.start);
         let code_quoting = std::mem::take(&mut self.quoting);
         let mut directive = self.new_line(Class::Directive(sentinel), line.start);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{Class, Line, OVERFLOW_SENTINEL, Reader};
 use crate::cpp::Guard;
 use crate::directive::Sentinel;
+use crate::format1::Feature;
 use crate::text::{is_blank, run, starts_with_ignoring_case};
 
 impl Reader<'_> {
@@ -12,11 +13,22 @@ impl Reader<'_> {
     pub(super) fn free_line(&mut self, line: Range<usize>) {
         let start = line.start + run(&self.source[line.clone()], is_blank);
         let text = &self.source[start..line.end];
+        if self.template_line(start..line.end) {
+            return;
+        }
+        if let Some((sentinel, length)) = self.sentinel_macros.find(text) {
+            return self.free_directive(sentinel, start, start + length..line.end);
+        }
         match text.first() {
             None => {}
-            Some(b'#') => self.cpp_line(start),
+            Some(b'#') if self.substitution(start..line.end).is_none() => self.cpp_line(start),
+            Some(b'!') if self.tool_directive(start..line.end) => {}
             Some(b'!' | b'@') => {
-                if let Some((sentinel, length)) = Sentinel::find(text) {
+                if let Some(sentinel) = self.continued_sentinel(text) {
+                    self.free_directive(sentinel, start, start + "!$omp".len()..line.end);
+                } else if self.continues_conditional_code(text) {
+                    self.free_code(start + "!$".len()..line.end);
+                } else if let Some((sentinel, length)) = Sentinel::find(text) {
                     self.free_directive(sentinel, start, start + length..line.end);
                 } else if let Some(guard) = guard_of(text) {
                     self.set_guard(Some(guard), start);
@@ -26,6 +38,7 @@ impl Reader<'_> {
                 } else if text[0] == b'!' {
                     self.comment(start, line.end);
                 } else {
+                    self.code.is_template |= self.engine.is_some() && !self.code_continues;
                     self.free_code(start..line.end);
                 }
             }
@@ -34,6 +47,24 @@ impl Reader<'_> {
                 self.free_code(start..line.end);
             }
         }
+    }
+
+    /// A line that goes on with a directive needs no blank after its sentinel.
+    fn continued_sentinel(&self, text: &[u8]) -> Option<Sentinel> {
+        let (sentinel, _) = Sentinel::find(text.get(.."!$omp".len())?)?;
+        let (latest, line) = self.latest_directive()?;
+        let is_continued = sentinel.has_fixed_columns() && latest == sentinel && line.continues;
+        (is_continued && self.options.edition.reads(Feature::LooseDirectiveLines)).then_some(sentinel)
+    }
+
+    /// Nor does one that goes on with a statement behind `!$`.
+    fn continues_conditional_code(&self, text: &[u8]) -> bool {
+        let is_directive = || Sentinel::find(text).is_some_and(|(sentinel, _)| sentinel != Sentinel::Other);
+        self.code_continues
+            && self.guard == Some(Guard::OpenMp)
+            && matches!(text, [b'!', b'$', next, ..] if !is_blank(*next) && *next != b'!')
+            && !is_directive()
+            && self.options.edition.reads(Feature::LooseDirectiveLines)
     }
 
     #[inline]
@@ -49,6 +80,9 @@ impl Reader<'_> {
     }
 
     fn free_directive(&mut self, sentinel: Sentinel, start: usize, range: Range<usize>) {
+        if self.skips_directive_line(sentinel, range.clone()) {
+            return;
+        }
         self.set_guard(None, start);
         let code_quoting = std::mem::take(&mut self.quoting);
         let line = self.new_line(Class::Directive(sentinel), start);
@@ -73,9 +107,7 @@ impl Reader<'_> {
             // Only a leading `&` lets a token run on from the line before.
             self.code.text.push(b' ', range.start.saturating_sub(1));
         }
-        if let Some(comment) = self.scan(&mut line, range.clone(), false) {
-            self.comment(comment, range.end);
-        }
+        let comment = self.scan(&mut line, range.clone(), false);
         let text = &mut self.code.text;
         let written = &text.bytes[line.text.start as usize..];
         let trimmed = written.len() - written.iter().rev().take_while(|&&byte| is_blank(byte)).count();
@@ -93,7 +125,11 @@ impl Reader<'_> {
         }
         text.truncate(line.text.start as usize + kept);
         self.push(line);
-        (self.code.lines.len() > first_line || self.code.text.len() > text_start).then_some(line.continues)
+        let has_code = self.code.lines.len() > first_line || self.code.text.len() > text_start;
+        if let Some(comment) = comment {
+            self.trailing_comment(comment..range.end);
+        }
+        has_code.then_some(line.continues)
     }
 }
 

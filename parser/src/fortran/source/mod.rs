@@ -4,11 +4,15 @@
 mod fixed;
 mod free;
 mod scan;
+mod tools;
 
 use fortdiff_tree::{Form, Language, Span, physical_lines};
 
+use crate::Options;
 use crate::cpp::{self, Cpp, CppLine, Guard};
 use crate::directive::Sentinel;
+use crate::format1::Feature;
+use crate::template::Engine;
 use crate::text::{Excerpt, Text};
 use scan::Quoting;
 
@@ -39,6 +43,8 @@ pub(super) struct Line {
     pub resumes: bool,
     /// Its columns break the rules of the form.
     pub broken: bool,
+    /// Its class is that of cpp, but it is for a template engine.
+    pub is_template: bool,
 }
 
 #[derive(Debug, Default)]
@@ -47,6 +53,7 @@ pub(super) struct Code {
     pub lines: Vec<Line>,
     pub comments: Vec<Span>,
     pub has_doubtful_sequence_numbers: bool,
+    pub is_template: bool,
 }
 
 impl Code {
@@ -62,7 +69,7 @@ impl Code {
 
     pub fn cpp_line(&self, line: &Line) -> Option<CppLine<'_>> {
         let Class::Cpp(role) = line.class else { return None };
-        Some(CppLine { role, text: self.excerpt(line), span: self.span(line) })
+        Some(CppLine { role, text: self.excerpt(line), span: self.span(line), is_template: line.is_template })
     }
 
     pub fn cpp_lines(&self) -> impl Iterator<Item = CppLine<'_>> {
@@ -73,6 +80,10 @@ impl Code {
 struct Reader<'a> {
     source: &'a [u8],
     code: Code,
+    options: Options,
+    /// `None` if nothing is read as a template.
+    engine: Option<Engine>,
+    sentinel_macros: tools::SentinelMacros,
     /// Whether cpp will take `/* */` for a comment.
     preprocessed: bool,
     /// Where the last cpp line or C comment ended. Each may run over several lines.
@@ -83,7 +94,7 @@ struct Reader<'a> {
     code_continues: bool,
 }
 
-pub(super) fn read(source: &[u8], form: Form, preprocessed: bool) -> Code {
+pub(super) fn read(source: &[u8], form: Form, options: Options) -> Code {
     let line_count = memchr::memchr_iter(b'\n', source).count() + 1;
     let mut reader = Reader {
         source,
@@ -92,7 +103,10 @@ pub(super) fn read(source: &[u8], form: Form, preprocessed: bool) -> Code {
             lines: Vec::with_capacity(line_count),
             ..Code::default()
         },
-        preprocessed,
+        options,
+        engine: options.edition.reads(Feature::Templates).then(|| Engine::of(source, options.suffix)),
+        sentinel_macros: Default::default(),
+        preprocessed: options.suffix.is_preprocessed(),
         resume_at: 0,
         guard: None,
         quoting: Quoting::default(),
@@ -118,7 +132,16 @@ impl Reader<'_> {
     fn new_line(&self, class: Class, start: usize) -> Line {
         let text = Span::new(self.code.text.len(), self.code.text.len());
         let start = start as u32;
-        Line { class, text, start, continues: false, continuation: false, resumes: false, broken: false }
+        Line {
+            class,
+            text,
+            start,
+            continues: false,
+            continuation: false,
+            resumes: false,
+            broken: false,
+            is_template: false,
+        }
     }
 
     /// Ends a line at the end of the text. An empty one counts only for its marks.
@@ -127,6 +150,25 @@ impl Reader<'_> {
         if !line.text.is_empty() || line.class != Class::Code || line.resumes || line.continues {
             self.code.lines.push(line);
         }
+    }
+
+    /// The last line of a directive, if nothing but cpp lines has come since.
+    fn latest_directive(&self) -> Option<(Sentinel, &Line)> {
+        let mut recent = self.code.lines.iter().rev().take(16);
+        let line = recent.find(|line| !matches!(line.class, Class::Cpp(_)))?;
+        if let Class::Directive(sentinel) = line.class { Some((sentinel, line)) } else { None }
+    }
+
+    /// Whether the rest of an OpenMP or OpenACC line is only a comment, which is then noted.
+    fn skips_directive_line(&mut self, sentinel: Sentinel, rest: std::ops::Range<usize>) -> bool {
+        let start = rest.end - self.source[rest.clone()].trim_ascii_start().len();
+        let skips = sentinel.has_fixed_columns()
+            && self.source[start..rest.end].starts_with(b"!")
+            && self.options.edition.reads(Feature::LooseDirectiveLines);
+        if skips {
+            self.comment(start, rest.end);
+        }
+        skips
     }
 
     fn comment(&mut self, start: usize, end: usize) {
@@ -153,6 +195,9 @@ impl Reader<'_> {
         self.resume_at = cpp::scan_line(self.source, hash, Language::Fortran, text, comments);
         let written = text.excerpt(line.text.start as usize..text.len());
         line.class = Class::Cpp(cpp::role(written));
+        if self.options.edition.reads(Feature::MacroSentinels) {
+            self.sentinel_macros.note(written);
+        }
         if !written.bytes.is_empty() {
             self.push(line);
         }

@@ -6,6 +6,7 @@ use fortdiff_tree::Language;
 
 use super::{Class, Line, Reader};
 use crate::cpp;
+use crate::template::{Engine, push_placeholder};
 use crate::text::{is_blank, run, starts_with_ignoring_case};
 
 /// The character context, which a continuation line inherits.
@@ -29,7 +30,7 @@ const SIGN: u8 = 1;
 const BLANK: u8 = 2;
 static STOPS: [u8; 256] = {
     let mut table = [0; 256];
-    let (signs, blanks) = (b"'\"!;/\\hH", b" \t\r\x0B\x0C\x1A");
+    let (signs, blanks) = (b"'\"!;/\\hH{@", b" \t\r\x0B\x0C\x1A");
     let mut index = 0;
     while index < signs.len() {
         table[signs[index] as usize] = SIGN;
@@ -52,6 +53,10 @@ impl Reader<'_> {
         let stops = if squeeze { SIGN | BLANK } else { SIGN };
         let (mut copied, mut at) = (range.start, range.start);
         loop {
+            while let Some(substitution) = self.substitution_in_string(at..range.end) {
+                at = self.replace_substitution(copied, substitution);
+                copied = at;
+            }
             if self.quoting.is_open() {
                 at += self.skip_quoted(&source[at..]);
             }
@@ -60,6 +65,12 @@ impl Reader<'_> {
             let mut resume = at + 1;
             match byte {
                 b'\'' | b'"' => self.quoting.quote = byte,
+                b'{' | b'@' => {
+                    if let Some(substitution) = self.substitution_around(at, copied..range.end) {
+                        resume = self.replace_substitution(copied, substitution);
+                        copied = resume;
+                    }
+                }
                 b'h' | b'H' if at > copied && !source[at - 1].is_ascii_digit() => {}
                 b'/' if !self.preprocessed || source.get(at + 1) != Some(&b'*') => {}
                 _ => {
@@ -102,6 +113,39 @@ impl Reader<'_> {
         }
         self.code.text.copy(source, copied..at);
         None
+    }
+
+    /// The substitution that starts a range.
+    pub(super) fn substitution(&self, range: Range<usize>) -> Option<Range<usize>> {
+        Some(range.start..range.start + self.engine?.substitution(&self.source[range])?.len())
+    }
+
+    /// The substitution within a range that has its first `{` or `@` at an offset.
+    fn substitution_around(&self, at: usize, range: Range<usize>) -> Option<Range<usize>> {
+        let has_sign = at > range.start && self.source[at] == b'{' && b"$#".contains(&self.source[at - 1]);
+        self.substitution(at - usize::from(has_sign)..range.end)
+    }
+
+    /// The first substitution in a range before the open string ends. Its own quotes do not count.
+    #[inline]
+    fn substitution_in_string(&self, range: Range<usize>) -> Option<Range<usize>> {
+        let quote = self.quoting.quote;
+        if quote == 0 || self.engine? == Engine::Unknown {
+            return None;
+        }
+        let signs =
+            memchr::memchr3_iter(quote, b'{', b'@', &self.source[range.clone()]).map(|at| range.start + at);
+        signs
+            .take_while(|&at| self.source[at] != quote)
+            .find_map(|at| self.substitution_around(at, range.clone()))
+    }
+
+    /// Copies the text from an offset up to a substitution, and a placeholder for that. Returns where it ends.
+    fn replace_substitution(&mut self, from: usize, substitution: Range<usize>) -> usize {
+        self.code.text.copy(self.source, from..substitution.start);
+        push_placeholder(&mut self.code.text, &self.source[substitution.clone()], substitution.start);
+        self.code.is_template = true;
+        substitution.end
     }
 
     /// The number of bytes of `rest` that the open string or Hollerith constant takes.

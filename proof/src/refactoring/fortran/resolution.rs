@@ -246,11 +246,12 @@ impl<'t> Versions<'_, 't> {
                 ));
             }
             routes.extend(scope.includes.iter().filter_map(|&line| self.included(scope.site.at(line), name)));
-            let is_unread = |it: &&Node| matches!(it.kind(), Kind::Unparsed | Kind::MacroStatement);
-            let unread = scope.sequence.iter().find(is_unread).filter(|_| scope.is_module());
-            routes.extend(unread.map(|_| {
-                (Condition::ALWAYS, Route::Perhaps(self.unseen(scope.site.node().unit_name(), [], name)))
-            }));
+            let is_unread = |it: &Node| matches!(it.kind(), Kind::Unparsed | Kind::MacroStatement);
+            let has_unread = scope.site.unit.document.is_template || scope.sequence.iter().any(is_unread);
+            if has_unread && scope.is_module() {
+                let unseen = self.unseen(scope.site.node().unit_name(), [], name);
+                routes.push((Condition::ALWAYS, Route::Perhaps(unseen)));
+            }
             self.without_conflicting(routes, name).into()
         })
     }

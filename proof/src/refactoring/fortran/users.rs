@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fortdiff_semantics::index::{FileId, Presence, SourceTree, Version};
 use fortdiff_semantics::names::aliases;
-use fortdiff_tree::{Kind, Node, UseStatement};
+use fortdiff_tree::{Kind, Label, Node, UseStatement};
 use rustc_hash::FxHashSet;
 
 use super::alterations::{Alterations, Names};
@@ -16,6 +16,7 @@ use crate::refactoring::obstacles::{Checked, Unproved, code};
 use crate::refactoring::versions::{Site, Versions};
 use crate::refactoring::words::{Words, head_nodes, is_selector};
 use crate::sides::{Both, Side};
+use crate::templates::may_spell;
 
 /// For each file, the names that may mean something else in it.
 pub type Users<'t> = BTreeMap<FileId, Names<'t>>;
@@ -236,7 +237,7 @@ impl<'t> Versions<'_, 't> {
             },
             new: new.at(node),
         };
-        if new.is_c() || unread_statement(new.node()).is_some() {
+        if new.is_c() || new.unit.document.is_template || unread_statement(new.node()).is_some() {
             return self.check_unread(new, names);
         }
         let has_operators = names.is_unbounded || names.listed.iter().any(|it| it.ends_with(b")"));
@@ -298,8 +299,12 @@ impl<'t> Versions<'_, 't> {
         let unparsed: Vec<Vec<u8>> =
             unparsed.map(|it| site.unit.document.text(it.span()).to_ascii_lowercase()).collect();
         // Fixed form needs no blanks between names.
+        let is_template = site.unit.document.is_template;
+        let unevaluated: Vec<Label> =
+            site.node().subtree().map(Node::label).filter(|it| is_template && it.is_unevaluated()).collect();
         let is_within = |name: &&&[u8]| {
             unparsed.iter().any(|text| text.windows(name.len().max(1)).any(|it| it == **name))
+                || unevaluated.iter().any(|label| may_spell(label.value, name))
         };
         let is_suspect = |word: &[u8]| names.contains(word);
         let mention = site

@@ -42,7 +42,7 @@ impl<'t> Lowering<'_, 't> {
             _ if node.kind().is_specification() => return,
             _ if self.knowledge.is_some_and(|known| (known.is_declarative)(node)) => return,
             Kind::Continue => return,
-            _ if is_broken(node) => self.hidden(node),
+            _ if is_broken(node) || self.unit.document.unevaluated_part(node).is_some() => self.hidden(node),
             kind if kind.is_directive() => self.directive(node),
             Kind::CppConditional => {
                 let arm = |node: Node<'t>| Arm {
