@@ -1,10 +1,14 @@
 //! Settings from `fortdiff.toml` and the command line that decide how, and whether, a file is read and analysed.
 
+mod build;
+mod compile_commands;
 mod dma;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+pub use build::{Build, Command, Flags as BuildFlags, Folder};
 use fortdiff_analysis::{Settings, rules};
 use fortdiff_parser::{FormChoice, Options, Suffix};
 use fortdiff_tree::{Form, Language};
@@ -66,6 +70,8 @@ struct File {
     whole_program: bool,
     #[serde(default)]
     sentinels: Vec<String>,
+    #[serde(default)]
+    build: BTreeMap<String, build::Table>,
 }
 
 #[derive(Deserialize)]
@@ -88,6 +94,13 @@ pub struct Config {
     defaults: Reading,
     sentinels: &'static [String],
     pub analyses: Settings,
+    builds: BTreeMap<String, build::Table>,
+    /// `None` if all builds are compared.
+    pub build: Option<Build>,
+    /// Where else headers are when all builds are compared.
+    pub header_folders: Vec<PathBuf>,
+    /// The code is a stranger's, so its include lines must not lead to files beyond the tree.
+    pub stays_in_tree: bool,
 }
 
 fn patterns<'a>(lines: impl IntoIterator<Item = &'a String>) -> Result<Gitignore> {
@@ -126,7 +139,25 @@ impl Config {
 
     /// Joins the flags with the `fortdiff.toml` at the top of a commit.
     pub fn of_commit(text: &str, flags: Reading, exclude: &[String]) -> Result<Self> {
-        Ok(Self { flags, ..Self::from_text(text, exclude)? })
+        Ok(Self { flags, stays_in_tree: true, ..Self::from_text(text, exclude)? })
+    }
+
+    pub fn choose_build(&mut self, flags: &BuildFlags) -> Result<()> {
+        if !flags.chooses_build() {
+            self.header_folders = flags.folders().into_iter().map(|it| it.written).collect();
+            return Ok(());
+        }
+        let table = match &flags.build {
+            Some(name) => self.builds.get(name).cloned().with_context(|| {
+                let known: Vec<&str> = self.builds.keys().map(String::as_str).collect();
+                let others =
+                    if known.is_empty() { String::new() } else { format!("; it has {}", known.join(", ")) };
+                format!("{FILE_NAME} has no [build.{name}]{others}")
+            })?,
+            None => build::Table::default(),
+        };
+        self.build = Some(Build::new(&table, self.folder.as_deref(), flags)?);
+        Ok(())
     }
 
     fn from_text(text: &str, exclude: &[String]) -> Result<Self> {
@@ -159,6 +190,7 @@ impl Config {
             defaults: Reading { language: None, form: file.form, fixed_line_length: file.fixed_line_length },
             // They are read once and needed until the end, and this keeps the parser's options `Copy`.
             sentinels: file.sentinels.iter().map(|it| sentinel(it)).collect::<Result<Vec<_>>>()?.leak(),
+            builds: file.build,
             analyses: Settings {
                 disabled: file.disable,
                 dma: file.dma.calls()?,
@@ -190,6 +222,11 @@ impl Config {
 
     pub fn excludes(&self, version: &Version) -> bool {
         self.excluded.as_ref().is_some_and(|patterns| self.matches(patterns, version))
+    }
+
+    pub fn is_in_build_paths(&self, version: &Version) -> bool {
+        let paths = self.build.as_ref().and_then(|it| it.paths.as_ref());
+        paths.is_none_or(|patterns| self.matches(patterns, version))
     }
 
     /// How to parse a file; `None` for one that is not source code. `suffix` stands in for an unknown one.

@@ -5,6 +5,7 @@
 //! fortdiff and has no stable interface.
 
 pub mod alone;
+mod contraction;
 mod control_tree;
 mod dependence;
 mod framework;
@@ -16,6 +17,7 @@ mod settings;
 mod stale_calls;
 mod transfers;
 
+pub use contraction::Arithmetic;
 use fortdiff_diff::Phrasing;
 use fortdiff_results::Rule;
 use fortdiff_semantics::index::Index;

@@ -145,8 +145,8 @@ fn render_comparison(file: FileDiff) {
     assert!(str::from_utf8(&json::file(&file, PHRASING)).is_ok());
     Exporter { syntax: Syntax::Xml, phrasing: PHRASING, is_complete: false }.file_change(&file, None);
     let files = [file];
-    html::comparison(&files, html::Options { context: 1, phrasing: PHRASING });
-    markdown::comparison(&files, &markdown::Options::whole(PHRASING));
+    html::comparison(&files, files[0].verdict, html::Options { context: 1, phrasing: PHRASING });
+    markdown::comparison(&files, files[0].verdict, &markdown::Options::whole(PHRASING));
     sarif::log(&Annotation::of_comparison(&files, Disclosure::Full), &[]);
 }
 

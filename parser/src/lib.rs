@@ -13,15 +13,22 @@ mod format1;
 mod fortran;
 mod inline;
 mod macros;
+mod preprocessing;
 mod print;
 mod suffix;
 mod template;
 mod text;
 mod tokens;
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 pub use expansion::{Expansion, FragileText, Fragility, MacroUse, expand};
 pub use format1::Edition;
-use fortdiff_tree::{Document, Form, Language};
+use fortdiff_tree::{Document, Form, Language, Lines, Preprocessed, Span};
+pub use preprocessing::{
+    Compilation, Header, HeadersRead, Inclusion, MacroFlag, NotPreprocessed, preprocess,
+};
 pub use print::{Style, print, print_head, print_statement};
 pub use suffix::{Suffix, looks_like_fortran};
 
@@ -92,7 +99,7 @@ struct TooDeep(u32);
 
 impl TooDeep {
     fn located(self, source: &[u8]) -> Error {
-        Error::TooDeep { line: fortdiff_tree::Lines::new(source).line_of(self.0) + 1 }
+        Error::TooDeep { line: Lines::new(source).line_of(self.0) + 1 }
     }
 }
 
@@ -101,8 +108,8 @@ struct Reading {
     tree: fortdiff_tree::Tree,
     form: Option<Form>,
     other_form: Option<Form>,
-    comments: Vec<fortdiff_tree::Span>,
-    misplaced: Vec<fortdiff_tree::Span>,
+    comments: Vec<Span>,
+    misplaced: Vec<Span>,
     is_template: bool,
 }
 
@@ -120,7 +127,58 @@ pub fn reparse(
 ) -> Result<Document, Error> {
     let mut document = parse_with_macros(text, Options::like(original, form), macros)?;
     document.is_included = original.is_included;
-    Ok(document)
+    Ok(match &original.preprocessed {
+        Some(preprocessed) => with_spans_in_source(document, original, preprocessed.clone()),
+        None => document,
+    })
+}
+
+/// Parses what cpp made of a document. `fixed_line_length` is what the user has set.
+pub fn parse_preprocessed(
+    original: &Document,
+    preprocessed: Preprocessed,
+    fixed_line_length: Option<usize>,
+) -> Result<Document, Error> {
+    let mut options = Options::like(original, original.form);
+    // Macros may make its lines too long for the standard margin.
+    if fixed_line_length.is_none() && original.form != Some(Form::Fixed { line_length: LONG_LINE_LENGTH }) {
+        options.fixed_line_length = None;
+    }
+    let mut document = parse(preprocessed.text.clone(), options)?;
+    document.is_included = original.is_included;
+    document.other_form = document.other_form.or(original.other_form);
+    Ok(with_spans_in_source(document, original, Arc::new(preprocessed)))
+}
+
+/// `document` was parsed from the preprocessed text, or from an expansion of it that has the same lines.
+fn with_spans_in_source(
+    mut document: Document,
+    original: &Document,
+    preprocessed: Arc<Preprocessed>,
+) -> Document {
+    let lines = [&document.source, &preprocessed.text].map(|it| Lines::new(it));
+    let is_expanded = document.source != preprocessed.text;
+    let origin = |span: Span| {
+        let line = |number: usize| lines[1].span(number.min(lines[1].count().saturating_sub(1)));
+        let whole_lines = || line(lines[0].line_of(span.start)).hull(line(lines[0].last_line_of(span)));
+        preprocessed.origin(if is_expanded { whole_lines() } else { span })
+    };
+    document.tree.map_spans(origin);
+    let unparsed = document.unparsed.iter().map(|&span| origin(span)).collect();
+    let comments = original.comments.iter().copied().filter(|it| preprocessed.is_active(it.start)).collect();
+    let mut mapped = Document::new(original.source.clone(), document.tree, document.form, comments, unparsed);
+    (mapped.is_included, mapped.is_preprocessed) = (document.is_included, document.is_preprocessed);
+    (mapped.is_template, mapped.sentinels) = (document.is_template, document.sentinels);
+    (mapped.other_form, mapped.preprocessed) = (document.other_form, Some(preprocessed));
+    mapped
+}
+
+/// Replaces the classic Mac OS line end. Offsets stay the same.
+fn with_line_feeds(source: &[u8]) -> Cow<'_, [u8]> {
+    if source.contains(&b'\n') {
+        return source.into();
+    }
+    source.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect()
 }
 
 fn parse_with_macros(source: Vec<u8>, options: Options, macros: &[&[u8]]) -> Result<Document, Error> {
@@ -130,11 +188,7 @@ fn parse_with_macros(source: Vec<u8>, options: Options, macros: &[&[u8]]) -> Res
     if memchr::memchr(0, &source).is_some() {
         return Err(Error::Binary);
     }
-    // The classic Mac OS line end. Offsets stay the same.
-    let is_mac = memchr::memchr(b'\n', &source).is_none();
-    let as_lf = is_mac
-        .then(|| source.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect::<Vec<u8>>());
-    let text = as_lf.as_deref().unwrap_or(&source);
+    let text = &with_line_feeds(&source)[..];
     let reading = match options.language.unwrap_or_else(|| options.suffix.language(&source)) {
         Language::Fortran => fortran::read(text, options, macros).map_err(|too_deep| too_deep.located(text)),
         Language::C => c::read(text, options, macros),

@@ -35,23 +35,6 @@ pub fn forms(documents: Both<&Document>) -> Vec<Both<Option<Form>>> {
     vec![own, others]
 }
 
-pub fn has_cpp_lines(document: &Document) -> bool {
-    let is_cpp = |node: Node| {
-        use Kind as K;
-        node.kind().is_cpp_frame()
-            || matches!(
-                node.kind(),
-                K::CppDefine
-                    | K::CppUndef
-                    | K::CppInclude
-                    | K::CppOther
-                    | K::InlineConditional
-                    | K::InlineCpp
-            )
-    };
-    document.source.contains(&b'#') && document.tree.root().subtree().any(is_cpp)
-}
-
 /// The items on the lines of a unit. They are sorted by line.
 fn within<'i, T>(items: &'i [T], line: impl Fn(&T) -> usize, document: &Document, unit: Node) -> &'i [T] {
     if unit.kind() == Kind::File {
@@ -72,10 +55,7 @@ impl<'t> Reading<'t> {
         forms: Both<Option<Form>>,
     ) -> Result<Self, Failure> {
         let expansions = Both::from_fn(|side| {
-            let document = roots[side].document;
-            let runs_cpp =
-                document.tree.language == Language::C || document.is_preprocessed || has_cpp_lines(document);
-            if runs_cpp {
+            if roots[side].document.runs_cpp() {
                 programs[side].expansion(roots[side], forms[side])
             } else {
                 Some(Expansion::default())
@@ -118,6 +98,10 @@ impl<'t> Reading<'t> {
             (&old.name, &old.meaning) == (&new.name, &new.meaning)
                 && (old.is_in_header || is_contained && line(Side::Old, old) == line(Side::New, new))
         };
+        if self.roots.any(|it| it.document.preprocessed.is_some()) {
+            // Equal lines of source need not be equal in a build.
+            return uses.all(|it| it.is_empty());
+        }
         uses.old.len() == uses.new.len() && uses.old.iter().zip(uses.new).all(is_same)
     }
 
@@ -193,9 +177,9 @@ impl<'t> Reading<'t> {
     pub fn parse(&self, programs: Both<&Program<'t>>) -> Result<Option<Both<Arc<Document>>>, Failure> {
         let parsed = Both::from_fn(|side| {
             let (root, expansion) = (self.roots[side], &self.expansions[side]);
-            let text = if expansion.uses.is_empty() { &root.document.source } else { &expansion.text };
+            let text = if expansion.uses.is_empty() { root.document.parsed_text() } else { &expansion.text };
             let macros = programs[side].macros(root).of_headers();
-            reparse(root.document, text.clone(), self.forms[side], &macros).map(Arc::new)
+            reparse(root.document, text.to_vec(), self.forms[side], &macros).map(Arc::new)
         });
         let documents = match parsed {
             Both { old: Ok(old), new: Ok(new) } => Both { old, new },

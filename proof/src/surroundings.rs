@@ -7,7 +7,7 @@ use fortdiff_semantics::ir::Unit;
 use fortdiff_tree::Language;
 
 use crate::Failure;
-use crate::readings::{Reading, has_cpp_lines};
+use crate::readings::Reading;
 use crate::sides::{Both, Side};
 use crate::syntax::is_identical;
 
@@ -23,7 +23,7 @@ pub fn check_path<'t>(roots: Both<Unit<'t>>, programs: Both<&Program<'t>>) -> Ch
     let switches_cpp = documents.all(|it| it.tree.language == Language::Fortran && !it.is_included)
         && paths.all(|it| it.extension().is_some())
         && !documents.map(|it| it.is_preprocessed).are_equal();
-    if switches_cpp && documents.any(|it| has_cpp_lines(it)) {
+    if switches_cpp && documents.any(|it| it.has_cpp_lines()) {
         return Err(Failure::Obstacle("the new suffix decides otherwise whether cpp runs".to_owned()));
     }
     let inclusions = Both::from_fn(|side| programs[side].inclusions(roots[side]));

@@ -27,8 +27,17 @@ struct File<'a> {
     note: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     obstacle: Option<std::borrow::Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    build: Option<Build<'a>>,
     #[serde(flatten)]
     code: Code<'a>,
+}
+
+#[derive(Serialize)]
+struct Build<'a> {
+    inactive_lines: usize,
+    missing_headers: &'a [String],
+    through: &'a [String],
 }
 
 #[derive(Default, Serialize)]
@@ -149,8 +158,8 @@ fn side(place: Place<'_>, phrasing: Phrasing) -> Side<'_> {
     Side {
         tag: node.kind().tag(),
         text: match phrasing.disclosure {
-            Disclosure::Full => quoted(document, span),
-            Disclosure::Anonymized => phrasing.text(document, node).into(),
+            Disclosure::Full if document.is_verbatim(span) => quoted(document, span),
+            _ => phrasing.text(document, node).into(),
         },
         line: start.line,
         column: start.column,
@@ -236,6 +245,11 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
         error: diff.failure(),
         note: diff.note.as_deref(),
         obstacle: diff.obstacle(phrasing.disclosure),
+        build: diff.in_build().map(|build| Build {
+            inactive_lines: build.inactive_lines,
+            missing_headers: build.missing_headers.reveal(phrasing.disclosure),
+            through: build.through.reveal(phrasing.disclosure),
+        }),
         code: diff.code().map(|diff| code(diff, phrasing)).unwrap_or_default(),
     })
 }

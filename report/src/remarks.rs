@@ -1,9 +1,9 @@
 //! What every report for people says beside a verdict.
 
-use fortdiff_diff::{Disclosure, Op, counted};
+use fortdiff_diff::{Disclosure, Op, counted, listed};
 use fortdiff_results::{
-    CodeDiff, Content, CosmeticDifference, FREE_FORM_COLUMNS, FileDiff, Verdict, cosmetic_difference,
-    newly_long_line,
+    CodeDiff, Content, CosmeticDifference, FREE_FORM_COLUMNS, FileDiff, InBuild, Verdict,
+    cosmetic_difference, newly_long_line,
 };
 use fortdiff_tree::{Kind, physical_lines};
 
@@ -27,8 +27,11 @@ pub(crate) fn promise(verdict: Verdict) -> &'static str {
 }
 
 /// How many files have each verdict, from the highest down.
-pub(crate) fn verdict_counts(files: &[FileDiff]) -> impl Iterator<Item = (Verdict, usize)> {
-    let count = |verdict| (verdict, files.iter().filter(|file| file.verdict == verdict).count());
+pub(crate) fn verdict_counts<'f>(
+    files: impl IntoIterator<Item = &'f FileDiff> + Clone,
+) -> impl Iterator<Item = (Verdict, usize)> {
+    let count =
+        move |verdict| (verdict, files.clone().into_iter().filter(|file| file.verdict == verdict).count());
     Verdict::ALL.into_iter().rev().map(count).filter(|&(_, count)| count > 0)
 }
 
@@ -52,10 +55,29 @@ pub(crate) fn remarks(diff: &FileDiff, disclosure: Disclosure) -> Vec<String> {
         Content::Text { old, new } => remarks.extend(size(old, new)),
         Content::Code(code) => {
             remarks.extend(size(&code.old.source, &code.new.source));
-            if diff.verdict == Verdict::Cosmetic {
-                remarks.push(cosmetic_remark(code, disclosure));
+            if diff.verdict == Verdict::Cosmetic && fate.is_none() {
+                remarks.extend(Some(cosmetic_remark(code, disclosure)).filter(|it| !it.is_empty()));
             }
+            remarks.extend(code.build.iter().flat_map(|build| build_remarks(diff, build, disclosure)));
         }
+    }
+    remarks
+}
+
+fn build_remarks(diff: &FileDiff, build: &InBuild, disclosure: Disclosure) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if build.is_judged_by_includers && diff.verdict > Verdict::Cosmetic {
+        remarks.push("by the files that include it".to_owned());
+    }
+    if let through @ [_, ..] = build.through.reveal(disclosure) {
+        let verb = if diff.is_unchanged_includer() { "only through" } else { "also through" };
+        remarks.extend((diff.verdict > Verdict::Cosmetic).then(|| format!("{verb} {}", listed(through))));
+    }
+    if build.inactive_lines > 0 {
+        remarks.push(format!("{} inactive in this build", counted(build.inactive_lines, "changed line")));
+    }
+    if let missing @ [_, ..] = build.missing_headers.reveal(disclosure) {
+        remarks.push(format!("{} not found", listed(missing)));
     }
     remarks
 }
@@ -63,6 +85,7 @@ pub(crate) fn remarks(diff: &FileDiff, disclosure: Disclosure) -> Vec<String> {
 fn cosmetic_remark(code: &CodeDiff, disclosure: Disclosure) -> String {
     let comments = code.comments.reveal(disclosure).len();
     let comments = (comments > 0).then(|| counted(comments, "comment line"));
+    let has_inactive_lines = code.build.as_ref().is_some_and(|it| it.inactive_lines > 0);
     let difference = match cosmetic_difference(&code.old, &code.new) {
         CosmeticDifference::Form(from, to) => Some(format!(
             "{} to {} form, {}",
@@ -70,11 +93,12 @@ fn cosmetic_remark(code: &CodeDiff, disclosure: Disclosure) -> String {
             to.name(),
             counted(code.new.lines().count(), "line")
         )),
-        CosmeticDifference::Same if comments.is_some() => None,
+        CosmeticDifference::Same if comments.is_some() || has_inactive_lines => None,
         CosmeticDifference::Same => Some("comments or blank lines".to_owned()),
         CosmeticDifference::LineEnds => Some("line ends or byte order mark".to_owned()),
         CosmeticDifference::Layout => Some("layout".to_owned()),
         CosmeticDifference::LetterCase => Some("letter case".to_owned()),
+        CosmeticDifference::Spelling if code.build.is_some() => Some("the same code after cpp".to_owned()),
         CosmeticDifference::Spelling => Some("spelling of tokens or statements".to_owned()),
     };
     difference.into_iter().chain(comments).collect::<Vec<_>>().join(", ")

@@ -9,7 +9,7 @@ use fortdiff_diff::{
 use fortdiff_tree::{Document, Language, Node, NodeId, Role, Span, Value};
 use indexmap::IndexMap;
 
-use crate::{Explanation, Finding, Sensitive, State, Verdict};
+use crate::{Explanation, Finding, InBuild, Sensitive, State, Verdict};
 
 /// One file in two versions. A side that does not exist has no path.
 #[derive(Debug)]
@@ -35,6 +35,14 @@ pub enum Content {
     Opaque(&'static str),
     /// It could not be compared, for this reason.
     Failed(String),
+}
+
+/// The files that differ between two versions.
+#[derive(Debug, Default)]
+pub struct Comparison {
+    pub files: Vec<FileDiff>,
+    /// How many more differ that are no part of the chosen build.
+    pub outside_build: usize,
 }
 
 /// The commit that some files were compared for.
@@ -63,6 +71,8 @@ pub struct CodeDiff {
     pub departures: Vec<Departure>,
     /// For facts: the old tree's `Apply` nodes that call a function and the new tree's, each in order.
     pub function_references: [Vec<NodeId>; 2],
+    /// `None` if all builds were compared.
+    pub build: Option<InBuild>,
 }
 
 /// A procedure that came from another file. This file's own script shows it as inserted.
@@ -136,6 +146,15 @@ impl FileDiff {
         self.new_path.as_deref().or(self.old_path.as_deref()).unwrap_or_default()
     }
 
+    /// Whether a report that leaves out the files below a verdict shows it. An alarm is never left out.
+    pub fn reaches(&self, min_verdict: Verdict) -> bool {
+        self.verdict >= min_verdict || self.has_alarm()
+    }
+
+    pub fn has_alarm(&self) -> bool {
+        self.code().is_some_and(|code| code.all_findings().iter().any(|(finding, _)| finding.is_alarm()))
+    }
+
     /// The highest verdict among some files.
     pub fn overall<'a>(files: impl IntoIterator<Item = &'a Self>) -> Verdict {
         files.into_iter().map(|file| file.verdict).max().unwrap_or(Verdict::Identical)
@@ -150,8 +169,19 @@ impl CodeDiff {
         imply_respellings(&old, &new, &mut diff);
         let comments = comment_edits((&old, old_root.span()), (&new, new_root.span())).into();
         let changes = named_changes(&old, &new, &diff, phrasing);
-        let (explanation, arrivals, departures, function_references) = Default::default();
-        Self { old, new, diff, comments, changes, explanation, arrivals, departures, function_references }
+        let (explanation, arrivals, departures, function_references, build) = Default::default();
+        Self {
+            old,
+            new,
+            diff,
+            comments,
+            changes,
+            explanation,
+            arrivals,
+            departures,
+            function_references,
+            build,
+        }
     }
 
     /// The verdict on the two whole files.
@@ -174,7 +204,21 @@ impl CodeDiff {
     fn verdict_on(&self, old: Node, new: Node) -> Verdict {
         let proved = self.explanation.proofs.verdict(old.id(), new.id());
         let alone = proved.unwrap_or_else(|| Verdict::of_edited(old, new));
-        self.explanation.across_files.filter(|_| alone == Verdict::Changed).unwrap_or(alone)
+        let verdict = self.explanation.across_files.filter(|_| alone == Verdict::Changed).unwrap_or(alone);
+        let is_contracted = self.explanation.contracted.iter().any(|&procedure| new.contains(procedure));
+        if is_contracted { verdict.max(Verdict::Rounding) } else { verdict }
+    }
+
+    /// Takes new procedures, each with the change that makes it `rounding`. Says whether any was below that.
+    pub fn add_contractions(&mut self, mut contractions: Vec<(NodeId, Change)>) -> bool {
+        contractions.retain(|&(new, _)| {
+            let old = self.diff.mapping.old_of(new).map(|id| self.old.tree.node(id));
+            old.is_some_and(|old| self.verdict_on(old, self.new.tree.node(new)) < Verdict::Rounding)
+        });
+        let (procedures, changes): (Vec<_>, Vec<_>) = contractions.into_iter().unzip();
+        self.explanation.changes.extend(changes);
+        self.explanation.contracted = procedures;
+        !self.explanation.contracted.is_empty()
     }
 
     pub fn edits(&self) -> Vec<EditView<'_>> {

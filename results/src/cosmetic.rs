@@ -58,7 +58,7 @@ pub fn newly_long_line(old: &Document, new: &Document) -> Option<usize> {
     after.iter().find(|it| after.len() > before.len() && !known.contains(it.1)).map(|it| it.0)
 }
 
-/// Each line up to its first comment.
+/// Each line up to its first comment. One that the build leaves out is empty.
 fn lines_without_comments(document: &Document) -> impl Iterator<Item = &[u8]> {
     let mut comments = document.comments.iter().peekable();
     physical_lines(&document.source).map(move |mut line| {
@@ -66,7 +66,7 @@ fn lines_without_comments(document: &Document) -> impl Iterator<Item = &[u8]> {
         while let Some(comment) = comments.next_if(|comment| comment.start < end) {
             line.end = line.end.min(comment.start).max(line.start);
         }
-        document.text(line).trim_ascii_end()
+        if document.is_active(line) { document.text(line).trim_ascii_end() } else { b"" }
     })
 }
 

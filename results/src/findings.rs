@@ -159,7 +159,9 @@ pub struct Explanation {
     pub changes: Sensitive<Vec<Change>>,
     /// The verdict on a file that is no longer `changed` once it is proved together with the others.
     pub across_files: Option<Verdict>,
-    /// What stopped that proof.
+    /// The new procedures that are at least `rounding` because the build's compiler fuses or regroups.
+    pub contracted: Vec<NodeId>,
+    /// What stopped that proof across files.
     pub obstacle: Sensitive<Option<crate::Obstacle>>,
 }
 

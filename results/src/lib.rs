@@ -3,6 +3,7 @@
 //! This crate knows no analysis and no output format, and does no input or output. It is internal to
 //! fortdiff and has no stable interface.
 
+mod builds;
 mod comparison;
 mod cosmetic;
 mod findings;
@@ -11,7 +12,10 @@ mod sensitive;
 mod survey;
 mod verdict;
 
-pub use comparison::{Arrival, CodeDiff, Commit, Content, Departure, EditView, FileDiff, Place, UnitDiff};
+pub use builds::{InBuild, inactive_changed_lines};
+pub use comparison::{
+    Arrival, CodeDiff, Commit, Comparison, Content, Departure, EditView, FileDiff, Place, UnitDiff,
+};
 pub use cosmetic::{CosmeticDifference, FREE_FORM_COLUMNS, cosmetic_difference, newly_long_line};
 pub use findings::{Explanation, Finding, Fix, Picture, Proof, Proofs, Rule, Severity, State};
 pub use fortdiff_diff::Disclosure;

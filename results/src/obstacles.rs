@@ -76,6 +76,7 @@ impl FileDiff {
             return None;
         }
         Some(match &self.content {
+            Content::Code(_) if self.is_judged_by_includers() => "a file that includes it is changed".into(),
             Content::Code(code) => {
                 let plain = || code.explanation.obstacle.reveal(disclosure).map(|it| &it.text[..]);
                 let found = code.obstacle(disclosure).or_else(plain).map(Cow::from);

@@ -2,7 +2,7 @@
 
 use fortdiff_diff::{Phrasing, counted};
 use fortdiff_report::{Annotation, markdown};
-use fortdiff_results::FileDiff;
+use fortdiff_results::{FileDiff, Verdict};
 
 use crate::service::{Comment, Inline};
 use crate::{Error, PatchedFile, Platform, Result, Service};
@@ -16,6 +16,8 @@ const MAX_SUMMARY_ENTRIES: usize = 100;
 
 pub struct Review<'a> {
     pub files: &'a [FileDiff],
+    /// Of all files, with those that `files` leaves out.
+    pub verdict: Verdict,
     pub phrasing: Phrasing,
     pub platform: Platform,
     pub head: &'a str,
@@ -101,7 +103,7 @@ impl<'a> Review<'a> {
             source_url: self.source_url,
             commented,
         };
-        let report = markdown::comparison(self.files, &options);
+        let report = markdown::comparison(self.files, self.verdict, &options);
         format!("{SUMMARY_MARK}\n\n{report}\nAs of {}.", self.head)
     }
 }

@@ -15,7 +15,7 @@ use super::arguments::{Common, Format, Threshold};
 use super::output::Output;
 use super::publication::Publication;
 use super::reporter::{Outcome, text_options};
-use super::sources::{Source, each_file, located_versions, source_files};
+use super::sources::{Source, each_file, in_build, located_versions, source_files};
 use crate::engine::{Engine, Project, ProjectTree};
 use fortdiff_semantics::index::{Index, Version};
 
@@ -50,6 +50,7 @@ fn each_survey(
     let files = source_files(engine, paths, common);
     let versions = located_versions(&files);
     let tree = ProjectTree::new(engine, Project::Files(&versions));
+    let files = in_build(files, &tree);
     let (index, alarms) = (Index::new(&tree), Mutex::new(Tally::default()));
     let render = |source: &Source, path: &str, document: Result<&Arc<Document>, &str>| {
         let (context, mut survey) = (engine.context(&index), Survey::default());
@@ -100,6 +101,10 @@ pub fn run(engine: &Engine, options: &Options, common: &Common) -> Result<Status
         return super::dump_ir::run(engine, &options.paths, common);
     }
     if options.delay.is_chosen() {
+        ensure!(
+            engine.config.build.is_none(),
+            "--delay-transfers edits the source for all builds, and takes none"
+        );
         return super::delay::run(engine, &options.delay, &options.paths, common);
     }
     let exporter = |syntax| Exporter { syntax, phrasing: engine.phrasing(), is_complete: false };

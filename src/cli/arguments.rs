@@ -9,7 +9,7 @@ use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use fortdiff_results::Verdict;
 use fortdiff_tree::Form;
 
-use crate::config::{FormName, LanguageName};
+use crate::config::{BuildFlags, FormName, LanguageName};
 use crate::inputs::external;
 use crate::inputs::git::HistoryOptions;
 
@@ -138,6 +138,9 @@ pub struct Revisions {
 pub struct Commits {
     #[command(flatten)]
     pub options: HistoryOptions,
+    /// One line for each commit: its hash, its verdict and its subject
+    #[arg(long)]
+    pub oneline: bool,
     #[command(flatten)]
     pub selection: Selection,
 }
@@ -233,6 +236,9 @@ pub struct Common {
     /// One line for each file and procedure
     #[arg(long, global = true, help_heading = "Output")]
     pub stat: bool,
+    /// Leave out the files, and in `log` the commits, below this verdict, unless they have an alarm
+    #[arg(long, global = true, default_value = "identical", value_name = "VERDICT", value_parser = verdict(), help_heading = "Output")]
+    pub min_verdict: Verdict,
     /// Leave out every name, literal, comment and path
     #[arg(long, global = true, help_heading = "Output")]
     pub anonymize: bool,
@@ -295,6 +301,9 @@ pub struct Common {
     /// Threads to use; the output is the same for any number [default: one for each core]
     #[arg(short, long, global = true, value_name = "N", help_heading = "Running")]
     pub jobs: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    pub build: BuildFlags,
 }
 
 fn line_length() -> RangedU64ValueParser<usize> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use fortdiff_parser::Suffix;
-use fortdiff_results::FileDiff;
+use fortdiff_results::Comparison;
 use rustc_hash::FxHashSet;
 
 use super::Status;
@@ -26,8 +26,8 @@ pub fn paths(engine: &Engine, reporter: &Reporter, paths: &[PathBuf], common: &C
     let [old, new] = paths else {
         bail!("needs two files or two directories, and got {}; see `fortdiff --help`", paths.len());
     };
-    let (files, frame) = compare_paths(engine, old, new, common)?;
-    report(reporter, output, files, frame)
+    let (comparison, frame) = compare_paths(engine, old, new, common)?;
+    report(reporter, output, comparison, frame)
 }
 
 fn compare_paths(
@@ -35,7 +35,7 @@ fn compare_paths(
     old: &Path,
     new: &Path,
     common: &Common,
-) -> Result<(Vec<FileDiff>, Frame<'static>)> {
+) -> Result<(Comparison, Frame<'static>)> {
     let is_directory = |path: &Path| {
         let advice =
             "check the path; `fortdiff git` compares revisions, and `fortdiff --help` lists the commands";
@@ -58,7 +58,8 @@ fn compare_paths(
     };
     let version =
         |path: PathBuf| (path != Path::new("/dev/null")).then(|| Version::on_disk(path.clone(), path));
-    Ok((vec![engine.compare_pair(&Entry::pair(version(old), version(new)))], Frame::OneFile))
+    let files = vec![engine.compare_pair(&Entry::pair(version(old), version(new)))];
+    Ok((Comparison { files, outside_build: 0 }, Frame::OneFile))
 }
 
 /// The source files that differ between two directories and are not among the entries.
@@ -88,15 +89,15 @@ pub fn revisions(
     report(reporter, output, compare_entries(engine, entries, project), Frame::Files { ignored: 0 })
 }
 
-pub fn compare_entries(engine: &Engine, entries: Vec<Entry>, project: Project) -> Vec<FileDiff> {
+pub fn compare_entries(engine: &Engine, entries: Vec<Entry>, project: Project) -> Comparison {
     let progress = Progress::new("files", Some(entries.len()));
     engine.compare_all(entries, project, &|| progress.tick())
 }
 
-fn report(reporter: &Reporter, output: Output, files: Vec<FileDiff>, frame: Frame) -> Result<Status> {
-    reporter.deliver(output, &files, frame)?;
-    let outcome = reporter.outcome(&files);
+fn report(reporter: &Reporter, output: Output, mut comparison: Comparison, frame: Frame) -> Result<Status> {
+    reporter.deliver(output, &mut comparison, frame)?;
+    let outcome = reporter.outcome(&comparison.files);
     // The process is about to end, which frees the trees faster than dropping them would.
-    std::mem::forget(files);
+    std::mem::forget(comparison);
     Ok(outcome.conclude())
 }

@@ -20,13 +20,14 @@ const BATCH_FILES: usize = 48;
 pub fn run(
     reporter: &Reporter,
     engine: &Engine,
-    Commits { options, selection }: &Commits,
+    Commits { options, oneline, selection }: &Commits,
     common: &Common,
 ) -> Result<Status> {
     ensure!(
         reporter.takes_commits(),
         "`log` takes --format text, json, xml or markdown; for one report on a range, use `fortdiff git A..B`"
     );
+    ensure!(!oneline || reporter.is_text(), "--oneline takes --format text");
     let mut output = Output::open(common)?;
     let repository = Repository::discover()?;
     let mut history = repository.history(options, &selection.revisions, &selection.paths)?;
@@ -35,12 +36,15 @@ pub fn run(
         (common.output.is_some() || !std::io::stdout().is_terminal()).then(|| Progress::new("commits", None));
     let compare = |(commit, entries): (Commit, Vec<Entry>)| {
         let project = Project::Commit { repository: &repository, commit: &commit, paths: &selection.paths };
-        let (files, mut report) = (engine.compare_all(entries, project, &|| {}), Vec::new());
-        reporter.render(&files, Frame::Commit(&commit), &mut |bytes| {
-            report.extend_from_slice(bytes);
-            Ok(())
-        })?;
-        let mut outcome = reporter.outcome(&files);
+        let (mut comparison, mut report) = (engine.compare_all(entries, project, &|| {}), Vec::new());
+        if reporter.shows_commit(&comparison.files) {
+            let frame = if *oneline { Frame::CommitLine(&commit) } else { Frame::Commit(&commit) };
+            reporter.render(&mut comparison, frame, &mut |bytes| {
+                report.extend_from_slice(bytes);
+                Ok(())
+            })?;
+        }
+        let mut outcome = reporter.outcome(&comparison.files);
         outcome.failures.iter_mut().for_each(|failure| *failure = format!("{}: {failure}", commit.id));
         progress.iter().for_each(Progress::tick);
         Ok((report, outcome))

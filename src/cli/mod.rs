@@ -22,7 +22,7 @@ mod whole_file;
 use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use arguments::{Arguments, Command, Common, Format, SchemaName};
 use fortdiff_report::github::inert;
 use fortdiff_report::json;
@@ -68,6 +68,9 @@ fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
             parse::run(&common.configured_engine()?, paths, *summary, *tags, common)
         }
         Command::Analyze(options) => analyze::run(&common.configured_engine()?, options, common),
+        Command::Patch(_) if common.build.chooses_build() => {
+            bail!("`patch` writes the source for all builds, and takes none")
+        }
         Command::Patch(request) => patch::run(&common.configured_engine()?, request, common),
         Command::Facts { all, paths, comparison } => {
             facts::run(common.configured_engine()?, paths, comparison.as_ref(), *all, common)
@@ -106,16 +109,17 @@ impl Common {
 
     /// With the settings of the working directory.
     fn configured_engine(&self) -> Result<Engine> {
-        Ok(self.engine(Config::load(self.reading(), &self.exclude)?))
+        self.engine(Config::load(self.reading(), &self.exclude)?)
     }
 
-    fn engine(&self, config: Config) -> Engine {
+    fn engine(&self, mut config: Config) -> Result<Engine> {
+        config.choose_build(&self.build)?;
         let mut engine = Engine::new(config, self.anonymize, self.ignore_comments);
         // A script needs its digests even if it has no edits.
         engine.parses_identical_pair = self.format() == Format::Xml;
         engine.skips_analyses = self.no_analysis;
         engine.config.analyses.is_whole_program |= self.whole_program;
-        engine
+        Ok(engine)
     }
 
     fn format(&self) -> Format {

@@ -11,8 +11,9 @@ use fortdiff_xml::trees::{self, Tags};
 use super::Status;
 use super::arguments::{Common, Format, TagSet};
 use super::output::Output;
-use super::sources::{each_file, source_files};
-use crate::engine::Engine;
+use super::sources::{each_file, in_build, load, located_versions, source_files};
+use crate::engine::{Engine, Project, ProjectTree};
+use fortdiff_semantics::index::Index;
 
 pub fn run(
     engine: &Engine,
@@ -52,10 +53,16 @@ pub fn run(
     let mut output = Output::open(common)?;
     output.write(&opening)?;
     let files = source_files(engine, paths, common);
+    let versions = located_versions(&files);
+    let tree = ProjectTree::new(engine, Project::Files(&versions));
+    let (files, index) = (in_build(files, &tree), Index::new(&tree));
     let outcome = each_file(
         engine,
         &files,
-        &|source| super::sources::load(engine, source),
+        // The index keeps every tree, so it is used only where a build needs the other files.
+        &|source| {
+            if engine.config.build.is_some() { source.load_in(engine, &index) } else { load(engine, source) }
+        },
         &mut output,
         &separator,
         &|_, path, document| render(path, document.map(|it| &**it)),

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use fortdiff_diff::Phrasing;
 use fortdiff_report::{Tally, json, terminal};
-use fortdiff_results::{Commit, FileDiff, Verdict};
+use fortdiff_results::{Commit, Comparison, FileDiff, Verdict};
 use fortdiff_xml::facts::Exporter;
 use fortdiff_xml::scripts;
 use rayon::prelude::*;
@@ -16,9 +16,12 @@ use crate::engine::Engine;
 
 /// How many files are rendered before they are written.
 const BATCH: usize = 64;
+/// The text shows this many of the files that differ only by what they include, and counts the others.
+const SHOWN_INCLUDERS: usize = 3;
 
 pub struct Reporter {
     renderer: Renderer,
+    min_verdict: Verdict,
     max_verdict: Verdict,
     fail_on: Vec<Threshold>,
 }
@@ -41,6 +44,8 @@ pub enum Frame<'a> {
         ignored: usize,
     },
     Commit(&'a Commit),
+    /// The commit stands for its files.
+    CommitLine(&'a Commit),
 }
 
 pub fn text_options(common: &Common, phrasing: Phrasing) -> terminal::Options {
@@ -72,17 +77,41 @@ impl Reporter {
                 bail!("a comparison takes --format text, json, xml, html, markdown, sarif, github or gitlab")
             }
         };
-        Ok(Self { renderer, max_verdict: common.max_verdict, fail_on: common.fail_on.clone() })
+        Ok(Self {
+            renderer,
+            min_verdict: common.min_verdict,
+            max_verdict: common.max_verdict,
+            fail_on: common.fail_on.clone(),
+        })
     }
 
     /// An export succeeds whatever the verdict.
     pub fn for_facts(exporter: Exporter) -> Self {
-        Self { renderer: Renderer::Facts(exporter), max_verdict: Verdict::Changed, fail_on: Vec::new() }
+        Self {
+            renderer: Renderer::Facts(exporter),
+            min_verdict: Verdict::Identical,
+            max_verdict: Verdict::Changed,
+            fail_on: Vec::new(),
+        }
     }
 
     /// Whether one output can hold a report for each of several commits.
     pub fn takes_commits(&self) -> bool {
         !matches!(self.renderer, Renderer::Whole(whole) if !whole.takes_commits())
+    }
+
+    pub fn is_text(&self) -> bool {
+        matches!(self.renderer, Renderer::Text(_))
+    }
+
+    pub fn shows_commit(&self, files: &[FileDiff]) -> bool {
+        self.min_verdict == Verdict::Identical || files.iter().any(|file| file.reaches(self.min_verdict))
+    }
+
+    /// Moves the files that the report shows to the front, and counts them.
+    pub fn select(&self, files: &mut [FileDiff]) -> usize {
+        files.sort_by_cached_key(|file| !file.reaches(self.min_verdict));
+        files.partition_point(|file| file.reaches(self.min_verdict))
     }
 
     /// What comes before the first of any number of comparisons.
@@ -103,9 +132,9 @@ impl Reporter {
     }
 
     /// Writes a report that holds one comparison.
-    pub fn deliver(&self, mut output: Output, files: &[FileDiff], frame: Frame) -> Result<()> {
+    pub fn deliver(&self, mut output: Output, comparison: &mut Comparison, frame: Frame) -> Result<()> {
         output.write(&self.opening())?;
-        self.render(files, frame, &mut |bytes| output.write(bytes))?;
+        self.render(comparison, frame, &mut |bytes| output.write(bytes))?;
         output.write(&self.closing())?;
         output.finish()
     }
@@ -113,10 +142,15 @@ impl Reporter {
     /// Gives one comparison to `write`, piece by piece.
     pub fn render(
         &self,
-        files: &[FileDiff],
+        comparison: &mut Comparison,
         frame: Frame,
         write: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
+        let shown = self.select(&mut comparison.files);
+        let (files, shown) = (&comparison.files[..], &comparison.files[..shown]);
+        if let (Renderer::Text(options), Frame::CommitLine(commit)) = (self.renderer, frame) {
+            return write(&terminal::commit_line(commit, files, options));
+        }
         let commit = if let Frame::Commit(commit) = frame { Some(commit) } else { None };
         write(&match (self.renderer, commit) {
             (Renderer::Json(phrasing), _) => json::opening(files, commit, phrasing.disclosure),
@@ -126,11 +160,12 @@ impl Reporter {
             }
             (Renderer::Facts(exporter), Some(commit)) => exporter.commit(commit, files),
             (Renderer::Whole(publication), _) => {
-                return write(publication.of_comparison(files, commit).as_bytes());
+                return write(publication.of_comparison(shown, FileDiff::overall(files), commit).as_bytes());
             }
             (_, None) => Vec::new(),
         })?;
-        let render = |file| match self.renderer {
+        let (shown, folded) = self.fold_includers(shown);
+        let render = |&file| match self.renderer {
             Renderer::Text(options) => terminal::file(file, options),
             Renderer::Json(phrasing) => json::file(file, phrasing),
             Renderer::Xml(phrasing) => scripts::file(file, phrasing),
@@ -138,7 +173,7 @@ impl Reporter {
             Renderer::Whole(_) => Vec::new(),
         };
         let mut ends_in_blank_line = true;
-        let pieces = files
+        let pieces = shown
             .chunks(BATCH)
             .flat_map(|files| files.par_iter().with_max_len(1).map(render).collect::<Vec<_>>());
         for (index, piece) in pieces.enumerate() {
@@ -152,15 +187,26 @@ impl Reporter {
             ends_in_blank_line = has_hunks;
         }
         let blank_line: &[u8] = if ends_in_blank_line { b"" } else { b"\n" };
+        let left_out = |options| terminal::left_out(&folded, comparison.outside_build, options);
         match (self.renderer, frame) {
             (Renderer::Json(_), _) => write(json::CLOSING),
             (Renderer::Xml(_), _) => write(scripts::CLOSING),
             (Renderer::Text(options), Frame::Files { ignored }) => {
-                write(&[blank_line, &terminal::totals(files, ignored, options)].concat())
+                write(&[blank_line, &left_out(options), &terminal::totals(files, ignored, options)].concat())
             }
-            (Renderer::Text(_), Frame::Commit(_)) => write(blank_line),
-            (Renderer::Text(_), Frame::OneFile) | (Renderer::Facts(_) | Renderer::Whole(_), _) => Ok(()),
+            (Renderer::Text(options), Frame::Commit(_)) => write(&[blank_line, &left_out(options)].concat()),
+            (Renderer::Text(_) | Renderer::Facts(_) | Renderer::Whole(_), _) => Ok(()),
         }
+    }
+
+    /// One edit to a header may change hundreds of files alike. Gives the files to show, and those to count.
+    fn fold_includers<'f>(&self, files: &'f [FileDiff]) -> (Vec<&'f FileDiff>, Vec<&'f FileDiff>) {
+        let (folds, mut count) = (matches!(self.renderer, Renderer::Text(options) if !options.stat), 0);
+        files.iter().partition(|file| {
+            let is_foldable = folds && file.is_unchanged_includer() && !file.has_alarm();
+            count += usize::from(is_foldable);
+            !is_foldable || count <= SHOWN_INCLUDERS
+        })
     }
 
     /// The exit status for these files, and the message for each that could not be compared.

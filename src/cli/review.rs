@@ -100,18 +100,21 @@ pub fn run(options: &Options, common: &Common) -> Result<Status> {
     // The working tree's settings are the request's own, and could hide its faults.
     let settings = repository.file_at(&fork.base, config::FILE_NAME)?.unwrap_or_default();
     let config = Config::of_commit(&settings, common.reading(), &common.exclude);
-    let engine = common.engine(config.with_context(|| format!("{}:{}", fork.base, config::FILE_NAME))?);
+    let engine = common.engine(config.with_context(|| format!("{}:{}", fork.base, config::FILE_NAME))?)?;
     let reporter = Reporter::for_comparison(&engine, common)?;
     let revisions = [&fork.merge_base, &fork.head].map(OsString::from);
     let project = Project::Git { repository: &repository, staged: false, revisions: &revisions, paths: &[] };
-    let files = compare::compare_entries(&engine, repository.changes(false, &revisions, &[])?, project);
+    let mut comparison =
+        compare::compare_entries(&engine, repository.changes(false, &revisions, &[])?, project);
     if common.output.is_some() {
-        reporter.deliver(Output::open(common)?, &files, Frame::Files { ignored: 0 })?;
+        reporter.deliver(Output::open(common)?, &mut comparison, Frame::Files { ignored: 0 })?;
     }
+    let (shown, files) = (reporter.select(&mut comparison.files), comparison.files);
 
     let source_url = target.source_url(&fork.head);
     let review = Review {
-        files: &files,
+        files: &files[..shown],
+        verdict: FileDiff::overall(&files),
         phrasing: engine.phrasing(),
         platform: target.platform,
         head: &fork.head,
@@ -158,7 +161,7 @@ fn local_patches(repository: &Repository, fork: &Fork, files: &[FileDiff]) -> Re
 fn fall_back(review: &Review, error: &Error) -> Result<Status> {
     let options =
         markdown::Options { source_url: review.source_url, ..markdown::Options::whole(review.phrasing) };
-    let summary = markdown::comparison(review.files, &options);
+    let summary = markdown::comparison(review.files, review.verdict, &options);
     let step_summary = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
     match step_summary.filter(|_| review.platform == Platform::Github) {
         Some(path) => {

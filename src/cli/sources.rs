@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::arguments::Common;
 use super::output::Output;
 use super::reporter::Outcome;
-use crate::engine::{Engine, Loaded};
+use crate::engine::{Engine, Loaded, ProjectTree};
 use crate::inputs::{Version, directories};
 
 /// How many files are parsed before their reports are written.
@@ -39,6 +39,12 @@ pub fn source_files(engine: &Engine, paths: &[PathBuf], common: &Common) -> Vec<
             files.push(Source { version: Version::on_disk(path.clone(), path.clone()), is_named: true });
         }
     }
+    files
+}
+
+/// Without the files of directories that the chosen build does not compile.
+pub fn in_build(mut files: Vec<Source>, tree: &ProjectTree) -> Vec<Source> {
+    files.retain(|file| file.is_named || !tree.leaves_out(&file.located_version()));
     files
 }
 
@@ -82,10 +88,14 @@ type Loading = Option<Result<Arc<Document>, String>>;
 
 /// The files under their whole paths, since two of the named directories may each have a `main.f90`.
 pub fn located_versions(files: &[Source]) -> Vec<Version> {
-    files.iter().map(|file| Version { path: file.location().into(), ..file.version.clone() }).collect()
+    files.iter().map(Source::located_version).collect()
 }
 
 impl Source {
+    fn located_version(&self) -> Version {
+        Version { path: self.location().into(), ..self.version.clone() }
+    }
+
     pub fn location(&self) -> &Path {
         self.version.location.as_ref().unwrap_or(&self.version.path)
     }

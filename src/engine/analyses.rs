@@ -25,7 +25,7 @@ pub(super) fn contained<T>(analysis: impl FnOnce() -> T) -> std::thread::Result<
 }
 
 /// A verdict that was not confirmed does not stand.
-fn mark_fault(file: &mut FileDiff) {
+pub(super) fn mark_fault(file: &mut FileDiff) {
     (file.note, file.verdict) = (Some(FAULT.to_owned()), Verdict::Changed);
 }
 
@@ -104,7 +104,7 @@ impl Indexed<'_> {
         }
     }
 
-    fn arrivals<'c>(&'c self, file: &'c FileDiff) -> impl Iterator<Item = Compared<'c>> {
+    pub(super) fn arrivals<'c>(&'c self, file: &'c FileDiff) -> impl Iterator<Item = Compared<'c>> {
         let moved = |arrival: &'c Arrival| {
             let Compared { code, old, new } = self.compared(&arrival.from, file.path(), &arrival.code)?;
             Some(Compared { code, old: old.at_id(arrival.old), new: new.at_id(arrival.new) })

@@ -1,5 +1,6 @@
 //! What has been made of git's blobs. Most stay the same from one commit of a history to the next.
 
+use std::ffi::OsString;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use fortdiff_parser::Options;
@@ -28,6 +29,7 @@ struct Entries {
 struct Blob {
     loaded: OnceLock<Loaded>,
     text: OnceLock<Option<Arc<SearchText>>>,
+    included_names: OnceLock<Arc<[OsString]>>,
 }
 
 impl Default for BlobCache {
@@ -60,6 +62,10 @@ impl BlobCache {
         read: impl Fn() -> Option<Arc<SearchText>>,
     ) -> Option<Arc<SearchText>> {
         self.with_blob(name, options, |blob| blob.text.get_or_init(read).clone())
+    }
+
+    pub fn included_names(&self, name: &[u8], scan: impl Fn() -> Arc<[OsString]>) -> Arc<[OsString]> {
+        self.with_blob(name, Options::default(), |blob| blob.included_names.get_or_init(scan).clone())
     }
 
     fn with_blob<T>(&self, name: &[u8], options: Options, fill: impl FnOnce(&Blob) -> T) -> T {

@@ -23,7 +23,8 @@ impl<'a> Indexed<'a> {
     pub fn new(engine: &'a Engine, tree: &'a ProjectTree<'a>, files: &[FileDiff]) -> Self {
         let mut index = Index::new(tree);
         let (mut old_files, mut new_files) = (FxHashMap::default(), FxHashMap::default());
-        for (file, code) in files.iter().filter_map(|file| Some((file, file.code()?))) {
+        let own = files.iter().filter(|file| !file.is_judged_by_includers());
+        for (file, code) in own.filter_map(|file| Some((file, file.code()?))) {
             let sides = [
                 (&file.old_path, &code.old, Version::Old, &mut old_files),
                 (&file.new_path, &code.new, Version::New, &mut new_files),

@@ -2,6 +2,7 @@
 //! for renames, moved procedures and calls that a new signature left behind.
 
 mod analyses;
+mod builds;
 mod cache;
 mod callers;
 mod indexed;
@@ -16,7 +17,7 @@ mod renames;
 use fortdiff_analysis::Context;
 use fortdiff_diff::{Disclosure, Phrasing};
 use fortdiff_parser::{STACK_BYTES, Style, print_head};
-use fortdiff_results::{Content, FileDiff, Verdict};
+use fortdiff_results::{Comparison, Content, FileDiff, Verdict};
 use fortdiff_semantics::index::Index;
 pub use loading::Loaded;
 pub use project::{Project, ProjectTree};
@@ -72,14 +73,16 @@ impl Engine {
 
     /// Compares two files that the user named, whatever they turn out to be.
     pub fn compare_pair(&self, entry: &Entry) -> FileDiff {
-        let loaded = self.parses_identical_pair.then(|| self.load_both(entry, self.options_of(entry)));
-        let mut file = self.compare_entry(entry, loaded);
+        // In a build, the headers beside two equal files may differ.
+        let is_parsed = self.parses_identical_pair || self.config.build.is_some();
+        let mut file = if is_parsed { self.compare_loaded(entry) } else { self.compare_entry(entry, None) };
         if let Content::Opaque(loading::BINARY) = file.content {
             let is_binary = |version: &&Version| version.read().is_ok_and(|bytes| bytes.contains(&0));
             let culprit = entry.versions().find(is_binary).or(entry.versions().next());
             file.content = Content::Failed(self.failure(culprit, &fortdiff_parser::Error::Binary));
         }
-        self.finish(vec![file], Project::None, &self.project_tree(Project::None)).remove(0)
+        let tree = ProjectTree::around(self, Project::None, std::slice::from_ref(entry));
+        self.finish(vec![file], Project::None, &tree).files.remove(0)
     }
 
     /// Compares a set of files, and leaves out those that did not change. `tick` counts the entries.
@@ -88,7 +91,8 @@ impl Engine {
         mut entries: Vec<Entry>,
         project: Project,
         tick: &(dyn Fn() + Sync),
-    ) -> Vec<FileDiff> {
+    ) -> Comparison {
+        let tree = ProjectTree::around(self, project, &entries);
         entries.retain(|entry| !entry.versions().all(|version| self.config.excludes(version)));
         let (pairs, singles): (Vec<Entry>, Vec<Entry>) =
             entries.into_iter().partition(|entry| entry.old.is_some() && entry.new.is_some());
@@ -97,7 +101,7 @@ impl Engine {
             tick();
             file
         };
-        let tree = self.project_tree(project);
+
         let needs_tree = !self.skips_analyses && pairs.iter().any(|entry| self.options_of(entry).1.is_some());
         let compare_files = || -> (Vec<FileDiff>, Vec<FileDiff>) {
             rayon::join(
@@ -126,12 +130,15 @@ impl Engine {
         self.finish(files, project, &tree)
     }
 
-    fn project_tree<'a>(&'a self, project: Project<'a>) -> ProjectTree<'a> {
-        // When anonymizing, no other file may be named.
-        ProjectTree::new(self, if self.anonymize { Project::None } else { project })
-    }
-
-    fn finish(&self, mut files: Vec<FileDiff>, project: Project, tree: &ProjectTree) -> Vec<FileDiff> {
+    fn finish(&self, files: Vec<FileDiff>, project: Project, tree: &ProjectTree) -> Comparison {
+        let (mut files, judged, outside_build) = match &tree.built {
+            Some(built) => {
+                let (files, outside_build) = built.compare(files, project.has_path_filter());
+                let (files, judged) = files.into_iter().unzip();
+                (files, judged, outside_build)
+            }
+            None => (files, Vec::new(), 0),
+        };
         if self.anonymize {
             for (number, file) in (1..).zip(&mut files) {
                 let is_renamed = file.old_path != file.new_path;
@@ -156,6 +163,9 @@ impl Engine {
             affected = indexed.analyse(&mut files, project);
         }
         remarks.into_iter().for_each(|remark| remark.add_to(&mut files));
+        indexed.settle_for_build(&mut files, &judged);
+        let mut judged = judged.iter();
+        files.retain(|file| judged.next().is_none_or(|it| it.is_reported(file)));
         for file in affected {
             if let Err(at) = files.binary_search_by(|known| known.path().cmp(file.path())) {
                 files.insert(at, file);
@@ -164,7 +174,7 @@ impl Engine {
         if let Some(described) = self.described {
             files.par_iter_mut().for_each(|file| indexed.find_function_references(file, described));
         }
-        files
+        Comparison { files, outside_build }
     }
 
     /// A message that names the file, unless nothing may be named.

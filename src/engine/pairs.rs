@@ -21,6 +21,11 @@ impl Engine {
         (options(&entry.old), options(&entry.new))
     }
 
+    /// Parses both sides even if they have the same bytes.
+    pub(super) fn compare_loaded(&self, entry: &Entry) -> FileDiff {
+        self.compare_entry(entry, Some(self.load_both(entry, self.options_of(entry))))
+    }
+
     /// `loaded` are the sides if they have been read already.
     pub(super) fn compare_entry(&self, entry: &Entry, loaded: Option<Sides>) -> FileDiff {
         let options = self.options_of(entry);

@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use fortdiff_parser::{Options, Suffix};
+use fortdiff_parser::{Options, STACK_BYTES, Suffix};
 use fortdiff_results::Commit;
 use fortdiff_semantics::index::{self, ListedFile, Presence, SearchText, SourceTree};
 use fortdiff_tree::{Document, Language};
 use rustc_hash::FxHashSet;
 
+use super::builds::BuiltTree;
 use super::{Engine, Loaded};
 use crate::inputs::git::Repository;
-use crate::inputs::{Entry, Origin, Version};
+use crate::inputs::{Entry, Origin, Version, directories};
 
 /// Where modules, included files and callers may be.
 #[derive(Clone, Copy)]
@@ -34,7 +35,7 @@ impl Project<'_> {
     }
 
     /// The files of the newer side. If git cannot list them, their names stay unresolved.
-    fn newer_files(self) -> Vec<Version> {
+    pub(super) fn newer_files(self) -> Vec<Version> {
         match self {
             Self::None => Vec::new(),
             Self::Files(versions) => versions.to_vec(),
@@ -48,7 +49,7 @@ impl Project<'_> {
     }
 
     /// A path filter narrows the report and not the program, so the changes that it hides count too.
-    fn unfiltered_changes(self) -> Vec<Entry> {
+    pub(super) fn unfiltered_changes(self) -> Vec<Entry> {
         let changes = match self {
             _ if !self.has_path_filter() => return Vec::new(),
             Self::Git { repository, staged, revisions, .. } => repository.changes(staged, revisions, &[]),
@@ -67,16 +68,51 @@ pub(super) struct SourceFile {
     presence: Presence,
 }
 
+impl SourceFile {
+    fn side(&self) -> index::Version {
+        if let Presence::Only(side) = self.presence { side } else { index::Version::New }
+    }
+}
+
 pub struct ProjectTree<'a> {
     engine: &'a Engine,
     project: Project<'a>,
+    pub(super) built: Option<BuiltTree<'a>>,
     /// The source files, and those of [`UNPARSED_SUFFIXES`].
     files: OnceLock<(Vec<SourceFile>, Vec<Version>)>,
 }
 
 impl<'a> ProjectTree<'a> {
     pub fn new(engine: &'a Engine, project: Project<'a>) -> Self {
-        Self { engine, project, files: OnceLock::new() }
+        Self { engine, project, built: BuiltTree::new(engine, project, &[]), files: OnceLock::new() }
+    }
+
+    pub(super) fn around(engine: &'a Engine, project: Project<'a>, entries: &[Entry]) -> Self {
+        let built = BuiltTree::new(engine, project, entries);
+        // When anonymizing, no other file may be named.
+        let project = if engine.anonymize { Project::None } else { project };
+        Self { engine, project, built, files: OnceLock::new() }
+    }
+
+    /// Whether the chosen build is sure not to compile a source file.
+    pub fn leaves_out(&self, version: &Version) -> bool {
+        self.built.as_ref().is_some_and(|built| built.leaves_out(version))
+    }
+
+    /// The headers of the folders that the user has named, unless the tree has one of that name.
+    fn outside_headers(&self, in_tree: &FxHashSet<PathBuf>) -> Vec<Version> {
+        let folders = self.engine.config.header_folders.iter().filter(|_| !self.engine.anonymize);
+        let mut found: Vec<Version> =
+            folders.flat_map(|it| directories::files(it, false).into_values()).collect();
+        if !found.is_empty() {
+            let mut names: FxHashSet<OsString> =
+                in_tree.iter().filter_map(|it| Some(it.file_name()?.into())).collect();
+            found.retain(|it| {
+                Suffix::of(&it.path).is_included()
+                    && names.insert(it.path.file_name().unwrap_or_default().into())
+            });
+        }
+        found
     }
 
     /// The file at a place in the list.
@@ -103,6 +139,8 @@ impl<'a> ProjectTree<'a> {
             let unchanged =
                 self.project.newer_files().into_iter().filter(|version| paths.insert(version.path.clone()));
             all.extend(unchanged.map(|version| (version, Presence::Both)));
+            all.extend(self.outside_headers(&paths).into_iter().map(|version| (version, Presence::Both)));
+            all.retain(|(version, _)| !self.leaves_out(version));
             let source_file = |(version, presence)| {
                 let options = self.engine.config.options(&version, Suffix::Unknown)?;
                 Some(SourceFile { version, options, presence })
@@ -116,6 +154,12 @@ impl<'a> ProjectTree<'a> {
     }
 
     fn search_text(&self, file: &SourceFile) -> Option<Arc<SearchText>> {
+        if let Some(built) = &self.built
+            && let Loaded::Code(document) = self.engine.load(&file.version, Some(file.options))
+        {
+            let text = built.text(file.side(), &file.version, &document);
+            return Some(Arc::new(SearchText::new(text, language(file.options))));
+        }
         let read = || Some(Arc::new(SearchText::new(file.version.read().ok()?, language(file.options))));
         match &file.version.origin {
             Origin::Blob(_, name) => self.engine.blobs.search_text(name, file.options, read),
@@ -162,12 +206,12 @@ impl SourceTree for ProjectTree<'_> {
     }
 
     fn parse(&self, file: usize) -> Option<Arc<Document>> {
-        let SourceFile { version, options, .. } = &self.files()[file];
-        if let Loaded::Code(document) = self.engine.load(version, Some(*options)) {
-            Some(document)
-        } else {
-            None
-        }
+        let file = &self.files()[file];
+        let Loaded::Code(document) = self.engine.load(&file.version, Some(file.options)) else { return None };
+        Some(match &self.built {
+            Some(built) => built.document(file.side(), &file.version, document),
+            None => document,
+        })
     }
 
     /// The pool's other threads may be waiting for this answer, so it takes threads of its own.
@@ -182,7 +226,8 @@ impl SourceTree for ProjectTree<'_> {
         };
         std::thread::scope(|scope| {
             for _ in 1..rayon::current_num_threads().min(files.len()) {
-                scope.spawn(read_some);
+                // With a build they parse. If one cannot start, the others do its share.
+                drop(std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, read_some));
             }
             read_some();
         });

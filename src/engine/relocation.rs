@@ -88,8 +88,8 @@ impl Engine {
     /// Where each procedure was, where it is, and their comparison.
     fn find_relocations(&self, files: &[FileDiff]) -> Vec<(Site, Site, CodeDiff)> {
         let candidates = |op: Op| -> Vec<(usize, &CodeDiff, Node)> {
-            let codes = files.iter().enumerate().filter_map(|(index, file)| Some((index, file.code()?)));
-            codes
+            let own = files.iter().enumerate().filter(|(_, file)| !file.is_judged_by_includers());
+            own.filter_map(|(index, file)| Some((index, file.code()?)))
                 .flat_map(|(index, code)| wholly(code, op).into_iter().map(move |node| (index, code, node)))
                 .collect()
         };

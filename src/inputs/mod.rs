@@ -5,7 +5,7 @@ pub mod external;
 pub mod git;
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use fortdiff_parser::MAX_SOURCE_BYTES;
@@ -103,6 +103,19 @@ impl Version {
             Origin::Unreadable(reason) => Err(ReadError::Other(reason.clone())),
         }
     }
+}
+
+/// Without `.`, and without `..` where a name stands before it.
+pub fn normalized(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
+            _ => plain.push(component),
+        }
+    }
+    plain
 }
 
 fn read_file(location: &Path) -> Result<Vec<u8>, ReadError> {

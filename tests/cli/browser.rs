@@ -147,8 +147,14 @@ fn findings_and_keys(browser: &Browser) {
         ..Picture::default()
     })
     .into();
-    browser
-        .show("findings.html", &html::comparison(&[file], html::Options { context: 1, phrasing: PHRASING }));
+    browser.show(
+        "findings.html",
+        &html::comparison(
+            &[file],
+            fortdiff_results::Verdict::Changed,
+            html::Options { context: 1, phrasing: PHRASING },
+        ),
+    );
     assert_eq!(
         browser.value("['.point', '.arrow', '.lost', 'img'].map((s) => $$(s).length)"),
         json!([3, 1, 1, 0])

@@ -60,7 +60,7 @@ fn each_format_has_the_findings_that_stand() {
     let files = [explained()];
     let annotations = Annotation::of_comparison(&files, Disclosure::Full);
     let all = [
-        markdown::comparison(&files, &markdown::Options::whole(PHRASING)),
+        markdown::comparison(&files, FileDiff::overall(&files), &markdown::Options::whole(PHRASING)),
         markdown::comment(&annotations[0], Some("suggestion")),
         github::annotations(&annotations),
         gitlab::code_quality(&annotations),
@@ -91,7 +91,8 @@ fn no_text_becomes_markup_or_a_command() {
     {
         let files = quoting(&format!("{first}{second}{third}@team"));
         let annotations = Annotation::of_comparison(&files, Disclosure::Full);
-        let summary = markdown::comparison(&files, &markdown::Options::whole(PHRASING));
+        let summary =
+            markdown::comparison(&files, FileDiff::overall(&files), &markdown::Options::whole(PHRASING));
         for text in [summary, markdown::comment(&annotations[0], Some("suggestion"))] {
             assert!(!prose(&text).contains(['@', '#', '<', '[']), "{text}");
         }

@@ -8,6 +8,7 @@ mod declarations;
 mod draft;
 mod lines;
 mod node;
+mod preprocessed;
 mod span;
 mod tree;
 
@@ -17,5 +18,6 @@ pub use draft::{Draft, DraftId, Mark};
 pub use fortdiff_labels::*;
 pub use lines::{Lines, Position, physical_lines};
 pub use node::{Children, Node, NodeId};
+pub use preprocessed::Preprocessed;
 pub use span::Span;
 pub use tree::{Document, Form, Language, Tree};

@@ -1,12 +1,12 @@
 //! The frozen tree, and a source file together with its tree.
 
 use std::hash::Hasher;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHasher;
 
 use crate::draft::Record;
-use crate::{Kind, Label, Lines, Node, NodeId, Position, Span};
+use crate::{Kind, Label, Lines, Node, NodeId, Position, Preprocessed, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
@@ -100,6 +100,10 @@ impl Tree {
         self.records.len()
     }
 
+    pub fn map_spans(&mut self, map: impl Fn(Span) -> Span) {
+        self.records.iter_mut().for_each(|record| record.span = map(record.span));
+    }
+
     /// The number of nodes on the longest path from the root.
     pub fn height(&self) -> usize {
         let mut depths = vec![1u32; self.size()];
@@ -159,6 +163,8 @@ pub struct Document {
     /// A form that a compiler may as well read it in: fixed form where the suffix says so and no line
     /// contradicts it, or long lines where text past the margin was taken for sequence numbers.
     pub other_form: Option<Form>,
+    /// With a build, the tree is that of this text. Its spans still point into the source.
+    pub preprocessed: Option<Arc<Preprocessed>>,
     lines: OnceLock<Lines>,
 }
 
@@ -186,8 +192,58 @@ impl Document {
             is_template: false,
             sentinels: &[],
             other_form: None,
+            preprocessed: None,
             lines: OnceLock::new(),
         }
+    }
+
+    /// The same file with another tree.
+    pub fn with_tree(&self, tree: Tree) -> Self {
+        Self {
+            tree,
+            source: self.source.clone(),
+            comments: self.comments.clone(),
+            unparsed: self.unparsed.clone(),
+            preprocessed: self.preprocessed.clone(),
+            lines: OnceLock::new(),
+            ..*self
+        }
+    }
+
+    /// The text that the tree was parsed from.
+    pub fn parsed_text(&self) -> &[u8] {
+        self.preprocessed.as_ref().map_or(&self.source, |it| &it.text)
+    }
+
+    /// Whether the source of a span spells the nodes there, as that of a macro or an include line does not.
+    pub fn is_verbatim(&self, span: Span) -> bool {
+        self.preprocessed.as_ref().is_none_or(|it| it.is_verbatim(span))
+    }
+
+    /// Whether the build, if there is one, compiles or obeys the line where a span starts.
+    pub fn is_active(&self, span: Span) -> bool {
+        self.preprocessed.as_ref().is_none_or(|it| it.is_active(span.start))
+    }
+
+    pub fn has_cpp_lines(&self) -> bool {
+        use Kind as K;
+        let is_cpp = |kind: Kind| {
+            kind.is_cpp_frame()
+                || matches!(
+                    kind,
+                    K::CppDefine
+                        | K::CppUndef
+                        | K::CppInclude
+                        | K::CppOther
+                        | K::InlineConditional
+                        | K::InlineCpp
+                )
+        };
+        self.parsed_text().contains(&b'#') && self.tree.root().subtree().map(Node::kind).any(is_cpp)
+    }
+
+    pub fn runs_cpp(&self) -> bool {
+        self.tree.language == Language::C || self.is_preprocessed || self.has_cpp_lines()
     }
 
     pub fn lines(&self) -> &Lines {

@@ -123,6 +123,8 @@ impl Observation<'_> {
             state.filter(|&it| it == State::Fixed).map_or("", State::name),
         ];
         let plain = fingerprint(identity.into_iter().map(str::as_bytes).chain(names));
+        // A fix is written from the tree, and would replace a macro by what it is in one build.
+        let is_verbatim = |fix: &Fix| document.is_verbatim(document.lines().span(fix.line - 1));
         let finding = Finding {
             rule: self.rule,
             severity: self.severity,
@@ -135,7 +137,7 @@ impl Observation<'_> {
             witness: self.witness.into(),
             listing: self.listing.into(),
             help: self.help.into(),
-            fix: self.fix.filter(|_| state != Some(State::Fixed)).into(),
+            fix: self.fix.filter(|fix| state != Some(State::Fixed) && is_verbatim(fix)).into(),
             picture: self.picture.into(),
             fingerprint: plain.into(),
             ordinal: 0,

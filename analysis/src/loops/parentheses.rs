@@ -6,20 +6,17 @@ use fortdiff_results::Verdict;
 use fortdiff_semantics::ir::{Procedure, Type};
 use fortdiff_tree::{Kind, Node};
 
+use crate::contraction::is_operation;
 use crate::framework::Pair;
-
-fn is_arithmetic(node: Node) -> bool {
-    node.kind() == Kind::Binary && matches!(node.value(), b"+" | b"-" | b"*" | b"/" | b"**")
-}
 
 /// The parentheses between two operations on what may be reals.
 fn grouping_parentheses<'t>(procedure: &Procedure<'t>) -> Vec<Node<'t>> {
     let mut found = Vec::new();
     for statement in &procedure.body {
         statement.walk_expressions(&mut |part| {
-            if is_arithmetic(part.node) && (part.ty.is_floating() || part.ty == Type::Unknown) {
+            if is_operation(part.node) && (part.ty.is_floating() || part.ty == Type::Unknown) {
                 let parentheses = part.node.parent().filter(|it| it.kind() == Kind::Parentheses);
-                found.extend(parentheses.filter(|it| it.parent().is_some_and(is_arithmetic)));
+                found.extend(parentheses.filter(|it| it.parent().is_some_and(is_operation)));
             }
         });
     }

@@ -57,6 +57,7 @@ impl Phrasing {
         let written = document.text(own_span(node));
         let is_quotable = self.disclosure == Disclosure::Full
             && !written.is_empty()
+            && document.is_verbatim(own_span(node))
             && !written.contains(&b'\n')
             && matches!(
                 node.kind().role(),

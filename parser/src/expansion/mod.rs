@@ -3,22 +3,19 @@
 //! All cpp lines and all branches stay, and each line keeps its number. A macro that builds define
 //! differently stays too, and is reported. Headers are read for their definitions, and not copied in.
 
-mod comments;
-mod replacement;
-mod table;
+pub(crate) mod comments;
+pub(crate) mod replacement;
+pub(crate) mod table;
 
-use fortdiff_tree::{Document, Form, Language};
+use fortdiff_tree::{Document, Form, Language, Lines};
 use replacement::{OutOfBudget, Replacer, token_length};
-use table::{Macro, Table};
+use table::Macro;
 
 use crate::cpp::{self, Cpp, CppLine, Definition, comment_length, splice_length, split_word};
 use crate::text::{Text, is_blank, is_name_start, run};
 use crate::tokens::without_layout;
 
-const MAX_INCLUDE_DEPTH: usize = 32;
-/// In bytes that are read or written: a base, and more for each byte of the file.
-const BUDGET: usize = 32 << 20;
-const BUDGET_PER_BYTE: usize = 32;
+pub(crate) const MAX_INCLUDE_DEPTH: usize = 32;
 
 /// Finds the header for the operand of an `#include`, which keeps its quotes or brackets.
 pub type Headers<'h> = &'h dyn Fn(&[u8]) -> Option<&'h Document>;
@@ -62,23 +59,31 @@ pub enum Fragility {
 
 /// `None` if it takes more work than a file of its size should.
 pub fn expand(document: &Document, form: Option<Form>, headers: Headers) -> Option<Expansion> {
-    let replacer = Replacer {
-        language: document.tree.language,
-        table: Table::default(),
-        budget: BUDGET + BUDGET_PER_BYTE * document.source.len(),
-        counter: 0,
-        unexpanded: Vec::new(),
+    let mut expander = Expander {
+        replacer: Replacer::new(document),
+        form,
+        sentinels: document.sentinels,
+        headers,
+        includers: Vec::new(),
+        line: 1,
+        out: Expansion::default(),
     };
-    let mut expander =
-        Expander { replacer, form, headers, includers: Vec::new(), line: 1, out: Expansion::default() };
-    expander.out.text = expander.file(&document.source).ok()?;
-    Some(expander.out)
+    let text = expander.file(document.parsed_text()).ok()?;
+    let Expansion { mut uses, mut fragile, .. } = expander.out;
+    if let Some(preprocessed) = document.preprocessed.as_ref().filter(|_| uses.len() + fragile.len() > 0) {
+        let lines = Lines::new(&preprocessed.text);
+        for line in uses.iter_mut().map(|it| &mut it.line).chain(fragile.iter_mut().map(|it| &mut it.line)) {
+            *line = document.line_number(preprocessed.origin(lines.span(*line - 1)));
+        }
+    }
+    Some(Expansion { text, uses, fragile })
 }
 
 struct Expander<'h> {
     replacer: Replacer,
     /// `None` for C.
     form: Option<Form>,
+    sentinels: &'static [String],
     headers: Headers<'h>,
     /// The headers that are being read, the outermost first.
     includers: Vec<&'h Document>,
@@ -91,8 +96,14 @@ fn line_ends(text: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', text).count()
 }
 
-fn rest_of_line(text: &[u8]) -> &[u8] {
+pub(crate) fn rest_of_line(text: &[u8]) -> &[u8] {
     &text[..memchr::memchr(b'\n', text).unwrap_or(text.len())]
+}
+
+/// Whether the text after an `#ifndef` goes on to define the name that it tests, as nothing.
+pub(crate) fn opens_include_guard(name: &[u8], rest: &[u8]) -> bool {
+    let next_line = rest_of_line(rest.trim_ascii_start()).strip_prefix(b"#").unwrap_or_default();
+    next_line.trim_ascii().strip_prefix(b"define").map(<[u8]>::trim_ascii) == Some(name)
 }
 
 impl Expander<'_> {
@@ -129,8 +140,7 @@ impl Expander<'_> {
         let is_special = |at: usize| line[at] == b'\\' || line.get(at + 1) == Some(&b'*');
         let is_macro = |word: &[u8]| {
             // To traditional cpp, a name may follow a digit.
-            let name = &word[run(word, |byte| byte.is_ascii_digit())..];
-            self.replacer.table.candidates(name).is_some() || name == b"__COUNTER__"
+            self.replacer.is_macro(&word[run(word, |byte| byte.is_ascii_digit())..])
         };
         let is_comment = self.form == Some(Form::Free) && line.starts_with(b"! ");
         !memchr::memchr2_iter(b'\\', b'/', line).any(is_special)
@@ -174,11 +184,10 @@ impl Expander<'_> {
         if table.is_always_defined(name) {
             return Some(!is_negated);
         }
-        let next_line = rest_of_line(rest.trim_ascii_start()).strip_prefix(b"#")?;
         let is_include_guard = is_negated
             && !self.includers.is_empty()
             && table.candidates(name).is_none()
-            && next_line.trim_ascii().strip_prefix(b"define").map(<[u8]>::trim_ascii) == Some(name);
+            && opens_include_guard(name, rest);
         is_include_guard.then_some(true)
     }
 
@@ -189,8 +198,7 @@ impl Expander<'_> {
         if self.includers.iter().any(|&open| std::ptr::eq(open, header)) {
             return Ok(());
         }
-        self.replacer.budget =
-            self.replacer.budget.checked_sub(1 + header.source.len()).ok_or(OutOfBudget)?;
+        self.replacer.spend(1 + header.source.len())?;
         if self.includers.len() == MAX_INCLUDE_DEPTH {
             return Err(OutOfBudget);
         }
@@ -219,7 +227,7 @@ impl Expander<'_> {
             let rest = &source[at..];
             if first == b' ' {
                 at += 1;
-            } else if let Some(form) = self.form.filter(|&form| comments::starts_comment(source, at, form)) {
+            } else if let Some(form) = self.form.filter(|&form| self.starts_comment(source, at, form)) {
                 at += self.fortran_comment(rest, form)?;
             } else if let Some(length) = splice_length(rest).or_else(|| comment_length(rest, language)) {
                 if language == Language::Fortran {
@@ -229,10 +237,7 @@ impl Expander<'_> {
                 at += length;
             } else {
                 let token = &rest[..token_length(rest, language)];
-                let is_macro = has_names
-                    && is_name_start(first)
-                    && (self.replacer.table.candidates(token).is_some() || token == b"__COUNTER__");
-                if is_macro {
+                if has_names && is_name_start(first) && self.replacer.is_macro(token) {
                     text.extend(&source[copied..at]);
                     copied = at + self.macro_use(token, &rest[token.len()..], text)?;
                     at = copied;
@@ -248,12 +253,17 @@ impl Expander<'_> {
         Ok(at)
     }
 
+    fn starts_comment(&self, line: &[u8], at: usize, form: Form) -> bool {
+        comments::starts_comment(line, at, form, self.sentinels)
+            && !comments::has_macro_as_sentinel(&line[at..], |word| self.replacer.is_macro(word))
+    }
+
     /// Gives the length of the comment that starts a text.
     fn fortran_comment(&mut self, rest: &[u8], form: Form) -> Result<usize, OutOfBudget> {
         let comment = rest_of_line(rest);
-        if let Some(code) = comments::swallowed_code(rest, comment.len(), form) {
+        if let Some(code) = comments::swallowed_code(rest, comment.len(), form, self.sentinels) {
             let work = if code == b"/*" { rest.len() / 16 } else { code.len() };
-            self.replacer.budget = self.replacer.budget.checked_sub(work).ok_or(OutOfBudget)?;
+            self.replacer.spend(work)?;
             self.note_fragile(Fragility::Comment, code);
         }
         Ok(comment.len())

@@ -3,7 +3,7 @@
 //! For Fortran it follows GNU's traditional mode instead: arguments are pasted in as they are, even within
 //! strings, nothing keeps neighbouring tokens apart, and a comment is replaced by nothing.
 
-use fortdiff_tree::Language;
+use fortdiff_tree::{Document, Language};
 
 use super::table::{Macro, Table};
 use crate::cpp::{comment_length, splice_length};
@@ -11,19 +11,22 @@ use crate::text::{is_name_start, run};
 use crate::tokens::tokens;
 
 const MAX_NESTING: usize = 200;
+/// In bytes that are read or written: a base, and more for each byte of the file.
+const BUDGET: usize = 32 << 20;
+const BUDGET_PER_BYTE: usize = 32;
 
 /// The work for a file has run out, as it does for macros that name each other.
 #[derive(Debug)]
-pub(super) struct OutOfBudget;
+pub(crate) struct OutOfBudget;
 
 /// What all replacements in a file share.
-pub(super) struct Replacer {
+pub(crate) struct Replacer {
     pub language: Language,
     pub table: Table,
     /// In bytes that are written.
-    pub budget: usize,
+    budget: usize,
     /// The next value of `__COUNTER__`.
-    pub counter: usize,
+    counter: usize,
     /// The macros that the latest replacement has left as they are.
     pub unexpanded: Vec<Vec<u8>>,
 }
@@ -37,7 +40,7 @@ struct Input<'s> {
 }
 
 /// The length of the token that starts a text. Blanks are tokens too.
-pub(super) fn token_length(text: &[u8], language: Language) -> usize {
+pub(crate) fn token_length(text: &[u8], language: Language) -> usize {
     let is_name_part = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
     match (text[0], language) {
         (first, _) if first.is_ascii_whitespace() => 1,
@@ -112,6 +115,20 @@ impl Input<'_> {
 }
 
 impl Replacer {
+    pub fn new(document: &Document) -> Self {
+        Self {
+            language: document.tree.language,
+            table: Table::default(),
+            budget: BUDGET + BUDGET_PER_BYTE * document.parsed_text().len(),
+            counter: 0,
+            unexpanded: Vec::new(),
+        }
+    }
+
+    pub fn is_macro(&self, name: &[u8]) -> bool {
+        self.table.candidates(name).is_some() || name == b"__COUNTER__"
+    }
+
     /// What a name comes to, and how many bytes of the source after it that takes.
     pub fn replace(&mut self, name: &[u8], rest: &[u8]) -> Result<(Vec<u8>, usize), OutOfBudget> {
         let mut input = Input { text: name.to_vec(), rest, wasted: 0 };
@@ -119,7 +136,7 @@ impl Replacer {
         Ok((input.text, rest.len() - input.rest.len()))
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<(), OutOfBudget> {
+    pub fn spend(&mut self, bytes: usize) -> Result<(), OutOfBudget> {
         self.budget = self.budget.checked_sub(bytes).ok_or(OutOfBudget)?;
         Ok(())
     }

@@ -15,7 +15,7 @@ use crate::text::is_name_byte;
 const MAX_CANDIDATES: usize = 16;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Macro {
+pub(crate) struct Macro {
     /// `None` for an object-like macro.
     pub parameters: Option<Vec<Vec<u8>>>,
     pub body: Vec<u8>,
@@ -40,7 +40,7 @@ struct Conditional {
 }
 
 #[derive(Default)]
-pub(super) struct Table {
+pub(crate) struct Table {
     names: FxHashMap<Vec<u8>, Candidates>,
     /// For each first byte modulo 32, a bit for each length of a name. Most words are passed over without hashing.
     lengths: [u64; 32],

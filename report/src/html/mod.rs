@@ -65,7 +65,8 @@ fn sentence(text: &str) -> Markup {
     }
 }
 
-pub fn comparison(files: &[FileDiff], options: Options) -> String {
+/// `verdict` also counts the files that are left out.
+pub fn comparison(files: &[FileDiff], verdict: Verdict, options: Options) -> String {
     let bytes = |file: &FileDiff| match &file.content {
         Content::Code(code) => code.new.source.len(),
         Content::Text { new, .. } => new.len(),
@@ -97,7 +98,6 @@ pub fn comparison(files: &[FileDiff], options: Options) -> String {
             body,
         }
     };
-    let verdict = FileDiff::overall(files);
     let headline = html! { (badge(verdict)) " " (promise(verdict)) };
     let entries: Vec<Entry> = files.iter().enumerate().map(entry).collect();
     page(

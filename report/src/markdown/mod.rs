@@ -89,8 +89,8 @@ pub fn commit_heading(commit: &Commit, disclosure: Disclosure) -> String {
     )
 }
 
-pub fn comparison(files: &[FileDiff], options: &Options) -> String {
-    let verdict = FileDiff::overall(files);
+/// `verdict` also counts the files that are left out.
+pub fn comparison(files: &[FileDiff], verdict: Verdict, options: &Options) -> String {
     let counts: Vec<String> =
         verdict_counts(files).map(|(it, count)| format!("{count} {}", it.name())).collect();
     let mut opening = format!("### fortdiff: {}\n\n{}", verdict.name(), promise(verdict));

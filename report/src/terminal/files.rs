@@ -50,6 +50,38 @@ pub fn commit_heading(commit: &Commit, verdict: Verdict, options: Options) -> Ve
     canvas.out
 }
 
+pub fn commit_line(commit: &Commit, files: &[FileDiff], options: Options) -> Vec<u8> {
+    let (mut canvas, verdict) = (Canvas { out: Vec::new(), color: options.color }, FileDiff::overall(files));
+    canvas.text(WARNING, commit.id.get(..12).unwrap_or(&commit.id));
+    canvas.text(verdict_style(verdict), &format!(" {:10} ", verdict.name()));
+    canvas.text(PLAIN, commit.subject.reveal(options.phrasing.disclosure));
+    if let Some(findings) = Tally::of_files(files).phrase() {
+        canvas.text(BOLD, &format!(" · {findings}"));
+    }
+    canvas.end_line();
+    canvas.out
+}
+
+/// Counts the unchanged includers that are not shown, and the differing files that are no part of the build.
+pub fn left_out(includers: &[&FileDiff], outside_build: usize, options: Options) -> Vec<u8> {
+    let mut canvas = Canvas { out: Vec::new(), color: options.color };
+    if !includers.is_empty() {
+        let counts =
+            verdict_counts(includers.iter().copied()).map(|(it, count)| format!("{count} {}", it.name()));
+        let (files, counts) = (counted(includers.len(), "more file"), Vec::from_iter(counts).join(", "));
+        canvas.text(QUIET, &format!("{files} through a changed header: {counts}; --stat lists them"));
+        canvas.end_line();
+    }
+    if outside_build > 0 {
+        canvas.text(QUIET, &format!("{} outside this build", counted(outside_build, "differing file")));
+        canvas.end_line();
+    }
+    if !canvas.out.is_empty() {
+        canvas.end_line();
+    }
+    canvas.out
+}
+
 /// Such as `3 files: 2 changed, 1 cosmetic`. `ignored` counts the differing source files that ignore files hide.
 pub fn totals(files: &[FileDiff], ignored: usize, options: Options) -> Vec<u8> {
     let mut canvas = Canvas { out: Vec::new(), color: options.color };

@@ -9,7 +9,7 @@ mod trees;
 
 pub use canvas::printable;
 pub(crate) use canvas::visible;
-pub use files::{commit_heading, file, totals};
+pub use files::{commit_heading, commit_line, file, left_out, totals};
 pub use findings::finding;
 use fortdiff_diff::Phrasing;
 pub use surveys::survey;

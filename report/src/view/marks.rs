@@ -3,7 +3,7 @@
 use fortdiff_diff::Op;
 use fortdiff_results::{CodeDiff, Disclosure};
 use fortdiff_tree::{Document, Kind, Lines, Node, NodeId, Role, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// From the quietest to the loudest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -166,6 +166,11 @@ pub(super) fn of(code: &CodeDiff, disclosure: Disclosure) -> (Marks, Marks) {
         }
     }
 
+    if !code.diff.edits.is_empty() {
+        mark_cpp_lines(&mut old, &code.new);
+        mark_cpp_lines(&mut new, &code.old);
+    }
+
     // A comment that only moved, most often with its code, is no news.
     let mut balance: FxHashMap<&[u8], isize> = FxHashMap::default();
     for edit in code.comments.reveal(disclosure) {
@@ -180,6 +185,21 @@ pub(super) fn of(code: &CodeDiff, disclosure: Disclosure) -> (Marks, Marks) {
         }
     }
     (old.marks, new.marks)
+}
+
+/// A build's tree has no cpp lines, but the reader must see the `#define` that caused an edit.
+fn mark_cpp_lines(marker: &mut Marker, other: &Document) {
+    fn lines(document: &Document) -> impl Iterator<Item = (Vec<u8>, Span)> {
+        let words =
+            |span| document.text(span).iter().copied().filter(|it| !it.is_ascii_whitespace()).collect();
+        document.preprocessed.iter().flat_map(|it| &it.cpp_lines).map(move |&span| (words(span), span))
+    }
+    let known: FxHashSet<Vec<u8>> = lines(other).map(|(text, _)| text).collect();
+    let is_command =
+        |text: &[u8]| [&b"#define"[..], b"#undef", b"#include"].iter().any(|it| text.starts_with(it));
+    for (_, span) in lines(marker.document).filter(|(text, _)| is_command(text) && !known.contains(text)) {
+        marker.marks.add_code(marker.document, span, Mark::Changed);
+    }
 }
 
 /// The lengths of the whole words that two texts start and end with alike.

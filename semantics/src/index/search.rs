@@ -324,7 +324,10 @@ impl Index<'_> {
         let file = self.file(id);
         let read = || match file.position {
             Some(position) => self.tree.search_texts(&[position]).pop()?,
-            None => Some(Arc::new(SearchText::new(self.document(id)?.source.clone(), file.listed.language))),
+            None => Some(Arc::new(SearchText::new(
+                self.document(id)?.parsed_text().to_vec(),
+                file.listed.language,
+            ))),
         };
         file.text.get_or_init(read).clone()
     }

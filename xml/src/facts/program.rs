@@ -75,7 +75,9 @@ impl<'a> Version<'a> {
             Some(Form::Free) => "free".to_owned(),
             None => "c".to_owned(),
         };
-        Self { document, function_references, digest: identifier(&[reading.as_bytes(), &document.source]) }
+        let mut parts = vec![reading.as_bytes(), &document.source];
+        parts.extend(document.preprocessed.as_ref().map(|it| &it.text[..]));
+        Self { document, function_references, digest: identifier(&parts) }
     }
 
     pub fn id(&self) -> String {

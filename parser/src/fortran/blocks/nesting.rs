@@ -221,6 +221,23 @@ impl<'a> Nesting<'a> {
         self.push(root, Part::Divider(opener as u32));
     }
 
+    /// An END keeps a name only if that has a substitution. Unless it is the opener's, the END becomes a line for the engine.
+    fn without_name(&mut self, end: DraftId, opener: Option<DraftId>) -> DraftId {
+        let draft = &*self.draft;
+        let keyword = draft.label(end).value;
+        let Some(name) = draft.children(end).pop().filter(|_| keyword != b"end team") else { return end };
+        let spelling =
+            |root| draft.subtree(root).flat_map(|it| draft.label(it).value).copied().collect::<Vec<u8>>();
+        let name = spelling(name);
+        let is_own = |part| draft.label(part).value == name || spelling(part) == name;
+        let (kind, value) = if opener.is_some_and(|it| draft.subtree(it).any(is_own)) {
+            (Kind::End, keyword.to_vec())
+        } else {
+            (Kind::TemplateLine, [keyword, b" ", &name].concat())
+        };
+        self.draft.leaf(kind, &value, self.draft.span(end))
+    }
+
     fn close(&mut self, root: DraftId) {
         let written = self.draft.label(root).value;
         let is_bare = written == b"end";
@@ -235,12 +252,21 @@ impl<'a> Nesting<'a> {
         let Some(depth) = self.find(fits).or_else(ends_outer_unit) else {
             let is_in_unit = self.find(|kind| kind.role() == Role::Unit).is_some();
             let ends_main = (is_bare || written == b"end program") && !is_in_unit;
-            return if ends_main { self.close_main(root) } else { self.stray(root) };
+            let root = self.without_name(root, None);
+            return if ends_main && self.draft.kind(root) == Kind::End {
+                self.close_main(root)
+            } else {
+                self.stray(root)
+            };
         };
         self.abandon_above(depth + 1);
         let opener = self.open[depth].item;
         self.open.truncate(depth);
         let Item { kind, root: header, .. } = self.items[opener];
+        let root = self.without_name(root, Some(header));
+        if self.draft.kind(root) != Kind::End {
+            self.items[opener].part = Part::Loose;
+        }
         if is_bare {
             self.draft.set_value(root, kind.spec().end.as_bytes());
         }

@@ -250,7 +250,11 @@ impl Cursor<'_> {
             }
             _ => (Kind::Default, keyword.trim_end_matches(" default")),
         };
+        let name = self.at;
         self.word();
+        if self.is_templated(name..self.at) {
+            return None;
+        }
         self.finish_as(start, kind, value)
     }
 
@@ -260,11 +264,16 @@ impl Cursor<'_> {
         if keyword == "end team" {
             self.maybe_parenthesized(Self::specifier)?;
         }
-        let name = self.draft.mark();
+        let name = self.start();
         if keyword != "end" {
             self.optional(Self::generic_name)?;
         }
-        self.draft.rewind(name);
+        // A name with a substitution is cosmetic only if it repeats the opener's, which nesting finds out.
+        if !self.is_templated(name.at..self.at) {
+            self.draft.rewind(name.mark);
+        } else if keyword == "end team" {
+            return None;
+        }
         self.end()?;
         self.finish_as(start, Kind::End, keyword)
     }

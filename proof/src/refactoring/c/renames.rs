@@ -102,14 +102,5 @@ pub fn renamed(document: &Document, renames: &Renames) -> Document {
         ends.push(node.end());
     }
     ends.iter().for_each(|_| builder.close());
-    let tree = builder.finish(document.tree.language);
-    let mut renamed = Document::new(
-        document.source.clone(),
-        tree,
-        document.form,
-        document.comments.clone(),
-        document.unparsed.clone(),
-    );
-    (renamed.is_included, renamed.is_preprocessed) = (document.is_included, document.is_preprocessed);
-    renamed
+    document.with_tree(builder.finish(document.tree.language))
 }

@@ -296,10 +296,12 @@ impl<'t> Versions<'_, 't> {
     /// For a file whose names are not resolved.
     fn check_unread(&self, site: Site<'t>, names: &Names<'t>) -> Checked {
         let unparsed = site.node().subtree().filter(|it| it.kind() == Kind::Unparsed);
-        let unparsed: Vec<Vec<u8>> =
-            unparsed.map(|it| site.unit.document.text(it.span()).to_ascii_lowercase()).collect();
+        let document = site.unit.document;
+        let text =
+            |span| if document.is_verbatim(span) { document.text(span) } else { document.parsed_text() };
+        let unparsed: Vec<Vec<u8>> = unparsed.map(|it| text(it.span()).to_ascii_lowercase()).collect();
         // Fixed form needs no blanks between names.
-        let is_template = site.unit.document.is_template;
+        let is_template = document.is_template;
         let unevaluated: Vec<Label> =
             site.node().subtree().map(Node::label).filter(|it| is_template && it.is_unevaluated()).collect();
         let is_within = |name: &&&[u8]| {

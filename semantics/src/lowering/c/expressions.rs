@@ -288,7 +288,9 @@ impl<'t> Lowering<'_, 't> {
     }
 
     fn reads_errno(&self) -> bool {
-        *self.reads_errno.get_or_init(|| memchr::memmem::find(&self.unit.document.source, b"errno").is_some())
+        *self
+            .reads_errno
+            .get_or_init(|| memchr::memmem::find(self.unit.document.parsed_text(), b"errno").is_some())
     }
 
     /// `printf` does, for `%n`.
