@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use fortdiff_parser::{HeadersRead, Suffix, reparse};
@@ -12,7 +12,7 @@ use fortdiff_tree::{Document, Form, Preprocessed, Span};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::includers::{COMPUTED, included_names};
+use super::includers::{COMPUTED, Includers, unresolved_names};
 use super::snapshot::SIDES;
 use super::{BuiltTree, Membership};
 use crate::inputs::{Entry, Version, normalized};
@@ -96,10 +96,11 @@ impl BuiltTree<'_> {
 
     /// Takes the files as they compare for all builds. Gives those of this build, and the number of the others.
     pub fn compare(&self, changed: Vec<FileDiff>, has_path_filter: bool) -> (Vec<(FileDiff, Judged)>, usize) {
-        let includers = if self.has_project && !changed.is_empty() { self.includers() } else { Vec::new() };
+        let includers =
+            if self.has_project && !changed.is_empty() { self.includers() } else { Includers::default() };
         let reported: FxHashSet<PathBuf> = changed.iter().flat_map(|it| self.paths_of(it)).collect();
         let (sources, others): (Vec<_>, Vec<_>) = changed.into_iter().partition(|it| self.is_compiled(it));
-        let unchanged = includers.par_iter().filter(|it| !reported.contains(it.0)).map(|&(path, _)| {
+        let unchanged = includers.files.par_iter().filter(|it| !reported.contains(*it.0)).map(|(path, _)| {
             let [old, new] = self.snapshot.versions(path).clone();
             let entry = Entry::pair(old, new);
             let is_hidden = has_path_filter || entry.versions().all(|it| self.engine.config.excludes(it));
@@ -117,24 +118,24 @@ impl BuiltTree<'_> {
         let sources: Vec<_> =
             sources.into_par_iter().map(|it| (it, Standing::Changed)).chain(unchanged).map(compile).collect();
 
-        let may_include: FxHashMap<&Path, _> = includers.iter().map(|(path, names)| (*path, names)).collect();
         let mut inclusions = Inclusions::default();
-        inclusions.named.extend(includers.iter().flat_map(|it| it.1.iter().cloned()));
-        // A source file that could not be parsed may include anything that it names.
-        let unread = others.iter().filter(|it| it.code().is_none()).flat_map(|it| self.paths_of(it));
-        let unread = unread
-            .chain(sources.iter().filter(|it| it.2.is_read_for_all_builds).flat_map(|it| it.1.paths.clone()));
-        inclusions
-            .unsettled
-            .extend(unread.filter_map(|path| may_include.get(&*path)).flat_map(|it| it.iter().cloned()));
+        let unparsed = others.iter().filter(|it| it.code().is_none()).flat_map(|it| self.paths_of(it));
+        let for_all_builds =
+            sources.iter().filter(|it| it.2.is_read_for_all_builds).flat_map(|it| it.1.paths.clone());
+        for path in unparsed.chain(for_all_builds) {
+            inclusions.unsettled.extend(includers.files.get(&*path).into_iter().flatten().cloned());
+        }
+        inclusions.named.extend(includers.files.values().flatten().cloned());
         let mut files = Vec::new();
         for (file, judged, compiled) in sources {
             self.note_inclusions(compiled, &mut inclusions);
             files.extend(file.map(|file| (file, judged)));
         }
         let count = others.len();
-        let others: Vec<_> =
-            others.into_par_iter().filter_map(|file| self.compare_included(file, &inclusions)).collect();
+        let others: Vec<_> = others
+            .into_par_iter()
+            .filter_map(|file| self.compare_included(file, &includers, &inclusions))
+            .collect();
         let left_out = count - others.len();
         files.extend(others);
         files.sort_by(|left, right| left.0.path().cmp(right.0.path()));
@@ -187,7 +188,7 @@ impl BuiltTree<'_> {
             let (text, headers) = self.preprocess(side, version, originals[side as usize])?;
             let untracked = headers.iter().map(|it| &it.0.path).filter(|it| !self.snapshot.has(it));
             compiled.unresolved.extend(untracked.filter_map(|it| it.file_name().map(OsString::from)));
-            compiled.unresolved.extend(included_names(&text.text));
+            compiled.unresolved.extend(unresolved_names(&text.text));
             (texts[side as usize], compiled.headers[side as usize]) = (Some((version, text)), headers);
         }
         if let [Some((_, old)), Some((_, new))] = &texts
@@ -241,10 +242,16 @@ impl BuiltTree<'_> {
     }
 
     /// For a changed file that the build does not compile by itself. `None` if it is no part of the build.
-    fn compare_included(&self, mut file: FileDiff, inclusions: &Inclusions) -> Option<(FileDiff, Judged)> {
+    fn compare_included(
+        &self,
+        mut file: FileDiff,
+        includers: &Includers,
+        inclusions: &Inclusions,
+    ) -> Option<(FileDiff, Judged)> {
         let (paths, versions) = (self.paths_of(&file), self.versions_of(&file));
         let is_among = |names: &FxHashSet<OsString>| {
-            paths.iter().filter_map(|it| it.file_name()).any(|it| names.contains(it))
+            let readable = paths.iter().filter(|it| self.may_read(it, includers));
+            readable.filter_map(|it| it.file_name()).any(|it| names.contains(it))
         };
         let is_read = paths.iter().any(|it| inclusions.active.contains_key(it));
         let has_header_suffix = paths.iter().any(|it| Suffix::of(it).is_included());

@@ -75,6 +75,9 @@ impl Entity<'_> {
     }
 }
 
+/// In their order in the block: each one's mention, its name, and the builds that have it.
+pub type CommonMembers<'t> = std::rc::Rc<[(Node<'t>, &'t [u8], Condition)]>;
+
 impl<'t> Versions<'_, 't> {
     /// One number for some things, each of which some of the builds in `context` have.
     pub fn alternatives(
@@ -424,24 +427,25 @@ impl<'t> Versions<'_, 't> {
     fn common_member(&self, entity: &Entity<'t>, group: Node<'t>, condition: Condition) -> Number {
         let (numbers, scope) = (&self.numbers, &entity.scope);
         let block = |group: Node<'t>| group.child(Kind::GroupName).map_or(&b""[..], Node::value);
-        let mut members: Vec<(Node, &[u8], Condition)> = Vec::new();
-        for (&name, declared) in &scope.names {
-            for part in declared
-                .parts
-                .iter()
-                .filter(|it| it.node.kind() == Kind::Group && block(it.node) == block(group))
-            {
-                let mention = part
-                    .node
-                    .list_items()
-                    .find(|it| it.kind() == Kind::Entity && it.value().eq_ignore_ascii_case(name));
-                members.extend(mention.map(|it| (it, name, self.builds.and(part.condition, condition))));
+        let key = (scope.site.key(), block(group), condition);
+        let members = self.fortran.common_members.get(key, || {
+            let mut members: Vec<(Node, &[u8], Condition)> = Vec::new();
+            for (&name, declared) in &scope.names {
+                let is_in_block = |node: Node<'t>| node.kind() == Kind::Group && block(node) == block(group);
+                for part in declared.parts.iter().filter(|it| is_in_block(it.node)) {
+                    let mention = part
+                        .node
+                        .list_items()
+                        .find(|it| it.kind() == Kind::Entity && it.value().eq_ignore_ascii_case(name));
+                    members.extend(mention.map(|it| (it, name, self.builds.and(part.condition, condition))));
+                }
             }
-        }
-        members.retain(|it| it.2 != Condition::NEVER);
-        members.sort_by_key(|it| it.0.id());
+            members.retain(|it| it.2 != Condition::NEVER);
+            members.sort_by_key(|it| it.0.id());
+            members.into()
+        });
         let layout = self.fortran.common_blocks.get_cyclic(
-            (scope.site.key(), block(group), condition),
+            key,
             || numbers.list("itself", []),
             || {
                 let member = |&(_, name, own): &(Node, &'t [u8], Condition)| {

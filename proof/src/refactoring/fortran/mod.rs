@@ -39,6 +39,7 @@ pub struct Tables<'t> {
     modules: Memo<(SiteKey, &'t [u8]), resolution::Modules<'t>>,
     routes: Memo<(SiteKey, &'t [u8]), resolution::Routes<'t>>,
     meanings: Memo<(SiteKey, &'t [u8], Condition, Role), Number>,
+    common_members: Memo<(SiteKey, &'t [u8], Condition), meanings::CommonMembers<'t>>,
     common_blocks: Memo<(SiteKey, &'t [u8], Condition), Number>,
     /// Each name that an ONLY list of a changed file asks of a module, which therefore has it.
     asked: FxHashSet<(&'t [u8], &'t [u8])>,
