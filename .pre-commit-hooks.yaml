@@ -4,4 +4,4 @@
   language: rust
   entry: fortdiff git --staged --max-verdict changed --fail-on error
   pass_filenames: false
-  files: (?i)\.(f\d*|for|ftn|fpp|cuf|pf|h90|fh|fi|inc|c|h)$
+  files: (?i)\.(f\d*|for|ftn|fpp|cuf|pf|[hi]90|fypp|fy|fh|fi|inc|c|h|src|usr|cmn|com|blk|ins)(\.in)?$

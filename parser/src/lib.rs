@@ -15,6 +15,7 @@ mod inline;
 mod macros;
 mod preprocessing;
 mod print;
+mod standard_headers;
 mod suffix;
 mod template;
 mod text;
@@ -30,6 +31,7 @@ pub use preprocessing::{
     Compilation, Header, HeadersRead, Inclusion, MacroFlag, NotPreprocessed, preprocess,
 };
 pub use print::{Style, print, print_head, print_statement};
+pub use standard_headers::{configures_standard_headers, is_standard_header};
 pub use suffix::{Suffix, looks_like_fortran};
 
 /// The largest source file, in bytes.
@@ -144,9 +146,15 @@ pub fn parse_preprocessed(
     if fixed_line_length.is_none() && original.form != Some(Form::Fixed { line_length: LONG_LINE_LENGTH }) {
         options.fixed_line_length = None;
     }
+    // Where its own lines fit both forms, those of its headers may not.
+    if original.form == Some(Form::Free) && original.other_form.is_some() {
+        (options.suffix, options.form) = (Suffix::Fixed { preprocessed: true }, None);
+    }
     let mut document = parse(preprocessed.text.clone(), options)?;
     document.is_included = original.is_included;
-    document.other_form = document.other_form.or(original.other_form);
+    if document.form == original.form {
+        document.other_form = document.other_form.or(original.other_form);
+    }
     Ok(with_spans_in_source(document, original, Arc::new(preprocessed)))
 }
 

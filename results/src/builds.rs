@@ -1,12 +1,13 @@
 //! What a comparison for one build says beside its edits.
 
+use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use fortdiff_diff::Disclosure;
 use fortdiff_diff::sequence::{align, gaps};
 use fortdiff_tree::Document;
 
-use crate::{FileDiff, Sensitive};
+use crate::{CodeDiff, FileDiff, Sensitive};
 
 #[derive(Debug, Default)]
 pub struct InBuild {
@@ -34,6 +35,19 @@ pub fn inactive_changed_lines(old: &Document, new: &Document) -> usize {
     let equal = align(&keys(old), &keys(new));
     let unequal = gaps(&equal, 0..old.lines().count(), 0..new.lines().count());
     unequal.map(|((olds, news), _)| count(old, olds) + count(new, news)).sum()
+}
+
+impl CodeDiff {
+    /// Each procedure of a file may include the same header.
+    pub fn name_header_changes_once(&mut self) {
+        let mut named = HashSet::new();
+        self.changes.retain(|change| {
+            let (document, node) = change.new.map_or((&self.old, change.old), |new| (&self.new, Some(new)));
+            let is_from_header =
+                node.is_some_and(|id| document.is_from_header(document.tree.node(id).span()));
+            !is_from_header || change.breaks_calls || named.insert(change.summary.clone())
+        });
+    }
 }
 
 impl FileDiff {

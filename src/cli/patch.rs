@@ -25,7 +25,7 @@ pub struct Request {
     #[arg(short = 'R', long)]
     reverse: bool,
     /// Keep the file's comments, layout and source form
-    #[arg(long, conflicts_with = "anonymize")]
+    #[arg(long)]
     keep_layout: bool,
     /// The file that the script was made from, or any cosmetic variant of it
     old: PathBuf,
@@ -45,6 +45,10 @@ pub fn run(engine: &Engine, request: &Request, common: &Common) -> Result<Status
     ensure!(
         matches!(common.format, None | Some(Format::Source)),
         "`patch` prints source, and takes no other --format"
+    );
+    ensure!(
+        !(request.keep_layout && common.anonymize),
+        "--keep-layout keeps what --anonymize leaves out; give one of them"
     );
     let mut target = Target::new(engine, &request.old)?;
     let (script, reading) = fitting_script(&mut target, request)?;

@@ -201,12 +201,13 @@ impl Reporter {
 
     /// One edit to a header may change hundreds of files alike. Gives the files to show, and those to count.
     fn fold_includers<'f>(&self, files: &'f [FileDiff]) -> (Vec<&'f FileDiff>, Vec<&'f FileDiff>) {
-        let (folds, mut count) = (matches!(self.renderer, Renderer::Text(options) if !options.stat), 0);
-        files.iter().partition(|file| {
-            let is_foldable = folds && file.is_unchanged_includer() && !file.has_alarm();
-            count += usize::from(is_foldable);
-            !is_foldable || count <= SHOWN_INCLUDERS
-        })
+        let folds = matches!(self.renderer, Renderer::Text(options) if !options.stat);
+        let is_foldable = |file: &&FileDiff| folds && file.is_unchanged_includer() && !file.has_alarm();
+        let highest = FileDiff::overall(files.iter().filter(is_foldable));
+        let examples = files.iter().filter(is_foldable).filter(|it| it.verdict == highest);
+        let examples: Vec<&str> = examples.take(SHOWN_INCLUDERS).map(FileDiff::path).collect();
+        let is_few = files.iter().filter(is_foldable).count() <= SHOWN_INCLUDERS;
+        files.iter().partition(|file| is_few || !is_foldable(file) || examples.contains(&file.path()))
     }
 
     /// The exit status for these files, and the message for each that could not be compared.

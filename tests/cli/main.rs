@@ -3,6 +3,7 @@
 mod analyze;
 mod anonymizing;
 mod browser;
+mod builds;
 mod changes;
 mod contracts;
 mod directories;
@@ -18,6 +19,7 @@ mod patches;
 mod project;
 mod proofs;
 mod publishing;
+mod reading;
 mod refactorings;
 mod review;
 mod support;

@@ -45,7 +45,14 @@ fn example_project() -> Folder {
 
 #[test]
 fn the_commands_of_the_manual_run() {
-    for page in ["README.md", "docs/installation.md", "docs/git.md", "docs/review.md", "docs/formats.md"] {
+    for page in [
+        "README.md",
+        "docs/installation.md",
+        "docs/git.md",
+        "docs/review.md",
+        "docs/formats.md",
+        "docs/builds.md",
+    ] {
         let (text, folder) = (read(page), example_project());
         let scripts = blocks(&text).into_iter().filter(|&(language, _)| language == "sh");
         // The first block of the README builds the program.

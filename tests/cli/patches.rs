@@ -95,7 +95,7 @@ fn damaged_newer_and_hostile_scripts_are_refused_with_the_reason() {
         (script.replace("name=\"abs\"", "name=\"cos\""), "another label"),
         (script[..script.len() - 30].to_owned(), "damaged"),
         (script.replace("<Name", "<Nome"), "no tag"),
-        (script.replace("<comparisons version=\"1\"", "<comparisons version=\"2\""), "format version 2"),
+        (script.replace("<comparisons version=\"2\"", "<comparisons version=\"3\""), "format version 3"),
         (script.replace("<comparisons", "<!DOCTYPE c [<!ENTITY e \"sqrt\">]><comparisons"), "DOCTYPE"),
         (script.replace("sqrt", "&e;"), "damaged"),
         (script.replace("<update", &(piece + "<update")), "deeper than the limit"),
@@ -108,4 +108,48 @@ fn damaged_newer_and_hostile_scripts_are_refused_with_the_reason() {
         run.assert_trouble(&["bad.xml", reason]);
         assert_eq!(run.out, "");
     }
+}
+
+/// The files have what the parser of format 1 misread, and the scripts are as its release wrote them.
+#[test]
+fn a_version_1_script_applies_where_the_trees_have_changed_since() {
+    let (folder, word, data) = (Folder::new(), Path::new, project("tests/data/format-1/misread"));
+    for suffix in ["F", "F90", "c"] {
+        let [old, new, script] = [format!("old.{suffix}"), format!("new.{suffix}"), format!("{suffix}.xml")]
+            .map(|it| data.join(it));
+        let printed = |side: &str| std::fs::read(data.join(format!("{side}.{suffix}.printed"))).unwrap();
+        assert_eq!(bytes(&folder, &[word("patch"), &old, &script]), printed("new"), "{suffix}");
+        assert_eq!(bytes(&folder, &[word("patch"), word("-R"), &new, &script]), printed("old"), "{suffix}");
+    }
+}
+
+#[test]
+fn a_version_2_script_outlives_the_trees_that_it_was_made_from() {
+    let (folder, script) = prepared();
+    let digests = script
+        .split('"')
+        .filter(|word| word.len() == 64 && script.contains(&format!("<script old-digest=\"{word}")));
+    let of_other_parser = digests.fold(script.clone(), |text, digest| text.replace(digest, &"0".repeat(64)));
+    assert_ne!(of_other_parser, script);
+    folder.write("script.xml", of_other_parser);
+    assert!(folder.run("patch variant.f90 script.xml").out.contains("t = t + sqrt(a(i, j))"));
+}
+
+#[test]
+fn keep_layout_keeps_the_comments_and_the_form_of_the_target() {
+    let old = "subroutine s(a, n)\n  real :: a(n)\n  do i = 1, n\n    a(i) = 0\n  end do\nend\n";
+    let new = old.replace("a(i) = 0", "a(i) = 1").replace("  end do\n", "  end do\n  call done(n)\n");
+    let fixed = "C     Mine.\n      SUBROUTINE S( A, N )\n      REAL A( N )\n      DO I = 1, N\n         A( I ) = 0\n      END DO\nC     Last.\n      END\n";
+    let folder = Folder::with(&[("old.f90", old), ("new.f90", &new), ("mine.f", fixed)]);
+    folder.run("old.f90 new.f90 --format xml -o script.xml");
+    assert_eq!(folder.run("patch --keep-layout old.f90 script.xml").out, new);
+    assert_eq!(folder.run("patch --keep-layout -R new.f90 script.xml").out, old);
+
+    let patched = folder.run("patch --keep-layout mine.f script.xml").out;
+    assert!(
+        fixed.lines().filter(|line| !line.contains("= 0")).all(|line| patched.contains(line)),
+        "{patched}"
+    );
+    folder.write("patched.f", patched);
+    assert_eq!(folder.run("patched.f new.f90 --format json").json()["verdict"], "cosmetic");
 }

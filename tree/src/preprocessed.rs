@@ -19,6 +19,8 @@ pub struct Preprocessed {
     pub active: Vec<Span>,
     /// The cpp lines among them.
     pub cpp_lines: Vec<Span>,
+    /// The lines that a header took the place of.
+    pub include_lines: Vec<Span>,
     /// The names of the included files that were not found.
     pub missing_headers: Vec<Vec<u8>>,
 }

@@ -225,6 +225,13 @@ impl Document {
         self.preprocessed.as_ref().is_none_or(|it| it.is_active(span.start))
     }
 
+    /// Whether a build has copied the nodes of a span in from a header.
+    pub fn is_from_header(&self, span: Span) -> bool {
+        let lines = self.preprocessed.as_ref().map_or(&[][..], |it| &it.include_lines);
+        let line = lines.get(lines.partition_point(|it| it.end < span.end));
+        line.is_some_and(|it| it.start <= span.start)
+    }
+
     pub fn has_cpp_lines(&self) -> bool {
         use Kind as K;
         let is_cpp = |kind: Kind| {

@@ -199,17 +199,17 @@ macro_rules! fortran_rows {
         // Templates. A name keeps its substitutions in its value.
         /// `#:if`, `#:for`, `#:def` or another block of fypp.
         TemplateBlock = construct("", ""),
-        TemplateBranch = branch("$").literal("line"),
+        TemplateBranch = branch("$").literal("text"),
         /// A line for the template engine, such as `#:set`, `$:` or `@:`.
-        TemplateLine = statement("$").literal("line"),
+        TemplateLine = statement("$").literal("text"),
         /// A statement that has no shape until its substitutions are made, as its tokens.
         TemplateStatement = statement("` `"),
         /// The same for what stands between brackets.
         TemplateText = piece("` `"),
         /// A string with substitutions, and its quotes.
         TemplateString = piece("$").literal("text"),
-        InlineTemplateBranch = piece("$").literal("line"),
-        InlineTemplateLine = piece("$").literal("line"),
+        InlineTemplateBranch = piece("$").literal("text"),
+        InlineTemplateLine = piece("$").literal("text"),
         /// pFUnit's `@test` or `@assertEqual(...)`.
         Annotation = statement("$``").name("name"),
     } };

@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use fortdiff_tree::{Language, Span};
 
-use super::{File, Inclusion, NotPreprocessed, Preprocessor, Step, conditions, standard_headers};
+use super::{File, Inclusion, NotPreprocessed, Preprocessor, Step, conditions};
 use crate::cpp::{self, Cpp, CppLine, Definition, split_word};
 use crate::expansion::replacement::token_length;
 use crate::expansion::table::Macro;
 use crate::expansion::{opens_include_guard, rest_of_line};
+use crate::standard_headers::{self, is_standard_header};
 use crate::text::{Text, is_name_byte, is_name_start, leading_word};
 
 /// cpp defines these itself.
@@ -230,10 +231,13 @@ impl Preprocessor<'_> {
             [b'<', name @ .., b'>'] => Some(Inclusion { name, beside: None }),
             _ => None,
         };
-        if self.language() == Language::C && standard_headers::is_standard(&operand) {
-            self.known.has_standard_header = true;
-        } else if let Some(header) = inclusion.and_then(self.compilation.find_header) {
+        let is_standard = self.language() == Language::C && is_standard_header(&operand);
+        // In brackets it is the compiler's own, whatever namesake the project has.
+        let searched = inclusion.filter(|it| !is_standard || it.beside.is_some());
+        if let Some(header) = searched.and_then(self.compilation.find_header) {
             return self.include(header, Span::new(place.start, place.end), true);
+        } else if is_standard {
+            self.known.has_standard_header = true;
         } else {
             self.name_as_missing(inclusion.map_or(written, |it| it.name));
             self.note_missing_text();

@@ -6,7 +6,6 @@
 mod code;
 mod conditions;
 mod directives;
-mod standard_headers;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -236,6 +235,9 @@ impl Preprocessor<'_> {
             return Err(NotPreprocessed::TooMuchWork);
         }
         let outer = self.include_line;
+        if outer.is_none() {
+            self.out.include_lines.push(line);
+        }
         (self.include_line, self.depth) = (outer.or(Some(line)), self.depth + 1);
         let source: Cow<[u8]> = with_line_feeds(&header.source);
         let active = self.file(File { path: &header.path, source: &source, runs_cpp })?;

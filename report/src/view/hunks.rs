@@ -162,10 +162,16 @@ pub(super) fn of_code<'a>(
         groups.iter().zip(with_context(&groups, view.rows.len(), options.context)).map(hunk).collect();
     let Some(last) = hunks.len().checked_sub(1) else { return hunks };
     let first_reaching = |row: usize| groups.partition_point(|group| group.end <= row).min(last);
+    // What changed in it stands with its own lines.
+    let has_changed_header =
+        code.build.iter().any(|it| !it.through.reveal(options.phrasing.disclosure).is_empty());
     for change in code.own_changes(options.phrasing.disclosure) {
         let (document, id) = change.new.map_or((&code.old, change.old.unwrap_or(0)), |id| (&code.new, id));
-        let row =
-            row_index.of(change.new.is_some(), document.lines().line_of(document.tree.node(id).span().start));
+        let span = document.tree.node(id).span();
+        if has_changed_header && document.is_from_header(span) {
+            continue;
+        }
+        let row = row_index.of(change.new.is_some(), document.lines().line_of(span.start));
         hunks[first_reaching(row)].changes.push((change.kind.name(), &change.summary));
     }
     for (row, finding) in findings {

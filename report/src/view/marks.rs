@@ -94,6 +94,10 @@ struct Marker<'a> {
 impl Marker<'_> {
     /// Marks a node's own tokens, and those of the nodes below it as far as they are `included`.
     fn node(&mut self, root: Node, mark: Mark, included: &dyn Fn(NodeId) -> bool) {
+        // The reader sees such an edit in the header, or in the `#define` that caused it.
+        if self.document.is_from_header(root.span()) {
+            return;
+        }
         let mut is_visible = false;
         let mut id = root.id();
         while id < root.end() {
@@ -135,6 +139,8 @@ pub(super) fn of(code: &CodeDiff, disclosure: Disclosure) -> (Marks, Marks) {
         match edit.op {
             Op::Delete => old.node(nodes.0, Mark::Changed, &|id| mapping.new_of(id).is_none()),
             Op::Insert => new.node(nodes.1, Mark::Changed, &|id| mapping.old_of(id).is_none()),
+            Op::Update
+                if code.new.is_from_header(nodes.1.span()) && code.old.is_from_header(nodes.0.span()) => {}
             Op::Update
                 if matches!(
                     nodes.0.kind(),

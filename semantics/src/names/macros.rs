@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use fortdiff_parser::is_standard_header;
 use fortdiff_tree::{Kind, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -63,14 +64,6 @@ impl MacroTable {
         self.words.extend(free_words.map(|word| lower_case(word)));
         self.definitions.entry(name(line)).or_default().push(definition);
     }
-}
-
-/// Whether a path with its quotes or brackets names a header of C, POSIX threads, OpenMP or OpenACC.
-pub fn is_standard_header(path: &[u8]) -> bool {
-    const HEADERS: &str = "assert complex ctype errno fenv float inttypes limits locale math omp openacc pthread signal \
-        stdalign stdbool stddef stdint stdio stdlib string sys/time sys/types tgmath time unistd wchar";
-    let name = path.get(1..path.len().saturating_sub(1)).and_then(|it| it.strip_suffix(b".h"));
-    HEADERS.split(' ').any(|header| Some(header.as_bytes()) == name)
 }
 
 fn lower_case(name: &[u8]) -> Name {

@@ -14,7 +14,7 @@ pub use callers::{Alias, actual_arguments, aliases, called_name};
 pub use headers::Inclusion;
 pub use intrinsics::{IntrinsicOrigin, intrinsic_origin};
 pub(crate) use macros::MacroTable;
-pub use macros::{Expansion, Macros, is_standard_header};
+pub use macros::{Expansion, Macros};
 pub use resolution::intrinsic_module_exports;
 pub use resolution::{Found, Resolution};
 pub use scope::{Scope, Symbol, declared_name, interface_members, possible_statement_functions};

@@ -232,6 +232,7 @@ impl BuiltTree<'_> {
         };
         let mut code = self.engine.diff_code(old, new, (0, 0));
         code.build = Some(in_build);
+        code.name_header_changes_once();
         let is_paired = file.old_path.is_some() && file.new_path.is_some();
         file.verdict = match code.diff.edits.is_empty() {
             _ if is_paired => code.verdict(),

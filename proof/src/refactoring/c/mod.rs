@@ -6,6 +6,7 @@ mod renames;
 
 use std::cell::RefCell;
 
+use fortdiff_parser::configures_standard_headers;
 use fortdiff_results::Verdict;
 use fortdiff_semantics::index::{FileId, Wanted};
 use fortdiff_semantics::ir::{Attributes, Callee, Expr, Form, Procedure, SideEffects, Storage, Variable};
@@ -106,6 +107,7 @@ fn has_effect(statement: Node) -> bool {
 
 impl<'t> Versions<'_, 't> {
     pub fn compare_c(&self, roots: Both<Site<'t>>, exposure: &mut Exposure<'t>) -> Checked<Verdict> {
+        self.compare_library_settings(roots)?;
         let statements = roots.map(|it| self.statements(it));
         let lines = roots.new.node().subtree().filter(|it| it.kind() == Kind::CppInclude);
         let headers: Vec<_> = lines.map(|it| (roots.new.at(it), self.header(roots.new.at(it)))).collect();
@@ -133,6 +135,28 @@ impl<'t> Versions<'_, 't> {
             self.check_lone(site, &statements[site.side.other()], exposure)?;
         }
         Ok(verdict)
+    }
+
+    /// A macro such as `NDEBUG` has no user among the files, and acts on the standard headers after it.
+    fn compare_library_settings(&self, roots: Both<Site<'t>>) -> Checked {
+        let is_setting = |line: &Node| {
+            matches!(line.kind(), Kind::CppDefine | Kind::CppUndef)
+                && configures_standard_headers(line.value())
+        };
+        let first = |root: Site<'t>| root.node().subtree().find(is_setting).map(|it| root.at(it));
+        let Some(setting) = first(roots.new).or(first(roots.old)) else { return Ok(()) };
+        let lines = roots.map(|root| {
+            let lines = root.node().subtree().filter(|it| is_setting(it) || it.kind() == Kind::CppInclude);
+            lines
+                .map(|it| (it.subtree().map(Node::label).collect::<Vec<_>>(), self.condition(root.at(it))))
+                .collect::<Vec<_>>()
+        });
+        if lines.are_equal() {
+            return Ok(());
+        }
+        self.stop(setting, |place| {
+            format!("{} at {place} acts on the standard headers", code(setting.node().value()))
+        })
     }
 
     /// Those with the same name and heading, that the same builds compile.

@@ -3,8 +3,8 @@
 
 use std::rc::Rc;
 
+use fortdiff_parser::is_standard_header;
 use fortdiff_semantics::index::{FileId, Wanted, included_path};
-use fortdiff_semantics::names::is_standard_header;
 use fortdiff_tree::{Declaration, Kind, Node};
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
