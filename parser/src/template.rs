@@ -108,6 +108,11 @@ pub(crate) fn has_placeholder(text: &[u8]) -> bool {
     memmem::find(text, PLACEHOLDER).is_some()
 }
 
+/// The length of the placeholder that starts a text.
+pub(crate) fn placeholder_length(text: &[u8]) -> Option<usize> {
+    Some(PLACEHOLDER.len() + memchr::memchr(b'$', text.strip_prefix(PLACEHOLDER)?)? + 1)
+}
+
 pub(crate) fn restore_subtree(draft: &mut Draft, root: DraftId) {
     for id in draft.subtree(root) {
         if let Some(value) = restored(draft.label(id).value) {

@@ -30,6 +30,13 @@ fn the_layout_and_spelling_around_substitutions_are_cosmetic() {
 }
 
 #[test]
+fn a_blank_beside_a_substitution_counts_unless_that_stands_for_an_operator() {
+    let without_blank = |line: &str| compare("fypp", line, &line.replace("}$ ", "}$"))["verdict"].take();
+    assert_eq!(without_blank("list%first ${assign}$ item\n"), "cosmetic");
+    assert_eq!(without_blank("x = ${prefix}$ y\n"), "changed");
+}
+
+#[test]
 fn no_proof_looks_past_a_substitution() {
     let with = |body: &str| format!("subroutine s(a, b)\nreal :: a, b, t\n{body}\nend\n");
     for (old, new) in [

@@ -52,18 +52,22 @@ fn is_self_contained(callee: &Procedure) -> bool {
     is_plain
 }
 
-/// Renumbers the jump targets, and makes each RETURN leave the block `exit`.
-fn retarget(list: &mut [Statement], exit: Target) {
+/// Renumbers the jump targets from after `exit` on, and makes each RETURN leave the block `exit`.
+fn retarget(list: &mut [Statement], exit: Target, renumbered: &mut BTreeMap<Target, Target>) {
     for statement in list {
+        let mut renumber = |target: &mut Target| {
+            let next = exit + 1 + renumbered.len() as Target;
+            *target = *renumbered.entry(*target).or_insert(next);
+        };
         match &mut statement.action {
-            Action::Loop(inner) => inner.target += exit + 1,
+            Action::Loop(inner) => renumber(&mut inner.target),
             Action::Block { target, .. } | Action::Jump(Jump::Exit(target) | Jump::Cycle(target)) => {
-                *target += exit + 1
+                renumber(target)
             }
             Action::Jump(jump @ Jump::Return) => *jump = Jump::Exit(exit),
             _ => {}
         }
-        statement.bodies_mut().for_each(|body| retarget(body, exit));
+        statement.bodies_mut().for_each(|body| retarget(body, exit, renumbered));
     }
 }
 
@@ -111,9 +115,9 @@ impl<'t> Simplifier<'_, 't> {
             Action::Branch { choice: Choice::If, arms } => (arms.first_mut()?.test.as_mut()?, None),
             _ => return None,
         };
-        let (mut calls, has_targets_left) = (Vec::new(), inlined.next_target < Target::MAX / 4);
+        let mut calls = Vec::new();
         eager_calls(expr, &mut calls);
-        for call in calls.into_iter().filter(|_| has_targets_left) {
+        for call in calls {
             let Some(callee) =
                 callees(&call).filter(|it| inlined.statement_count + it.statement_count <= MAX_ADDED)
             else {
@@ -140,10 +144,10 @@ impl<'t> Simplifier<'_, 't> {
                 }
                 *expr = rest;
             }
-            let exit = inlined.next_target;
-            inlined.next_target += last_target(&body) + 2;
+            let (exit, mut renumbered) = (inlined.next_target, BTreeMap::new());
+            retarget(&mut body, exit, &mut renumbered);
+            inlined.next_target += 1 + renumbered.len() as Target;
             inlined.statement_count += callee.statement_count + 1;
-            retarget(&mut body, exit);
             return Some(Action::Block { head: None, target: exit, body });
         }
         None
@@ -338,18 +342,6 @@ fn reference_to(variable: VarId) -> Form<'static> {
 fn drop_declarations(list: &mut Vec<Statement>) {
     list.retain(|it| !matches!(it.action, Action::Declare(_)));
     list.iter_mut().flat_map(Statement::bodies_mut).for_each(drop_declarations);
-}
-
-fn last_target(list: &[Statement]) -> Target {
-    let own = |statement: &Statement| match &statement.action {
-        Action::Loop(inner) => inner.target,
-        Action::Block { target, .. } => *target,
-        _ => 0,
-    };
-    list.iter()
-        .map(|it| it.bodies().map(|body| last_target(body)).fold(own(it), Target::max))
-        .max()
-        .unwrap_or(0)
 }
 
 /// The calls that are sure to be evaluated once, the inner ones first.

@@ -43,6 +43,8 @@ pub(super) struct Nesting<'a> {
     main: Option<(usize, bool)>,
     /// cpp may supply or remove statements here, so one without its fellows is no fault.
     is_excused: bool,
+    /// A block of the template engine overlaps a conditional of cpp, which runs after it.
+    is_interleaved: bool,
 }
 
 /// Whether a line may divide or close the conditional or the template's block that another opens.
@@ -66,6 +68,7 @@ impl<'a> Nesting<'a> {
             label: 0,
             main: None,
             is_excused: macros.is_template,
+            is_interleaved: false,
         };
         for statement in statements {
             match statement.cpp {
@@ -80,7 +83,9 @@ impl<'a> Nesting<'a> {
         while let Some(conditional) = nesting.conditionals.pop() {
             nesting.items[conditional.item].part =
                 Part::Opener { end: nesting.items.len() as u32, closed: false };
-            nesting.misplaced.push(nesting.draft.span(nesting.items[conditional.item].root));
+            if !nesting.is_interleaved {
+                nesting.misplaced.push(nesting.draft.span(nesting.items[conditional.item].root));
+            }
         }
         nesting.loosen_orphans();
         nesting.groups.sort_by_key(|group| (group.first, std::cmp::Reverse(group.last)));
@@ -125,7 +130,12 @@ impl<'a> Nesting<'a> {
             };
             self.draft.set_kind(root, if is_template { Kind::TemplateLine } else { Kind::CppOther });
             self.draft.set_value(root, &text);
-            self.misplaced.push(self.draft.span(root));
+            let is_of_other_kind =
+                |open: &Conditional| self.items[open.item].kind.is_template() != is_template;
+            self.is_interleaved |= self.conditionals.last().is_some_and(is_of_other_kind);
+            if !self.is_interleaved {
+                self.misplaced.push(self.draft.span(root));
+            }
             self.push(root, Part::Whole);
             return;
         };
@@ -144,8 +154,19 @@ impl<'a> Nesting<'a> {
         }
     }
 
+    /// Whether the template engine may join the next statement to other text: in a macro, or after what may end in `&`.
+    fn may_be_fragment(&self) -> bool {
+        let is_macro =
+            |open: &Conditional| self.draft.label(self.items[open.item].root).value.starts_with(b"#:def");
+        let is_open_ended = |item: &Item| matches!(item.kind, Kind::TemplateStatement | Kind::TemplateLine);
+        self.conditionals.iter().any(is_macro) || self.items.last().is_some_and(is_open_ended)
+    }
+
     fn code(&mut self, statement: Statement) {
         let root = statement.root;
+        if self.draft.kind(root) == Kind::Unparsed && self.may_be_fragment() {
+            self.draft.set_kind(root, Kind::TemplateStatement);
+        }
         if self.draft.kind(root) == Kind::ModuleProcedure && self.innermost() != Some(Kind::Interface) {
             let is_one_name = self.draft.children(root).len() == 1;
             if is_one_name && matches!(self.innermost(), Some(Kind::Module | Kind::Submodule)) {

@@ -17,6 +17,7 @@ use fortdiff_tree::{DraftId, Kind};
 
 use crate::cursor::{Cursor, Parsed};
 use crate::macros::label_number;
+use crate::template::{has_placeholder, placeholder_length};
 
 /// What nesting needs to know about a statement beyond its tree.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,11 +49,27 @@ impl Cursor<'_> {
                 || self.attempt(|cursor| cursor.macro_use())
                 || self.attempt(Self::annotation));
         if !parsed {
+            if let Some(end) = is_templated.then(|| self.end_of_substituted_operator()).flatten() {
+                self.tokens(end - self.at);
+            }
             self.remaining_tokens();
             self.finish(start, if is_templated { Kind::TemplateStatement } else { Kind::Unparsed });
             return Outline { label: outline.label, ..Outline::default() };
         }
         outline
+    }
+
+    /// A substitution after a variable, as in `a ${assign}$ b`, is an operator, and no part of a name that touches it.
+    fn end_of_substituted_operator(&mut self) -> Option<usize> {
+        let mut end = None;
+        if !has_placeholder(self.peek_word()) {
+            self.attempt(|cursor| {
+                cursor.designator()?;
+                end = placeholder_length(cursor.rest()).map(|length| cursor.at + length);
+                None
+            });
+        }
+        end
     }
 
     fn statement(&mut self, outline: &mut Outline, may_start_unit: bool) -> Parsed {
