@@ -71,6 +71,10 @@ struct File {
     #[serde(default)]
     sentinels: Vec<String>,
     #[serde(default)]
+    messages: Vec<String>,
+    #[serde(default)]
+    libraries: Vec<String>,
+    #[serde(default)]
     build: BTreeMap<String, build::Table>,
 }
 
@@ -195,6 +199,8 @@ impl Config {
                 disabled: file.disable,
                 dma: file.dma.calls()?,
                 is_whole_program: file.whole_program,
+                loggers: file.messages,
+                libraries: file.libraries,
             },
             ..Self::default()
         })

@@ -62,13 +62,13 @@ pub fn compare(old: Source, new: Source) -> Result<Comparison, Error> {
     let engine = Engine::default();
     let pool = engine::thread_pool(Some(2)).map_err(|error| Error(error.to_string()))?;
     pool.install(|| {
-        let file = engine.compare_pair(&entry);
+        let file = engine.compare_pair(&entry).files.remove(0);
         if let Content::Failed(reason) = file.content {
             return Err(Error(reason));
         }
         let files = std::slice::from_ref(&file);
         let report = [
-            json::opening(files, None, engine.phrasing().disclosure),
+            json::opening(files, None, None, engine.phrasing().disclosure),
             json::file(&file, engine.phrasing()),
             json::CLOSING.into(),
         ]

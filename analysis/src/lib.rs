@@ -4,12 +4,16 @@
 //! nothing. This crate reads no file: other files reach it through the project index. It is internal to
 //! fortdiff and has no stable interface.
 
+mod affected;
 pub mod alone;
+mod api;
+mod calls;
 mod contraction;
 mod control_tree;
 mod dependence;
+mod extents;
 mod framework;
-mod function_references;
+
 mod loops;
 mod pictures;
 mod refactorings;
@@ -17,6 +21,7 @@ mod settings;
 mod stale_calls;
 mod transfers;
 
+pub use api::{Surface, interface_changes};
 pub use contraction::Arithmetic;
 use fortdiff_diff::Phrasing;
 use fortdiff_results::Rule;

@@ -11,6 +11,10 @@ pub struct Settings {
     pub dma: DmaCalls,
     /// The compared trees hold every user of their public names.
     pub is_whole_program: bool,
+    /// The procedures that the project logs with, and the variables that hold the units of its logs.
+    pub loggers: Vec<String>,
+    /// Patterns for the procedures and modules beyond the compared trees that call nothing in them by name.
+    pub libraries: Vec<String>,
 }
 
 impl Settings {

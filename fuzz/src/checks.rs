@@ -126,7 +126,8 @@ fn explained(mut code: CodeDiff) -> CodeDiff {
 
 /// The exported script, read back, turns each tree into the other.
 fn check_script(file: &FileDiff, old: &Tree, new: &Tree) {
-    let (opening, body) = (scripts::opening(&[], None, Disclosure::Full), scripts::file(file, PHRASING));
+    let (opening, body) =
+        (scripts::opening(&[], None, None, Disclosure::Full), scripts::file(file, PHRASING));
     let xml = [scripts::ROOT.opening(), opening, body, scripts::CLOSING.into(), scripts::ROOT.closing()];
     let mut found = Vec::new();
     reader::read(&xml.concat()[..], MAX_HEIGHT, |script| found.push(script)).unwrap();
@@ -145,7 +146,7 @@ fn render_comparison(file: FileDiff) {
     assert!(str::from_utf8(&json::file(&file, PHRASING)).is_ok());
     Exporter { syntax: Syntax::Xml, phrasing: PHRASING, is_complete: false }.file_change(&file, None);
     let files = [file];
-    html::comparison(&files, files[0].verdict, html::Options { context: 1, phrasing: PHRASING });
+    html::comparison(&files, files[0].verdict, None, html::Options { context: 1, phrasing: PHRASING });
     markdown::comparison(&files, files[0].verdict, &markdown::Options::whole(PHRASING));
     sarif::log(&Annotation::of_comparison(&files, Disclosure::Full), &[]);
 }

@@ -16,6 +16,12 @@ impl Kind {
             || matches!(self, Self::TemplateBlock | Self::TemplateBranch)
     }
 
+    /// A program unit that may have executable statements.
+    #[inline]
+    pub fn is_procedure(self) -> bool {
+        self.is_unit() && !matches!(self, Self::Module | Self::Submodule | Self::BlockData)
+    }
+
     /// A conditional within a statement, or one of its branches.
     #[inline]
     pub fn is_inline_frame(self) -> bool {

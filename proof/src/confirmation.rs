@@ -4,11 +4,13 @@
 //! once. If it holds, the procedure is proved again in each [`Reading`] of its file, on the strict IR. The
 //! same goes for a file whose tree did not change, and for one in which only directives did.
 
+use std::sync::Arc;
+
 use fortdiff_results::{Proof, Verdict};
-use fortdiff_semantics::index::{Index, Presence};
+use fortdiff_semantics::index::{FileId, Index, Presence};
 use fortdiff_semantics::ir::{Arena, Unit};
 use fortdiff_semantics::{Body, Program};
-use fortdiff_tree::{Kind, Language, Node, NodeId};
+use fortdiff_tree::{Document, Kind, Language, Node, NodeId};
 use rustc_hash::FxHashMap;
 
 use crate::dependencies::Dependencies;
@@ -21,10 +23,10 @@ use crate::units::{combine, only_directives_differ, proof, proved};
 use crate::{Failure, Proved, templates};
 
 #[derive(Clone, Copy)]
-struct Files<'f, 't> {
+pub(crate) struct Files<'f, 't> {
     /// Of the files, or of a procedure that moved from one to the other.
-    roots: Both<Unit<'t>>,
-    programs: Both<&'f Program<'t>>,
+    pub roots: Both<Unit<'t>>,
+    pub programs: Both<&'f Program<'t>>,
 }
 
 struct Confirmation<'c, 't> {
@@ -71,7 +73,7 @@ impl<'t> Files<'_, 't> {
     }
 
     /// The verdict on a procedure's own code, and on what it depends on.
-    fn procedure(self, nodes: Both<Node<'t>>, dependencies: &Dependencies<'_, 't>) -> Proved {
+    pub fn procedure(self, nodes: Both<Node<'t>>, dependencies: &Dependencies<'_, 't>) -> Proved {
         let verdict = if is_identical(nodes.old, nodes.new) {
             Verdict::Equivalent
         } else if let Ok(verdict) = only_directives_differ(nodes) {
@@ -96,12 +98,7 @@ impl<'t> Confirmation<'_, 't> {
             if !self.needs_parsing(reading) {
                 self.confirm(reading, self.files, None);
             } else if let Some(documents) = reading.parse(programs)? {
-                let mut index = Index::new(programs.old.index);
-                let ids = Both::from_fn(|side| {
-                    let (path, presence) =
-                        (programs[side].index.path(roots[side].file), Presence::Only(programs[side].version));
-                    index.add(path.to_owned(), presence, documents[side].clone())
-                });
+                let (index, ids) = overlay(self.files, documents);
                 let arena = Arena::default();
                 let expanded = programs.map(|it| Program::new(&index, it.version, &arena));
                 let files = Files { roots: ids.map(|id| index.parsed(id)), programs: expanded.each_ref() };
@@ -197,8 +194,20 @@ impl<'t> Confirmation<'_, 't> {
     }
 }
 
+/// An index in which other documents take the place of two files.
+pub(crate) fn overlay<'t>(files: Files<'_, 't>, documents: Both<Arc<Document>>) -> (Index<'t>, Both<FileId>) {
+    let Files { roots, programs } = files;
+    let mut index = Index::new(programs.old.index);
+    let ids = Both::from_fn(|side| {
+        let (path, presence) =
+            (programs[side].index.path(roots[side].file), Presence::Only(programs[side].version));
+        index.add(path.to_owned(), presence, documents[side].clone())
+    });
+    (index, ids)
+}
+
 /// For each unit of a file, the one that ends on the same line in another reading of it.
-fn units_by_place(original: Unit, read: Unit) -> FxHashMap<NodeId, NodeId> {
+pub(crate) fn units_by_place(original: Unit, read: Unit) -> FxHashMap<NodeId, NodeId> {
     let by_place = |file: Unit| {
         let mut units: FxHashMap<usize, Vec<NodeId>> = FxHashMap::default();
         for unit in

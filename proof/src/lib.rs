@@ -10,8 +10,8 @@
 //! 5. `units` combines the verdicts on procedures into those on modules and files.
 //! 6. `confirmation` does all this again on the strict IR, for the `readings` that a compiler has of the text.
 //!    It adds the `audit`, and checks a procedure's `dependencies` and a file's `surroundings`.
-//!
 //! 7. `refactoring` takes the files that are still `changed`, and proves them together.
+//! 8. `specialization` proves of what is `changed` even then under which conditions it differs.
 //!
 //! A hash only proposes a pair or rejects an attempt. Whatever a proof takes as equal is compared
 //! or interned. This crate knows no rule and no output format.
@@ -37,6 +37,7 @@ mod procedures;
 mod readings;
 mod refactoring;
 mod sides;
+mod specialization;
 mod sums;
 mod surroundings;
 mod syntax;
@@ -46,10 +47,14 @@ mod variables;
 mod windows;
 
 pub use confirmation::conclude;
+pub use dependencies::is_declared_in_c;
 use fortdiff_results::Verdict;
 pub use graph::{ArrayReference, Computation};
 pub use procedures::{Outcome, prove_procedure};
-pub use refactoring::{ChangedFile, NearMiss, Surroundings, Unproved, prove_refactorings};
+pub use refactoring::{
+    ChangedFile, NearMiss, Surroundings, Unproved, is_from_known_library, prove_refactorings,
+};
+pub use specialization::prove_extents;
 pub use sums::same_instances;
 pub use syntax::is_identical;
 pub use windows::Reordering;

@@ -8,7 +8,7 @@ use fortdiff_tree::{Kind, Node};
 
 use crate::Failure;
 use crate::sides::{Both, Side};
-use crate::units::{is_procedure, only_directives_differ};
+use crate::units::only_directives_differ;
 
 fn first_unevaluated(root: Node<'_>) -> Option<Node<'_>> {
     root.subtree().find(|it| it.label().is_unevaluated())
@@ -21,7 +21,7 @@ fn is_passed_as_text(node: Node) -> bool {
 }
 
 fn is_plain_procedure(node: Node) -> bool {
-    is_procedure(node) && first_unevaluated(node).is_none() && !is_passed_as_text(node)
+    node.kind().is_procedure() && first_unevaluated(node).is_none() && !is_passed_as_text(node)
 }
 
 fn differ_only_in_plain_procedures(nodes: Both<Node>) -> bool {

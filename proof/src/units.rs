@@ -3,7 +3,7 @@
 use fortdiff_results::{Proof, Verdict};
 use fortdiff_semantics::Program;
 use fortdiff_semantics::ir::Unit;
-use fortdiff_tree::{Kind, Node, NodeId};
+use fortdiff_tree::{Node, NodeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::declarations::{Contents, Version, are_declared_alike};
@@ -66,10 +66,6 @@ pub fn proved(proof: &Proof) -> Proved {
     }
 }
 
-pub fn is_procedure(node: Node) -> bool {
-    node.kind().is_unit() && !matches!(node.kind(), Kind::Module | Kind::Submodule | Kind::BlockData)
-}
-
 fn contains_units(node: Node) -> bool {
     node.children().any(|it| it.kind().is_unit() || it.kind().is_cpp_frame() && contains_units(it))
 }
@@ -79,7 +75,7 @@ impl<'t> Combiner<'_, 't> {
         if is_identical(nodes.old, nodes.new) {
             return Ok(Verdict::Cosmetic);
         }
-        let result = if is_procedure(nodes.old) && !nodes.any(|&it| contains_units(it)) {
+        let result = if nodes.old.kind().is_procedure() && !nodes.any(|&it| contains_units(it)) {
             self.procedure(nodes)
         } else {
             self.host(nodes)
@@ -100,7 +96,7 @@ impl<'t> Combiner<'_, 't> {
         let contents = Contents::of(nodes);
         let inner = self.contained_units(contents.each_ref());
         let own = match inner {
-            _ if is_procedure(nodes.old) => self.procedure(nodes),
+            _ if nodes.old.kind().is_procedure() => self.procedure(nodes),
             Contained::Proved(_) => self.specification_part(nodes, contents.each_ref()),
             _ => Err(Failure::Differs),
         };

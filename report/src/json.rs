@@ -3,13 +3,15 @@
 use std::borrow::Cow;
 
 use fortdiff_diff::{Change, CommentEdit, Disclosure, Phrasing};
-use fortdiff_results::{CodeDiff, Commit, EditView, FileDiff, Finding, Place, UnitDiff};
+use fortdiff_results::{
+    Affected, CodeDiff, Commit, Condition, EditView, Extent, FileDiff, Finding, Place, UnitDiff,
+};
 use fortdiff_tree::{Document, Node, Span};
 use serde::ser::{SerializeMap, SerializeStruct};
 use serde::{Serialize, Serializer};
 
 /// The version of every JSON report.
-const SCHEMA: u32 = 1;
+pub(crate) const SCHEMA: u32 = 1;
 pub const REPORT_SCHEMA: &str = include_str!("../schemas/report.json");
 pub const PARSE_SCHEMA: &str = include_str!("../schemas/parse.json");
 /// The most bytes of source that a `text` field quotes.
@@ -115,6 +117,17 @@ struct Unit<'a> {
     edits: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     obstacle: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    differs_when: Vec<ConditionFields<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    only: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+struct ConditionFields<'a> {
+    condition: &'a str,
+    line: usize,
+    side: &'static str,
 }
 
 #[derive(Serialize)]
@@ -204,6 +217,11 @@ fn code<'a>(code: &'a CodeDiff, phrasing: Phrasing) -> Code<'a> {
             summary: &change.summary,
         }
     }
+    let condition = |it: &'a Condition| ConditionFields {
+        condition: it.text.reveal(disclosure),
+        line: it.line,
+        side: it.side(),
+    };
     let unit = |unit: UnitDiff<'a>| Unit {
         unit: unit.path(code, phrasing),
         verdict: unit.verdict.name(),
@@ -211,6 +229,8 @@ fn code<'a>(code: &'a CodeDiff, phrasing: Phrasing) -> Code<'a> {
         new_line: unit.new.map(|node| code.new.line_number(node.span())),
         edits: unit.edits,
         obstacle: unit.obstacle,
+        differs_when: unit.extent.iter().flat_map(|it| &it.differs_when).map(condition).collect(),
+        only: unit.extent.and_then(Extent::only),
     };
     let placed_finding =
         |(found, place): (_, Place<'a>)| FindingFields { path: place.path, ..finding(found, disclosure) };
@@ -231,7 +251,7 @@ fn code<'a>(code: &'a CodeDiff, phrasing: Phrasing) -> Code<'a> {
     }
 }
 
-fn to_bytes(value: &impl Serialize) -> Vec<u8> {
+pub(crate) fn to_bytes(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("these types serialize to memory without fail")
 }
 
@@ -255,13 +275,27 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
 }
 
 /// A comparison's report up to the first element of `files`. [`CLOSING`] ends it.
-pub fn opening(files: &[FileDiff], commit: Option<&Commit>, disclosure: Disclosure) -> Vec<u8> {
+pub fn opening(
+    files: &[FileDiff],
+    commit: Option<&Commit>,
+    affected: Option<&[Affected]>,
+    disclosure: Disclosure,
+) -> Vec<u8> {
+    #[derive(Serialize)]
+    struct AffectedFields<'a> {
+        unit: Cow<'a, str>,
+        path: &'a str,
+        kind: &'static str,
+        through: &'a [String],
+    }
     #[derive(Serialize)]
     struct Header<'a> {
         schema: u32,
         #[serde(flatten)]
         commit: Option<CommitFields<'a>>,
         verdict: &'static str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        affected: Option<Vec<AffectedFields<'a>>>,
     }
     #[derive(Serialize)]
     struct CommitFields<'a> {
@@ -278,7 +312,17 @@ pub fn opening(files: &[FileDiff], commit: Option<&Commit>, disclosure: Disclosu
         date,
         subject: subject.reveal(disclosure),
     });
-    let mut header = to_bytes(&Header { schema: SCHEMA, commit, verdict: FileDiff::overall(files).name() });
+    let affected = affected.map(|units| {
+        let fields = units.iter().map(|it| AffectedFields {
+            unit: it.unit.reveal(disclosure),
+            path: it.path.reveal(disclosure),
+            kind: it.kind(),
+            through: it.through.reveal(disclosure),
+        });
+        fields.collect()
+    });
+    let mut header =
+        to_bytes(&Header { schema: SCHEMA, commit, verdict: FileDiff::overall(files).name(), affected });
     header.pop();
     header.extend(br#","files":["#);
     header

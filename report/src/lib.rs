@@ -7,6 +7,7 @@ mod annotation;
 pub mod github;
 pub mod gitlab;
 pub mod html;
+pub mod interfaces;
 pub mod json;
 pub mod markdown;
 mod remarks;

@@ -1,9 +1,9 @@
 //! What every report for people says beside a verdict.
 
-use fortdiff_diff::{Disclosure, Op, counted, listed};
+use fortdiff_diff::{Disclosure, Op, Phrasing, counted, listed};
 use fortdiff_results::{
-    CodeDiff, Content, CosmeticDifference, FREE_FORM_COLUMNS, FileDiff, InBuild, Verdict,
-    cosmetic_difference, newly_long_line,
+    Affected, CodeDiff, Content, CosmeticDifference, ExtentGroup, FREE_FORM_COLUMNS, FileDiff, InBuild,
+    Verdict, cosmetic_difference, extent_groups, newly_long_line,
 };
 use fortdiff_tree::{Kind, physical_lines};
 
@@ -11,6 +11,33 @@ pub(crate) fn title(diff: &FileDiff) -> String {
     match (&diff.old_path, &diff.new_path) {
         (Some(old), Some(new)) if old != new => format!("{old} → {new}"),
         _ => diff.path().to_owned(),
+    }
+}
+
+/// Such as "only when `limited`: 2 procedures (`a` and `b`)", for each group of changed units.
+pub(crate) fn overview(files: &[FileDiff], phrasing: Phrasing) -> Vec<String> {
+    const MAX_GROUPS: usize = 16;
+    const MAX_NAMED: usize = 3;
+    let line = |ExtentGroup { phrase, noun, members }: &ExtentGroup| {
+        let own_name =
+            |path: &String| format!("`{}`", path.rsplit("::").next().unwrap_or(path).replace('`', "'"));
+        let names: Vec<String> = members.iter().take(MAX_NAMED).map(own_name).collect();
+        let more = if members.len() > MAX_NAMED { ", …" } else { "" };
+        format!("{phrase}: {} ({}{more})", counted(members.len(), noun), names.join(", "))
+    };
+    let groups = extent_groups(files, phrasing);
+    let mut lines: Vec<String> = groups.iter().take(MAX_GROUPS).map(line).collect();
+    if let rest @ 1.. = groups.iter().skip(MAX_GROUPS).map(|it| it.members.len()).sum() {
+        lines.push(format!("only under other conditions, or in messages: {}", counted(rest, "procedure")));
+    }
+    lines
+}
+
+/// Why a unit is affected.
+pub(crate) fn chain(unit: &Affected, disclosure: Disclosure) -> String {
+    match unit.through.reveal(disclosure) {
+        [] => "changed itself".to_owned(),
+        steps => format!("through {}", steps.join(" → ")),
     }
 }
 

@@ -9,7 +9,7 @@ use fortdiff_diff::{
 use fortdiff_tree::{Document, Language, Node, NodeId, Role, Span, Value};
 use indexmap::IndexMap;
 
-use crate::{Explanation, Finding, InBuild, Sensitive, State, Verdict};
+use crate::{Affected, Calls, Explanation, Extent, Finding, InBuild, Sensitive, State, Verdict};
 
 /// One file in two versions. A side that does not exist has no path.
 #[derive(Debug)]
@@ -43,6 +43,8 @@ pub struct Comparison {
     pub files: Vec<FileDiff>,
     /// How many more differ that are no part of the chosen build.
     pub outside_build: usize,
+    /// If the user has asked for them.
+    pub affected: Option<Vec<Affected>>,
 }
 
 /// The commit that some files were compared for.
@@ -69,8 +71,8 @@ pub struct CodeDiff {
     pub explanation: Explanation,
     pub arrivals: Vec<Arrival>,
     pub departures: Vec<Departure>,
-    /// For facts: the old tree's `Apply` nodes that call a function and the new tree's, each in order.
-    pub function_references: [Vec<NodeId>; 2],
+    /// For facts: those of the old tree and of the new.
+    pub calls: [Calls; 2],
     /// `None` if all builds were compared.
     pub build: Option<InBuild>,
 }
@@ -120,6 +122,7 @@ pub struct UnitDiff<'a> {
     pub edits: usize,
     /// What stopped the proof.
     pub obstacle: Option<&'a str>,
+    pub extent: Option<&'a Extent>,
 }
 
 impl FileDiff {
@@ -169,19 +172,8 @@ impl CodeDiff {
         imply_respellings(&old, &new, &mut diff);
         let comments = comment_edits((&old, old_root.span()), (&new, new_root.span())).into();
         let changes = named_changes(&old, &new, &diff, phrasing);
-        let (explanation, arrivals, departures, function_references, build) = Default::default();
-        Self {
-            old,
-            new,
-            diff,
-            comments,
-            changes,
-            explanation,
-            arrivals,
-            departures,
-            function_references,
-            build,
-        }
+        let (explanation, arrivals, departures, calls, build) = Default::default();
+        Self { old, new, diff, comments, changes, explanation, arrivals, departures, calls, build }
     }
 
     /// The verdict on the two whole files.
@@ -305,6 +297,14 @@ impl CodeDiff {
         }
     }
 
+    /// Such as those to a macro at the top of the file, or to a global variable of C.
+    pub fn has_edits_outside_units(&self) -> bool {
+        let is_outside = |document: &Document, id: Option<NodeId>| {
+            id.is_some_and(|id| document.tree.node(id).units().next().is_none())
+        };
+        self.diff.listed().any(|edit| is_outside(&self.old, edit.old) || is_outside(&self.new, edit.new))
+    }
+
     /// The units with edits of their own, in the order of the script.
     pub fn units(&self, disclosure: Disclosure) -> Vec<UnitDiff<'_>> {
         let (old_tree, new_tree, mapping) = (&self.old.tree, &self.new.tree, &self.diff.mapping);
@@ -330,7 +330,15 @@ impl CodeDiff {
             let obstacle = old
                 .zip(new)
                 .and_then(|(old, new)| self.explanation.proofs.obstacle(old.id(), new.id(), disclosure));
-            UnitDiff { old, new, verdict, edits, obstacle: obstacle.filter(|_| verdict == Verdict::Changed) }
+            let extent = new.and_then(|it| self.explanation.extents.get(&it.id()));
+            UnitDiff {
+                old,
+                new,
+                verdict,
+                edits,
+                obstacle: obstacle.filter(|_| verdict == Verdict::Changed),
+                extent,
+            }
         };
         counts.into_iter().map(unit).collect()
     }

@@ -1,10 +1,12 @@
 //! What the analyses add to a comparison, as every report and export reads it.
 
+use std::collections::BTreeMap;
+
 use fortdiff_diff::{Change, Disclosure};
 use fortdiff_tree::NodeId;
 use indexmap::IndexMap;
 
-use crate::{Sensitive, UnitPath, Verdict};
+use crate::{Extent, Sensitive, UnitPath, Verdict};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Rule {
@@ -161,7 +163,9 @@ pub struct Explanation {
     pub across_files: Option<Verdict>,
     /// The new procedures that are at least `rounding` because the build's compiler fuses or regroups.
     pub contracted: Vec<NodeId>,
-    /// What stopped that proof across files.
+    /// By the new version of each `changed` unit of which more is proved.
+    pub extents: BTreeMap<NodeId, Extent>,
+    /// What stopped the proof across files.
     pub obstacle: Sensitive<Option<crate::Obstacle>>,
 }
 

@@ -6,7 +6,9 @@
 mod builds;
 mod comparison;
 mod cosmetic;
+mod extents;
 mod findings;
+mod interfaces;
 mod obstacles;
 mod sensitive;
 mod survey;
@@ -17,9 +19,11 @@ pub use comparison::{
     Arrival, CodeDiff, Commit, Comparison, Content, Departure, EditView, FileDiff, Place, UnitDiff,
 };
 pub use cosmetic::{CosmeticDifference, FREE_FORM_COLUMNS, cosmetic_difference, newly_long_line};
+pub use extents::{Condition, Extent, ExtentGroup, extent_groups};
 pub use findings::{Explanation, Finding, Fix, Picture, Proof, Proofs, Rule, Severity, State};
 pub use fortdiff_diff::Disclosure;
+pub use interfaces::{Affected, Compatibility, InterfaceChange};
 pub use obstacles::{Obstacle, Relevance, quoted};
 pub use sensitive::{DistanceVector, Sensitive, UnitPath};
-pub use survey::{Dependence, LoopSummary, Parallelism, Region, Survey, TransferSummary};
+pub use survey::{CallTarget, Calls, Dependence, LoopSummary, Parallelism, Region, Survey, TransferSummary};
 pub use verdict::Verdict;

@@ -1,6 +1,8 @@
 //! What the analyses say of one version, as every report and export reads it.
 
-use fortdiff_tree::NodeId;
+use std::sync::Arc;
+
+use fortdiff_tree::{Document, NodeId};
 
 use crate::{DistanceVector, Finding, Sensitive, UnitPath};
 
@@ -10,8 +12,8 @@ pub struct Survey {
     pub findings: Vec<Finding>,
     pub loops: Vec<LoopSummary>,
     pub transfers: Vec<TransferSummary>,
-    /// For facts: the `Apply` nodes that call a function, in order.
-    pub function_references: Vec<NodeId>,
+    /// For facts.
+    pub calls: Calls,
     /// With `--control-tree`, each unit's path and its tree.
     pub control_trees: Sensitive<Vec<(String, Region)>>,
 }
@@ -88,4 +90,20 @@ pub struct Region {
     pub live_in: Vec<String>,
     pub live_out: Vec<String>,
     pub parts: Vec<Region>,
+}
+
+/// The calls of one version of a file, each list in the order of their nodes.
+#[derive(Clone, Debug, Default)]
+pub struct Calls {
+    /// The `Apply` nodes that call a function.
+    pub function_references: Vec<NodeId>,
+    pub targets: Vec<CallTarget>,
+}
+
+/// A procedure that a call may reach.
+#[derive(Clone, Debug)]
+pub struct CallTarget {
+    pub call: NodeId,
+    pub document: Arc<Document>,
+    pub unit: NodeId,
 }

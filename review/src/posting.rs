@@ -2,7 +2,7 @@
 
 use fortdiff_diff::{Phrasing, counted};
 use fortdiff_report::{Annotation, markdown};
-use fortdiff_results::{FileDiff, Verdict};
+use fortdiff_results::{Affected, FileDiff, InterfaceChange, Verdict};
 
 use crate::service::{Comment, Inline};
 use crate::{Error, PatchedFile, Platform, Result, Service};
@@ -18,6 +18,8 @@ pub struct Review<'a> {
     pub files: &'a [FileDiff],
     /// Of all files, with those that `files` leaves out.
     pub verdict: Verdict,
+    pub interface: &'a [InterfaceChange],
+    pub affected: Option<&'a [Affected]>,
     pub phrasing: Phrasing,
     pub platform: Platform,
     pub head: &'a str,
@@ -102,6 +104,8 @@ impl<'a> Review<'a> {
             max_bytes: MAX_SUMMARY_BYTES,
             source_url: self.source_url,
             commented,
+            interface: self.interface,
+            affected: self.affected,
         };
         let report = markdown::comparison(self.files, self.verdict, &options);
         format!("{SUMMARY_MARK}\n\n{report}\nAs of {}.", self.head)

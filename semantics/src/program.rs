@@ -123,7 +123,7 @@ impl<'t> Program<'t> {
         })
     }
 
-    pub(crate) fn node(&self, at: NodeRef) -> Node<'t> {
+    pub fn node(&self, at: NodeRef) -> Node<'t> {
         self.index.node(at)
     }
 

@@ -58,8 +58,8 @@ fn each_survey(
             if !engine.skips_analyses {
                 survey = context.survey(root, extras);
             }
-            if extras.function_references {
-                survey.function_references = context.function_references(root, Version::New, |_| true);
+            if extras.calls {
+                survey.calls = context.calls(root, Version::New, |_| true);
             }
         }
         let (own, mut all) =
@@ -86,7 +86,7 @@ pub fn export(
     };
     let result = each_survey(
         engine,
-        (paths, Extras { function_references: true, ..Extras::default() }),
+        (paths, Extras { calls: true, ..Extras::default() }),
         common,
         (&mut output, b""),
         &render,
@@ -133,7 +133,7 @@ fn report(engine: &Engine, options: &Options, common: &Common) -> Result<(Outcom
         control_trees: options.control_tree,
         expansions: options.expand,
         findings_only,
-        function_references: false,
+        calls: false,
     };
     let [opening, separator, closing]: [Vec<u8>; 3] = match format {
         Format::Json => [json::parse_opening(), b",".into(), json::CLOSING.into()],

@@ -2,10 +2,10 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
-use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+use clap::{Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use fortdiff_results::Verdict;
 use fortdiff_tree::Form;
 
@@ -43,6 +43,12 @@ pub enum Command {
         after_help = "Examples:\n  fortdiff log -n 20 --stat\n  fortdiff log v1.0..v2.0 --format json -- src/"
     )]
     Log(Commits),
+    /// List what changed in a library's public interface
+    #[command(
+        after_help = "Examples:\n  fortdiff api v1.0 v2.0 -- src/\n  fortdiff api release/ work/ --format markdown\n\n\
+                            Exit status: 1 if a caller can break, 2 for trouble."
+    )]
+    Api(super::api::Request),
     /// Print syntax trees, or canonical source
     #[command(
         after_help = "Examples:\n  fortdiff parse --summary src/\n  fortdiff parse --format source old.f\n\n\
@@ -168,6 +174,8 @@ pub enum SchemaName {
     Parse,
     /// JSON Schema of `analyze --format json`
     Analysis,
+    /// JSON Schema of `api --format json`
+    Api,
 }
 
 #[derive(Debug, Args)]
@@ -295,6 +303,9 @@ pub struct Common {
     /// The compared trees hold every user of their public names, so those may be renamed, moved or removed
     #[arg(long, global = true, help_heading = "Running")]
     pub whole_program: bool,
+    /// Also list the procedures and main programs, in any file, whose results the changes can reach
+    #[arg(long, global = true, help_heading = "Running")]
+    pub affected: bool,
     /// Stop after the edit script and the named changes
     #[arg(long, global = true, help_heading = "Running")]
     pub no_analysis: bool,
@@ -327,6 +338,17 @@ impl Arguments {
                 words.insert(first, "--".into());
             }
         }
-        Self::parse_from(words)
+        Self::as_paths(&words).unwrap_or_else(|| Self::parse_from(words))
+    }
+
+    /// A release without some command took its name for a path, and that command line keeps its meaning.
+    fn as_paths(words: &[OsString]) -> Option<Self> {
+        const LATER_COMMANDS: [&str; 1] = ["api"];
+        let name = LATER_COMMANDS
+            .into_iter()
+            .find(|name| words.iter().any(|it| it == name) && Path::new(name).exists())?;
+        let without = Self::command().mut_subcommand(name, |command| command.name("\0"));
+        let arguments = Self::from_arg_matches(&without.try_get_matches_from(words).ok()?).ok()?;
+        matches!(&arguments.paths[..], [old, new] if old.exists() && new.exists()).then_some(arguments)
     }
 }

@@ -58,8 +58,7 @@ fn compare_paths(
     };
     let version =
         |path: PathBuf| (path != Path::new("/dev/null")).then(|| Version::on_disk(path.clone(), path));
-    let files = vec![engine.compare_pair(&Entry::pair(version(old), version(new)))];
-    Ok((Comparison { files, outside_build: 0 }, Frame::OneFile))
+    Ok((engine.compare_pair(&Entry::pair(version(old), version(new))), Frame::OneFile))
 }
 
 /// The source files that differ between two directories and are not among the entries.

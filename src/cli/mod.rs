@@ -1,6 +1,7 @@
 //! The command line. It is public only so that the binary can call it.
 
 mod analyze;
+mod api;
 mod arguments;
 mod compare;
 mod delay;
@@ -64,6 +65,7 @@ fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
             let engine = common.configured_engine()?;
             log::run(&Reporter::for_comparison(&engine, common)?, &engine, commits, common)
         }
+        Command::Api(request) => api::run(&common.configured_engine()?, request, common),
         Command::Parse { summary, tags, paths } => {
             parse::run(&common.configured_engine()?, paths, *summary, *tags, common)
         }
@@ -92,6 +94,7 @@ fn schema(name: SchemaName) -> String {
         SchemaName::Vocabulary => schemas::vocabulary(),
         SchemaName::Report => json::REPORT_SCHEMA.to_owned(),
         SchemaName::Analysis => fortdiff_report::surveys::ANALYSIS_SCHEMA.to_owned(),
+        SchemaName::Api => fortdiff_report::interfaces::API_SCHEMA.to_owned(),
         SchemaName::Parse => json::PARSE_SCHEMA.to_owned(),
     }
 }
@@ -113,11 +116,15 @@ impl Common {
     }
 
     fn engine(&self, mut config: Config) -> Result<Engine> {
+        ensure!(
+            !(self.affected && self.anonymize),
+            "--affected names units in other files, so it cannot take --anonymize"
+        );
         config.choose_build(&self.build)?;
         let mut engine = Engine::new(config, self.anonymize, self.ignore_comments);
         // A script needs its digests even if it has no edits.
         engine.parses_identical_pair = self.format() == Format::Xml;
-        engine.skips_analyses = self.no_analysis;
+        (engine.skips_analyses, engine.lists_affected) = (self.no_analysis, self.affected);
         engine.config.analyses.is_whole_program |= self.whole_program;
         Ok(engine)
     }

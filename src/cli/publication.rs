@@ -2,7 +2,7 @@
 
 use fortdiff_diff::Phrasing;
 use fortdiff_report::{Annotation, Checked, github, gitlab, html, markdown, sarif};
-use fortdiff_results::{Commit, FileDiff, Verdict};
+use fortdiff_results::{Affected, Commit, FileDiff, Verdict};
 
 use super::arguments::{Common, Format};
 
@@ -55,14 +55,24 @@ impl Publication {
         }
     }
 
-    pub fn of_comparison(self, files: &[FileDiff], verdict: Verdict, commit: Option<&Commit>) -> String {
+    pub fn of_comparison(
+        self,
+        files: &[FileDiff],
+        verdict: Verdict,
+        affected: Option<&[Affected]>,
+        commit: Option<&Commit>,
+    ) -> String {
         let annotations = Annotation::of_comparison(files, self.phrasing.disclosure);
         match self.target {
-            Target::Html(options) => html::comparison(files, verdict, options),
+            Target::Html(options) => html::comparison(files, verdict, affected, options),
             Target::Markdown => {
                 let heading = commit.map(|commit| markdown::commit_heading(commit, self.phrasing.disclosure));
                 heading.unwrap_or_default()
-                    + &markdown::comparison(files, verdict, &markdown::Options::whole(self.phrasing))
+                    + &markdown::comparison(
+                        files,
+                        verdict,
+                        &markdown::Options { affected, ..markdown::Options::whole(self.phrasing) },
+                    )
             }
             Target::Sarif => {
                 sarif::log(&annotations, &files.iter().filter_map(FileDiff::failure).collect::<Vec<_>>())

@@ -152,18 +152,24 @@ impl Reporter {
             return write(&terminal::commit_line(commit, files, options));
         }
         let commit = if let Frame::Commit(commit) = frame { Some(commit) } else { None };
+        let affected = comparison.affected.as_deref();
         write(&match (self.renderer, commit) {
-            (Renderer::Json(phrasing), _) => json::opening(files, commit, phrasing.disclosure),
-            (Renderer::Xml(phrasing), _) => scripts::opening(files, commit, phrasing.disclosure),
+            (Renderer::Json(phrasing), _) => json::opening(files, commit, affected, phrasing.disclosure),
+            (Renderer::Xml(phrasing), _) => scripts::opening(files, commit, affected, phrasing.disclosure),
             (Renderer::Text(options), Some(commit)) => {
                 terminal::commit_heading(commit, FileDiff::overall(files), options)
             }
             (Renderer::Facts(exporter), Some(commit)) => exporter.commit(commit, files),
             (Renderer::Whole(publication), _) => {
-                return write(publication.of_comparison(shown, FileDiff::overall(files), commit).as_bytes());
+                return write(
+                    publication.of_comparison(shown, FileDiff::overall(files), affected, commit).as_bytes(),
+                );
             }
             (_, None) => Vec::new(),
         })?;
+        if let Renderer::Text(options) = self.renderer {
+            write(&terminal::extents(files, options))?;
+        }
         let (shown, folded) = self.fold_includers(shown);
         let render = |&file| match self.renderer {
             Renderer::Text(options) => terminal::file(file, options),
@@ -187,7 +193,11 @@ impl Reporter {
             ends_in_blank_line = has_hunks;
         }
         let blank_line: &[u8] = if ends_in_blank_line { b"" } else { b"\n" };
-        let left_out = |options| terminal::left_out(&folded, comparison.outside_build, options);
+        let left_out = |options| {
+            let reached = affected.map(|units| terminal::affected(units, options));
+            [terminal::left_out(&folded, comparison.outside_build, options), reached.unwrap_or_default()]
+                .concat()
+        };
         match (self.renderer, frame) {
             (Renderer::Json(_), _) => write(json::CLOSING),
             (Renderer::Xml(_), _) => write(scripts::CLOSING),
@@ -195,7 +205,9 @@ impl Reporter {
                 write(&[blank_line, &left_out(options), &terminal::totals(files, ignored, options)].concat())
             }
             (Renderer::Text(options), Frame::Commit(_)) => write(&[blank_line, &left_out(options)].concat()),
-            (Renderer::Text(_) | Renderer::Facts(_) | Renderer::Whole(_), _) => Ok(()),
+            (Renderer::Text(options), _) => write(&left_out(options)),
+            (Renderer::Facts(exporter), _) => write(&exporter.affected(affected.unwrap_or_default(), commit)),
+            (Renderer::Whole(_), _) => Ok(()),
         }
     }
 

@@ -111,10 +111,19 @@ pub fn run(options: &Options, common: &Common) -> Result<Status> {
     }
     let (shown, files) = (reporter.select(&mut comparison.files), comparison.files);
 
+    let mut interface = Vec::new();
+    if files.iter().filter_map(FileDiff::code).any(|code| !code.diff.edits.is_empty()) {
+        let (old, new) =
+            (repository.files_of_commit(&fork.merge_base)?, repository.files_of_commit(&fork.head)?);
+        (interface, _) = engine.compare_interfaces([&old, &new], &|_| true);
+    }
+
     let source_url = target.source_url(&fork.head);
     let review = Review {
         files: &files[..shown],
         verdict: FileDiff::overall(&files),
+        interface: &interface,
+        affected: comparison.affected.as_deref(),
         phrasing: engine.phrasing(),
         platform: target.platform,
         head: &fork.head,
@@ -159,8 +168,12 @@ fn local_patches(repository: &Repository, fork: &Fork, files: &[FileDiff]) -> Re
 
 /// Shows the review in the job itself. Only a missing permission is to be expected.
 fn fall_back(review: &Review, error: &Error) -> Result<Status> {
-    let options =
-        markdown::Options { source_url: review.source_url, ..markdown::Options::whole(review.phrasing) };
+    let options = markdown::Options {
+        source_url: review.source_url,
+        interface: review.interface,
+        affected: review.affected,
+        ..markdown::Options::whole(review.phrasing)
+    };
     let summary = markdown::comparison(review.files, review.verdict, &options);
     let step_summary = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
     match step_summary.filter(|_| review.platform == Platform::Github) {

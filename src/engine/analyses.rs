@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fortdiff_analysis::{Compared, Impact};
-use fortdiff_results::{Arrival, Content, Explanation, FileDiff, Verdict};
+use fortdiff_results::{Affected, Arrival, Content, Explanation, FileDiff, Verdict};
 use fortdiff_semantics::index::{FileId, Version};
 use fortdiff_tree::NodeId;
 use rayon::prelude::*;
@@ -81,10 +81,32 @@ impl Indexed<'_> {
             }
         }
         self.prove_across_files(files);
+        files
+            .par_iter_mut()
+            .with_max_len(1)
+            .filter(|it| it.verdict == Verdict::Changed)
+            .for_each(|it| self.find_extents(it));
         affected
     }
 
-    pub(super) fn find_function_references(&self, file: &mut FileDiff, described: Described) {
+    pub(super) fn affected(&self, files: &[FileDiff]) -> Vec<Affected> {
+        let changes: Vec<_> =
+            self.changes(files).into_iter().map(|(at, it)| (it, files[at].verdict)).collect();
+        let others = files.iter().filter(|it| it.verdict == Verdict::Changed && it.code().is_none());
+        self.context()
+            .affected(&changes, &Vec::from_iter(others.map(FileDiff::path)), &|file| self.is_excluded(file))
+    }
+
+    fn find_extents(&self, file: &mut FileDiff) {
+        let Some(compared) = self.of_file(file) else { return };
+        // After a fault the units may always differ, which is right in any case.
+        let extents = contained(|| self.context().extents(compared)).unwrap_or_default();
+        if let Content::Code(code) = &mut file.content {
+            code.explanation.extents = extents;
+        }
+    }
+
+    pub(super) fn find_calls(&self, file: &mut FileDiff, described: Described) {
         let Some(Compared { code, old, new }) = self.of_file(file) else { return };
         let is_described = |old: Option<NodeId>| {
             described == Described::All || old.is_none_or(|id| !code.diff.mapping.is_whole(id))
@@ -92,14 +114,12 @@ impl Indexed<'_> {
         let find = || {
             let context = self.context();
             [
-                context.function_references(old, Version::Old, |node| is_described(Some(node.id()))),
-                context.function_references(new, Version::New, |node| {
-                    is_described(code.diff.mapping.old_of(node.id()))
-                }),
+                context.calls(old, Version::Old, |node| is_described(Some(node.id()))),
+                context.calls(new, Version::New, |node| is_described(code.diff.mapping.old_of(node.id()))),
             ]
         };
         match (contained(find), &mut file.content) {
-            (Ok(found), Content::Code(code)) => code.function_references = found,
+            (Ok(found), Content::Code(code)) => code.calls = found,
             _ => file.note = Some(FAULT.to_owned()),
         }
     }

@@ -6,6 +6,7 @@ mod builds;
 mod cache;
 mod callers;
 mod indexed;
+mod interfaces;
 mod project;
 
 mod loading;
@@ -46,6 +47,7 @@ pub struct Engine {
     /// Two named files are parsed even if they have the same bytes.
     pub parses_identical_pair: bool,
     pub skips_analyses: bool,
+    pub lists_affected: bool,
     /// Set where facts are exported, which need to know the function references.
     pub described: Option<Described>,
     blobs: cache::BlobCache,
@@ -72,7 +74,7 @@ impl Engine {
     }
 
     /// Compares two files that the user named, whatever they turn out to be.
-    pub fn compare_pair(&self, entry: &Entry) -> FileDiff {
+    pub fn compare_pair(&self, entry: &Entry) -> Comparison {
         // In a build, the headers beside two equal files may differ.
         let is_parsed = self.parses_identical_pair || self.config.build.is_some();
         let mut file = if is_parsed { self.compare_loaded(entry) } else { self.compare_entry(entry, None) };
@@ -82,7 +84,7 @@ impl Engine {
             file.content = Content::Failed(self.failure(culprit, &fortdiff_parser::Error::Binary));
         }
         let tree = ProjectTree::around(self, Project::None, std::slice::from_ref(entry));
-        self.finish(vec![file], Project::None, &tree).files.remove(0)
+        self.finish(vec![file], Project::None, &tree)
     }
 
     /// Compares a set of files, and leaves out those that did not change. `tick` counts the entries.
@@ -164,6 +166,7 @@ impl Engine {
         }
         remarks.into_iter().for_each(|remark| remark.add_to(&mut files));
         indexed.settle_for_build(&mut files, &judged);
+        let reached = self.lists_affected.then(|| indexed.affected(&files));
         let mut judged = judged.iter();
         files.retain(|file| judged.next().is_none_or(|it| it.is_reported(file)));
         for file in affected {
@@ -172,9 +175,9 @@ impl Engine {
             }
         }
         if let Some(described) = self.described {
-            files.par_iter_mut().for_each(|file| indexed.find_function_references(file, described));
+            files.par_iter_mut().for_each(|file| indexed.find_calls(file, described));
         }
-        Comparison { files, outside_build }
+        Comparison { files, outside_build, affected: reached }
     }
 
     /// A message that names the file, unless nothing may be named.

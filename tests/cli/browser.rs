@@ -152,6 +152,7 @@ fn findings_and_keys(browser: &Browser) {
         &html::comparison(
             &[file],
             fortdiff_results::Verdict::Changed,
+            None,
             html::Options { context: 1, phrasing: PHRASING },
         ),
     );

@@ -103,7 +103,7 @@ fn the_view_shows_each_finding_under_its_lines_and_counts_them() {
 fn json_has_the_fix_and_the_obstacle() {
     let files = [explained()];
     let report = [
-        json::opening(&files, None, Disclosure::Full),
+        json::opening(&files, None, None, Disclosure::Full),
         json::file(&files[0], PHRASING),
         json::CLOSING.into(),
     ]
@@ -123,7 +123,7 @@ fn the_exports_with_findings_are_valid_and_the_script_still_reads() {
     let (root, file) = (scripts::ROOT, scripts::file(&files[0], PHRASING));
     let script = [
         root.opening(),
-        scripts::opening(&files, None, Disclosure::Full),
+        scripts::opening(&files, None, None, Disclosure::Full),
         file,
         scripts::CLOSING.into(),
         root.closing(),

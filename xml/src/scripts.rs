@@ -1,7 +1,7 @@
 //! Comparisons as XML: verdicts, named changes, and each file's complete edit script.
 
 use fortdiff_diff::{Edit, OwnedLabel, Patch, Phrasing, Placed, Site, Step};
-use fortdiff_results::{CodeDiff, Commit, Disclosure, FileDiff, Finding};
+use fortdiff_results::{Affected, CodeDiff, Commit, Disclosure, Extent, FileDiff, Finding};
 use fortdiff_tree::{Document, Label, NodeId};
 
 use crate::markup::{Element, Markup};
@@ -11,7 +11,12 @@ pub const ROOT: Root = Root { name: "comparisons", version: 2 };
 pub const CLOSING: &[u8] = b"</comparison>\n";
 
 /// The start of one comparison. Its files follow, then [`CLOSING`].
-pub fn opening(files: &[FileDiff], commit: Option<&Commit>, disclosure: Disclosure) -> Vec<u8> {
+pub fn opening(
+    files: &[FileDiff],
+    commit: Option<&Commit>,
+    affected: Option<&[Affected]>,
+    disclosure: Disclosure,
+) -> Vec<u8> {
     let mut element = Element::new("comparison").text("verdict", FileDiff::overall(files).name());
     if let Some(Commit { id, parents, author, date, subject }) = commit {
         element = element.text("commit", id).text("parents", &parents.join(" "));
@@ -22,6 +27,14 @@ pub fn opening(files: &[FileDiff], commit: Option<&Commit>, disclosure: Disclosu
     }
     let mut markup = Markup::default();
     markup.open(element);
+    for unit in affected.unwrap_or_default() {
+        let element = Element::new("affected")
+            .text("unit", &unit.unit.reveal(disclosure))
+            .text("path", unit.path.reveal(disclosure));
+        markup.empty(
+            element.text("kind", unit.kind()).text("through", &unit.through.reveal(disclosure).join(" > ")),
+        );
+    }
     markup.finish()
 }
 
@@ -38,7 +51,20 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
         for unit in code.units(disclosure) {
             let element = Element::new("unit").text("name", &unit.path(code, phrasing));
             let element = element.text("verdict", unit.verdict.name()).number("edits", unit.edits);
-            markup.empty(element.optional("obstacle", unit.obstacle));
+            let element = element
+                .optional("obstacle", unit.obstacle)
+                .optional("only", unit.extent.and_then(Extent::only));
+            let Some(extent) = unit.extent.filter(|it| !it.differs_when.is_empty()) else {
+                markup.empty(element);
+                continue;
+            };
+            markup.open(element);
+            for condition in &extent.differs_when {
+                let element =
+                    Element::new("differs-when").text("condition", condition.text.reveal(disclosure));
+                markup.empty(element.number("line", condition.line).text("side", condition.side()));
+            }
+            markup.close("unit");
         }
         for (change, place) in code.all_changes(disclosure) {
             let element = Element::new("change").text("kind", change.kind.name());

@@ -19,7 +19,7 @@ pub struct Extras {
     pub expansions: bool,
     /// Leaves out the description of each loop and transfer, which costs most of the time.
     pub findings_only: bool,
-    pub function_references: bool,
+    pub calls: bool,
 }
 
 /// The survey of some procedures.

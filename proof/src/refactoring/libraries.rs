@@ -30,6 +30,15 @@ const LIBRARIES: &[Library] = &[
     Library { headers: &[], modules: &["esmf", "esmf_mod"], prefixes: &["esmf_", "esmc_"] },
 ];
 
+/// Whether a header, a module or a procedure that is not among the files is one of such a library.
+pub fn is_from_known_library(name: &[u8]) -> bool {
+    let is_prefix =
+        |prefix: &&str| prefix.ends_with('_') && name.to_ascii_lowercase().starts_with(prefix.as_bytes());
+    Library::of_header(name).or(Library::of_module(name)).is_some()
+        || name == b"mpi.h"
+        || LIBRARIES.iter().flat_map(|it| it.prefixes).any(is_prefix)
+}
+
 impl Library {
     pub fn of_header(path: &[u8]) -> Option<&'static Self> {
         LIBRARIES.iter().find(|it| it.headers.iter().any(|it| it.as_bytes() == path))

@@ -35,6 +35,7 @@ use fortdiff_semantics::Program;
 use fortdiff_semantics::index::{FileId, Index, Presence, Version};
 use fortdiff_semantics::ir::{Arena, Unit};
 use fortdiff_tree::Language;
+pub use libraries::is_from_known_library;
 use obstacles::Checked;
 pub use obstacles::{NearMiss, Unproved};
 use rayon::prelude::*;

@@ -7,14 +7,14 @@ mod source;
 
 use colours::{Colour, colours};
 use fortdiff_diff::{Phrasing, counted};
-use fortdiff_results::{CodeDiff, Content, FileDiff, Verdict};
+use fortdiff_results::{Affected, CodeDiff, Content, FileDiff, Verdict};
 use fortdiff_tree::Lines;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use moves::MoveLinks;
 use rustc_hash::FxHashMap;
 use source::Source;
 
-use crate::remarks::{file_obstacle, promise, remarks, title, verdict_counts, warnings};
+use crate::remarks::{chain, file_obstacle, overview, promise, remarks, title, verdict_counts, warnings};
 use crate::terminal::printable;
 use crate::view::{View, ViewOptions};
 use crate::{Checked, Tally};
@@ -66,7 +66,12 @@ fn sentence(text: &str) -> Markup {
 }
 
 /// `verdict` also counts the files that are left out.
-pub fn comparison(files: &[FileDiff], verdict: Verdict, options: Options) -> String {
+pub fn comparison(
+    files: &[FileDiff],
+    verdict: Verdict,
+    affected: Option<&[Affected]>,
+    options: Options,
+) -> String {
     let bytes = |file: &FileDiff| match &file.content {
         Content::Code(code) => code.new.source.len(),
         Content::Text { new, .. } => new.len(),
@@ -100,9 +105,19 @@ pub fn comparison(files: &[FileDiff], verdict: Verdict, options: Options) -> Str
     };
     let headline = html! { (badge(verdict)) " " (promise(verdict)) };
     let entries: Vec<Entry> = files.iter().enumerate().map(entry).collect();
+    let (groups, disclosure) = (overview(files, options.phrasing), options.phrasing.disclosure);
+    let lead = html! {
+        @if !groups.is_empty() { ul.changes { @for group in &groups { li { (sentence(group)) } } } }
+        @if let Some(units) = affected {
+            details.obstacle {
+                summary { (counted(units.len(), "unit")) " affected" }
+                ul { @for it in units { li { (it.kind()) " " code { (printable(&it.unit.reveal(disclosure))) } ": " (printable(&chain(it, disclosure))) } } }
+            }
+        }
+    };
     page(
         verdict.name(),
-        &headline,
+        [&headline, &lead],
         &verdict_counts(files).collect::<Vec<_>>(),
         Tally::of_files(files),
         &entries,
@@ -128,7 +143,13 @@ pub fn analysis(files: &[Checked], options: Options) -> String {
     let headline =
         html! { (counted(files.len(), "file")) " analyzed, " (flagged().count()) " with findings." };
     let entries: Vec<Entry> = flagged().enumerate().map(entry).collect();
-    page("analysis", &headline, &[], Tally::of(files.iter().flat_map(|file| file.findings)), &entries)
+    page(
+        "analysis",
+        [&headline, &html! {}],
+        &[],
+        Tally::of(files.iter().flat_map(|file| file.findings)),
+        &entries,
+    )
 }
 
 fn code_body(
@@ -212,7 +233,7 @@ fn file_list(verdicts: &[(Verdict, usize)], tally: Tally, entries: &[Entry]) -> 
 
 fn page(
     name: &str,
-    headline: &Markup,
+    [headline, lead]: [&Markup; 2],
     verdicts: &[(Verdict, usize)],
     tally: Tally,
     entries: &[Entry],
@@ -236,6 +257,7 @@ fn page(
                 (file_list(verdicts, tally, entries))
                 main {
                     noscript { p.obstacle { "The source lines need JavaScript." } }
+                    (lead)
                     p #nothing hidden[!entries.is_empty()] { "No file to show." }
                     @for (index, entry) in entries.iter().enumerate() {
                         details.file id=(file_id(index)) open[entry.is_open] data-verdict=[entry.verdict.map(Verdict::name)]

@@ -111,7 +111,8 @@ impl<'a> Source<'a> {
                         (printable(&hunk.headings.join(" · ")))
                         @if let Some(verdict) = hunk.verdict { " " (badge(verdict)) }
                     }
-                    @if let Some(obstacle) = hunk.obstacle { p.obstacle { "Not proved: " (sentence(obstacle)) } }
+                    @if let Some(extent) = &hunk.extent { p.obstacle { "Differs: " (sentence(extent)) } }
+                    @else if let Some(obstacle) = hunk.obstacle { p.obstacle { "Not proved: " (sentence(obstacle)) } }
                 }
                 @if !hunk.changes.is_empty() {
                     ul.changes { @for (kind, summary) in &hunk.changes { li { span.kind { (kind) } " " (sentence(summary)) } } }

@@ -3,12 +3,14 @@
 mod text;
 
 use fortdiff_diff::{ChangeKind, Phrasing, counted};
-use fortdiff_results::{Commit, Disclosure, FileDiff, Finding, Severity, State, Verdict};
+use fortdiff_results::{
+    Affected, Commit, Compatibility, Disclosure, FileDiff, Finding, InterfaceChange, Severity, State, Verdict,
+};
 use text::{block, cell, code, sentence};
 
 use crate::annotation::url_path;
-use crate::remarks::{long_line_note, promise, remarks, title, verdict_counts, warnings};
-use crate::{Annotation, Checked, Tally};
+use crate::remarks::{chain, long_line_note, overview, promise, remarks, title, verdict_counts, warnings};
+use crate::{Annotation, Checked, Tally, interfaces};
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
@@ -20,12 +22,23 @@ pub struct Options<'a> {
     pub source_url: Option<&'a str>,
     /// The fingerprints of the findings that have a comment of their own, and so need only one line.
     pub commented: &'a [String],
+    /// Of these, a summary lists the breaking ones.
+    pub interface: &'a [InterfaceChange],
+    pub affected: Option<&'a [Affected]>,
 }
 
 impl Options<'_> {
     /// For a report that stands alone. It fits a step summary of GitHub Actions.
     pub fn whole(phrasing: Phrasing) -> Self {
-        Self { phrasing, max_entries: 1 << 16, max_bytes: 1_000_000, source_url: None, commented: &[] }
+        Self {
+            phrasing,
+            max_entries: 1 << 16,
+            max_bytes: 1_000_000,
+            source_url: None,
+            commented: &[],
+            interface: &[],
+            affected: None,
+        }
     }
 
     fn place(&self, path: &str, line: usize, is_new: bool) -> String {
@@ -99,14 +112,30 @@ pub fn comparison(files: &[FileDiff], verdict: Verdict, options: &Options) -> St
     }
     opening += &Tally::of_files(files).phrase().map_or("\n".to_owned(), |tally| format!(" **{tally}.**\n"));
 
+    let groups: String =
+        overview(files, options.phrasing).iter().map(|line| format!("- {}\n", sentence(line))).collect();
+    if !groups.is_empty() {
+        opening += &format!("\n{groups}");
+    }
+
     let (skipped, read): (Vec<&FileDiff>, Vec<&FileDiff>) =
         files.iter().partition(|file| file.verdict <= Verdict::Equivalent);
     let entries = |files: Vec<&FileDiff>| files.into_iter().map(|file| file_entry(file, options)).collect();
+    let disclosure = options.phrasing.disclosure;
+    let affected_entry = |it: &Affected| {
+        format!(
+            "- {} {}: {}\n",
+            it.kind(),
+            code(&it.unit.reveal(disclosure)),
+            sentence(&chain(it, disclosure))
+        )
+    };
     let (directives, changes) = changes(files, options);
     let [alarms, notes] =
         finding_sections(&Annotation::of_comparison(files, options.phrasing.disclosure), options);
     let sections = [
         alarms,
+        interface_section(options.interface, Compatibility::Breaking, 10, options),
         Section::list("Fixed", fixed(files, options), 5),
         Section::list("To read", entries(read), 10),
         Section::list("No need to read", entries(skipped), 10),
@@ -115,9 +144,41 @@ pub fn comparison(files: &[FileDiff], verdict: Verdict, options: &Options) -> St
             lead: "| Place | Unit | Change |\n|---|---|---|\n",
             ..Section::list("Directives", directives, 10)
         },
+        Section::list("Affected", options.affected.into_iter().flatten().map(affected_entry).collect(), 10),
         notes,
     ];
     assemble(&opening, &sections, options)
+}
+
+fn interface_section(
+    changes: &[InterfaceChange],
+    compatibility: Compatibility,
+    open_up_to: usize,
+    options: &Options,
+) -> Section {
+    let disclosure = options.phrasing.disclosure;
+    let entry = |it: &InterfaceChange| {
+        format!(
+            "- {}: {}\n",
+            code(it.name.reveal(disclosure)),
+            sentence(&interfaces::description(it, disclosure))
+        )
+    };
+    Section::list(
+        interfaces::heading(compatibility),
+        interfaces::of(changes, compatibility).map(entry).collect(),
+        open_up_to,
+    )
+}
+
+/// For release notes.
+pub fn interface_changes(changes: &[InterfaceChange], options: &Options) -> String {
+    let opening = format!("### Public interface: {}\n", interfaces::totals(changes));
+    assemble(
+        &opening,
+        &Compatibility::ALL.map(|it| interface_section(changes, it, usize::MAX, options)),
+        options,
+    )
 }
 
 pub fn analysis(files: &[Checked], options: &Options) -> String {

@@ -11,7 +11,7 @@ use super::canvas::{BOLD, Canvas, NAMED, PLAIN, QUIET, WARNING, verdict_style};
 use super::hunks::Painter;
 use super::{Options, findings};
 use crate::Tally;
-use crate::remarks::{file_obstacle, remarks, title, verdict_counts, warnings};
+use crate::remarks::{file_obstacle, overview, remarks, title, verdict_counts, warnings};
 use crate::view::{Hunk, Row, View, ViewOptions};
 
 /// Verdicts line up at this column, or at the right edge of a narrower terminal.
@@ -47,6 +47,19 @@ pub fn commit_heading(commit: &Commit, verdict: Verdict, options: Options) -> Ve
     canvas.text(BOLD, &format!("    {}", commit.subject.reveal(options.phrasing.disclosure)));
     canvas.end_line();
     canvas.end_line();
+    canvas.out
+}
+
+/// What differs always, and what only under a condition.
+pub fn extents(files: &[FileDiff], options: Options) -> Vec<u8> {
+    let mut canvas = Canvas { out: Vec::new(), color: options.color };
+    for line in overview(files, options.phrasing) {
+        canvas.text(BOLD, &line);
+        canvas.end_line();
+    }
+    if !canvas.out.is_empty() {
+        canvas.end_line();
+    }
     canvas.out
 }
 
@@ -214,7 +227,9 @@ impl Writer {
             );
             let path = unit.path(code, self.options.phrasing);
             let own = findings.get(&path.to_ascii_lowercase()).into_iter().flatten().copied();
-            let remarks: Vec<String> = [remark].into_iter().chain(Tally::of(own).phrase()).collect();
+            let extent = unit.extent.and_then(|it| it.phrase(disclosure));
+            let remarks: Vec<String> =
+                [remark].into_iter().chain(extent).chain(Tally::of(own).phrase()).collect();
             self.label(used, (verdict_style(unit.verdict), unit.verdict.name()), &remarks);
         }
     }
@@ -231,7 +246,10 @@ impl Writer {
             let (used, own) = (self.place(title, &hunks[0].headings), label_of(&hunks[0]));
             let label = own.map_or((QUIET, "comments"), |verdict| (verdict_style(verdict), verdict.name()));
             self.label(used, label, std::mem::take(&mut remarks));
-            hunks[0].obstacle.into_iter().for_each(|obstacle| self.obstacle(obstacle));
+            match hunks[0].extent.as_ref().filter(|_| own.is_some()) {
+                Some(extent) => self.named_change("differs", extent),
+                None => hunks[0].obstacle.into_iter().for_each(|obstacle| self.obstacle(obstacle)),
+            }
             if own == Some(Verdict::Equivalent) && !self.options.expand_equivalent {
                 self.briefly(view, hunks);
                 continue;

@@ -4,14 +4,16 @@ mod canvas;
 mod files;
 mod findings;
 mod hunks;
+mod interfaces;
 mod surveys;
 mod trees;
 
 pub use canvas::printable;
 pub(crate) use canvas::visible;
-pub use files::{commit_heading, commit_line, file, left_out, totals};
+pub use files::{commit_heading, commit_line, extents, file, left_out, totals};
 pub use findings::finding;
 use fortdiff_diff::Phrasing;
+pub use interfaces::{affected, interface_changes};
 pub use surveys::survey;
 pub use trees::{parse_summary, tree};
 

@@ -156,7 +156,16 @@ pub(super) fn of_code<'a>(
         let (verdict, obstacle) = (unit.map(|unit| unit.verdict), unit.and_then(|unit| unit.obstacle));
         let headings =
             scope.map(|(document, node)| headings(document, node, options.phrasing)).unwrap_or_default();
-        Hunk { rows, headings, verdict, obstacle, is_only_comments: first_code.is_none(), ..Hunk::default() }
+        let extent = unit.and_then(|unit| unit.extent?.phrase(options.phrasing.disclosure));
+        Hunk {
+            rows,
+            headings,
+            verdict,
+            obstacle,
+            extent,
+            is_only_comments: first_code.is_none(),
+            ..Hunk::default()
+        }
     };
     let mut hunks: Vec<Hunk> =
         groups.iter().zip(with_context(&groups, view.rows.len(), options.context)).map(hunk).collect();

@@ -59,6 +59,8 @@ pub struct Hunk<'a> {
     pub verdict: Option<Verdict>,
     /// What stopped the proof for its unit.
     pub obstacle: Option<&'a str>,
+    /// When its unit differs, if not always.
+    pub extent: Option<String>,
     pub is_only_comments: bool,
     /// The named changes, each with the name of its kind.
     pub changes: Vec<(&'static str, &'a str)>,

@@ -59,6 +59,12 @@ pub struct NodeRef {
     pub node: NodeId,
 }
 
+impl From<NodeRef> for UnitId {
+    fn from(node: NodeRef) -> Self {
+        Self(node)
+    }
+}
+
 /// A source file that the index may open.
 #[derive(Clone, Debug)]
 pub struct ListedFile {
@@ -206,6 +212,15 @@ impl<'s> Index<'s> {
     pub fn hidden_changes(&self) -> impl Iterator<Item = FileId> {
         let listed = (self.added.len() as u32..).map(FileId).zip(&self.listing().files);
         listed.filter(|(_, file)| file.listed.presence != Presence::Both).map(|(id, _)| id)
+    }
+
+    /// A side of a comparison that does not exist is left out.
+    pub fn files_of(&self, version: Version) -> impl Iterator<Item = FileId> {
+        let all = (0..).map(FileId).zip(self.added.iter().chain(&self.listing().files));
+        all.filter(move |(_, file)| {
+            file.listed.presence.includes(version) && file.listed.path != Path::new("")
+        })
+        .map(|it| it.0)
     }
 
     pub fn path(&self, file: FileId) -> &Path {

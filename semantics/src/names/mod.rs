@@ -17,7 +17,10 @@ pub(crate) use macros::MacroTable;
 pub use macros::{Expansion, Macros};
 pub use resolution::intrinsic_module_exports;
 pub use resolution::{Found, Resolution};
-pub use scope::{Scope, Symbol, declared_name, interface_members, possible_statement_functions};
+pub use scope::{
+    Scope, Symbol, binding_label, declared_name, generic_name, interface_members,
+    possible_statement_functions,
+};
 
 /// An owned name. Nearly all are short enough to need no allocation.
 type Name = smallvec::SmallVec<[u8; 24]>;

@@ -191,7 +191,7 @@ impl<'t> Program<'t> {
     }
 
     /// A type's definition, and those of the types that it extends.
-    pub(super) fn type_ancestry(&self, definition: &'t Scope) -> impl Iterator<Item = &'t Scope> {
+    pub fn type_ancestry(&self, definition: &'t Scope) -> impl Iterator<Item = &'t Scope> {
         let parent = |&scope: &&'t Scope| {
             let extends = self.unit_of(scope).node.head().find(|it| it.value() == b"extends")?;
             self.type_definition(scope, extends.child(Kind::Name)?.value())

@@ -138,6 +138,13 @@ impl Scope {
         self.symbols.values()
     }
 
+    /// All that [`Self::get`] knows, sorted.
+    pub fn names(&self) -> impl Iterator<Item = &[u8]> {
+        let mut names: Vec<&[u8]> = self.symbols.keys().map(|it| &it[..]).collect();
+        names.sort_unstable();
+        names.into_iter()
+    }
+
     pub fn dummy_count(&self) -> usize {
         self.dummies.len()
     }
@@ -464,6 +471,25 @@ pub fn interface_members(block: Node<'_>) -> impl Iterator<Item = Node<'_>> {
             && node.ancestors().find(|it| !it.kind().is_cpp_frame()).is_some_and(|it| it.id() == block.id())
     })
 }
+
+/// A name, or a generic specification such as `operator(+)`.
+pub fn generic_name(node: Node) -> Option<String> {
+    let text = String::from_utf8_lossy(node.value());
+    match node.kind() {
+        Kind::Name | Kind::Entity | Kind::GenericSpec => Some(text.into_owned()),
+        Kind::DefinedOperatorSpec => Some(format!("operator(.{text}.)")),
+        _ => None,
+    }
+}
+
+/// The name by which C knows what a heading or a declaration gives BIND(C).
+pub fn binding_label<'t>(statement: Node<'t>, own_name: &'t [u8]) -> Option<&'t [u8]> {
+    let bind = statement
+        .head()
+        .find(|it| it.kind() == Kind::Bind || it.kind() == Kind::Attribute && it.value() == b"bind")?;
+    Some(bind.subtree().find(|it| it.kind() == Kind::String).map_or(own_name, |it| it.value().trim_ascii()))
+}
+
 /// The name that a node declares, if it is the name in a declaration.
 pub fn declared_name(node: Node<'_>) -> Option<&[u8]> {
     let is_declared = match node.kind() {

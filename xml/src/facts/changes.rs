@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use fortdiff_results::{CodeDiff, Commit, FileDiff, State};
+use fortdiff_results::{CodeDiff, Commit, Extent, FileDiff, State};
 use fortdiff_tree::{Node, NodeId, Tree};
 
 use super::program::{Version, governed_loop};
-use super::vocabulary::{CHANGE, COMMIT, COMPARISON, EDIT, FILE_CHANGE, MAPPING, Property};
+use super::vocabulary::{CHANGE, COMMIT, COMPARISON, EDIT, FILE_CHANGE, MAPPING, Property, UNIT_CHANGE};
 use super::{Fact, Facts};
 use crate::digest::identifier;
 
-fn commit_id(hash: &str) -> String {
+pub(super) fn commit_id(hash: &str) -> String {
     format!("urn:fortdiff:commit:{hash}")
 }
 
@@ -49,6 +49,7 @@ pub(super) fn file(facts: &mut Facts, file: &FileDiff, commit: Option<&Commit>) 
         compared.describe(facts);
         compared.named_changes(facts, &id);
         compared.findings(facts, &id);
+        compared.units(facts, &id);
     }
 }
 
@@ -61,8 +62,8 @@ struct Compared<'a> {
 
 impl<'a> Compared<'a> {
     fn new(code: &'a CodeDiff) -> Self {
-        let [old_functions, new_functions] = &code.function_references;
-        let (old, new) = (Version::new(&code.old, old_functions), Version::new(&code.new, new_functions));
+        let [old_calls, new_calls] = &code.calls;
+        let (old, new) = (Version::new(&code.old, old_calls), Version::new(&code.new, new_calls));
         let id = format!(
             "urn:fortdiff:comparison:{}",
             identifier(&[old.digest.as_bytes(), new.digest.as_bytes()])
@@ -121,6 +122,20 @@ impl<'a> Compared<'a> {
                 fact.with(Property::Line, place.document.line_number(place.span))
                     .with(Property::Summary, &change.summary),
             );
+        }
+    }
+
+    fn units(&self, facts: &mut Facts, file_change: &str) {
+        for (index, unit) in self.code.units(facts.disclosure()).into_iter().enumerate() {
+            let id = format!("{file_change}:u{index}");
+            let fact = Fact::new(UNIT_CHANGE, id.clone())
+                .with(Property::FileChange, file_change)
+                .maybe(Property::Old, unit.old.map(|it| self.old.node_id(it)))
+                .maybe(Property::New, unit.new.map(|it| self.new.node_id(it)))
+                .with(Property::Name, unit.path(self.code, facts.exporter.phrasing))
+                .with(Property::Verdict, unit.verdict.name());
+            facts.state(fact.maybe(Property::Only, unit.extent.and_then(Extent::only)));
+            unit.extent.into_iter().for_each(|extent| super::reach::conditions(facts, &id, extent));
         }
     }
 

@@ -4,13 +4,14 @@
 
 mod changes;
 mod program;
+mod reach;
 mod surveys;
 mod vocabulary;
 
 use std::io::Write;
 
 use fortdiff_diff::{Disclosure, Phrasing};
-use fortdiff_results::{Commit, FileDiff, Survey};
+use fortdiff_results::{Affected, Commit, FileDiff, InterfaceChange, Survey};
 use fortdiff_tree::Document;
 use oxrdf::vocab::{rdf, xsd};
 use oxrdf::{LiteralRef, NamedNodeRef, TermRef, TripleRef};
@@ -55,9 +56,7 @@ impl Exporter {
     pub fn file(self, path: &str, surveyed: Result<(&Document, &Survey), &str>) -> Vec<u8> {
         let document = surveyed.map(|it| it.0);
         let mut facts = Facts::new(self);
-        let version = surveyed
-            .ok()
-            .map(|(document, survey)| program::Version::new(document, &survey.function_references));
+        let version = surveyed.ok().map(|(document, survey)| program::Version::new(document, &survey.calls));
         let version_id = version.as_ref().map(program::Version::id);
         let id = identifier(&[path.as_bytes(), version_id.as_deref().unwrap_or_default().as_bytes()]);
         let file = Fact::new(FILE, format!("urn:fortdiff:file:{id}")).with(Property::Path, path);
@@ -72,6 +71,18 @@ impl Exporter {
     pub fn commit(self, commit: &Commit, files: &[FileDiff]) -> Vec<u8> {
         let mut facts = Facts::new(self);
         changes::commit(&mut facts, commit, files);
+        facts.finish()
+    }
+
+    pub fn affected(self, units: &[Affected], commit: Option<&Commit>) -> Vec<u8> {
+        let mut facts = Facts::new(self);
+        reach::affected(&mut facts, units, commit.map(|it| changes::commit_id(&it.id)));
+        facts.finish()
+    }
+
+    pub fn interface_changes(self, changes: &[InterfaceChange]) -> Vec<u8> {
+        let mut facts = Facts::new(self);
+        reach::interface_changes(&mut facts, changes);
         facts.finish()
     }
 

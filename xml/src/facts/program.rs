@@ -1,10 +1,14 @@
 //! Facts about one version: its units, loops, directives, calls, uses and declarations.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use fortdiff_diff::{Disclosure, Phrasing};
+use fortdiff_results::{CallTarget, Calls};
 use fortdiff_tree::{Document, Family, Form, Kind, Language, Node, NodeId, Role, Value};
 
 use super::vocabulary::{
-    ARGUMENT, CALL, CLAUSE, Class, DECLARATION, DIRECTIVE, LOOP, Property, UNIT, USE, VERSION,
+    ARGUMENT, CALL, CALL_TARGET, CLAUSE, Class, DECLARATION, DIRECTIVE, LOOP, Property, UNIT, USE, VERSION,
 };
 use super::{Fact, Facts};
 use crate::digest::identifier;
@@ -13,7 +17,7 @@ pub(super) struct Version<'a> {
     pub document: &'a Document,
     /// Of the bytes, and of how they were read.
     pub digest: String,
-    function_references: &'a [NodeId],
+    calls: &'a Calls,
 }
 
 fn is_loop(node: &Node) -> bool {
@@ -62,22 +66,30 @@ fn name(phrasing: Phrasing, name: &[u8]) -> Option<String> {
     (phrasing.disclosure == Disclosure::Full).then(|| String::from_utf8_lossy(name).into_owned())
 }
 
+fn digest(document: &Document) -> String {
+    let reading = match document.form {
+        Some(Form::Fixed { line_length }) => format!("fixed {line_length}"),
+        Some(Form::Free) => "free".to_owned(),
+        None => "c".to_owned(),
+    };
+    let mut parts = vec![reading.as_bytes(), &document.source];
+    parts.extend(document.preprocessed.as_ref().map(|it| &it.text[..]));
+    identifier(&parts)
+}
+
+fn node_id(digest: &str, node: NodeId) -> String {
+    format!("urn:fortdiff:node:{digest}:{node}")
+}
+
 impl<'a> Version<'a> {
     pub fn class_of(&self, node: Node) -> Option<&'static Class> {
         let is_call =
-            node.kind() == Kind::Apply && self.function_references.binary_search(&node.id()).is_ok();
+            node.kind() == Kind::Apply && self.calls.function_references.binary_search(&node.id()).is_ok();
         if is_call { Some(CALL) } else { syntactic_class(node) }
     }
 
-    pub fn new(document: &'a Document, function_references: &'a [NodeId]) -> Self {
-        let reading = match document.form {
-            Some(Form::Fixed { line_length }) => format!("fixed {line_length}"),
-            Some(Form::Free) => "free".to_owned(),
-            None => "c".to_owned(),
-        };
-        let mut parts = vec![reading.as_bytes(), &document.source];
-        parts.extend(document.preprocessed.as_ref().map(|it| &it.text[..]));
-        Self { document, function_references, digest: identifier(&parts) }
+    pub fn new(document: &'a Document, calls: &'a Calls) -> Self {
+        Self { document, calls, digest: digest(document) }
     }
 
     pub fn id(&self) -> String {
@@ -85,7 +97,25 @@ impl<'a> Version<'a> {
     }
 
     pub fn node_id(&self, node: Node) -> String {
-        format!("urn:fortdiff:node:{}:{}", self.digest, node.id())
+        node_id(&self.digest, node.id())
+    }
+
+    /// `digests` are those of the callees' files so far.
+    fn call_targets(&self, facts: &mut Facts, call: Node, digests: &mut HashMap<*const Document, String>) {
+        let all = &self.calls.targets;
+        let own =
+            all[all.partition_point(|it| it.call < call.id())..].iter().take_while(|it| it.call == call.id());
+        for CallTarget { document, unit, .. } in own {
+            let digest = digests.entry(Arc::as_ptr(document)).or_insert_with(|| digest(document));
+            let fact = Fact::new(CALL_TARGET, format!("{}:{digest}:{unit}", self.node_id(call)))
+                .with(Property::Call, self.node_id(call))
+                .maybe(Property::Unit, call.units().next().map(|it| self.node_id(it)))
+                .with(Property::Target, node_id(digest, *unit));
+            facts.state(fact.with(
+                Property::Name,
+                facts.exporter.phrasing.unit_path(document, document.tree.node(*unit)),
+            ));
+        }
     }
 
     /// States the version, and what there is to say about these nodes of it.
@@ -99,6 +129,7 @@ impl<'a> Version<'a> {
         let phrasing = facts.exporter.phrasing;
         // The entities of one statement share its attributes, and come one after another.
         let mut declaration: Option<Declaration> = None;
+        let mut digests = HashMap::new();
         for (node, class) in nodes.filter_map(|node| Some((node, self.class_of(node)?))) {
             let fact = self.placed(node, class);
             match node.kind() {
@@ -107,7 +138,10 @@ impl<'a> Version<'a> {
                 }
                 kind if kind.is_directive() => self.directive(facts, fact, node),
                 _ if is_loop(&node) => facts.state(loop_fact(fact, node, phrasing)),
-                Kind::Call | Kind::Apply => facts.state(call_fact(fact, node, phrasing)),
+                Kind::Call | Kind::Apply => {
+                    facts.state(call_fact(fact, node, phrasing));
+                    self.call_targets(facts, node, &mut digests);
+                }
                 Kind::Use => {
                     let module = node.child(Kind::Name).and_then(|module| name(phrasing, module.value()));
                     facts.state(
