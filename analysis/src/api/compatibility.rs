@@ -79,6 +79,32 @@ fn have_same_characteristics(old: &Signature, new: &Signature) -> bool {
         && (old.is_pure || !new.is_pure)
 }
 
+/// A real kind that each build chooses may have given way to specific procedures for both usual ones.
+fn in_each_precision(old: &Signature, news: &[Signature]) -> Vec<Signature> {
+    let is_open = |it: &Data| {
+        it.ty.strip_prefix("real(").is_some_and(|kind| !kind.starts_with(|it: char| it.is_ascii_digit()))
+    };
+    let Some(at) = old.dummies.iter().position(is_open) else { return vec![old.clone()] };
+    let has = |ty: &str| news.iter().any(|it| it.dummies.get(at).is_some_and(|it| it.ty == ty));
+    if has(&old.dummies[at].ty) || !has("real(4)") || !has("real(8)") {
+        return vec![old.clone()];
+    }
+    let with_kind = |ty: &str| {
+        let mut own = old.clone();
+        for data in own.dummies.iter_mut().chain(&mut own.result).filter(|it| it.ty == old.dummies[at].ty) {
+            // The others may have kept the build's kind.
+            let kept = |new: &Signature| {
+                new.dummies.iter().chain(&new.result).any(|it| it.name == data.name && it.ty == data.ty)
+            };
+            if !news.iter().any(kept) {
+                data.ty = ty.to_owned();
+            }
+        }
+        own
+    };
+    ["real(4)", "real(8)"].map(with_kind).into()
+}
+
 impl Differences {
     fn note(&mut self, breaks: bool, differs: bool, clause: impl FnOnce() -> String) {
         if differs {
@@ -141,11 +167,25 @@ impl Differences {
 
     fn procedures(&mut self, olds: &[Signature], news: &[Signature], linkage: Linkage) {
         let is_generic = olds.len().max(news.len()) > 1;
+        let is_among = |own: &Signature, others: &[Signature]| {
+            others.iter().any(|it| Signature { name: own.name.clone(), ..it.clone() } == *own)
+        };
         let mut partners = Vec::new();
-        for old in olds {
+        for old in olds.iter().filter(|it| !is_among(it, news)).flat_map(|it| in_each_precision(it, news)) {
+            let old = &old;
             let against = |(at, new): (usize, &Signature)| {
                 let mut found = Self::default();
                 found.signature(old, new, linkage);
+                let ranks = |it: &Signature| {
+                    it.dummies.iter().map(|it| it.shape.rank()).take(old.dummies.len()).collect::<Vec<_>>()
+                };
+                // A generic name chooses by rank, so no array stands for one of another.
+                let is_passed_over = news.len() > 1
+                    && !new.is_elemental
+                    && ranks(old).iter().zip(ranks(new)).any(|(old, new)| new.is_some() && *old != new);
+                found.note(true, is_passed_over && found.breaking.is_empty(), || {
+                    "an argument now has another rank".to_owned()
+                });
                 (at, found)
             };
             let distance = |(at, found): &(usize, Self)| {
@@ -177,7 +217,8 @@ impl Differences {
             }
             partners.push(at);
         }
-        let added = (0..news.len()).filter(|it| !partners.contains(it)).count();
+        let added =
+            (0..news.len()).filter(|&at| !partners.contains(&at) && !is_among(&news[at], olds)).count();
         self.note(false, added > 0 && !olds.is_empty(), || {
             format!("takes {}", counted(added, "more argument list"))
         });
@@ -279,7 +320,9 @@ impl Differences {
         let is_wider =
             new.is_polymorphic && (new.ty == "*" || old.ancestors.contains(&new.ty) || new.ty == old.ty);
         let is_rebound = new.is(A::POINTER | A::ALLOCATABLE);
-        self.note(!is_wider || is_rebound, old.type_text() != new.type_text(), || {
+        // A template may well give the old type among others.
+        let is_unevaluated = new.ty.contains('{');
+        self.note((!is_wider || is_rebound) && !is_unevaluated, old.type_text() != new.type_text(), || {
             format!("{subject}now `{}`, not `{}`", new.type_text(), old.type_text())
         });
         let takes_all = match (old.shape, new.shape) {

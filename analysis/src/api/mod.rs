@@ -22,7 +22,7 @@ fn fate(name: &str, new: &Surface) -> String {
     let is_moved = |(other, entry): &(&String, &surface::Entry)| {
         other.split_once("::").map(|it| it.1) == own && entry.origin == **other
     };
-    match own.and_then(|_| new.entries.iter().find(is_moved)) {
+    match own.filter(|it| !it.ends_with(')')).and_then(|_| new.entries.iter().find(is_moved)) {
         _ if new.private_names.contains(name) => "no longer public".to_owned(),
         Some((other, _)) => format!("removed; there is `{other}`"),
         None => "removed".to_owned(),

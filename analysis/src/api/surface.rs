@@ -69,11 +69,9 @@ impl Item {
     pub fn summary(&self) -> String {
         match self {
             Self::Module => "module".to_owned(),
-            Self::Data(data) => format!(
-                "{} of `{}`",
-                if data.is(Attributes::CONSTANT) { "constant" } else { "variable" },
-                data.type_text()
-            ),
+            Self::Data(data) if data.is(Attributes::CONSTANT) => format!("`{}` constant", data.type_text()),
+            Self::Data(data) if data.shape.rank() != Some(0) => format!("`{}` array", data.type_text()),
+            Self::Data(data) => format!("`{}` scalar", data.type_text()),
             Self::Procedures { specifics, .. } => match &specifics[..] {
                 [only] => format!(
                     "{} `{}`",

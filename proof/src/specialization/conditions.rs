@@ -124,7 +124,11 @@ fn written(file: Unit, node: Node) -> String {
     let is_quotable =
         file.document.is_verbatim(node.span()) && !source.is_empty() && !source.contains(&b'\n');
     let bytes = if is_quotable { source.to_vec() } else { print_head(node, Style::default()) };
-    String::from_utf8_lossy(&bytes).trim().to_owned()
+    let text = String::from_utf8_lossy(&bytes);
+    if text.contains(['\'', '"']) {
+        return text.trim().to_owned();
+    }
+    text.split_whitespace().collect::<Vec<_>>().join(" ").replace("( ", "(").replace(" )", ")")
 }
 
 impl Cause {
