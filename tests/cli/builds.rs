@@ -2,26 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, column};
+use crate::support::{Folder, column, report, trees};
 
 const PLAIN: &str = "subroutine step(x)\n#include \"options.h\"\n  real :: x\n#ifdef LIMITER\n  x = min(x, CAP)\n#endif\n  x = x + 1\nend\n";
-
-/// The report on two trees that have some files in common.
-fn trees(common: &[(&str, &str)], changed: &[(&str, &str, &str)]) -> Folder {
-    let folder = Folder::new();
-    for (path, old, new) in
-        common.iter().map(|&(path, text)| (path, text, text)).chain(changed.iter().copied())
-    {
-        for (side, text) in [("old", old), ("new", new)].into_iter().filter(|it| !it.1.is_empty()) {
-            folder.write(format!("{side}/{path}"), text);
-        }
-    }
-    folder
-}
-
-fn report(folder: &Folder, flags: &str) -> Value {
-    folder.run(format!("old new --format json {flags}").trim_end()).json()
-}
 
 /// Each file as `path verdict`.
 fn verdicts(report: &Value) -> Vec<String> {

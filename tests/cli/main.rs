@@ -1,5 +1,6 @@
 //! End-to-end tests of the binary.
 
+mod affected;
 mod analyze;
 mod anonymizing;
 mod browser;
@@ -8,11 +9,13 @@ mod changes;
 mod contracts;
 mod directories;
 mod exports;
+mod extents;
 mod files;
 mod findings;
 mod fuzzed;
 mod git;
 mod installation;
+mod interfaces;
 mod loop_changes;
 mod manual;
 mod patches;

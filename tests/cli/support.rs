@@ -157,3 +157,21 @@ pub fn cases() -> Vec<(String, PathBuf, PathBuf)> {
     assert!(cases.len() > 80, "too few cases");
     cases
 }
+
+/// The folders `old` and `new`, which have some files in common.
+pub fn trees(common: &[(&str, &str)], changed: &[(&str, &str, &str)]) -> Folder {
+    let folder = Folder::new();
+    for (path, old, new) in
+        common.iter().map(|&(path, text)| (path, text, text)).chain(changed.iter().copied())
+    {
+        for (side, text) in [("old", old), ("new", new)].into_iter().filter(|it| !it.1.is_empty()) {
+            folder.write(format!("{side}/{path}"), text);
+        }
+    }
+    folder
+}
+
+/// On the folders of [`trees`].
+pub fn report(folder: &Folder, flags: &str) -> Value {
+    folder.run(format!("old new --format json {flags}").trim_end()).json()
+}

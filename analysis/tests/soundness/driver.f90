@@ -38,6 +38,6 @@ subroutine drive(run)
     q => other
     if (mod(pass, 2) == 1) q => heap
     call run(mod(pass + 4, 6) - 1, a, b, c, p, q, x, y, k, al, o, [(mod(i*i + pass, 3), i = -2, 8)])
-    print *, a, b, c(-1:6, -1:6), heap, other, x, y, g, cm, o, al, k, ticks
+    print *, "state", a, b, c(-1:6, -1:6), heap, other, x, y, g, cm, o, al, k, ticks
   end do
 end subroutine

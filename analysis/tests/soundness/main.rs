@@ -1,6 +1,7 @@
 //! Generates pairs of programs, runs both under gfortran in two cpp builds, and fails on a verdict
 //! below the truth. `FORTDIFF_SEEDS=100` runs that many batches instead of one.
 
+mod extents;
 mod families;
 mod large;
 mod programs;

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use fortdiff_analysis::{Compared, Context, Settings};
 use fortdiff_diff::{Disclosure, Phrasing};
 use fortdiff_parser::{Options, Style, Suffix, parse, print_head};
-use fortdiff_results::{CodeDiff, Finding, Verdict};
+use fortdiff_results::{CodeDiff, Extent, Finding, Verdict};
 use fortdiff_semantics::index::{Index, Presence, Version};
-use fortdiff_tree::Document;
+use fortdiff_tree::{Document, Kind};
 
 pub const PHRASING: Phrasing =
     Phrasing { print: |node| print_head(node, Style { anonymize: false }), disclosure: Disclosure::Full };
@@ -25,6 +25,8 @@ pub struct Outcome {
     pub verdict: Verdict,
     pub findings: Vec<Finding>,
     pub obstacles: Vec<String>,
+    /// Of the procedures, with their names.
+    pub extents: Vec<(Vec<u8>, Extent)>,
 }
 
 fn parsed_anyhow(path: &Path, text: &str) -> Document {
@@ -66,7 +68,12 @@ pub fn compare_any(files: &[File], settings: &Settings) -> Outcome {
         .collect();
     let impact = context.impact(&changes);
     let explanations: Vec<_> = changes.iter().map(|&compared| context.explain(compared, &impact)).collect();
-    let mut outcome = Outcome { verdict: Verdict::Identical, findings: Vec::new(), obstacles: Vec::new() };
+    let mut outcome = Outcome {
+        verdict: Verdict::Identical,
+        findings: Vec::new(),
+        obstacles: Vec::new(),
+        extents: Vec::new(),
+    };
     for &file in &impact.unchanged_files {
         let (root, document) = (index.parsed(file), index.document(file).unwrap());
         let code = &CodeDiff::new(document.clone(), document.clone(), (0, 0), PHRASING);
@@ -77,13 +84,19 @@ pub fn compare_any(files: &[File], settings: &Settings) -> Outcome {
         (Compared { code, old: index.parsed(*old), new: index.parsed(*new) }, code.verdict())
     });
     let mut conclusions = context.prove_across_files(&so_far.collect::<Vec<_>>(), &|_| false).into_iter();
-    for (mut code, ..) in diffs {
+    for (mut code, old, new) in diffs {
         conclusions.next().flatten().into_iter().for_each(|it| it.add_to(&mut code.explanation));
         outcome.verdict = outcome.verdict.max(code.verdict());
         outcome
             .obstacles
             .extend(code.explanation.obstacle.reveal(PHRASING.disclosure).map(|it| it.text.clone()));
         outcome.obstacles.extend(code.explanation.proofs.obstacles(PHRASING.disclosure).map(str::to_owned));
+        for (id, extent) in
+            context.extents(Compared { code: &code, old: index.parsed(old), new: index.parsed(new) })
+        {
+            let name = code.new.tree.node(id).child(Kind::Name);
+            outcome.extents.extend(name.map(|it| (it.value().to_vec(), extent)));
+        }
         outcome.findings.extend(code.explanation.findings);
     }
     outcome

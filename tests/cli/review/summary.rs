@@ -153,3 +153,12 @@ fn the_verdict_can_set_the_status_and_a_report_can_be_kept() {
     assert!(std::fs::read_to_string(request.folder.path("report.html")).unwrap().contains("a.f90"));
     request.review("--format html").assert_trouble(&["--output"]);
 }
+
+#[test]
+fn the_summary_lists_what_breaks_callers() {
+    let old = "module m\ninteger :: kept, dropped\nend\n";
+    let request = Request::open(Kind::Github, &[("m.f90", old)], &[("m.f90", &old.replace(", dropped", ""))]);
+    request.succeed("");
+    let summary = request.summary();
+    assert!(summary.contains("Breaking") && summary.contains("m::dropped"), "{summary}");
+}
