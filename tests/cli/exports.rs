@@ -19,6 +19,7 @@ fn varied_history() -> Folder {
             ("a.F90", &read("tests/data/format-1/old.F90")),
             ("a.c", &read("tests/data/format-1/old.c")),
             ("notes", "one"),
+            ("shown.f90", "subroutine shown(n)\nif (n > 0) print *, 'one'\nend\n"),
         ],
     );
     for fixture in project("parser/tests/valid").read_dir().unwrap().map(Result::unwrap) {
@@ -30,7 +31,14 @@ fn varied_history() -> Folder {
     let (fortran, c) = (read("tests/data/format-1/new.F90"), read("tests/data/format-1/new.c"));
     folder.commit(
         "Go on",
-        &[("a.F90", &fortran), ("a.c", &c), ("notes", "two"), ("bad.f90", "\0"), ("odd.f90", "x = = 1")],
+        &[
+            ("a.F90", &fortran),
+            ("a.c", &c),
+            ("notes", "two"),
+            ("bad.f90", "\0"),
+            ("odd.f90", "x = = 1"),
+            ("shown.f90", "subroutine shown(n)\nif (n > 0) print *, 'two'\nend\n"),
+        ],
     );
     folder
 }
@@ -43,6 +51,8 @@ fn xml_follows_its_schemas() {
         ("tree", "parse . --format xml --tags diffast --anonymize"),
         ("script", "log --format xml"),
         ("script", "git HEAD~1 --format xml --anonymize"),
+        ("script", "git HEAD~1 --format xml --affected"),
+        ("facts", "api HEAD~1 HEAD --format xml"),
         ("facts", "facts ."),
         ("facts", "facts log --all"),
     ];
@@ -60,6 +70,8 @@ fn json_follows_its_schemas() {
     for (schema, line) in [
         ("report", "log --format json"),
         ("report", "git HEAD~1 --anonymize"),
+        ("report", "git HEAD~1 --format json --affected"),
+        ("api", "api HEAD~1 HEAD --format json"),
         ("parse", "parse . --format json"),
         ("analysis", "analyze . --format json --expand --control-tree"),
     ] {
@@ -84,8 +96,8 @@ fn triples_parse_and_use_just_the_vocabulary() {
     let folder = varied_history();
     let vocabulary = triples(&folder.run("schema vocabulary").out, RdfFormat::Turtle);
     let defined: BTreeSet<String> = vocabulary.iter().map(|triple| triple.subject.to_string()).collect();
-    let facts = ["facts log --format ntriples", "facts . --format ntriples"]
-        .map(|line| triples(&folder.run(line).out, RdfFormat::NTriples));
+    let facts = ["facts log --affected", "facts .", "api HEAD~1 HEAD"]
+        .map(|line| triples(&folder.run(&format!("{line} --format ntriples")).out, RdfFormat::NTriples));
     let term = |triple: &Quad| {
         if triple.predicate.as_str().ends_with("#type") {
             triple.object.to_string()

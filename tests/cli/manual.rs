@@ -88,6 +88,7 @@ fn the_worked_queries_give_the_answers_shown() {
     let folder = Folder::repository();
     folder.commit("Add the solver", &[("relax.f90", &read("samples/tuning/old.f90"))]);
     folder.commit("Tune for A64FX", &[("relax.f90", &read("samples/tuning/new.f90"))]);
+    folder.commit("Cap the result", &[("relax.f90", &read("samples/tuning/capped.f90"))]);
     let page = read("docs/queries.md");
     let blocks = blocks(&page);
     for line in blocks[0].1.lines() {
@@ -97,7 +98,7 @@ fn the_worked_queries_give_the_answers_shown() {
     for file in ["history.nt", "now.nt"] {
         store.load_from_reader(RdfFormat::NTriples, std::fs::File::open(folder.path(file)).unwrap()).unwrap();
     }
-    assert_eq!(blocks.len(), 1 + 2 * 5);
+    assert_eq!(blocks.len(), 1 + 2 * 6);
     for pair in blocks[1..].chunks(2) {
         let ((language, query), (_, expected)) = (pair[0], pair[1]);
         let answer = match language {

@@ -86,7 +86,8 @@ pub fn read(input: impl BufRead, max_height: usize, mut each: impl FnMut(Script)
                     (SOURCE, Some(script)) => {
                         [script.old.text, script.new.text] = parser.texts(&part)?.map(Some)
                     }
-                    _ => parser.expect_end()?,
+                    // What explains the script, such as a unit with its conditions.
+                    _ => while parser.leaf()?.is_some() {},
                 }
             }
             if version > 1 && script.as_ref().is_some_and(|it| it.old.text.is_none()) {
