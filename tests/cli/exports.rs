@@ -19,6 +19,7 @@ fn varied_history() -> Folder {
             ("a.F90", &read("tests/data/format-1/old.F90")),
             ("a.c", &read("tests/data/format-1/old.c")),
             ("notes", "one"),
+            ("user.f90", "call shown(1)\nend\n"),
             ("shown.f90", "subroutine shown(n)\nif (n > 0) print *, 'one'\nend\n"),
         ],
     );

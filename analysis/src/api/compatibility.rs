@@ -13,8 +13,8 @@ struct Differences {
     compatible: Vec<String>,
 }
 
-/// At most one summary of each compatibility.
-pub(super) fn compare(old: &Item, new: &Item) -> Vec<(Compatibility, String)> {
+/// `None` if nothing differs. A summary of what breaks goes on with what would not.
+pub(super) fn compare(old: &Item, new: &Item) -> Option<(Compatibility, String)> {
     const MAX_CLAUSES: usize = 8;
     let mut found = Differences::default();
     match (old, new) {
@@ -35,18 +35,14 @@ pub(super) fn compare(old: &Item, new: &Item) -> Vec<(Compatibility, String)> {
         }
         _ => found.breaking.push(format!("was a {}, and is a {}", old.summary(), new.summary())),
     }
-    let joined = |mut clauses: Vec<String>| {
-        clauses.dedup();
-        let more = clauses.len().saturating_sub(MAX_CLAUSES);
-        clauses.truncate(MAX_CLAUSES);
-        clauses.extend((more > 0).then(|| format!("and {more} more")));
-        clauses.join("; ")
-    };
-    let all = [(Compatibility::Breaking, found.breaking), (Compatibility::Compatible, found.compatible)];
-    all.into_iter()
-        .filter(|it| !it.1.is_empty())
-        .map(|(compatibility, clauses)| (compatibility, joined(clauses)))
-        .collect()
+    let compatibility =
+        if found.breaking.is_empty() { Compatibility::Compatible } else { Compatibility::Breaking };
+    let mut clauses = [found.breaking, found.compatible].concat();
+    clauses.dedup();
+    let more = clauses.len().saturating_sub(MAX_CLAUSES);
+    clauses.truncate(MAX_CLAUSES);
+    clauses.extend((more > 0).then(|| format!("and {more} more")));
+    (!clauses.is_empty()).then(|| (compatibility, clauses.join("; ")))
 }
 
 fn intent(attributes: Attributes) -> &'static str {

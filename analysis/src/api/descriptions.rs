@@ -132,11 +132,42 @@ impl<'t> Describer<'_, 't> {
             (_, Some(ty), Some(name)) if ty.size() == 3 => {
                 format!("{}({})", text(ty.value()), self.original_name(found.scope, name.value()))
             }
+            (_, None, _) if self.enumerators_up_to(found).is_some() => "integer(4)".to_owned(),
             _ => written.map_or("an undeclared type".to_owned(), printed),
         }
     }
 
+    /// Those of its enumeration, ending with itself. `None` if it is no enumerator.
+    fn enumerators_up_to(self, found: Found<'t>) -> Option<Vec<Node<'t>>> {
+        let statements = self.0.unit_of(found.scope).node.body();
+        statements.filter(|it| it.kind() == Kind::Enum).find_map(|enumeration| {
+            let mut all: Vec<Node> = enumeration.subtree().filter(|it| it.kind() == Kind::Entity).collect();
+            all.truncate(all.iter().position(|it| it.value() == found.name)? + 1);
+            Some(all)
+        })
+    }
+
+    /// An enumerator counts on from the last one that has a value.
+    fn enumerator_value(self, found: Found<'t>) -> Option<String> {
+        let all = self.enumerators_up_to(found)?;
+        let given = |(steps, entity): (usize, &Node<'t>)| {
+            Some((steps, entity.child(Kind::Initializer)?.children().next()?))
+        };
+        let Some((steps, start)) = all.iter().rev().enumerate().find_map(given) else {
+            return Some((all.len() - 1).to_string());
+        };
+        Some(match self.0.constant_expression(found.scope, start) {
+            Some(number) => number.saturating_add(steps as i64).to_string(),
+            None => format!("{} + {steps}", printed(start)),
+        })
+    }
+
     fn value_text(self, found: Found<'t>, depth: usize) -> Option<(String, String)> {
+        if found.symbol.attributes.contains(Attributes::CONSTANT | Attributes::AMBIGUOUS)
+            && let Some(value) = self.enumerator_value(found)
+        {
+            return Some((value, String::new()));
+        }
         let initializer = self.0.node(found.symbol.value?);
         let written = initializer.children().map(printed).collect::<Vec<_>>().join(", ");
         if let Some(number) = self.0.constant_of(found) {

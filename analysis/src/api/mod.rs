@@ -35,12 +35,11 @@ pub fn interface_changes(old: &Surface, new: &Surface) -> Vec<InterfaceChange> {
     let is_listed =
         |name: &str, other: &Surface| holder(name).is_none_or(|it| other.entries.contains_key(it));
     for (name, entry) in &old.entries {
-        let changes = match new.entries.get(name) {
+        let change = match new.entries.get(name) {
             Some(other) => compatibility::compare(&entry.item, &other.item),
-            None if is_listed(name, new) => vec![(Compatibility::Breaking, fate(name, new))],
-            None => Vec::new(),
+            None => is_listed(name, new).then(|| (Compatibility::Breaking, fate(name, new))),
         };
-        for (compatibility, summary) in changes {
+        if let Some((compatibility, summary)) = change {
             found.entry((compatibility, &entry.origin, summary)).or_default().push(name);
         }
     }

@@ -42,6 +42,14 @@ fn a_binding_label_is_part_of_the_interface() {
 }
 
 #[test]
+fn an_enumerator_changes_with_those_before_it() {
+    let old = "module m\nenum, bind(c)\nenumerator :: a, b, c = 5, d\nend enum\nend\n";
+    let folder = trees(&[], &[("m.f90", old, &old.replace("a, b", "a, e, b"))]);
+    assert_eq!(changes(&folder), ["compatible m::b", "added m::e"]);
+    assert!(folder.run("api old new").out.contains("its value is now `2`, not `1`"));
+}
+
+#[test]
 fn only_a_break_fails_the_check() {
     assert_eq!(edited("limit = 2", "limit = 3").run("api old new").status, 0);
     let folder = edited("mixture, limit", "mixture");
