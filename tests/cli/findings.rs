@@ -164,3 +164,16 @@ fn what_was_proved_equivalent_is_shown_briefly() {
     assert!(brief.contains("rename: `t`") && brief.contains("5 more changed lines"), "{brief}");
     assert!(!brief.contains("y(7)") && !brief.contains("z = ") && full.contains("y(9) = u"), "{brief}");
 }
+
+#[test]
+fn no_fix_privatizes_a_value_that_is_needed_afterwards() {
+    let finding = |after: &str| {
+        let body = format!("real :: a(9)\ndo i = 1, 9\nt = a(i)\na(i) = t*t\nend do\n{after}\nend\n");
+        let old = format!("subroutine s(a)\n{body}");
+        let new = old.replace("do i", "!$omp parallel do\ndo i");
+        crate::support::compare("f90", &old, &new)["findings"][0].take()
+    };
+    assert!(finding("")["mend"]["text"].as_str().unwrap().contains("private(t)"));
+    let needed = finding("print *, t");
+    assert!(needed["mend"].is_null() && needed["help"].as_str().unwrap().contains("lastprivate"), "{needed}");
+}

@@ -3,8 +3,8 @@
 use std::cell::OnceCell;
 
 use fortdiff_semantics::effects::{Access, FrameId, Literal, Trace};
-use fortdiff_semantics::ir::{DataEnvironment, Directive, Statement, VarId};
-use fortdiff_tree::{Constructs, Family, Governs};
+use fortdiff_semantics::ir::{Attributes, DataEnvironment, Directive, Statement, Storage, VarId};
+use fortdiff_tree::{Constructs, Family, Governs, Kind, Node};
 
 use crate::framework::Facts;
 
@@ -88,7 +88,14 @@ fn cpp_conditions(trace: &Trace, frame: FrameId) -> Vec<Literal> {
         Some(Family::OpenAcc) => &[(b"defined(_OPENACC)", true)],
         _ => &[],
     };
-    for &(text, truth) in usual {
+    let own_macro = usual.first().map(|it| it.0);
+    let tests = own
+        .directive()
+        .into_iter()
+        .flat_map(|it| it.node.subtree())
+        .filter(|it| it.kind() == Kind::CppBranch);
+    let implied = tests.map(Node::value).filter(|test| own_macro.is_some_and(|it| has_alternative(test, it)));
+    for (text, truth) in usual.iter().copied().chain(implied.map(|test| (test, true))) {
         if let Some(symbol) = trace.symbols.known_build_condition(text)
             && conditions.iter().all(|&(other, _)| other != symbol)
         {
@@ -96,6 +103,15 @@ fn cpp_conditions(trace: &Trace, frame: FrameId) -> Vec<Literal> {
         }
     }
     conditions
+}
+
+/// Whether a cpp condition is a chain of `||` with one operand, and so true if that is.
+fn has_alternative(condition: &[u8], operand: &[u8]) -> bool {
+    let is_balanced = |part: &[u8]| {
+        part.iter().filter(|&&it| it == b'(').count() == part.iter().filter(|&&it| it == b')').count()
+    };
+    let parts = || condition.split(|&it| it == b'|').map(<[u8]>::trim_ascii);
+    parts().all(is_balanced) && parts().any(|it| it == operand)
 }
 
 impl<'c, 'a, 't> Construct<'c, 'a, 't> {
@@ -182,6 +198,28 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
     /// The innermost loop that the construct's own directive applies to.
     pub fn innermost_loop(&self) -> Option<FrameId> {
         self.governed(self.frame).last().copied()
+    }
+
+    /// Whether a statement of the procedure may read the value that a variable has when a frame ends.
+    pub fn is_read_after(&self, frame: FrameId, variable: VarId) -> bool {
+        let statement = self.trace.frames[frame].statement.unwrap_or(self.statement);
+        !self.trace.is_foreign(variable) && self.facts.body.liveness().is_read_after(statement, variable)
+    }
+
+    /// The same, or a caller or a later call may read it. A private copy would then lose a result.
+    pub fn is_needed_after(&self, frame: FrameId, variable: VarId) -> bool {
+        let whole = self.trace.variable(self.trace.root(variable));
+        let is_local_pointer = whole.storage == Storage::Local
+            && whole.is(Attributes::POINTER)
+            && !whole.is(Attributes::SAVED | Attributes::EXPOSED);
+        let end = self.trace.frames[frame].statement.unwrap_or(self.statement).node.end();
+        let may_be_in_hidden_text = || {
+            self.trace.procedure.hides_text
+                && self.trace.procedure.node.subtree().any(|it| it.id() >= end && it.kind().hides_text())
+        };
+        !whole.is_temporary() && !is_local_pointer
+            || self.is_read_after(frame, variable)
+            || may_be_in_hidden_text()
     }
 
     pub fn accesses(&self) -> impl Iterator<Item = &'c Access<'a, 't>> {

@@ -19,8 +19,10 @@ pub struct Exclusion<'r, 'c, 'a, 't> {
     lock_calls: Vec<LockCall<'a, 't>>,
     /// It has an atomic, critical or ordered construct.
     has_exclusive_regions: bool,
-    /// Threads wait for each other by spinning, or by passing locks, which may order any two accesses.
+    /// Threads wait for each other by spinning, or by passing locks.
     has_ad_hoc_synchronization: bool,
+    /// The first statement that may run after such a wait. Accesses before it are not ordered by one.
+    first_wait: usize,
     /// Iterations wait for each other, as `ordered depend(sink: ...)` makes them.
     has_doacross: bool,
 }
@@ -31,6 +33,30 @@ pub fn is_switched_off(directive: &Directive) -> bool {
     condition.is_some_and(|it| it.as_integer() == Some(0) || matches!(it.node.value(), b".false." | b"false"))
 }
 
+/// The first lock routine or label in a region, or the first loop that has one of these or polls.
+fn first_wait(region: &Statement) -> usize {
+    let is_lock =
+        |it: &Expr| matches!(it.routine_role(), Some(RoutineRole::SetsLock | RoutineRole::TestsLock));
+    let locks = |statement: &Statement| {
+        let mut found = matches!(statement.action, Action::Label(_));
+        statement.each_expression(&mut |expr| found |= expr.any(&is_lock));
+        found
+    };
+    let spins = |it: &Statement| it.as_loop().is_some_and(|it| it.counter.is_none());
+    let mut first = None;
+    region.walk(&mut |statement| {
+        // Tasks may run in any order.
+        let is_repeated_or_deferred = statement.as_loop().is_some()
+            || statement.as_directive().is_some_and(|it| it.is(Constructs::TASK));
+        if first.is_none()
+            && (locks(statement) || is_repeated_or_deferred && statement.any(&|it| locks(it) || spins(it)))
+        {
+            first = Some(statement.id);
+        }
+    });
+    first.unwrap_or(0)
+}
+
 impl<'r, 'c, 'a, 't> Exclusion<'r, 'c, 'a, 't> {
     pub fn new(construct: &'r Construct<'c, 'a, 't>, phases: &Phases) -> Self {
         let mut exclusion = Self {
@@ -38,10 +64,14 @@ impl<'r, 'c, 'a, 't> Exclusion<'r, 'c, 'a, 't> {
             lock_calls: Vec::new(),
             has_exclusive_regions: false,
             has_ad_hoc_synchronization: false,
+            first_wait: 0,
             has_doacross: false,
         };
         construct.statement.walk(&mut |statement| exclusion.note(statement));
         exclusion.has_ad_hoc_synchronization |= exclusion.passes_locks(phases);
+        if exclusion.has_ad_hoc_synchronization {
+            exclusion.first_wait = first_wait(construct.statement);
+        }
         exclusion
     }
 
@@ -95,7 +125,11 @@ impl<'r, 'c, 'a, 't> Exclusion<'r, 'c, 'a, 't> {
 
     /// Whether two accesses cannot run at once, or may be ordered in a way that is not analysed.
     pub fn separates(&self, first: &Access, second: &Access) -> bool {
-        self.has_ad_hoc_synchronization || self.are_mutually_exclusive(first, second)
+        self.may_wait_between(first, second) || self.are_mutually_exclusive(first, second)
+    }
+
+    fn may_wait_between(&self, first: &Access, second: &Access) -> bool {
+        self.has_ad_hoc_synchronization && first.statement.id.max(second.statement.id) >= self.first_wait
     }
 
     /// The same for two iterations of one loop. Spinning is taken not to order those of a plain `parallel do`.
@@ -106,7 +140,7 @@ impl<'r, 'c, 'a, 't> Exclusion<'r, 'c, 'a, 't> {
                 && self.lock_calls.is_empty()
                 && depth(first) == depth(second)
         };
-        self.has_ad_hoc_synchronization && !is_plain_loop() || self.are_mutually_exclusive(first, second)
+        self.may_wait_between(first, second) && !is_plain_loop() || self.are_mutually_exclusive(first, second)
     }
 
     fn are_mutually_exclusive(&self, first: &Access, second: &Access) -> bool {

@@ -1,6 +1,7 @@
 //! The dependence plugin: which accesses can touch one element, and what that means for directives and loops.
 
 mod constructs;
+mod directive_words;
 mod exclusion;
 mod fixes;
 mod messages;
@@ -15,9 +16,10 @@ mod teams;
 use fortdiff_results::Survey;
 pub use reordering::reversed_dependences;
 pub use rules::false_assertion::listed_names;
+pub use rules::private_undefined::first_reads;
 use rules::{
-    carried_dependence, dead_store, false_assertion, private_undefined, race, stale_directive,
-    unknown_directive, unreachable_code, unscoped_variable, use_before_set,
+    carried_dependence, dead_store, false_assertion, invalid_directive, private_undefined, race,
+    stale_directive, unknown_directive, unreachable_code, unscoped_variable, use_before_set,
 };
 
 use crate::framework::{Extras, Facts, Plugin, Registration};
@@ -34,6 +36,7 @@ impl Plugin for Dependences {
         Registration::<Self>::of(&false_assertion::RULE).inspects(false_assertion::check),
         Registration::<Self>::of(&stale_directive::RULE).inspects(stale_directive::check),
         Registration::<Self>::of(&unknown_directive::RULE).inspects(unknown_directive::check),
+        Registration::<Self>::of(&invalid_directive::RULE).inspects(invalid_directive::check),
         Registration::<Self>::of(&carried_dependence::RULE).compares(carried_dependence::check),
         Registration::<Self>::of(&use_before_set::RULE)
             .inspects(use_before_set::check)

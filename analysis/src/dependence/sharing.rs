@@ -2,7 +2,7 @@
 
 use fortdiff_semantics::effects::{Access, FrameId};
 use fortdiff_semantics::ir::{Attributes, Storage, Usage, VarId};
-use fortdiff_tree::DataAttributes;
+use fortdiff_tree::{DataAttributes, Family};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constructs::Construct;
@@ -23,6 +23,10 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
                 indices.insert(access.variable);
             }
         }
+        // The index of a sequential loop is private unless a clause says otherwise.
+        for index in self.directive.listed(DataAttributes::SHARED) {
+            indices.remove(&index);
+        }
         written.retain(|root| {
             !indices.contains(root) && !self.is_predetermined_private(*root, rebound.contains(root))
         });
@@ -38,11 +42,22 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
                 match known.entry((access.frame, root)).or_insert_with(|| self.sharing(access.frame, root)) {
                     Sharing::Shared => true,
                     Sharing::SharedTarget => !rebound.contains(&root) && access.usage != Usage::Inquiry,
-                    Sharing::Private => false,
+                    Sharing::Private => self.reaches_original(access, root),
                 };
             sharing && self.is_built(access.frame)
         };
         all.iter().filter(is_shared).collect()
+    }
+
+    /// A clause privatizes a name only within the construct's text, so a contained procedure still sees its host's variable.
+    fn reaches_original(&self, access: &Access, root: VarId) -> bool {
+        let variable = self.trace.variable(root);
+        access.via.is_some()
+            && self.is(Family::OpenMp)
+            && variable.storage == Storage::Local
+            && variable.is(Attributes::EXPOSED)
+            && self.directive.listed(DataAttributes::PRIVATE).contains(&root)
+            && access.statement.node.subtree().all(|it| it.value() != variable.name)
     }
 
     fn is_predetermined_private(&self, root: VarId, is_rebound: bool) -> bool {
@@ -67,6 +82,10 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
             // A `default` clause does not reach the variables that only a callee names.
             let is_privatized = if trace.is_foreign(root) {
                 environment.is_unresolved(DataAttributes::PRIVATIZED)
+            } else if trace.variable(root).is(Attributes::ASSUMED_SIZE) {
+                // It is shared whatever the default.
+                environment.is_unresolved(DataAttributes::PRIVATIZED)
+                    || directive.listed(DataAttributes::PRIVATIZED).contains(&root)
             } else {
                 environment.may_have(root, DataAttributes::PRIVATIZED)
             };

@@ -5,7 +5,7 @@ use fortdiff_results::{LoopSummary, Parallelism};
 use fortdiff_semantics::dependence::{
     Carried, Dependence, Listing, LoopDependences, Obstacle, Privatization, Problem,
 };
-use fortdiff_semantics::effects::{FrameId, primed};
+use fortdiff_semantics::effects::{FrameId, Trace, primed};
 
 use super::messages;
 use crate::framework::Facts;
@@ -15,6 +15,10 @@ const VECTOR_BUDGET: u64 = 20_000;
 pub fn loops(facts: &Facts) -> Vec<LoopSummary> {
     let frames = &facts.trace().frames;
     (0..frames.len()).filter(|&id| frames[id].is_loop()).filter_map(|id| summary(facts, id)).collect()
+}
+
+pub fn is_parallel(trace: &Trace, frame: FrameId) -> bool {
+    parallelism(&LoopDependences::new(trace, frame, Listing::All)).is_none()
 }
 
 fn summary(facts: &Facts, frame: FrameId) -> Option<LoopSummary> {

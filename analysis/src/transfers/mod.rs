@@ -22,10 +22,11 @@ use fortdiff_diff::Change;
 use fortdiff_results::Survey;
 use fortdiff_semantics::Program;
 use fortdiff_semantics::ir::{Procedure, Unit};
+use fortdiff_tree::{Family, Kind, Node};
 use lowering::Allowance;
 use motion::Placement;
 use plan::{Detail, Plan};
-use rules::{stale_data, transfer_in_loop, transfer_redundant};
+use rules::{lost_result, stale_data, transfer_in_loop, transfer_redundant};
 use rustc_hash::FxHashSet;
 
 use crate::Context;
@@ -78,7 +79,15 @@ fn plans<'t>(
             coarse
         }
     };
-    relevance::families(program, procedure, dma, allowance.search_depth).into_iter().map(plan).collect()
+    let families = relevance::families(program, procedure, dma, allowance.search_depth).into_iter();
+    families.filter(|&it| it != Family::OpenMp || !uses_host_storage(procedure)).map(plan).collect()
+}
+
+/// Whether a `requires` directive lets the device work on the host's own copy.
+fn uses_host_storage(procedure: &Procedure) -> bool {
+    let statements = procedure.node.lineage().flat_map(Node::body);
+    let mut clauses = statements.filter(|it| it.kind() == Kind::OmpRequires).flat_map(Node::head);
+    clauses.any(|it| matches!(it.kind(), Kind::OmpSelfMaps | Kind::OmpUnifiedSharedMemory))
 }
 
 /// Both families, and all the transfers under one call, may show the same thing.
@@ -94,6 +103,7 @@ impl Plugin for Transfers {
         Registration::<Self>::of(&transfer_in_loop::RULE).inspects(transfer_in_loop::check),
         Registration::<Self>::of(&transfer_redundant::RULE).inspects(transfer_redundant::check),
         Registration::<Self>::of(&stale_data::RULE).inspects(stale_data::check),
+        Registration::<Self>::of(&lost_result::RULE).inspects(lost_result::check),
     ];
 
     fn concern(context: Context, procedure: Unit) -> Concern {

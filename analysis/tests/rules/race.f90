@@ -311,3 +311,83 @@ contains
     end do
   end
 end
+
+subroutine changes_no_result(a, n, status, size)
+  real :: a(n)
+  integer :: status, size, code, where
+  !$omp parallel private(code)
+  size = omp_get_num_threads() ! expect: note size
+  !$omp do
+  do i = 1, n
+    code = int(a(i))
+    if (code /= 0) status = code ! expect: note status
+    if (a(i) < 0) then
+      where = i ! expect: note where
+      stop
+    end if
+  end do
+  !$omp end parallel
+end subroutine
+
+subroutine guarded_by_a_number(x, y)
+  !$ use omp_lib
+  !$omp parallel private(me)
+  me = 0
+  !$ me = omp_get_thread_num()
+  if (me == 0) x = y
+  !$omp end parallel
+  !$omp teams
+  if (omp_get_team_num() == 0) x = y
+  !$omp end teams
+end subroutine
+
+subroutine shared_despite_appearances(a, b, n)
+  real :: a(*), b(n, n), t
+  !$omp parallel do default(private) shared(n)
+  do i = 2, n
+    a(i) = a(i - 1) ! expect: error a
+  end do
+  !$omp parallel do shared(j)
+  do i = 1, n
+    do j = 1, n ! expect: error j
+      b(j, i) = 0
+    end do
+  end do
+  !$omp parallel do private(t)
+  do i = 1, n
+    call square(b(1, i)) ! expect: error t
+  end do
+contains
+  subroutine square(x)
+    t = x
+    x = t*t
+  end subroutine
+end subroutine
+
+subroutine before_a_work_queue(a, t, next)
+  real :: a(9)
+  !$omp parallel private(job)
+  t = a(1) + t ! expect: error t
+  do
+    !$omp critical
+    next = next + 1
+    job = next
+    !$omp end critical
+    if (job > 9) exit
+    a(job) = 0
+  end do
+  !$omp end parallel
+end subroutine
+
+subroutine ordered_by_an_event(x, y)
+  !$omp task depend(out: token) detach(done)
+  token = 1
+  !$omp end task
+  !$omp task shared(x)
+  x = 7 ! expect: note x
+  call omp_fulfill_event(done)
+  !$omp end task
+  !$omp task depend(in: token) shared(x, y)
+  y = x
+  !$omp end task
+end subroutine

@@ -58,6 +58,11 @@ impl<'a, 't> Liveness<'a, 't> {
         self.before.holds(point, self.procedure.root(variable))
     }
 
+    /// The same when a statement ends.
+    pub fn is_read_after(&self, statement: &Statement, variable: VarId) -> bool {
+        self.is_read_from(self.next[statement.id], variable)
+    }
+
     /// Whether anything may need the value that a variable has when a statement ends.
     pub fn is_live_after(&self, statement: &Statement, variable: VarId) -> bool {
         let whole = &self.procedure.variables[self.procedure.root(variable)];
@@ -65,7 +70,7 @@ impl<'a, 't> Liveness<'a, 't> {
         self.procedure.hides_text
             || !whole.is_temporary()
             || whole.ty.may_be_overloaded()
-            || self.is_read_from(self.next[statement.id], variable)
+            || self.is_read_after(statement, variable)
     }
 }
 

@@ -120,7 +120,10 @@ impl<'a, 't> Client<'a, 'a, 't> for Tracer<'_, 'a, 't> {
             }
             self.follows_calls =
                 followed_calls || self.is_recording && (self.options.follows_calls)(statement);
-            walk::visit(self, statement);
+            match self.live_sentinel_lines(statement) {
+                Some(lines) => self.list(lines),
+                None => walk::visit(self, statement),
+            }
             (self.is_recording, self.follows_calls) = (was_recording, followed_calls);
             // What follows the first jump may not run.
             if was_recording
@@ -255,6 +258,17 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         Guard { constraint: Set::universe(), literals: vec![(predicate, true)] }
     }
 
+    /// The assignments behind `!$`, which are always there in a build whose threads run them.
+    fn live_sentinel_lines(&self, statement: &'a Statement<'t>) -> Option<&'a [Statement<'t>]> {
+        let Action::Branch { arms, .. } = &statement.action else { return None };
+        let [arm] = &arms[..] else { return None };
+        let is_live = self.values.thread.is_some()
+            && !self.trace.procedure.is_strict
+            && arm.node.kind() == Kind::SentinelBranch
+            && arm.node.value() == b"!$";
+        (is_live && arm.body.iter().all(|it| matches!(it.action, Action::Assign { .. }))).then_some(&arm.body)
+    }
+
     /// Makes the current frame a loop over the threads of a team.
     fn parallel_region(&mut self, statement: &'a Statement<'t>, directive: &'a Directive<'t>) {
         let (outer_thread, outer_privatized) = (self.values.thread, self.values.privatized.clone());
@@ -275,7 +289,12 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
         (frame.iterator, frame.depth) = (Some(thread), self.values.depth);
         frame.constraint = Set::le(&Affine::constant(0), &Affine::var(thread)).unwrap_or(Set::universe());
         self.values.thread = Some(thread);
+        let outer_team = self.values.team;
+        if directive.is(Constructs::TEAMS) && !directive.is(Constructs::PARALLEL) {
+            self.values.team = Some(thread);
+        }
         self.list(&directive.body);
+        self.values.team = outer_team;
         (self.values.thread, self.values.privatized) = (outer_thread, outer_privatized);
         self.values.depth -= 1;
     }

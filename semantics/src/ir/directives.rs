@@ -21,7 +21,7 @@ impl<'t> Directive<'t> {
 
     /// Such as `target teams distribute`.
     pub fn name(&self) -> &'t [u8] {
-        name(self.node)
+        directive_name(self.node)
     }
 
     pub fn constructs(&self) -> Constructs {
@@ -85,7 +85,8 @@ impl<'t> Directive<'t> {
     }
 }
 
-fn name(node: Node<'_>) -> &[u8] {
+/// Such as `target teams distribute`.
+pub fn directive_name(node: Node<'_>) -> &[u8] {
     let layout = node.kind().spec().layout;
     if layout.is_empty() { node.value() } else { layout.as_bytes() }
 }

@@ -18,7 +18,7 @@ pub use arena::Arena;
 pub use arguments::{bind_arguments, dummy_positions};
 pub use data_environment::{DataEnvironment, clause_attributes};
 pub(crate) use directives::attach_loose;
-pub use directives::{Directive, items, modifiers};
+pub use directives::{Directive, directive_name, items, modifiers};
 pub use expressions::{Callee, Expr, Form, Operator, Reference, SideEffects, Usage};
 pub use runtime::{Routine, RoutineRole};
 pub use statements::{

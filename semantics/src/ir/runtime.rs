@@ -17,6 +17,9 @@ pub enum RoutineRole {
     /// Sets a lock if it is free.
     TestsLock,
     ThreadNumber,
+    TeamNumber,
+    /// Gives a number of threads or teams, which is the same for all of them.
+    TeamSize,
     /// Tells whether the device has a copy of some data.
     TestsPresence,
     /// Maps, unmaps or copies data, as a data directive does.
@@ -32,11 +35,10 @@ impl Routine {
         const ANY: SideEffects = SideEffects::UNKNOWN_CALL;
         let (role, result, side_effects) = match name {
             b"omp_get_thread_num" => (ThreadNumber, Type::INTEGER, VISIBLE),
-            b"omp_get_num_threads"
-            | b"omp_get_max_threads"
-            | b"omp_get_team_num"
-            | b"omp_get_num_teams"
-            | b"omp_get_num_procs" => (Environment, Type::INTEGER, VISIBLE),
+            b"omp_get_team_num" => (TeamNumber, Type::INTEGER, VISIBLE),
+            b"omp_get_num_threads" | b"omp_get_max_threads" | b"omp_get_num_teams" | b"omp_get_num_procs" => {
+                (TeamSize, Type::INTEGER, VISIBLE)
+            }
             b"omp_get_wtime" | b"omp_get_wtick" => (Environment, Type::DOUBLE, VISIBLE),
             b"omp_set_num_threads" | b"omp_set_dynamic" | b"omp_set_nested" => {
                 (Environment, Type::Unknown, VISIBLE)

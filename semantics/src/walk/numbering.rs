@@ -87,10 +87,9 @@ impl<'t> Values<'_, 't> {
                 let key = Key::Syntax(label, expr.ty, operands);
                 symbols.keyed(key, None, || self.source(expr.node))
             }
-            Form::Call(_) => match self.thread {
-                Some(thread) if expr.routine_role() == Some(RoutineRole::ThreadNumber) => {
-                    Affine::var(thread).into()
-                }
+            Form::Call(_) => match (expr.routine_role(), self.thread, self.team) {
+                (Some(RoutineRole::ThreadNumber), Some(number), _)
+                | (Some(RoutineRole::TeamNumber), _, Some(number)) => Affine::var(number).into(),
                 _ => Affine::var(self.fresh(Role::Opaque, expr.node, symbols)).into(),
             },
         }

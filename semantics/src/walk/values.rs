@@ -79,6 +79,8 @@ pub struct Values<'a, 't> {
     pub(super) iterators: Vec<Var>,
     /// What `omp_get_thread_num()` gives.
     pub thread: Option<Var>,
+    /// What `omp_get_team_num()` gives.
+    pub team: Option<Var>,
     /// In a parallel region, the privatized variables. An unknown call that set any other would race.
     pub privatized: Option<Rc<[VarId]>>,
     /// Tells apart the variables of calls that share one table of symbols.
@@ -104,6 +106,7 @@ impl<'a, 't> Values<'a, 't> {
             indices: Vec::new(),
             iterators: Vec::new(),
             thread: None,
+            team: None,
             privatized: None,
             activation: 0,
             bindings: FxHashMap::default(),

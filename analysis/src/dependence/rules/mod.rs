@@ -3,6 +3,7 @@
 pub mod carried_dependence;
 pub mod dead_store;
 pub mod false_assertion;
+pub mod invalid_directive;
 pub mod private_undefined;
 pub mod race;
 pub mod stale_directive;

@@ -161,7 +161,7 @@ fn check_lost_values<'t>(facts: &Facts<'_, 't>, list: &[Statement<'t>], out: &mu
 }
 
 /// Takes each variable out of `pending` at its first mention, and adds that to `reads` if it is a read.
-fn first_reads<'t>(list: &[Statement<'t>], pending: &mut Vec<VarId>, reads: &mut Vec<(VarId, Node<'t>)>) {
+pub fn first_reads<'t>(list: &[Statement<'t>], pending: &mut Vec<VarId>, reads: &mut Vec<(VarId, Node<'t>)>) {
     let has_default = |directive: &Directive| directive.clause(Kind::OmpDefault).is_some();
     for statement in list.iter().take(HORIZON) {
         if pending.is_empty()

@@ -2,6 +2,7 @@ use fortdiff_results::{Rule, Severity};
 use fortdiff_tree::{Family, Form, Kind, Node, Role};
 
 use crate::dependence::constructs::State;
+use crate::dependence::directive_words::{family_of, outer_tokens, own_nodes, words};
 use crate::framework::{Facts, Observation};
 
 pub static RULE: Rule = Rule {
@@ -35,11 +36,6 @@ pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>
     }
 }
 
-/// The nodes of a unit's body, without the procedures that it contains.
-fn own_nodes(unit: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    unit.body().filter(|it| it.kind().role() != Role::Unit).flat_map(Node::subtree)
-}
-
 /// A word that is not known, and the one that was probably meant.
 fn misspelling(node: Node<'_>) -> Option<(&[u8], &'static str)> {
     match node.kind() {
@@ -53,10 +49,6 @@ fn misspelling(node: Node<'_>) -> Option<(&[u8], &'static str)> {
     }
 }
 
-fn family_of(sentinel: &[u8]) -> Family {
-    if sentinel == b"acc" { Family::OpenAcc } else { Family::OpenMp }
-}
-
 fn misspelt_sentinel(directive: Node<'_>) -> Option<(&[u8], &'static str)> {
     let sentinel = directive.value();
     // These are the sentinels of other languages.
@@ -68,24 +60,13 @@ fn misspelt_sentinel(directive: Node<'_>) -> Option<(&[u8], &'static str)> {
     words(family_of(meant.as_bytes())).any(|word| word.as_bytes() == first).then_some((sentinel, meant))
 }
 
-/// Looks at the words outside parentheses.
 fn misspelt_keyword(directive: Node<'_>) -> Option<(&[u8], &'static str)> {
-    let (family, mut depth) = (family_of(directive.value()), 0);
-    directive.head().map(Node::value).find_map(|token| {
-        depth += i32::from(token == b"(") - i32::from(token == b")");
-        if depth != 0 {
-            return None;
-        }
+    let family = family_of(directive.value());
+    outer_tokens(directive).find_map(|token| {
         let known = nearest(token, words(family).chain(["end", "for"]))?;
         let is_older_name = family == Family::OpenAcc && token.strip_prefix(b"p") == Some(known.as_bytes());
         (!is_older_name).then_some((token, known))
     })
-}
-
-fn words(family: Family) -> impl Iterator<Item = &'static str> {
-    let specs = Kind::ALL.iter().map(|kind| kind.spec()).filter(move |spec| spec.family == Some(family));
-    // Fixed form runs the words of a name together.
-    specs.flat_map(|spec| spec.layout.split(' ').chain([spec.layout])).filter(|word| !word.is_empty())
 }
 
 /// The known word at edit distance 1, or 2 from a long word.

@@ -143,7 +143,9 @@ fn fitting_clause(construct: &Construct, group: &[&Access]) -> Option<String> {
     let is_own_element =
         |write: &&Access| trace.frames[frame].iterator.is_some_and(|var| is_subscripted_by(write, var));
     match privatization(trace, frame, group, &Budget::new(CONSTRUCT_BUDGET)) {
-        Privatization::Private => Some("private(".to_owned()),
+        Privatization::Private => {
+            (!construct.is_needed_after(construct.frame, group[0].variable)).then(|| "private(".to_owned())
+        }
         Privatization::Reduction(operator) => Some(format!("reduction({operator}:")),
         Privatization::None => {
             group.iter().filter(|it| it.is_write()).all(is_own_element).then(|| "shared(".to_owned())

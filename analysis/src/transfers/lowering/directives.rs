@@ -1,10 +1,17 @@
 //! Lowers each directive by its class. Sections are those of OpenACC 3.4 and OpenMP 5.2.
 
 use fortdiff_semantics::ir::{Directive, Expr, items};
-use fortdiff_tree::{Constructs, Family, Governs, Kind};
+use fortdiff_tree::{Constructs, Family, Governs, Kind, Node};
 
 use super::{Activation, Lowering, Processor};
 use crate::transfers::plan::{Queue, Step, any_step};
+
+/// Whether it has `no_create`, or the modifier `zero` or `iterator`.
+fn has_unmodelled_mapping(directive: &Directive) -> bool {
+    let mut words = directive.node.head().filter_map(|it| it.child(Kind::Modifiers)).flat_map(Node::subtree);
+    directive.clause(Kind::AccNoCreate).is_some()
+        || words.any(|it| it.kind() == Kind::Keyword && matches!(it.value(), b"zero" | b"iterator"))
+}
 
 impl<'t> Lowering<'_, 't> {
     pub(super) fn directive(&mut self, call: &mut Activation<'_, 't>, directive: &Directive<'t>) {
@@ -30,7 +37,10 @@ impl<'t> Lowering<'_, 't> {
             || directive.clause(Kind::OmpUseDevicePtr).is_some()
             || directive.clause(Kind::OmpUseDeviceAddr).is_some();
         let may_change_device = matches!(kind, Kind::AccSet | Kind::AccInit | Kind::AccShutdown);
-        if exposes_device_addresses || self.is_on_other_device(call, directive) {
+        if exposes_device_addresses
+            || has_unmodelled_mapping(directive)
+            || self.is_on_other_device(call, directive)
+        {
             self.havoc_all(call);
             self.on_either_side(call, &directive.body);
             self.havoc_all(call);
@@ -87,7 +97,11 @@ impl<'t> Lowering<'_, 't> {
             self.steps.extend(steps);
         }
         // These end with a barrier or a task scheduling point that completes deferred target tasks.
-        let waiting = Constructs::TASKWAIT | Constructs::BARRIER | Constructs::TASKGROUP | Constructs::SINGLE;
+        let waiting = Constructs::TASKWAIT
+            | Constructs::BARRIER
+            | Constructs::TASKGROUP
+            | Constructs::SINGLE
+            | Constructs::PARALLEL;
         if self.family == Family::OpenMp && directive.is(waiting) {
             self.steps.push(Step::Wait(None));
         }

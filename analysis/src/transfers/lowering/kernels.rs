@@ -121,8 +121,24 @@ impl<'t> Lowering<'_, 't> {
         // OpenMP only looks up what a pointer of C leads to.
         let is_looked_up =
             self.family == Family::OpenMp && call.procedure.is_c() && variable.is(Attributes::POINTER);
-        let mut actions = DataAttributes::MAP_TOFROM;
+        let is_aggregate =
+            !variable.is_scalar() && !variable.is(Attributes::POINTER | Attributes::ALLOCATABLE);
+        let mut actions =
+            aggregate_default(directive).filter(|_| is_aggregate).unwrap_or(DataAttributes::MAP_TOFROM);
         actions.set(DataAttributes::PRESENT, is_looked_up || is_present_by_default && !variable.is_scalar());
         actions
     }
+}
+
+/// What a `defaultmap` clause makes of the arrays and structures that no other clause names (OpenMP 5.8.7).
+fn aggregate_default(directive: &Directive) -> Option<DataAttributes> {
+    directive.node.head().filter(|it| it.kind() == Kind::OmpDefaultmap).find_map(|clause| {
+        let words: Vec<&[u8]> = clause.subtree().map(|it| it.value()).filter(|it| !it.is_empty()).collect();
+        match words[..] {
+            [b"to"] | [b"to", b"aggregate" | b"all"] => Some(DataAttributes::MAP_TO),
+            [b"from"] | [b"from", b"aggregate" | b"all"] => Some(DataAttributes::MAP_FROM),
+            [b"alloc"] | [b"alloc", b"aggregate" | b"all"] => Some(DataAttributes::MAPPED),
+            _ => None,
+        }
+    })
 }

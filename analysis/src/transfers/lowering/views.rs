@@ -11,7 +11,7 @@ use std::rc::Rc;
 use fortdiff_poly::Piecewise;
 use fortdiff_semantics::index::SymbolId;
 use fortdiff_semantics::ir::{Attributes, Expr, Procedure, Storage, Usage, VarId};
-use fortdiff_tree::Kind;
+use fortdiff_tree::{Kind, Node};
 
 use super::{Activation, Lowering};
 use crate::transfers::places::{Bounds, Index, Object, ObjectId, Place, constant, is_nonlocal};
@@ -108,7 +108,7 @@ impl<'t> Lowering<'_, 't> {
             alias_of: None,
             bounds: Vec::new(),
             is_fixed_argument: false,
-            is_device_address: false,
+            is_device_address: call.procedure.variables[id].declaration.iter().any(|&it| puts_on_device(it)),
             is_resident: OnceCell::new(),
         };
         if parent.is_none() {
@@ -310,4 +310,9 @@ fn is_fixed_argument(procedure: &Procedure, id: VarId) -> bool {
 fn default_lower_bound(procedure: &Procedure, id: VarId) -> Option<Piecewise> {
     let mut parts = procedure.variables[id].declaration.iter().flat_map(|it| it.subtree());
     (!procedure.is_c() && parts.all(|it| it.kind() != Kind::Range)).then(|| constant(1))
+}
+
+/// Whether a part of a declaration is CUDA Fortran's `device` or `managed`, alone or in `attributes(...)`.
+fn puts_on_device(part: Node) -> bool {
+    part.kind() == Kind::Attribute && part.subtree().any(|it| matches!(it.value(), b"device" | b"managed"))
 }

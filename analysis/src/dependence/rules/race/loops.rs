@@ -10,7 +10,8 @@ use fortdiff_semantics::effects::{Access, FrameId, Trace};
 use fortdiff_semantics::ir::{Attributes, Storage, VarId};
 use fortdiff_tree::{Constructs, DataAttributes, Family, Kind, Node};
 
-use super::{RULE, demote_if_benign, report};
+use super::severity::demote_if_benign;
+use super::{RULE, report};
 use crate::dependence::constructs::{Construct, is_within};
 use crate::dependence::exclusion::Exclusion;
 use crate::dependence::messages::{self, Connective};

@@ -1,10 +1,11 @@
 mod loops;
 mod report;
+mod severity;
 
-use fortdiff_results::{Rule, Severity};
+use fortdiff_results::Rule;
 use fortdiff_semantics::dependence::Dependence;
 use fortdiff_semantics::effects::{Access, FrameId};
-use fortdiff_semantics::ir::Action;
+
 use fortdiff_tree::{Constructs, Family};
 
 use crate::dependence::constructs::{Construct, State};
@@ -33,7 +34,9 @@ what another wrote, make a different loop parallel. If two constructs meet, put 
 
 It covers OpenMP regions, worksharing, `simd`, teams and tasks, OpenACC loops, `do concurrent` and \
 `!OCL PARALLEL`. It is an error if the accesses meet for all large sizes, a warning if that also needs a \
-condition on the data, and a note if all threads only store one constant. It is silent on subscripts such as \
+condition on the data, and a note if it changes no result: all threads store one constant, the team's size or a failure's code, or \
+the program stops next. It is also a note where a metadirective, a variant, `groupprivate`, or a \
+detached or transparent task may keep the accesses apart. It is silent on subscripts such as \
 `a(idx(i))`, on calls and names that are not among the compared files, and where threads wait for each other by spinning.",
 };
 
@@ -55,7 +58,8 @@ pub fn check<'t>(facts: &Facts<'_, 't>, state: &State, out: &mut Vec<Observation
                     && old.aspect == construct.aspect()
             })
         });
-        out.extend(found.into_iter().map(|seen| seen.about(construct.aspect())));
+        let judged = found.into_iter().map(|seen| severity::demote_if_unmodelled(seen, construct));
+        out.extend(judged.map(|seen| seen.about(construct.aspect())));
     }
     loops::check_do_concurrent(facts, out);
 }
@@ -119,16 +123,4 @@ fn check_task<'a, 't>(
         let seen = messages::observation(&RULE, task.directive.node, &race, message, Connective::Concurrent);
         out.push(seen.helped("order them with `depend` clauses, or put a `taskwait` between them"));
     }
-}
-
-/// Makes a note of a race in which all writes store one constant, as in `if (bad) failed = .true.`.
-fn demote_if_benign<'t>(seen: Observation<'t>, race: &Dependence, group: &[&Access]) -> Observation<'t> {
-    let constant = |access: &&Access| {
-        let Action::Assign { value, .. } = &access.statement.action else { return None };
-        let varies = value.any(&|part| part.reference().is_some() || !part.side_effects.is_empty());
-        (access.via.is_none() && !varies).then(|| value.node.hash())
-    };
-    let mut values = group.iter().filter(|it| it.is_write()).map(constant);
-    let is_flag = values.next().flatten().is_some_and(|first| values.all(|other| other == Some(first)));
-    if is_flag && race.condition.is_some() { Observation { severity: Severity::Note, ..seen } } else { seen }
 }

@@ -4,13 +4,15 @@ use fortdiff_poly::Budget;
 use fortdiff_results::Fix;
 use fortdiff_semantics::dependence::{CONSTRUCT_BUDGET, Dependence, Privatization, privatization};
 use fortdiff_semantics::effects::{Access, FrameId};
-use fortdiff_semantics::ir::Attributes;
+
 use fortdiff_tree::{DataAttributes, Kind};
 
-use super::{RULE, demote_if_benign};
+use super::RULE;
+use super::severity::demote_if_benign;
 use crate::dependence::constructs::{Construct, is_within};
 use crate::dependence::fixes::add_to_clause;
 use crate::dependence::messages::{self, Connective, is_subscripted_by};
+use crate::dependence::summaries::is_parallel;
 use crate::framework::Observation;
 
 fn observation<'t>(
@@ -86,12 +88,14 @@ fn advice(
     let inside: Vec<&Access> =
         group.iter().copied().filter(|access| is_within(trace, access, frame)).collect();
     if inside.is_empty() || loops.iter().any(|&id| is_indexed_by(race, id)) {
-        let help = if loops.len() > 1 {
-            "collapse only the loops whose iterations are independent"
-        } else {
-            "make a loop parallel whose iterations are independent"
-        };
-        return (help.to_owned(), None);
+        let mut inner = trace.lineage(race.problem.write().frame).take_while(|&id| id != frame);
+        let help =
+            match inner.by_ref().filter(|&id| trace.frames[id].is_loop() && is_parallel(trace, id)).last() {
+                _ if loops.len() > 1 => "collapse only the loops whose iterations are independent".to_owned(),
+                Some(id) if !inside.is_empty() => format!("make {} parallel instead", trace.loop_name(id)),
+                _ => "make a loop parallel whose iterations are independent".to_owned(),
+            };
+        return (help, None);
     }
     let root = trace.root(written);
     let (name, privatization) =
@@ -108,15 +112,21 @@ fn advice(
     };
     let directive = construct.active(scope).unwrap_or(construct.directive);
     let line = construct.facts.line(directive.node);
-    if directive.listed(DataAttributes::SHARED).contains(&root) {
+    let attributes = construct.environment(scope).attributes(root);
+    if privatization == Privatization::Private && construct.is_read_after(scope, root) {
+        let choice = if loops.is_empty() {
+            "let one thread write it, under `single` or `masked`"
+        } else {
+            "add it to lastprivate(...) if the last iteration's value is meant"
+        };
+        return (format!("`{name}` is read afterwards, so a private copy would lose it; {choice}"), None);
+    }
+    if attributes.contains(DataAttributes::SHARED) {
         return (format!("move `{name}` from shared(...) to {opening}...) at line {line}"), None);
     }
-    // A private copy would lose a value that is needed afterwards.
-    let variable = trace.variable(root);
-    let is_result = privatization == Privatization::Private
-        && !variable.is_temporary()
-        && !variable.is(Attributes::POINTER | Attributes::EXPOSED);
+    let loses_value = privatization == Privatization::Private
+        && (construct.is_needed_after(scope, root) || attributes.contains(DataAttributes::MAPPED));
     let fix =
-        if is_result { None } else { add_to_clause(trace.procedure.document, directive, &opening, &name) };
+        if loses_value { None } else { add_to_clause(trace.procedure.document, directive, &opening, &name) };
     (format!("add `{name}` to {opening}...) at line {line}"), fix)
 }
