@@ -63,7 +63,7 @@ fn find_constructs(facts: &Facts) -> Vec<(FrameId, Vec<Literal>)> {
     facts.procedure.walk(&mut |statement| {
         let governs_code =
             statement.as_directive().is_some_and(|it| !it.body.is_empty() && !it.is(Constructs::DATA_MOTION));
-        if governs_code && facts.may_differ(statement) {
+        if governs_code && !reaches_past_loop(statement.node) && facts.may_differ(statement) {
             affected.push(statement.id);
         }
     });
@@ -76,6 +76,14 @@ fn find_constructs(facts: &Facts) -> Vec<(FrameId, Vec<Literal>)> {
         !frame.accesses.is_empty() && frame.statement.is_some_and(|it| affected.binary_search(&it.id).is_ok())
     };
     (0..trace.frames.len()).filter(is_affected).map(|id| (id, cpp_conditions(trace, id))).collect()
+}
+
+/// Whether a loop directive stands before a region of the other family that goes on after the loop. The tree then
+/// puts all of that region under it, which is more than it governs.
+fn reaches_past_loop(directive: Node) -> bool {
+    let mut stacked = std::iter::successors(Some(directive), |it| it.body().next())
+        .take_while(|it| it.kind().is_directive());
+    directive.kind().spec().governs == Governs::Loop && stacked.any(|it| it.body().nth(1).is_some())
 }
 
 /// The conditions around a directive, and where they leave it open, those of the usual build for its family.

@@ -391,3 +391,33 @@ subroutine ordered_by_an_event(x, y)
   y = x
   !$omp end task
 end subroutine
+
+subroutine overlapping_families(a, b, n)
+  real :: a(n), b(n)
+  !$omp target teams distribute parallel do
+  !$acc parallel
+  !$acc loop gang(static:1)
+  do i = 1, n
+    a(i) = 1
+  end do
+  !$omp target teams distribute parallel do
+  !$acc loop gang(static:1)
+  do i = 1, n
+    b(i) = a(i)
+  end do
+  !$acc end parallel
+end subroutine
+
+subroutine exchange_in_team(me)
+  integer, save :: board(0:63)
+  board(me) = me
+  !$omp barrier
+  me = sum(board)
+end subroutine
+
+subroutine calls_as_a_team()
+  !$omp parallel private(me)
+  me = omp_get_thread_num()
+  call exchange_in_team(me)
+  !$omp end parallel
+end subroutine

@@ -54,3 +54,19 @@ subroutine a_macro_of_the_same_name_follows(n)
   end do
 end
 #define column(k) work(k, 1)
+
+subroutine region_that_ends_in_a_branch(a, on)
+  real :: a(9)
+  logical :: on
+  !$acc data copy(a)
+  !$acc parallel loop default(none)
+  do i = 1, 9
+    a(i) = 0
+  end do
+#ifdef EARLY
+  !$acc end data
+#else
+  print *, on
+  !$acc end data
+#endif
+end subroutine

@@ -142,7 +142,12 @@ impl Summary {
             effects.truncate(MAX_EFFECTS);
         }
         let uses_locks = uses_locks(program, procedure);
-        effects.iter_mut().for_each(|effect| effect.is_protected |= uses_locks);
+        let is_barrier = |it: &Statement| it.as_directive().is_some_and(|it| it.is(Constructs::BARRIER));
+        let has_barrier = procedure.body.iter().any(|it| it.any(&is_barrier));
+        for effect in &mut effects {
+            // A procedure with a barrier is written for a whole team, and orders its own static data.
+            effect.is_protected |= uses_locks || has_barrier && matches!(effect.target, Target::Nonlocal(_));
+        }
         let is_openmp = |statement: &Statement| {
             statement.as_directive().is_some_and(|it| {
                 it.family() == Some(Family::OpenMp)

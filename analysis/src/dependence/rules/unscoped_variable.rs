@@ -74,7 +74,16 @@ fn unscoped<'c, 'a, 't>(construct: &Construct<'c, 'a, 't>) -> IndexMap<VarId, Ve
 /// Whether a clause lists a variable. For OpenACC, the clause of an enclosing data region counts too.
 fn is_listed(construct: &Construct, root: VarId) -> bool {
     let lists = |frame| construct.environment(frame).may_have(root, DataAttributes::all());
-    lists(construct.frame) || construct.is(Family::OpenAcc) && construct.enclosing().any(|(id, _)| lists(id))
+    // The END of a data region may stand under cpp, and the tree then does not show what the region holds.
+    let is_in_open_region = || {
+        let earlier =
+            construct.facts.procedure.node.subtree().take_while(|it| it.id() < construct.directive.node.id());
+        let open = earlier.filter(|it| it.kind() == Kind::AccData && it.child(Kind::Unclosed).is_some());
+        open.flat_map(Node::subtree).any(|it| it.value() == construct.trace.variable(root).name)
+    };
+    lists(construct.frame)
+        || construct.is(Family::OpenAcc)
+            && (construct.enclosing().any(|(id, _)| lists(id)) || is_in_open_region())
 }
 
 fn needs_clause(construct: &Construct, root: VarId) -> bool {

@@ -32,7 +32,8 @@ pub fn check<'t>(facts: &Facts<'_, 't>, _: &State<'t>, out: &mut Vec<Observation
 }
 
 fn copies_scalars(directive: &Directive) -> bool {
-    let changes_default = |it: Node| matches!(it.kind(), Kind::OmpDefaultmap | Kind::MacroClause);
+    let changes_default =
+        |it: Node| matches!(it.kind(), Kind::OmpDefaultmap | Kind::OmpDefault | Kind::MacroClause);
     directive.is(Constructs::TARGET | Constructs::ACC_PARALLEL | Constructs::ACC_SERIAL)
         && !directive.node.head().flat_map(Node::subtree).any(changes_default)
 }
@@ -83,9 +84,12 @@ fn check_list<'t>(facts: &Facts<'_, 't>, list: &[Statement<'t>], out: &mut Vec<O
         first_reads(&list[at + 1..], &mut copied, &mut lost);
         for (variable, place) in lost {
             let (name, line) = (facts.procedure.name_of(variable), facts.line(region.node));
-            let message = format!(
-                "the region at line {line} sets only its own copy of `{name}`, unless the compiler infers a reduction"
-            );
+            let proviso = if region.family() == Some(Family::OpenAcc) {
+                "unless the compiler infers a reduction"
+            } else {
+                "which is wrong if the host is to see the value"
+            };
+            let message = format!("the region at line {line} sets only its own copy of `{name}`, {proviso}");
             let seen = Observation::new(&RULE, Severity::Warning, region.node, message);
             out.push(
                 seen.at(place).helped(format!("name `{name}` in a reduction or a data clause")).on(name),
