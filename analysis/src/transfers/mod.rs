@@ -26,7 +26,7 @@ use fortdiff_tree::{Family, Kind, Node};
 use lowering::Allowance;
 use motion::Placement;
 use plan::{Detail, Plan};
-use rules::{lost_result, stale_data, transfer_in_loop, transfer_redundant};
+use rules::{freed_while_mapped, lost_result, stale_data, transfer_in_loop, transfer_redundant};
 use rustc_hash::FxHashSet;
 
 use crate::Context;
@@ -103,6 +103,7 @@ impl Plugin for Transfers {
         Registration::<Self>::of(&transfer_in_loop::RULE).inspects(transfer_in_loop::check),
         Registration::<Self>::of(&transfer_redundant::RULE).inspects(transfer_redundant::check),
         Registration::<Self>::of(&stale_data::RULE).inspects(stale_data::check),
+        Registration::<Self>::of(&freed_while_mapped::RULE).inspects(freed_while_mapped::check),
         Registration::<Self>::of(&lost_result::RULE).inspects(lost_result::check),
     ];
 

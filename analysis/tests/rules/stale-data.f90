@@ -276,3 +276,54 @@ subroutine nests(n, a, b, w)
   print *, b(1) ! expect: error b
   print *, w(n) ! expect: error w
 end subroutine
+
+subroutine forced_one_way(r)
+  real :: a(9), r
+  a = 1
+  !$acc data copyin(a)
+  !$acc kernels copy(alwaysin: a)
+  a = 2*a
+  !$acc end kernels
+  !$acc end data
+  r = a(1) ! expect: error a
+end subroutine
+
+subroutine mapped_by_default(r)
+  real :: a(9), r
+  a = 1
+  !$omp target defaultmap(to: aggregate)
+  a = 2*a
+  !$omp end target
+  r = a(1) ! expect: error a
+end subroutine
+
+subroutine one_reference_count(r)
+  real :: a(9), r(9)
+  a = 1
+  !$omp target data map(to: a)
+  !$omp target exit data map(delete: a)
+  a = 3
+  !$omp target map(to: a) map(from: r)
+  r = a
+  !$omp end target
+  !$omp end target data
+end subroutine
+
+subroutine not_modelled(r)
+  real :: a(9), r
+  a = 0
+  !$acc kernels copyout(zero: a)
+  a = a + 1
+  !$acc end kernels
+  r = a(1)
+end subroutine
+
+subroutine on_the_hosts_storage(r)
+  real :: a(9), r
+  !$omp requires self_maps
+  a = 1
+  !$omp target map(to: a)
+  a = 2*a
+  !$omp end target
+  r = a(1)
+end subroutine

@@ -2,7 +2,7 @@
 
 use fortdiff_poly::Set;
 use fortdiff_semantics::ir::{
-    Attributes, Directive, Expr, Form, RoutineRole, clause_attributes, items, modifiers,
+    Attributes, Directive, Expr, Form, RoutineRole, Statement, clause_attributes, items, modifiers,
 };
 use fortdiff_tree::{Constructs, DataAttributes, Family, Kind, Node};
 
@@ -40,6 +40,19 @@ pub fn if_clause<'d, 't>(directive: &'d Directive<'t>) -> Option<&'d Expr<'t>> {
 /// Whether a condition only asks if the data is on the device, as `if_present` does.
 fn tests_presence(test: &Expr) -> bool {
     test.ungrouped().routine_role() == Some(RoutineRole::TestsPresence)
+}
+
+fn is_deferred(statement: &Statement) -> bool {
+    statement.as_directive().is_some_and(|it| it.clause(Kind::OmpNowait).is_some())
+}
+
+fn forced_copies(modifier: &[u8]) -> DataAttributes {
+    match modifier {
+        b"always" => DataAttributes::COPY_IN | DataAttributes::COPY_OUT,
+        b"alwaysin" => DataAttributes::COPY_IN,
+        b"alwaysout" => DataAttributes::COPY_OUT,
+        _ => DataAttributes::empty(),
+    }
 }
 
 pub fn has_call(expr: &Expr) -> bool {
@@ -191,7 +204,7 @@ impl<'t> Lowering<'_, 't> {
             if !actions.contains(DataAttributes::MAPPED) {
                 continue;
             }
-            let is_forced = modifiers(clause).any(|it| it.starts_with(b"always"));
+            let forced = modifiers(clause).map(forced_copies).collect();
             let finalizes =
                 directive.clause(Kind::AccFinalize).is_some() || modifiers(clause).any(|it| it == b"delete");
             for item in items(clause) {
@@ -199,7 +212,7 @@ impl<'t> Lowering<'_, 't> {
                 // Two clauses of one directive on the same data act as one.
                 match mappings.iter_mut().find(|it| it.transfer.host == transfer.host) {
                     Some(same) => same.actions |= actions & DataAttributes::MAP_TOFROM,
-                    None => mappings.push(Mapping { transfer, actions, is_forced, finalizes }),
+                    None => mappings.push(Mapping { transfer, actions, forced, finalizes }),
                 }
             }
         }
@@ -225,6 +238,10 @@ impl<'t> Lowering<'_, 't> {
         }
         self.list(call, &directive.body);
         self.mapped_scalars.truncate(outer);
+        // Since OpenMP 6.0 the region is a task group.
+        if self.family == Family::OpenMp && directive.body.iter().any(|it| it.any(&is_deferred)) {
+            self.steps.push(Step::Wait(None));
+        }
         self.end_region(mappings);
     }
 

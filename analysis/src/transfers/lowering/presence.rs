@@ -60,15 +60,15 @@ pub struct Mapping<'t> {
     /// What it copies, if it does.
     pub transfer: Transfer<'t>,
     pub actions: DataAttributes,
-    /// OpenMP's `always`, and the like modifiers of OpenACC.
-    pub is_forced: bool,
+    /// The copies that `always` or a like modifier makes whatever the counts.
+    pub forced: DataAttributes,
     /// It drops the dynamic count to zero.
     pub finalizes: bool,
 }
 
 impl<'t> Mapping<'t> {
     pub fn new(transfer: Transfer<'t>, actions: DataAttributes) -> Self {
-        Self { transfer, actions, is_forced: false, finalizes: false }
+        Self { transfer, actions, forced: DataAttributes::empty(), finalizes: false }
     }
 
     pub fn object(&self) -> ObjectId {
@@ -140,8 +140,9 @@ impl<'t> Lowering<'_, 't> {
         if is_first {
             self.steps.push(Step::Remap(object));
         }
-        if mapping.actions.contains(DataAttributes::COPY_IN) && (is_first || mapping.is_forced) {
-            let is_certain = mapping.is_forced || !is_other_section && self.are_counts_exact(object);
+        let is_forced = mapping.forced.contains(DataAttributes::COPY_IN);
+        if mapping.actions.contains(DataAttributes::COPY_IN) && (is_first || is_forced) {
+            let is_certain = is_forced || !is_other_section && self.are_counts_exact(object);
             self.push_transfer(Transfer { direction: Direction::Load, is_certain, ..transfer.clone() });
         }
         let presence = self.presence_mut(object);
@@ -162,10 +163,16 @@ impl<'t> Lowering<'_, 't> {
     pub(super) fn exit(&mut self, mapping: &Mapping<'t>) {
         let (object, transfer) = (mapping.object(), &mapping.transfer);
         let is_other_section = self.is_other_section(&transfer.host);
-        let is_certain = mapping.is_forced
-            || self.are_counts_exact(object) && self.is_present(object) && !is_other_section;
+        let (is_forced, family) = (mapping.forced.contains(DataAttributes::COPY_OUT), self.family);
+        let is_certain =
+            is_forced || self.are_counts_exact(object) && self.is_present(object) && !is_other_section;
         let presence = self.presence_mut(object);
         if transfer.kind == TransferKind::Lifetime {
+            // OpenMP has one count for regions and for `enter data`.
+            if family == Family::OpenMp && (mapping.finalizes || presence.dynamic == 0) {
+                presence.structured =
+                    if mapping.finalizes { 0 } else { presence.structured.saturating_sub(1) };
+            }
             presence.is_asserted &= presence.dynamic > 0 && !mapping.finalizes;
             presence.dynamic = if mapping.finalizes { 0 } else { presence.dynamic.saturating_sub(1) };
             presence.may_be_higher |= transfer.condition.is_some();
@@ -173,7 +180,7 @@ impl<'t> Lowering<'_, 't> {
             presence.structured = presence.structured.saturating_sub(1);
         }
         let is_last = !self.is_present(object) || is_other_section;
-        if mapping.actions.contains(DataAttributes::COPY_OUT) && (is_last || mapping.is_forced) {
+        if mapping.actions.contains(DataAttributes::COPY_OUT) && (is_last || is_forced) {
             self.push_transfer(Transfer { direction: Direction::Store, is_certain, ..transfer.clone() });
         }
         if is_last {

@@ -1,5 +1,6 @@
 //! One file for each rule.
 
+pub mod freed_while_mapped;
 pub mod lost_result;
 pub mod stale_data;
 pub mod transfer_in_loop;
