@@ -22,7 +22,7 @@ use fortdiff_diff::Change;
 use fortdiff_results::Survey;
 use fortdiff_semantics::Program;
 use fortdiff_semantics::ir::{Procedure, Unit};
-use fortdiff_tree::{Family, Kind, Node};
+
 use lowering::Allowance;
 use motion::Placement;
 use plan::{Detail, Plan};
@@ -79,15 +79,7 @@ fn plans<'t>(
             coarse
         }
     };
-    let families = relevance::families(program, procedure, dma, allowance.search_depth).into_iter();
-    families.filter(|&it| it != Family::OpenMp || !uses_host_storage(procedure)).map(plan).collect()
-}
-
-/// Whether a `requires` directive lets the device work on the host's own copy.
-fn uses_host_storage(procedure: &Procedure) -> bool {
-    let statements = procedure.node.lineage().flat_map(Node::body);
-    let mut clauses = statements.filter(|it| it.kind() == Kind::OmpRequires).flat_map(Node::head);
-    clauses.any(|it| matches!(it.kind(), Kind::OmpSelfMaps | Kind::OmpUnifiedSharedMemory))
+    relevance::families(program, procedure, dma, allowance.search_depth).into_iter().map(plan).collect()
 }
 
 /// Both families, and all the transfers under one call, may show the same thing.

@@ -40,7 +40,12 @@ pub fn check<'t>(facts: &Facts<'_, 't>, state: &State<'t>, out: &mut Vec<Observa
 
 fn has_unified_memory(facts: &Facts, plan: &Plan) -> bool {
     plan.family == Family::OpenMp
-        && facts.document().tree.root().subtree().any(|it| it.kind() == Kind::OmpUnifiedSharedMemory)
+        && facts
+            .document()
+            .tree
+            .root()
+            .subtree()
+            .any(|it| matches!(it.kind(), Kind::OmpUnifiedSharedMemory | Kind::OmpSelfMaps))
 }
 
 /// Whether the read is stale whoever calls, so that a callee's own analysis reports it.
