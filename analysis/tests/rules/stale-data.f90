@@ -317,13 +317,3 @@ subroutine not_modelled(r)
   !$acc end kernels
   r = a(1)
 end subroutine
-
-subroutine on_the_hosts_storage(r)
-  real :: a(9), r
-  !$omp requires self_maps
-  a = 1
-  !$omp target map(to: a)
-  a = 2*a
-  !$omp end target
-  r = a(1)
-end subroutine

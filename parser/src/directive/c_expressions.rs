@@ -14,8 +14,8 @@ use super::input::{
 };
 use crate::text::bracketed_length;
 
-/// From the loosest to the tightest.
-const LEVELS: [&[&str]; 10] = [
+/// The binary operators of C, from the loosest to the tightest.
+pub const LEVELS: [&[&str]; 10] = [
     &["||"],
     &["&&"],
     &["|"],

@@ -2,7 +2,7 @@
 //! lacks, or that breaks its grammar, keeps its tokens.
 
 mod arguments;
-mod c_expressions;
+pub(crate) mod c_expressions;
 mod clauses;
 mod hints;
 mod input;

@@ -2,6 +2,7 @@
 
 use fortdiff_tree::Language;
 
+use crate::directive::c_expressions::LEVELS;
 use crate::text::is_name_start;
 use crate::tokens::tokens;
 
@@ -9,20 +10,6 @@ use crate::tokens::tokens;
 type Value = Option<i64>;
 
 const MAX_DEPTH: usize = 200;
-
-/// The binary operators, from those that bind least.
-const LEVELS: [&[&str]; 10] = [
-    &["||"],
-    &["&&"],
-    &["|"],
-    &["^"],
-    &["&"],
-    &["==", "!="],
-    &["<", "<=", ">", ">="],
-    &["<<", ">>"],
-    &["+", "-"],
-    &["*", "/", "%"],
-];
 
 struct Malformed;
 
