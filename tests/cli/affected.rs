@@ -126,3 +126,26 @@ fn the_facts_have_the_list_and_the_call_graph() {
     let facts = folder.run("facts new --format ntriples").out;
     assert!(facts.contains("CallTarget>") && facts.contains("name> \"m::f\""), "{facts}");
 }
+
+#[test]
+fn a_removal_reaches_those_whose_names_now_mean_something_else() {
+    let functions = "contains\nreal function g(x)\ng = 7\nend function\ninteger function h(i)\nh = 7\nend function\nend\n";
+    for (library, line, body) in [
+        (
+            format!("module m\ninterface abs\nmodule procedure h\nLINE\nend interface\n{functions}"),
+            "module procedure g",
+            "print *, abs(1.)",
+        ),
+        (format!("module m\nprivate\nLINE\ninteger :: n = 3\n{functions}"), "public :: n", "print *, n"),
+        (
+            format!("module m\nenum, bind(c)\nLINE\nenumerator :: b\nend enum\n{functions}"),
+            "enumerator :: a",
+            "print *, b",
+        ),
+    ] {
+        let [old, new] = [line, ""].map(|it| library.replace("LINE", it));
+        let user = program(&format!("use m\n{body}"));
+        let folder = trees(&[("user.f90", &user), BYSTANDER], &[("m.f90", &old, &new)]);
+        assert_eq!(programs(&folder), ["user"], "{line}");
+    }
+}
