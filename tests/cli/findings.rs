@@ -170,7 +170,7 @@ fn no_fix_privatizes_a_value_that_is_needed_afterwards() {
     let finding = |after: &str| {
         let body = format!("real :: a(9)\ndo i = 1, 9\nt = a(i)\na(i) = t*t\nend do\n{after}\nend\n");
         let old = format!("subroutine s(a)\n{body}");
-        let new = old.replace("do i", "!$omp parallel do\ndo i");
+        let new = old.replace("do i", "!$omp parallel do default(shared)\ndo i");
         crate::support::compare("f90", &old, &new)["findings"][0].take()
     };
     assert!(finding("")["mend"]["text"].as_str().unwrap().contains("private(t)"));

@@ -112,7 +112,7 @@ fn advice(
     };
     let directive = construct.active(scope).unwrap_or(construct.directive);
     let line = construct.facts.line(directive.node);
-    let attributes = construct.environment(scope).attributes(root);
+
     if privatization == Privatization::Private && construct.is_read_after(scope, root) {
         let choice = if loops.is_empty() {
             "let one thread write it, under `single` or `masked`"
@@ -121,11 +121,12 @@ fn advice(
         };
         return (format!("`{name}` is read afterwards, so a private copy would lose it; {choice}"), None);
     }
-    if attributes.contains(DataAttributes::SHARED) {
+    if directive.listed(DataAttributes::SHARED).contains(&root) {
         return (format!("move `{name}` from shared(...) to {opening}...) at line {line}"), None);
     }
     let loses_value = privatization == Privatization::Private
-        && (construct.is_needed_after(scope, root) || attributes.contains(DataAttributes::MAPPED));
+        && (construct.is_needed_after(scope, root)
+            || directive.listed(DataAttributes::MAPPED).contains(&root));
     let fix =
         if loses_value { None } else { add_to_clause(trace.procedure.document, directive, &opening, &name) };
     (format!("add `{name}` to {opening}...) at line {line}"), fix)
