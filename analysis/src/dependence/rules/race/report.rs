@@ -88,13 +88,16 @@ fn advice(
     let inside: Vec<&Access> =
         group.iter().copied().filter(|access| is_within(trace, access, frame)).collect();
     if inside.is_empty() || loops.iter().any(|&id| is_indexed_by(race, id)) {
-        let mut inner = trace.lineage(race.problem.write().frame).take_while(|&id| id != frame);
-        let help =
-            match inner.by_ref().filter(|&id| trace.frames[id].is_loop() && is_parallel(trace, id)).last() {
-                _ if loops.len() > 1 => "collapse only the loops whose iterations are independent".to_owned(),
-                Some(id) if !inside.is_empty() => format!("make {} parallel instead", trace.loop_name(id)),
-                _ => "make a loop parallel whose iterations are independent".to_owned(),
-            };
+        if loops.len() > 1 {
+            return ("collapse only the loops whose iterations are independent".to_owned(), None);
+        }
+        let inner = trace.lineage(race.problem.write().frame).take_while(|&id| id != frame);
+        let is_candidate =
+            |&id: &FrameId| !inside.is_empty() && trace.frames[id].is_loop() && is_parallel(trace, id);
+        let help = match inner.filter(is_candidate).last() {
+            Some(id) => format!("make {} parallel instead", trace.loop_name(id)),
+            None => "make a loop parallel whose iterations are independent".to_owned(),
+        };
         return (help, None);
     }
     let root = trace.root(written);

@@ -84,10 +84,7 @@ pub fn demote_if_unmodelled<'t>(seen: Observation<'t>, construct: &Construct<'_,
         None
     } else if has(construct.directive.node, &[Kind::OmpMetadirective, Kind::OmpBeginMetadirective]) {
         Some("a metadirective may keep them apart")
-    } else if has(
-        construct.directive.node.units().next().unwrap_or(procedure),
-        &[Kind::OmpDetach, Kind::OmpTransparent],
-    ) {
+    } else if has(procedure, &[Kind::OmpDetach, Kind::OmpTransparent]) {
         Some("a detached or transparent task may order them")
     } else if declarations().any(|it| it.kind() == Kind::OmpGroupprivate && it.subtree().any(is_named)) {
         Some("each team has its own copy")
