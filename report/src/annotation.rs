@@ -60,6 +60,17 @@ impl<'a> Annotation<'a> {
         all
     }
 
+    /// Equal for findings of one rule on one variable of a procedure, unless they have fixes of their own.
+    pub fn cause(&self) -> String {
+        let Self { path, finding, disclosure, .. } = *self;
+        match finding.variable.reveal(disclosure).filter(|_| finding.fix.reveal(disclosure).is_none()) {
+            Some(name) => {
+                format!("{path}\0{}\0{}\0{name}", finding.unit.reveal(disclosure), finding.rule.name)
+            }
+            None => self.fingerprint.clone(),
+        }
+    }
+
     /// The message, the witness, the listing and the help.
     pub(crate) fn text(&self) -> String {
         let Self { finding, disclosure, .. } = *self;

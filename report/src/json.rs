@@ -242,7 +242,7 @@ fn code<'a>(code: &'a CodeDiff, phrasing: Phrasing) -> Code<'a> {
     Code {
         edits: code.edits().into_iter().map(edit).collect(),
         changes: code.all_changes(disclosure).into_iter().map(|placed| change(placed, phrasing)).collect(),
-        findings: code.all_findings().into_iter().map(placed_finding).collect(),
+        findings: code.findings_by_variable().into_iter().map(placed_finding).collect(),
 
         units: code.units(disclosure).into_iter().map(unit).collect(),
         comment_edits: code.comments.reveal(disclosure).iter().map(comment).collect(),

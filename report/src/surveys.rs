@@ -21,7 +21,7 @@ pub fn json(path: &str, surveyed: Result<(&Document, &Survey), &str>, disclosure
     let mut file = json!({
         "path": path,
         "language": surveyed.map_or("other", |it| it.0.tree.language.name()),
-        "findings": survey.findings.iter().map(|it| crate::json::finding(it, disclosure)).collect::<Vec<_>>(),
+        "findings": survey.findings.iter().flat_map(|it| it.by_variable()).map(|it| crate::json::finding(it, disclosure)).collect::<Vec<_>>(),
         "loops": survey.loops.iter().map(|it| loop_fields(it, disclosure)).collect::<Vec<_>>(),
         "transfers": survey.transfers.iter().map(|it| transfer_fields(it, disclosure)).collect::<Vec<_>>(),
     });

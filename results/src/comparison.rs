@@ -280,6 +280,16 @@ impl CodeDiff {
         findings.collect()
     }
 
+    /// The same, with an entry for each variable of a finding.
+    pub fn findings_by_variable(&self) -> Vec<(&Finding, Place<'_>)> {
+        let mut entries = Vec::new();
+        for (finding, place) in self.all_findings() {
+            let own_place = |it: &Finding| Place::of(place.document, it.node, place.path);
+            entries.extend(finding.by_variable().map(|it| (it, own_place(it))));
+        }
+        entries
+    }
+
     /// Adds the named changes for procedures that moved between files. Each takes the place of the
     /// change that calls its procedure added or removed.
     pub fn name_relocations(&mut self, relocations: Vec<Change>) {

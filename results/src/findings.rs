@@ -68,9 +68,24 @@ pub struct Finding {
     pub fingerprint: Sensitive<u64>,
     /// Its position among the findings of its file.
     pub ordinal: u64,
+    /// Those on further variables that the same directive lacks. This one's message, help and fix cover them.
+    pub others: Vec<Finding>,
 }
 
 impl Finding {
+    /// Itself and the others, for the outputs that give each variable an entry.
+    pub fn by_variable(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.others)
+    }
+
+    /// Sets the ordinals of a file's findings.
+    pub fn number(all: &mut [Self]) {
+        let mut ordinals = 0..;
+        for finding in all {
+            finding.ordinal = ordinals.next().unwrap_or_default();
+            finding.others.iter_mut().zip(&mut ordinals).for_each(|(other, ordinal)| other.ordinal = ordinal);
+        }
+    }
     /// Anonymized, the summary of its rule.
     pub fn message(&self, disclosure: Disclosure) -> &str {
         self.message.get(disclosure).map_or(self.rule.summary, String::as_str)
@@ -174,6 +189,6 @@ impl Explanation {
     pub fn add_finding(&mut self, finding: Finding) {
         let at = self.findings.partition_point(|it| (it.state, it.line) <= (finding.state, finding.line));
         self.findings.insert(at, finding);
-        (0..).zip(&mut self.findings).for_each(|(ordinal, finding)| finding.ordinal = ordinal);
+        Finding::number(&mut self.findings);
     }
 }

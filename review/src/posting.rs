@@ -1,5 +1,7 @@
 //! Decides what a request still lacks, and posts it.
 
+use std::collections::HashSet;
+
 use fortdiff_diff::{Phrasing, counted};
 use fortdiff_report::{Annotation, markdown};
 use fortdiff_results::{Affected, FileDiff, InterfaceChange, Verdict};
@@ -58,7 +60,11 @@ impl<'a> Review<'a> {
             own.iter().any(|comment| comment.body.starts_with(&mark))
         };
         let (commented, missing): (Vec<_>, Vec<_>) = self.alarms().into_iter().partition(is_commented);
-        let missing = missing.iter().filter_map(|alarm| self.place(alarm, patches));
+        // The summary lists the further places that one cause shows in.
+        let mut causes: HashSet<_> = commented.iter().map(Annotation::cause).collect();
+        let missing = missing
+            .iter()
+            .filter_map(|alarm| self.place(alarm, patches).filter(|_| causes.insert(alarm.cause())));
         Ok(Plan {
             review: self,
             missing: missing.take(self.max_comments.saturating_sub(commented.len())).collect(),

@@ -1,4 +1,4 @@
-//! Adds a list item to a directive, by editing one of its lines.
+//! Adds list items to a directive, by editing one of its lines.
 
 use fortdiff_tree::{Family, Kind, Node, Span};
 use memchr::{memchr, memmem};
@@ -6,11 +6,14 @@ use memchr::{memchr, memmem};
 use crate::layout::family_word;
 use crate::{Editor, Layout};
 
+/// A longer list is written as several clauses, so that each fits a continuation line.
+const MAX_LIST_LENGTH: usize = 44;
+
 impl Editor<'_> {
-    /// Adds an item to the clause that begins with `opening`, such as `private(` or `reduction(+:`, or else
-    /// adds such a clause. Makes no edit if the directive's text allows neither.
-    pub fn add_to_clause(&mut self, directive: Node, family: Option<Family>, opening: &str, item: &str) {
-        let layout = self.layout;
+    /// Adds items to the clauses that begin with these openings, such as `private(` or `reduction(+:`, or else
+    /// adds such clauses. Makes no edit if the directive's text allows neither.
+    pub fn add_to_clauses(&mut self, directive: Node, additions: &[(&str, Vec<&str>)]) {
+        let (layout, family) = (self.layout, directive.kind().spec().family);
         let first = layout.first_line_of(directive);
         let mut lines = first..layout.document.lines().count();
         let Some(last) = lines.find(|&line| !is_continued(layout, line, family)) else { return };
@@ -18,7 +21,10 @@ impl Editor<'_> {
         let depends_on_cpp = directive
             .head()
             .any(|it| matches!(it.kind(), Kind::InlineConditional | Kind::MacroClause | Kind::InlineCpp));
-        if !depends_on_cpp && (first..=last).any(|line| self.extend_clause(line, opening, item)) {
+        if let [(opening, items)] = additions
+            && !depends_on_cpp
+            && (first..=last).any(|line| self.extend_clause(line, opening, &items.join(", ")))
+        {
             return;
         }
         let is_directive_line = if layout.is_c() {
@@ -26,8 +32,13 @@ impl Editor<'_> {
         } else {
             memmem::find(&layout.code(last).to_ascii_lowercase(), family_word(family)).is_some()
         };
-        if is_directive_line && directive.head().all(|clause| layout.last_line_of(clause) <= last) {
-            self.append_clause(last, family, format!("{opening}{item})").as_bytes());
+        let clauses: Vec<String> =
+            additions.iter().flat_map(|(opening, items)| clauses(opening, items)).collect();
+        if is_directive_line
+            && !clauses.is_empty()
+            && directive.head().all(|clause| layout.last_line_of(clause) <= last)
+        {
+            self.append_clauses(last, family, &clauses);
         }
     }
 
@@ -57,25 +68,40 @@ impl Editor<'_> {
         true
     }
 
-    /// Puts a clause at the end of a directive's last line, or on a continuation line.
-    fn append_clause(&mut self, line: usize, family: Option<Family>, clause: &[u8]) {
-        let (layout, code) = (self.layout, self.layout.code(line));
+    /// Puts clauses at the end of a directive's last line, or each on a continuation line.
+    fn append_clauses(&mut self, line: usize, family: Option<Family>, clauses: &[String]) {
+        let (layout, code, all) = (self.layout, self.layout.code(line), clauses.join(" "));
         let code_end = layout.line_start(line) + code.len();
         let line_end = layout.line_start(line) + layout.line(line).len();
-        if layout.fits(code.len() + 1 + clause.len()) {
-            self.replace(code_end..code_end, [b" ", clause].concat());
-        } else if layout.is_fixed_form() {
-            let next = [b"!$", family_word(family), b"& ", clause].concat();
-            if layout.fits(next.len()) {
-                self.replace(line_end..line_end, [layout.line_end(line), &next].concat());
-            }
-        } else if layout.fits(code.len() + 2)
-            && let Some(next) = layout.directive(line, family, clause)
-        {
+        if layout.fits(code.len() + 1 + all.len()) {
+            return self.replace(code_end..code_end, format!(" {all}").into());
+        }
+        let continuation = |clause: &String| {
+            let next = match layout.is_fixed_form() {
+                true => [b"!$", family_word(family), b"& ", clause.as_bytes()].concat(),
+                false => layout.directive(line, family, clause.as_bytes())?,
+            };
+            layout.fits(next.len() + 2).then(|| [layout.line_end(line), &next].concat())
+        };
+        let Some(lines) = clauses.iter().map(continuation).collect::<Option<Vec<_>>>() else { return };
+        if layout.is_fixed_form() {
+            self.replace(line_end..line_end, lines.concat());
+        } else if layout.fits(code.len() + 2) {
             self.replace(code_end..code_end, b" &".to_vec());
-            self.replace(line_end..line_end, [layout.line_end(line), &next].concat());
+            self.replace(line_end..line_end, lines.join(&b" &"[..]));
         }
     }
+}
+
+fn clauses(opening: &str, items: &[&str]) -> Vec<String> {
+    let mut lists: Vec<String> = Vec::new();
+    for item in items {
+        match lists.last_mut().filter(|list| list.len() + item.len() <= MAX_LIST_LENGTH) {
+            Some(list) => *list += &format!(", {item}"),
+            None => lists.push((*item).to_owned()),
+        }
+    }
+    lists.iter().map(|list| format!("{opening}{list})")).collect()
 }
 
 /// Whether a directive goes on in the next line.

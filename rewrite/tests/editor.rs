@@ -2,9 +2,7 @@
 
 use fortdiff_parser::{FormChoice, Options, parse};
 use fortdiff_rewrite::{EditedLine, Editor, Layout};
-use fortdiff_tree::{Document, Family, Language, Node};
-
-const OPENMP: Option<Family> = Some(Family::OpenMp);
+use fortdiff_tree::{Document, Language, Node};
 
 fn free(text: &str) -> Document {
     fortran(text, FormChoice::Free)
@@ -36,7 +34,7 @@ fn edited(document: &Document, edit: impl FnOnce(&mut Editor)) -> Option<String>
 /// The lines of a PARALLEL directive after `t` is made private. They must parse.
 fn privatized(read: fn(&str) -> Document, [start, end]: [&str; 2], lines: &str) -> Option<String> {
     let document = read(&format!("{start}{lines}{end}"));
-    let text = edited(&document, |it| it.add_to_clause(directive(&document), OPENMP, "private(", "t"))?;
+    let text = edited(&document, |it| it.add_to_clauses(directive(&document), &[("private(", vec!["t"])]))?;
     let again = read(&text);
     assert!(again.unparsed.is_empty(), "{text}");
     assert!(directive(&again).head().flat_map(Node::children).any(|it| it.value() == b"t"), "{text}");
@@ -106,7 +104,7 @@ fn an_edited_line_has_no_line_ends() {
     let line = format!("!$omp parallel{}shared(a)", " ".repeat(45));
     let document = fixed(&format!("      x = 1\r\n{line}  \r\n!$omp end parallel\r\n      end\r\n"));
     let mut editor = Editor::new(&document);
-    editor.add_to_clause(directive(&document), OPENMP, "private(", "t");
+    editor.add_to_clauses(directive(&document), &[("private(", vec!["t"])]);
     let lines = vec![line.into(), b"!$omp& private(t)".to_vec()];
     assert_eq!(editor.finish_line(), Some(EditedLine { number: 1, lines }));
 }

@@ -61,6 +61,7 @@ pub fn explained() -> FileDiff {
         picture: None.into(),
         fingerprint: 1.into(),
         ordinal: 0,
+        others: Vec::new(),
     };
     code.explanation.findings = vec![
         Finding {

@@ -81,7 +81,7 @@ pub fn file(diff: &FileDiff, phrasing: Phrasing) -> Vec<u8> {
         if disclosure == Disclosure::Full {
             texts::write(&mut markup, &code.old, &code.new);
         }
-        for (found, place) in code.all_findings() {
+        for (found, place) in code.findings_by_variable() {
             markup.empty(finding(found, disclosure).optional("path", place.path));
         }
     }

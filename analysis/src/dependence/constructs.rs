@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use fortdiff_semantics::effects::{Access, FrameId, Literal, Trace};
 use fortdiff_semantics::ir::{Attributes, DataEnvironment, Directive, Statement, Storage, VarId};
+use fortdiff_semantics::walk::{CppCondition, cpp_literal};
 use fortdiff_tree::{Constructs, Family, Governs, Kind, Node};
 
 use crate::framework::Facts;
@@ -63,7 +64,7 @@ fn find_constructs(facts: &Facts) -> Vec<(FrameId, Vec<Literal>)> {
     facts.procedure.walk(&mut |statement| {
         let governs_code =
             statement.as_directive().is_some_and(|it| !it.body.is_empty() && !it.is(Constructs::DATA_MOTION));
-        if governs_code && !reaches_past_loop(statement.node) && facts.may_differ(statement) {
+        if governs_code && facts.may_differ(statement) {
             affected.push(statement.id);
         }
     });
@@ -78,14 +79,6 @@ fn find_constructs(facts: &Facts) -> Vec<(FrameId, Vec<Literal>)> {
     (0..trace.frames.len()).filter(is_affected).map(|id| (id, cpp_conditions(trace, id))).collect()
 }
 
-/// Whether a loop directive stands before a region of the other family that goes on after the loop. The tree then
-/// puts all of that region under it, which is more than it governs.
-fn reaches_past_loop(directive: Node) -> bool {
-    let mut stacked = std::iter::successors(Some(directive), |it| it.body().next())
-        .take_while(|it| it.kind().is_directive());
-    directive.kind().spec().governs == Governs::Loop && stacked.any(|it| it.body().nth(1).is_some())
-}
-
 /// The conditions around a directive, and where they leave it open, those of the usual build for its family.
 fn cpp_conditions(trace: &Trace, frame: FrameId) -> Vec<Literal> {
     let own = &trace.frames[frame];
@@ -96,14 +89,17 @@ fn cpp_conditions(trace: &Trace, frame: FrameId) -> Vec<Literal> {
         Some(Family::OpenAcc) => &[(b"defined(_OPENACC)", true)],
         _ => &[],
     };
-    let own_macro = usual.first().map(|it| it.0);
+    let own_macro = |atom: &[u8]| usual.first().filter(|it| it.0 == atom).map(|it| it.1);
     let tests = own
         .directive()
         .into_iter()
         .flat_map(|it| it.node.subtree())
         .filter(|it| it.kind() == Kind::CppBranch);
-    let implied = tests.map(Node::value).filter(|test| own_macro.is_some_and(|it| has_alternative(test, it)));
-    for (text, truth) in usual.iter().copied().chain(implied.map(|test| (test, true))) {
+    let implied = tests.map(Node::value).filter_map(|test| {
+        let (text, asked) = cpp_literal(test);
+        Some((text, CppCondition::new(test).truth(&own_macro)? == asked))
+    });
+    for (text, truth) in usual.iter().copied().chain(implied) {
         if let Some(symbol) = trace.symbols.known_build_condition(text)
             && conditions.iter().all(|&(other, _)| other != symbol)
         {
@@ -111,15 +107,6 @@ fn cpp_conditions(trace: &Trace, frame: FrameId) -> Vec<Literal> {
         }
     }
     conditions
-}
-
-/// Whether a cpp condition is a chain of `||` with one operand, and so true if that is.
-fn has_alternative(condition: &[u8], operand: &[u8]) -> bool {
-    let is_balanced = |part: &[u8]| {
-        part.iter().filter(|&&it| it == b'(').count() == part.iter().filter(|&&it| it == b')').count()
-    };
-    let parts = || condition.split(|&it| it == b'|').map(<[u8]>::trim_ascii);
-    parts().all(is_balanced) && parts().any(|it| it == operand)
 }
 
 impl<'c, 'a, 't> Construct<'c, 'a, 't> {

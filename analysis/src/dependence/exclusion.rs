@@ -125,7 +125,25 @@ impl<'r, 'c, 'a, 't> Exclusion<'r, 'c, 'a, 't> {
 
     /// Whether two accesses cannot run at once, or may be ordered in a way that is not analysed.
     pub fn separates(&self, first: &Access, second: &Access) -> bool {
-        self.may_wait_between(first, second) || self.are_mutually_exclusive(first, second)
+        self.may_wait_between(first, second)
+            || self.are_mutually_exclusive(first, second)
+            || self.is_published(first, second)
+    }
+
+    /// Whether an atomic write is followed by a `flush` that lists its variable, and then by the read. Before
+    /// OpenMP 3.1 had `atomic read`, that was the way to read such a variable.
+    fn is_published(&self, write: &Access, read: &Access) -> bool {
+        let is_flush_between = |it: &Statement| {
+            let lists_it = |flush: &Directive| {
+                flush.clauses.iter().any(|it| it.any(&|it| it.variable() == Some(write.variable)))
+            };
+            (write.statement.id..read.statement.id).contains(&it.id)
+                && it.as_directive().is_some_and(|it| it.is(Constructs::FLUSH) && lists_it(it))
+        };
+        self.has_exclusive_regions
+            && !read.is_write()
+            && self.construct.directives_around(write.frame).any(|(_, it)| it.is(Constructs::ATOMIC))
+            && self.construct.statement.any(&is_flush_between)
     }
 
     fn may_wait_between(&self, first: &Access, second: &Access) -> bool {

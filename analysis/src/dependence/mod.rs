@@ -3,7 +3,7 @@
 mod constructs;
 mod directive_words;
 mod exclusion;
-mod fixes;
+
 mod messages;
 mod phases;
 mod reordering;
@@ -16,7 +16,7 @@ mod teams;
 use fortdiff_results::Survey;
 pub use reordering::reversed_dependences;
 pub use rules::false_assertion::listed_names;
-pub use rules::private_undefined::first_reads;
+
 use rules::{
     carried_dependence, dead_store, false_assertion, invalid_directive, private_undefined, race,
     stale_directive, unknown_directive, unreachable_code, unscoped_variable, use_before_set,

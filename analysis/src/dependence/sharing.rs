@@ -1,7 +1,9 @@
 //! Which accesses under a directive reach storage that its threads share.
 
+use fortdiff_poly::{Budget, Set};
+use fortdiff_semantics::dependence::CONSTRUCT_BUDGET;
 use fortdiff_semantics::effects::{Access, FrameId};
-use fortdiff_semantics::ir::{Attributes, Storage, Usage, VarId};
+use fortdiff_semantics::ir::{Action, Attributes, Expr, Form, Storage, Usage, VarId};
 use fortdiff_tree::{DataAttributes, Family};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -49,6 +51,54 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
         all.iter().filter(is_shared).collect()
     }
 
+    /// The callees' writes whose elements are not known, but are the same for all threads. Each is given as a
+    /// certain write that data may prevent, to be tested against itself alone.
+    pub fn repeated_writes(&self, shared: &[&Access<'a, 't>]) -> Vec<Access<'a, 't>> {
+        let mut repeated = Vec::new();
+        for &write in shared.iter().filter(|it| it.is_write() && it.via.is_some() && !it.is_conditional) {
+            if write.is_fixed_component {
+                repeated.push(Access { is_certain: true, ..write.clone() });
+            } else if self.is_same_call(write)
+                && write.extent.is_empty(&Budget::new(CONSTRUCT_BUDGET)) == Ok(false)
+            {
+                let (subscripts, extent) = (vec![None; write.subscripts.len()], Set::universe());
+                repeated.push(Access {
+                    is_certain: true,
+                    is_conditional: true,
+                    subscripts,
+                    extent,
+                    ..write.clone()
+                });
+            }
+        }
+        repeated
+    }
+
+    /// Whether all threads make a call with the same arguments, to a procedure that cannot tell them apart.
+    fn is_same_call(&self, write: &Access<'a, 't>) -> bool {
+        let (trace, program) = (self.trace, self.facts.program);
+        let Action::Evaluate(call @ Expr { form: Form::Call(callee), .. }) = &write.statement.action else {
+            return false;
+        };
+        let is_index =
+            |root| trace.accesses_in(self.frame).iter().any(|it| it.variable == root && it.is_do_index());
+        let may_differ = |part: &Expr| match part.form {
+            Form::Reference(reference) => {
+                let root = trace.root(reference.variable);
+                self.is_predetermined_private(root, true)
+                    || is_index(root)
+                    || !matches!(self.sharing(write.frame, root), Sharing::Shared)
+            }
+            _ => !part.side_effects.is_empty(),
+        };
+        let uses_own_data = |it: &Access| {
+            it.statement.id == write.statement.id && trace.variable(it.variable).is(Attributes::THREADPRIVATE)
+        };
+        !call.operands.iter().any(|it| it.any(&may_differ))
+            && !trace.accesses_in(write.frame).iter().any(uses_own_data)
+            && callee.definition.and_then(|it| program.summary(it)).is_some_and(|it| !it.may_synchronize)
+    }
+
     /// A clause privatizes a name only within the construct's text, so a contained procedure still sees its host's variable.
     fn reaches_original(&self, access: &Access, root: VarId) -> bool {
         let variable = self.trace.variable(root);
@@ -58,6 +108,10 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
             && variable.is(Attributes::EXPOSED)
             && self.directive.listed(DataAttributes::PRIVATE).contains(&root)
             && access.statement.node.subtree().all(|it| it.value() != variable.name)
+    }
+
+    fn is_saved_in_block(&self, root: VarId) -> bool {
+        self.trace.variable(root).attributes.contains(Attributes::SCOPED | Attributes::SAVED)
     }
 
     fn is_predetermined_private(&self, root: VarId, is_rebound: bool) -> bool {
@@ -74,7 +128,7 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
     fn sharing(&self, frame: FrameId, root: VarId) -> Sharing {
         let (trace, mut sharing) = (self.trace, Sharing::Shared);
         for id in trace.up_to(frame, self.frame) {
-            if trace.frames[id].declared.contains(&root) {
+            if trace.frames[id].declared.contains(&root) && !self.is_saved_in_block(root) {
                 return Sharing::Private;
             }
             let Some(directive) = self.active(id) else { continue };

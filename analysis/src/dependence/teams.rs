@@ -72,6 +72,8 @@ pub struct Team<'r, 'c, 'a, 't> {
     exclusion: Exclusion<'r, 'c, 'a, 't>,
     /// The write by which each reduction of a worksharing construct updates its variable, at the construct's end.
     combiners: Vec<Access<'a, 't>>,
+    shared: Vec<&'c Access<'a, 't>>,
+    repeated_writes: Vec<Access<'a, 't>>,
     /// The site of each frame of the region, but for the number of its section.
     sites: Vec<Site>,
 }
@@ -189,7 +191,9 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
             }
         });
         let (exclusion, sites) = (Exclusion::new(region, &phases), sites(region, &phases));
-        Some(Self { region, thread, phases, sections, exclusion, combiners: combiners(region), sites })
+        let (shared, combiners) = (region.shared_accesses(), combiners(region));
+        let repeated_writes = region.repeated_writes(&shared);
+        Some(Self { region, thread, phases, sections, exclusion, combiners, shared, repeated_writes, sites })
     }
 
     fn site(&self, access: &Access) -> Site {
@@ -379,8 +383,13 @@ impl<'r, 'c, 'a, 't> Team<'r, 'c, 'a, 't> {
                 .clone()?;
             Some(Problem { trace, first, second, relation })
         };
-        let shared = self.region.shared_accesses().into_iter().chain(&self.combiners);
-        let groups = written_groups(trace, shared).into_values();
-        groups.filter_map(|group| Some((tester.best(trace, &group, &mut problem)?, group))).collect()
+        let mut races = Vec::new();
+        for (root, group) in written_groups(trace, self.shared.iter().copied().chain(&self.combiners)) {
+            let mut repeated = self.repeated_writes.iter().filter(|it| trace.root(it.variable) == root);
+            let race = tester.best(trace, &group, &mut problem);
+            let race = race.or_else(|| repeated.find_map(|write| tester.best(trace, &[write], &mut problem)));
+            races.extend(race.map(|race| (race, group)));
+        }
+        races
     }
 }

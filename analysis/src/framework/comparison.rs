@@ -176,7 +176,11 @@ impl<'t> Comparison<'t> {
                     )
                 }
             };
-            for (state, observation) in evidence.findings {
+            let (fixed, introduced): (Vec<_>, Vec<_>) =
+                evidence.findings.into_iter().partition(|(state, _)| *state == State::Fixed);
+            let introduced = introduced.into_iter().map(|(_, seen)| seen).collect();
+            let introduced = context.with_fixes(compared.new.at(node), introduced).into_iter();
+            for (state, observation) in introduced.map(|seen| (State::Introduced, seen)).chain(fixed) {
                 let file = if state == State::Fixed { compared.old } else { compared.new };
                 results.findings.extend(observation.into_finding(file.document, &unit, Some(state)));
             }

@@ -34,6 +34,11 @@ impl<'a, 't> Facts<'a, 't> {
         Self { program, procedure, settings, unit, focus, trace: OnceCell::new(), body }
     }
 
+    /// Those of a rewritten form of the procedure.
+    pub fn of_variant<'v>(&'v self, procedure: &'v Procedure<'t>) -> Facts<'v, 't> {
+        Facts::new(self.program, procedure, self.settings, self.unit.clone(), self.focus)
+    }
+
     pub fn document(&self) -> &'t Document {
         self.procedure.document
     }

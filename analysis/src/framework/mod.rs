@@ -7,6 +7,7 @@ mod callees;
 mod cancellation;
 mod comparison;
 mod facts;
+mod fixes;
 mod focus;
 mod footprints;
 mod globals;
@@ -25,6 +26,7 @@ use fortdiff_semantics::ir::Unit;
 
 use crate::Settings;
 
+pub use fixes::MissingItem;
 pub use impact::Impact;
 pub use observations::Observation;
 pub use plugin::{Concern, Plugin, Plugins, Registration};

@@ -4,6 +4,8 @@ use fortdiff_results::{Finding, Fix, Picture, Rule, Severity, State};
 use fortdiff_tree::{Document, Node};
 use rustc_hash::FxHashMap;
 
+use super::MissingItem;
+
 #[derive(Clone, Debug)]
 pub struct Observation<'t> {
     pub rule: &'static Rule,
@@ -19,7 +21,10 @@ pub struct Observation<'t> {
     pub witness: Option<String>,
     pub listing: Option<String>,
     pub help: Option<String>,
+    pub missing_item: Option<MissingItem<'t>>,
+    /// The framework sets this and the next, from the missing items.
     pub fix: Option<Fix>,
+    pub others: Vec<Self>,
     pub picture: Option<Picture>,
 }
 
@@ -37,7 +42,9 @@ impl<'t> Observation<'t> {
             witness,
             listing,
             help,
+            missing_item: None,
             fix,
+            others: Vec::new(),
             picture,
         }
     }
@@ -58,8 +65,13 @@ impl<'t> Observation<'t> {
         Self { help: Some(help.into()), ..self }
     }
 
+    /// How the clause begins that a fix adds its variable to.
+    pub(super) fn opening(&self) -> Option<&str> {
+        self.missing_item.as_ref()?.opening.as_deref()
+    }
+
     /// Whether a comment on or just above its anchor or its place says `fortdiff: ignore RULE`.
-    fn is_waived(&self, document: &Document) -> bool {
+    pub(super) fn is_waived(&self, document: &Document) -> bool {
         let waives = |text: &[u8]| {
             let text = String::from_utf8_lossy(text).to_lowercase();
             let rest =
@@ -125,6 +137,11 @@ impl Observation<'_> {
         let plain = fingerprint(identity.into_iter().map(str::as_bytes).chain(names));
         // A fix is written from the tree, and would replace a macro by what it is in one build.
         let is_verbatim = |fix: &Fix| document.is_verbatim(document.lines().span(fix.line - 1));
+        let with_fix =
+            |other: Self| Self { fix: self.fix.clone().filter(|_| other.opening().is_some()), ..other };
+        let others =
+            self.others.into_iter().map(with_fix).filter_map(|it| it.into_finding(document, unit, state));
+        let others = others.map(|it| it.finding).collect();
         let finding = Finding {
             rule: self.rule,
             severity: self.severity,
@@ -141,6 +158,7 @@ impl Observation<'_> {
             picture: self.picture.into(),
             fingerprint: plain.into(),
             ordinal: 0,
+            others,
         };
         Some(Unnumbered { finding, fingerprint: plain })
     }
@@ -155,8 +173,6 @@ pub(super) fn numbered(all: Vec<Unnumbered>) -> Vec<Finding> {
     };
     let mut findings: Vec<Finding> = all.into_iter().map(distinct).collect();
     findings.sort_by_key(|finding| (finding.state, finding.line));
-    for (ordinal, finding) in (0..).zip(&mut findings) {
-        finding.ordinal = ordinal;
-    }
+    Finding::number(&mut findings);
     findings
 }

@@ -56,11 +56,10 @@ impl Context<'_> {
                 self.phrasing.unit_path(file.document, node),
                 None,
             );
-            for plugin in self.plugins {
-                let observations = plugin.survey(&facts, extras, &mut part.described).into_iter();
-                part.findings
-                    .extend(observations.filter_map(|it| it.into_finding(file.document, &facts.unit, None)));
-            }
+            let found =
+                self.plugins.iter().flat_map(|it| it.survey(&facts, extras, &mut part.described)).collect();
+            let found = self.with_fixes(file.at(node), found).into_iter();
+            part.findings.extend(found.filter_map(|it| it.into_finding(file.document, &facts.unit, None)));
             if extras.control_trees
                 && let Some(tree) = control_tree(&procedure)
             {

@@ -205,7 +205,7 @@ subroutine s(n, a)
 -  end do
 +  a = 0
 end
-=== the same after the size has changed: changed, iterations-changed introduced a
+=== the same after the size has changed: changed
 subroutine s(n, a)
   real :: a(n)
   call shrink(n)
@@ -396,7 +396,7 @@ subroutine s(x)
   t = x
   x = sum(t)
 end
-=== a whole array for a loop over its size in one build: changed, iterations-changed introduced a
+=== a whole array for a loop over its size in one build: changed
 subroutine s(a)
 #ifdef FINE
   real :: a(80)
@@ -408,7 +408,7 @@ subroutine s(a)
 -  end do
 +  a = 0
 end
-=== a whole array for a loop over one branch of its size: changed, iterations-changed introduced a
+=== a whole array for a loop over one branch of its size: changed
 subroutine s(a)
   real :: a(40 &
 #ifdef FINE

@@ -8,3 +8,17 @@ subroutine s(r)
 +  !$omp end target
   r = a(1)
 end subroutine
+=== a bound that was copied to a local is no other bound: no iterations-changed
+subroutine s(a, g)
+  use grids
+  type(grid) :: g
+  real :: a(:)
+  integer :: i, last
++  last = g%n
+  if (a(1) > 0) then
+-    do i = 1, g%n
++    do i = 1, last
+      a(i) = a(i) + 1
+    end do
+  end if
+end subroutine

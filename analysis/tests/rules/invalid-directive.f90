@@ -8,7 +8,7 @@ subroutine closed_in_another_construct(a, on)
   real :: a(3)
   logical :: on
   if (on) then
-    !$acc data copy(a)
+    !$acc data copy(a) ! expect: error
   end if
   a = 0
   if (on) then
@@ -18,7 +18,7 @@ end subroutine
 
 subroutine words(a)
   real :: a(3)
-  !$omp enter data create(a) ! expect: error
+  !$omp enter data create(a) ! expect: error a
   !$acc update device(a) nowait ! expect: error
   !$omp target exit data map(release: a)
   !$omp map(release: a) ! expect: error
@@ -73,4 +73,31 @@ subroutine names_from_elsewhere(a)
   real :: a(3)
   !$acc enter data copyin(imported)
   a = 0
+end subroutine
+
+subroutine end_in_another_block(n, a, early)
+  real :: a(n)
+  logical :: early
+  !$acc kernels ! expect: error
+  a = 0
+  if (early) then
+    !$acc end kernels
+  end if
+end subroutine
+
+subroutine return_from_data_region(n, a)
+  real :: a(n)
+  !$acc data create(a)
+  if (n < 2) return ! expect: error
+  a = 0
+  !$acc end data
+end subroutine
+
+subroutine crossing_families(n, a)
+  real :: a(n)
+  !$acc data create(a)
+  !$omp target data map(alloc: a)
+  a = 0
+  !$acc end data
+  !$omp end target data
 end subroutine

@@ -421,3 +421,159 @@ subroutine calls_as_a_team()
   call exchange_in_team(me)
   !$omp end parallel
 end subroutine
+
+subroutine orphaned_without_barrier(n, first, total)
+  integer :: n, k, first(n), total(n)
+  !$omp master
+  first(1) = 1 ! expect: warning first
+  !$omp end master
+  !$omp do
+  do k = 1, n
+    total(k) = first(k)
+  end do
+end subroutine
+
+subroutine orphaned_with_barrier(n, me, threads, first, total)
+  integer :: n, k, me, threads, first(n), total(n)
+  do k = me, n, threads
+    first(k) = k
+  end do
+  !$omp barrier
+  !$omp master
+  first(1) = 1
+  !$omp end master
+  !$omp barrier
+  !$omp do
+  do k = 1, n
+    total(k) = first(k)
+  end do
+end subroutine
+
+subroutine flushed_counters(ticket, visit)
+  integer :: ticket, visit
+  integer, save :: tickets = 0, visits = 0
+  tickets = tickets + 1 ! expect: warning tickets
+  !$omp atomic
+  visits = visits + 1
+  !$omp flush(tickets, visits)
+  ticket = tickets
+  visit = visits
+end subroutine
+
+subroutine rows_own_their_blocks(rows, width, start, cell)
+  integer :: rows, width, start(rows + 1), r, b
+  real :: cell(*)
+  !$omp parallel do
+  do r = 1, rows
+    do b = start(r), start(r + 1) - 1
+      cell(b*width) = r
+    end do
+  end do
+end subroutine
+
+subroutine overlapping_families(n, a, b)
+  integer :: n, i
+  real :: a(n), b(n), t
+  !$omp parallel do
+  !$acc parallel
+  !$acc loop
+  do i = 1, n
+    t = b(i) ! expect: error t
+    a(i) = t
+  end do
+  !$omp parallel do
+  !$acc loop
+  do i = 1, n
+    b(i) = a(i)
+  end do
+  !$acc end parallel
+end subroutine
+
+module callees
+  type :: ledger
+    integer :: entries
+  end type
+contains
+  subroutine scatter(n, slot, bin)
+    integer :: n, slot(n), k
+    real :: bin(n)
+    do k = 1, n
+      bin(slot(k)) = k
+    end do
+  end subroutine
+  subroutine enter(book)
+    type(ledger) :: book
+    book%entries = book%entries + 1
+  end subroutine
+  subroutine give_up(text)
+    character(*) :: text
+    print *, text
+    stop 1
+  end subroutine
+  subroutine fill(n, a)
+    !$acc routine gang
+    integer :: n, i
+    real :: a(n)
+    !$acc loop gang vector
+    do i = 1, n
+      a(i) = i
+    end do
+  end subroutine
+  subroutine same_call(n, slot, bin, other)
+    integer :: n, slot(n)
+    real :: bin(n), other(n)
+    !$omp parallel
+    call scatter(n, slot, bin) ! expect: warning bin
+    !$omp single
+    call scatter(n, slot, other)
+    !$omp end single
+    !$omp end parallel
+  end subroutine
+  subroutine components(n, one, each)
+    integer :: n, i
+    type(ledger) :: one, each(n)
+    !$omp parallel do
+    do i = 1, n
+      call enter(one) ! expect: error one
+      call enter(each(i))
+    end do
+  end subroutine
+  subroutine message_before_abort(n, a)
+    integer :: n, i
+    real :: a(n)
+    character(20) :: text
+    !$omp parallel do
+    do i = 1, n
+      if (a(i) < 0) then
+        write(text, *) i ! expect: note text
+        call give_up(text)
+      end if
+    end do
+  end subroutine
+  subroutine gang_loop_after_gang_routine(n, a, b)
+    integer :: n, i
+    real :: a(n), b(n)
+    !$acc parallel present(a, b)
+    call fill(n, a)
+    !$acc loop gang
+    do i = 1, n
+      b(i) = a(i) ! expect: warning a
+    end do
+    !$acc end parallel
+  end subroutine
+end module
+
+subroutine saved_in_a_block(n, a)
+  integer :: n, i
+  real :: a(n)
+  !$omp parallel do
+  do i = 1, n
+    block
+      real, save :: kept
+      real :: own
+      own = a(i)
+      kept = own ! expect: error kept
+      a(i) = kept
+    end block
+  end do
+end subroutine

@@ -75,12 +75,11 @@ subroutine queues(n, a, b, c, d)
   c = 1
   !$acc end kernels
   !$acc update self(a, b) async(1)
-  !$acc update self(c)
+  !$acc update self(c) ! expect: warning c
   !$acc wait(2)
   print *, a(1) ! expect: warning a
   !$acc wait(1)
   print *, b(1)
-  print *, c(1) ! expect: warning c
   d = 1
   !$acc update device(d) async(3)
   !$acc kernels present(a, d) async(3)
@@ -119,9 +118,9 @@ subroutine overwritten_or_passed_on(n, a, b, c)
   !$acc end kernels
   a = 2
   call fetch(b)
-  !$acc update device(c)
+  !$acc update device(c) ! expect: warning c
   print *, a, b
-  print *, c ! expect: error c
+  print *, c
 end subroutine
 
 subroutine scalars(n, a)
@@ -237,7 +236,7 @@ subroutine kernel_conditions(n, a, b, c, flag)
   c = 1
   !$acc end kernels
   !$acc update self(b) if(flag)
-  !$acc update self(c) if(.true.)
+  !$acc update self(c) if(.true.) ! expect: warning c
   print *, a ! expect: warning a
   print *, b, c
 end subroutine
@@ -317,3 +316,90 @@ subroutine not_modelled(r)
   !$acc end kernels
   r = a(1)
 end subroutine
+
+subroutine update_overwrites(n, a, b)
+  real :: a(n), b(n)
+  a = 1
+  b = 1
+  !$acc update device(b)
+  !$acc update self(a, b) ! expect: warning a, transfer-redundant warning b
+end subroutine
+
+subroutine update_overtakes(n, a, b)
+  real :: a(n), b(n)
+  !$acc kernels async(1) present(a, b)
+  a = 1
+  b = 1
+  !$acc end kernels
+  !$acc update self(b) async(1)
+  !$acc update self(a) ! expect: warning a
+  !$acc wait
+end subroutine
+
+subroutine written_after_delivery(n, a, b)
+  real :: a(n), b(n)
+  b = 1
+  !$acc update device(a, b)
+  a = 1 ! expect: warning a
+end subroutine
+
+subroutine update_without_the_flag(n, a, b, offloads)
+  real :: a(n), b(n)
+  logical :: offloads
+  !$acc update self(a) ! expect: warning a
+  !$acc update self(b) if(offloads)
+  !$acc kernels if(offloads)
+  b = a
+  !$acc end kernels
+end subroutine
+
+subroutine zeroed(n, b)
+  real :: a(n), c(n), b(n)
+  a = 1
+  c = 1
+  !$acc kernels create(zero: a) create(c) copyout(b)
+  b = a + c ! expect: error c
+  !$acc end kernels
+end subroutine
+
+subroutine not_created(n, b)
+  real :: a(n), b(n)
+  !$acc enter data create(a)
+  a = 1
+  !$acc kernels no_create(a) copyout(b)
+  b = a ! expect: error a
+  !$acc end kernels
+end subroutine
+
+module flags
+contains
+  subroutine set(n, a, offloads)
+    real :: a(n)
+    logical, optional :: offloads
+    logical :: on_device
+    on_device = .false.
+    if (present(offloads)) on_device = offloads
+    !$acc kernels present(a) if(on_device)
+    a = 1
+    !$acc end kernels
+  end subroutine
+  subroutine constants(n, total, unknown)
+    real :: a(n), b(n), c(n), total(n)
+    logical :: unknown
+    !$acc data create(a, b, c) copyout(total)
+    call set(n, a, .true.)
+    call set(n, b)
+    call set(n, c, unknown)
+    !$acc kernels
+    total = a + b + c ! expect: error b, note c
+    !$acc end kernels
+    !$acc end data
+  end subroutine
+  subroutine never_mapped(n)
+    real :: a(n)
+    a = 0
+    !$acc kernels present(a)
+    a = a + 1
+    !$acc end kernels
+  end subroutine
+end module

@@ -37,7 +37,7 @@ subroutine still_running(n, a)
   !$acc kernels present(a) async
   a = 1
   !$acc end kernels
-  !$acc update self(a)
+  !$acc update self(a) ! expect: stale-data warning a
   !$acc wait
   !$acc update self(a)
 end subroutine

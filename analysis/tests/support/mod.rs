@@ -97,7 +97,7 @@ pub fn compare_any(files: &[File], settings: &Settings) -> Outcome {
             let name = code.new.tree.node(id).child(Kind::Name);
             outcome.extents.extend(name.map(|it| (it.value().to_vec(), extent)));
         }
-        outcome.findings.extend(code.explanation.findings);
+        outcome.findings.extend(code.explanation.findings.iter().flat_map(Finding::by_variable).cloned());
     }
     outcome
 }

@@ -96,7 +96,7 @@ impl Problem<'_, '_, '_> {
         if is_one_element {
             return Ok(true);
         }
-        if self.has_derived_guard(pairs) {
+        if self.has_derived_guard(pairs) || self.may_interleave() {
             return Ok(false);
         }
         let sizes = |set: &Set| {
@@ -104,6 +104,19 @@ impl Problem<'_, '_, '_> {
             set.project_out(&iterators, budget)
         };
         sizes(&self.with_trip_count(instances, LARGE_TRIP_COUNT, budget)?)?.is_subset(&sizes(pairs)?, budget)
+    }
+
+    /// Whether a subscript follows a loop such as `do i = thread, n, threads`, whose values are not known.
+    fn may_interleave(&self) -> bool {
+        let is_subscript =
+            |var| self.subscripts().any(|(first, second)| first.mentions(var) || second.mentions(var));
+        self.frames().any(|frame| {
+            frame.bounds.is_none()
+                && frame.counter().is_some_and(|it| it.first.as_integer().is_none())
+                && frame
+                    .iterator
+                    .is_some_and(|var| !self.relation.distinct.contains(&var) && is_subscript(var))
+        })
     }
 
     /// Whether a guard tests a function of the sizes, such as `n*m`, whose value is then not free.

@@ -136,8 +136,11 @@ impl<'c, 'a, 't> Problem<'c, 'a, 't> {
         }
         equated.push(var);
         let Some(definition) = self.trace.symbols.definition(var) else {
-            let is_own_loop = |frame: &Frame| frame.iterator == Some(var) && frame.is_loop();
-            return !self.relation.distinct.contains(&var) && self.frames_around(self.first).any(is_own_loop);
+            let own = self.frames_around(self.first).find(|it| it.iterator == Some(var) && it.is_loop());
+            let Some(own) = own.filter(|_| !self.relation.distinct.contains(&var)) else { return false };
+            // Bounds that come from a table, as those of a row's blocks do, may give ranges that never meet.
+            let limits = own.bounds.iter().flat_map(|it| it.first.vars());
+            return limits.filter(|&it| self.is_size(it)).all(|it| self.can_equate(it, &mut equated.clone()));
         };
         definition.write_level <= self.relation.shared_depth
             && definition.operands.iter().all(|&operand| self.can_equate(operand, equated))

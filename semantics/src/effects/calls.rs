@@ -80,6 +80,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
                 via: Some(callee.name),
                 is_conditional: effect.is_conditional,
                 is_protected: effect.is_protected,
+                is_fixed_component: effect.is_fixed_component,
                 ..access
             }));
         }
@@ -199,6 +200,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             via: None,
             is_conditional: false,
             is_protected: false,
+            is_fixed_component: false,
         }
     }
 

@@ -13,7 +13,7 @@ use fortdiff_poly::{Budget, Piecewise, Set, Var};
 use fortdiff_tree::{Constructs, Family, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Access, Options, Role, Trace, trace};
+use super::{Access, FrameId, Options, Role, Trace, trace};
 use crate::Program;
 use crate::index::{SymbolId, UnitId};
 use crate::ir::{
@@ -62,6 +62,7 @@ pub(super) struct Effect {
     pub is_total: bool,
     pub is_conditional: bool,
     pub is_protected: bool,
+    pub is_fixed_component: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -272,7 +273,20 @@ fn effects(trace: &Trace) -> Vec<Effect> {
                 .and_then(|domain| domain.intersect(&access.extent, &budget));
             region = extent.ok().map(|extent| Region { subscripts: access.subscripts.clone(), extent });
         }
-        if !seen.insert((root, access.usage, region.clone(), is_conditional, is_protected)) {
+        let is_unguarded =
+            |id: FrameId| trace.frames[id].is_loop() || trace.frames[id].constraint.is_plainly_universe();
+        let is_fixed_component = (access.is_fixed_component || access.is_certain && access.variable != root)
+            && access.subscripts.is_empty()
+            && access.is_write()
+            && trace.lineage(access.frame).all(is_unguarded);
+        if !seen.insert((
+            root,
+            access.usage,
+            region.clone(),
+            is_conditional,
+            is_protected,
+            is_fixed_component,
+        )) {
             continue;
         }
         *count += 1;
@@ -281,7 +295,15 @@ fn effects(trace: &Trace) -> Vec<Effect> {
             _ => Target::Nonlocal(Nonlocal::of(trace.variable(root))),
         };
         let is_total = access.is_total && !is_conditional && region.is_some();
-        effects.push(Effect { target, usage: access.usage, region, is_total, is_conditional, is_protected });
+        effects.push(Effect {
+            target,
+            usage: access.usage,
+            region,
+            is_total,
+            is_conditional,
+            is_protected,
+            is_fixed_component,
+        });
     }
     effects
 }

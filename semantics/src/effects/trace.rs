@@ -60,6 +60,8 @@ pub struct Access<'a, 't> {
     pub is_conditional: bool,
     /// The callee makes it under a lock or a directive of its own.
     pub is_protected: bool,
+    /// It is not certain, but every call reaches the same component of what it names.
+    pub is_fixed_component: bool,
 }
 
 #[derive(Debug)]

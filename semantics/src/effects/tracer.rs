@@ -302,8 +302,9 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
     /// The cpp conditions around a directive's own line, which its body need not share.
     fn cpp_conditions(&mut self, directive: Node<'t>) -> Vec<Literal> {
         let mut literals = Vec::new();
-        for arm in
-            directive.ancestors().filter(|it| it.kind().is_cpp_frame() && it.kind() != Kind::CppConditional)
+        for arm in directive
+            .ancestors()
+            .filter(|it| matches!(it.kind(), Kind::CppBranch | Kind::CppElse | Kind::SentinelBranch))
         {
             let siblings = arm.parent().into_iter().flat_map(Node::body);
             let earlier = siblings.take(MAX_TESTS).take_while(|it| it.id() < arm.id());
@@ -420,6 +421,7 @@ impl<'a, 't> Tracer<'_, 'a, 't> {
             via: None,
             is_conditional: false,
             is_protected: false,
+            is_fixed_component: false,
         })
     }
 

@@ -181,6 +181,18 @@ impl<'s> Index<'s> {
         FileId(self.added.len() as u32 - 1)
     }
 
+    /// A new index of the same files, but for another text of one in the new version.
+    pub fn with_document(&self, replaced: FileId, document: Arc<Document>) -> (Self, FileId) {
+        let mut index = Self::new(self.tree);
+        let id = index.add(self.path(replaced).into(), Presence::Only(Version::New), document);
+        for (own, file) in (0..).map(FileId).zip(&self.added).filter(|(own, _)| *own != replaced) {
+            if let Some(document) = self.document(own) {
+                index.add(file.listed.path.clone(), file.listed.presence, document.clone());
+            }
+        }
+        (index, id)
+    }
+
     fn listing(&self) -> &Listing {
         self.listing.get_or_init(|| {
             let hidden: FxHashSet<&Path> = self.added.iter().map(|file| file.listed.path.as_path()).collect();

@@ -15,8 +15,13 @@ pub struct Directive<'t> {
 }
 
 impl<'t> Directive<'t> {
+    /// Whether it is the region that [`Procedure::in_parallel_region`] adds, whose node is the procedure's.
+    pub fn is_callers_region(&self) -> bool {
+        self.node.kind().is_unit()
+    }
+
     pub fn family(&self) -> Option<Family> {
-        self.node.kind().spec().family
+        if self.is_callers_region() { Some(Family::OpenMp) } else { self.node.kind().spec().family }
     }
 
     /// Such as `target teams distribute`.
@@ -25,7 +30,7 @@ impl<'t> Directive<'t> {
     }
 
     pub fn constructs(&self) -> Constructs {
-        self.node.label().constructs()
+        if self.is_callers_region() { Constructs::PARALLEL } else { self.node.label().constructs() }
     }
 
     /// Whether one of its leaf constructs is in a set.
@@ -54,7 +59,7 @@ impl<'t> Directive<'t> {
         clauses.flat_map(items).filter_map(|item| Some(item.reference()?.variable)).collect()
     }
 
-    pub(super) fn mentions_in_body(&self, variable: VarId) -> bool {
+    pub fn mentions_in_body(&self, variable: VarId) -> bool {
         let mut is_mentioned = false;
         for statement in &self.body {
             statement.walk_expressions(&mut |part| {
@@ -157,7 +162,7 @@ fn governs_loop(directive: &Directive) -> bool {
     rows.any(|node| node.kind().spec().governs == Governs::Loop)
 }
 
-fn closes(end: &Directive, opener: &Directive) -> bool {
+pub(super) fn closes(end: &Directive, opener: &Directive) -> bool {
     let family = if opener.family() == Some(Family::OpenAcc) { b"acc " } else { b"omp " };
     end.node.kind() == Kind::DirectiveEnd && end.node.value().strip_prefix(family) == Some(opener.name())
 }

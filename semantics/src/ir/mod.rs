@@ -7,6 +7,7 @@ mod arguments;
 mod data_environment;
 mod directives;
 mod expressions;
+mod overlaps;
 mod printer;
 mod runtime;
 mod statements;
@@ -20,6 +21,7 @@ pub use data_environment::{DataEnvironment, clause_attributes};
 pub(crate) use directives::attach_loose;
 pub use directives::{Directive, directive_name, items, modifiers};
 pub use expressions::{Callee, Expr, Form, Operator, Reference, SideEffects, Usage};
+pub(crate) use overlaps::separate_families;
 pub use runtime::{Routine, RoutineRole};
 pub use statements::{
     Action, Arm, CallSite, CallTarget, Choice, Counter, Jump, Loop, Procedure, Statement, Target, sole_loop,

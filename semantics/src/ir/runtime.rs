@@ -20,6 +20,8 @@ pub enum RoutineRole {
     TeamNumber,
     /// Gives a number of threads or teams, which is the same for all of them.
     TeamSize,
+    /// Tells whether the caller is in a parallel region.
+    TestsParallelism,
     /// Tells whether the device has a copy of some data.
     TestsPresence,
     /// Maps, unmaps or copies data, as a data directive does.
@@ -54,6 +56,9 @@ impl Routine {
             }
             b"omp_test_lock" | b"omp_test_nest_lock" | b"pthread_mutex_trylock" | b"pthread_spin_trylock" => {
                 (TestsLock, Type::Unknown, ANY)
+            }
+            b"omp_in_parallel" | b"omp_get_level" | b"omp_get_active_level" => {
+                (TestsParallelism, Type::Unknown, ANY)
             }
             b"acc_is_present" | b"omp_target_is_present" => (TestsPresence, Type::Unknown, ANY),
             b"acc_copyin"

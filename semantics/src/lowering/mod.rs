@@ -16,8 +16,8 @@ use rustc_hash::FxHashSet;
 use crate::Program;
 use crate::ir::Arena;
 use crate::ir::{
-    Action, Attributes, CallSite, Expr, Form, PerVariable, Procedure, SideEffects, Statement, Unit, VarId,
-    Variable, attach_loose,
+    Action, Attributes, CallSite, Directive, Expr, Form, PerVariable, Procedure, SideEffects, Statement,
+    Unit, VarId, Variable, attach_loose, separate_families,
 };
 
 /// The MPI routines that return while they may still use an argument.
@@ -136,21 +136,41 @@ pub(crate) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose)
     gotos::restructure(&mut body, &mut procedure);
     tails::simplify(program.arena, &mut body);
     counters::recognize(program.arena, &mut body, &procedure);
+    if !is_strict && program.index.directives(unit).next().is_some() {
+        separate_families(&mut body);
+    }
     attach_loose(&mut body);
     number(&mut body, &mut procedure);
     Procedure { body, ..procedure }
 }
 
+impl Procedure<'_> {
+    /// The procedure as the body of a caller's parallel region, in which each thread declares some variables.
+    pub fn in_parallel_region(&self, is_private: impl Fn(VarId) -> bool) -> Self {
+        let mut procedure = self.clone();
+        let is_data = |id: &VarId| !self.variables[*id].is(Attributes::CONSTANT | Attributes::PROCEDURE);
+        let private = self.variables.keys().filter(is_data).filter(|&id| is_private(id));
+        let mut body: Vec<_> = private.map(|id| Statement::new(self.node, Action::Declare(id))).collect();
+        body.append(&mut procedure.body);
+        let region = Directive { node: self.node, clauses: Vec::new(), body, is_borrowed: true };
+        procedure.body.push(Statement::new(self.node, Action::Directive(Box::new(region))));
+        procedure.statement_count = 0;
+        renumber(&mut procedure.body, &mut procedure.statement_count);
+        procedure
+    }
+}
+
+fn renumber(list: &mut [Statement], count: &mut usize) {
+    for statement in list {
+        statement.id = *count;
+        *count += 1;
+        statement.bodies_mut().for_each(|body| renumber(body, count));
+        statement.last_id = *count - 1;
+    }
+}
+
 /// Brings a procedure whose statements were rewritten into the form that [`lower`] gives.
 pub(crate) fn refresh<'t>(arena: &'t Arena, procedure: &mut Procedure<'t>) {
-    fn renumber(list: &mut [Statement], count: &mut usize) {
-        for statement in list {
-            statement.id = *count;
-            *count += 1;
-            statement.bodies_mut().for_each(|body| renumber(body, count));
-            statement.last_id = *count - 1;
-        }
-    }
     let mut body = std::mem::take(&mut procedure.body);
     procedure.overlaps.iter_mut().for_each(|it| *it = Default::default());
     mark_escaped(&body, &mut procedure.variables);

@@ -7,7 +7,7 @@ use fortdiff_tree::Node;
 
 use super::numbering::{MAX_PIECES, OPERATION_BUDGET};
 use super::symbols::Key;
-use super::{Client, Role, State, Symbols, Values};
+use super::{Client, CppCondition, Role, State, Symbols, Values};
 use crate::ir::Form;
 use crate::ir::{Arm, Choice, Expr, Operator, Statement, Type};
 
@@ -93,7 +93,7 @@ impl Condition {
     }
 }
 
-fn as_constraint((predicate, truth): Literal) -> Result<Set> {
+pub(super) fn as_constraint((predicate, truth): Literal) -> Result<Set> {
     let (predicate, zero) = (Affine::var(predicate), Affine::constant(0));
     if truth { Set::lt(&zero, &predicate) } else { Set::le(&predicate, &zero) }
 }
@@ -181,7 +181,9 @@ impl<'s, 't> Branch<'s, 't> {
                 (None, Choice::Build) => {
                     let text =
                         if let Form::Syntax(label) = test.form { label.value } else { arm.node.value() };
-                    Condition::predicate(symbols.build_condition(text))
+                    let is_split = encoding == Encoding::Constraints && !values.is_pessimistic();
+                    let set = if is_split { CppCondition::new(text).set(symbols, budget) } else { None };
+                    set.map_or_else(|| Condition::predicate(symbols.build_condition(text)), Condition::Affine)
                 }
                 (None, Choice::Select(expr)) => {
                     let selector = selector.get_or_insert_with(|| values.value_if_pure(expr, symbols));

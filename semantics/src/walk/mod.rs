@@ -23,6 +23,7 @@
 //! A [`Client`] says what to make of each statement, and its [`Policy`] what to assume of the unknown.
 
 mod constructs;
+mod cpp_conditions;
 mod guards;
 mod loops;
 mod numbering;
@@ -30,6 +31,7 @@ pub(crate) mod symbols;
 mod values;
 
 pub use constructs::{Construct, ConstructTable, WriteSet};
+pub use cpp_conditions::CppCondition;
 pub use guards::{Branch, Encoding, Guard, Literal, MAX_TESTS, Path, Test, partition, without_negations};
 pub use loops::{LoopBounds, LoopDomain, LoopEntry, progression};
 pub use symbols::{Bound, Role, Symbols, cpp_literal};

@@ -140,7 +140,7 @@ impl<'a> Compared<'a> {
     }
 
     fn findings(&self, facts: &mut Facts, file_change: &str) {
-        for (finding, place) in self.code.all_findings() {
+        for (finding, place) in self.code.findings_by_variable() {
             let fact = super::surveys::finding(file_change, finding, facts.disclosure())
                 .with(Property::FileChange, file_change);
             facts.state(fact.maybe(Property::Unit, self.unit_id(place.node)));
@@ -169,7 +169,7 @@ impl<'a> Compared<'a> {
         );
         pending.0.extend(self.code.diff.listed().filter_map(|edit| edit.old));
         // A finding names its unit, which need not have changed.
-        for finding in &self.code.explanation.findings {
+        for finding in self.code.explanation.findings.iter().flat_map(|it| it.by_variable()) {
             let (tree, pending) = match finding.state {
                 Some(State::Fixed) => (old_tree, &mut pending.0),
                 _ => (new_tree, &mut pending.1),

@@ -24,7 +24,7 @@ pub(super) fn finding(id: &str, finding: &Finding, disclosure: Disclosure) -> Fa
 pub(super) fn describe(facts: &mut Facts, version: &Version, survey: &Survey) {
     let (tree, disclosure) = (&version.document.tree, facts.disclosure());
     let unit = |node| tree.node(node).units().next().map(|unit| version.node_id(unit));
-    for found in &survey.findings {
+    for found in survey.findings.iter().flat_map(|it| it.by_variable()) {
         facts.state(
             finding(&version.id(), found, disclosure)
                 .with(Property::Version, version.id())

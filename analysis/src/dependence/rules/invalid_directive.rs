@@ -36,17 +36,13 @@ pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>
     if directives.is_empty() {
         return;
     }
-    // An END that stands alone, or hidden text, may close a region in some build.
-    let may_hide_end = facts.document().is_included
-        || own_nodes(unit).any(|it| {
-            it.kind().hides_text()
-                || matches!(it.kind(), Kind::DirectiveEnd | Kind::DirectiveError | Kind::OtherDirective)
-        });
     for directive in directives {
         if directive.kind() == Kind::DirectiveError {
-            out.extend(misplaced_word(directive));
+            out.extend(misplaced_word(facts, directive));
         } else if directive.child(Kind::Unclosed).is_some() {
-            out.extend(unclosed(directive).filter(|_| !may_hide_end));
+            if !may_be_closed(facts, directive) {
+                out.extend(unclosed(directive));
+            }
         } else {
             out.extend(missing_loop(directive).into_iter().chain(jump_out(directive)));
         }
@@ -66,7 +62,29 @@ fn family_name(family: Family) -> &'static str {
     if family == Family::OpenAcc { "OpenACC" } else { "OpenMP" }
 }
 
-fn misplaced_word(directive: Node<'_>) -> Option<Observation<'_>> {
+/// Whether hidden text, or an END that only cpp lines and other directives part from it, may close a region.
+fn may_be_closed(facts: &Facts, opener: Node) -> bool {
+    let block = |node: Node| {
+        node.ancestors().find(|it| !it.kind().is_directive() && !it.kind().is_cpp_frame()).map(Node::id)
+    };
+    let may_close = |it: Node| match it.kind() {
+        Kind::DirectiveEnd => block(it) == block(opener) || !facts.document().unparsed.is_empty(),
+        kind => kind.hides_text() || matches!(kind, Kind::DirectiveError | Kind::OtherDirective),
+    };
+    facts.document().is_included
+        || own_nodes(facts.procedure.node).filter(|it| it.id() > opener.id()).any(may_close)
+}
+
+/// The name in a directive's first parentheses, if it is alone there.
+fn sole_item(facts: &Facts, directive: Node) -> Option<String> {
+    let mut tokens = directive.head().skip_while(|it| it.value() != b"(").skip(1);
+    let (item, close) = (tokens.next()?, tokens.next()?);
+    let is_name = item.value().first().is_some_and(u8::is_ascii_alphabetic);
+    (is_name && close.value() == b")")
+        .then(|| String::from_utf8_lossy(facts.document().text(item.span())).into_owned())
+}
+
+fn misplaced_word<'t>(facts: &Facts, directive: Node<'t>) -> Option<Observation<'t>> {
     let own = family_of(directive.value());
     let other = if own == Family::OpenAcc { Family::OpenMp } else { Family::OpenAcc };
     let is_word_of = |family, token: &[u8]| words(family).any(|it| it.as_bytes() == token);
@@ -80,7 +98,9 @@ fn misplaced_word(directive: Node<'_>) -> Option<Observation<'_>> {
     if let Some(word) = foreign.map(String::from_utf8_lossy) {
         let message =
             format!("`{word}` belongs to {}, and this line is for {}", family_name(other), family_name(own));
-        return Some(error(directive, &word, message, "change the sentinel, or use this family's own form"));
+        let seen = error(directive, &word, message, "change the sentinel, or use this family's own form");
+        let variable = if has_foreign_name { sole_item(facts, directive) } else { None };
+        return Some(Observation { variable, ..seen });
     }
     (is_word_of(own, first) && !starts_directive(own, first)).then(|| {
         let word = String::from_utf8_lossy(first);
@@ -115,7 +135,11 @@ fn missing_loop(directive: Node<'_>) -> Option<Observation<'_>> {
 fn jump_out(directive: Node<'_>) -> Option<Observation<'_>> {
     let spec = directive.kind().spec();
     if !directive.label().constructs().intersects(
-        Constructs::COMPUTE | Constructs::FORKING | Constructs::WORKSHARING | Constructs::CRITICAL,
+        Constructs::COMPUTE
+            | Constructs::FORKING
+            | Constructs::WORKSHARING
+            | Constructs::CRITICAL
+            | Constructs::DATA_REGION,
     ) {
         return None;
     }

@@ -1,7 +1,8 @@
 use fortdiff_results::{Rule, Severity};
+use fortdiff_semantics::control::first_reads;
 use fortdiff_semantics::effects::{Access, Frame};
-use fortdiff_semantics::ir::{Action, Attributes, Directive, Statement, Usage, VarId};
-use fortdiff_tree::{DataAttributes, Family, Kind, Node};
+use fortdiff_semantics::ir::{Action, Attributes, Choice, Statement, Storage, Usage, VarId};
+use fortdiff_tree::{DataAttributes, Family, Kind};
 use rustc_hash::FxHashMap;
 
 use super::use_before_set::starts_undefined;
@@ -27,9 +28,6 @@ Use `firstprivate` to bring a value in, and `lastprivate` or `reduction` to brin
 variable before its loop: the clause adds to what is there.",
 };
 
-/// Reads that are more statements after a construct than this are left to `use-before-set`.
-const HORIZON: usize = 30;
-
 pub fn check<'t>(facts: &Facts<'_, 't>, state: &State, out: &mut Vec<Observation<'t>>) {
     for construct in state.constructs(facts) {
         check_private_copies(&construct, out);
@@ -44,6 +42,11 @@ pub fn check<'t>(facts: &Facts<'_, 't>, state: &State, out: &mut Vec<Observation
 fn check_private_copies<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
     let (trace, directive) = (construct.trace, construct.directive);
     let mut private = directive.listed(DataAttributes::PRIVATE | DataAttributes::LASTPRIVATE);
+    if directive.keyword(Kind::OmpDefault) == Some(b"private") {
+        private.extend(private_by_default(construct));
+        private.sort_unstable();
+        private.dedup();
+    }
     // A derived type may have default values, and a contained procedure may set a variable.
     private.retain(|&id| {
         trace.variable(id).ty.is_plain()
@@ -61,9 +64,18 @@ fn check_private_copies<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Obs
     }
     for variable in private {
         let group = &groups[&variable];
-        let Some(read) = undefined_read(construct, variable, group) else { continue };
+        let Some(read) = undefined_read(construct, variable, group) else {
+            out.extend(read_without_flag(construct, variable, group));
+            continue;
+        };
         let (name, line) = (trace.name_of(variable), construct.line());
-        let message = format!("`{name}` is private at line {line}, and is read before the copy has a value");
+        let mut message =
+            format!("`{name}` is private at line {line}, and is read before the copy has a value");
+        let mut severity = Severity::Error;
+        if read.is_conditional {
+            message += ", if the call uses it";
+            severity = Severity::Warning;
+        }
         let help = if group.iter().any(|it| it.is_write()) {
             "set it first, or make it `firstprivate` or a reduction"
         } else if construct.is(Family::OpenAcc) {
@@ -71,21 +83,81 @@ fn check_private_copies<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Obs
         } else {
             "make it `shared`, since the construct only reads it"
         };
-        let seen = Observation::new(&RULE, Severity::Error, directive.node, message).on(name);
-        out.push(seen.at(read).about(construct.aspect()).helped(help));
+        let seen = Observation::new(&RULE, severity, directive.node, message).on(name);
+        out.push(seen.at(read.node).about(construct.aspect()).helped(help));
     }
 }
 
-/// The first access to a private copy, if it is a read that no earlier iteration can have prepared.
-fn undefined_read<'t>(construct: &Construct, variable: VarId, group: &[&Access<'_, 't>]) -> Option<Node<'t>> {
-    let (trace, governed, &read) = (construct.trace, construct.governed(construct.frame), group.first()?);
-    if read.usage != Usage::Read || !read.is_certain || read.is_conditional {
+fn private_by_default(construct: &Construct) -> Vec<VarId> {
+    const PREDETERMINED: Attributes =
+        Attributes::THREADPRIVATE.union(Attributes::ASSUMED_SIZE).union(Attributes::SCOPED);
+    let (trace, environment) = (construct.trace, construct.environment(construct.frame));
+    if environment.is_unresolved(DataAttributes::all()) {
+        return Vec::new();
+    }
+    let is_private = |&id: &VarId| {
+        matches!(trace.variable(id).storage, Storage::Local | Storage::Dummy(_))
+            && !trace.is_foreign(id)
+            && !trace.variable(id).is(PREDETERMINED)
+            && environment.attributes(id) == DataAttributes::PRIVATE
+    };
+    construct.accesses().map(|it| trace.root(it.variable)).filter(is_private).collect()
+}
+
+/// A scalar that has a value before the construct, and that the construct sets only under a test which it does not change.
+fn read_without_flag<'t>(
+    construct: &Construct<'_, '_, 't>,
+    variable: VarId,
+    group: &[&Access<'_, 't>],
+) -> Option<Observation<'t>> {
+    let (trace, facts, first) = (construct.trace, construct.facts, group.first()?);
+    let branch = trace.frames[first.frame].statement?;
+    let Action::Branch { choice: Choice::If, arms } = &branch.action else { return None };
+    let [arm] = &arms[..] else { return None };
+    let is_in_branch = |it: &Access| (branch.id..=branch.last_id()).contains(&it.statement.id);
+    let is_set_here = |id| construct.accesses().any(|it| it.is_write() && trace.are_related(it.variable, id));
+    let varies = arm
+        .test?
+        .any(&|it| !it.side_effects.is_empty() || it.reference().is_some_and(|it| is_set_here(it.variable)));
+    if varies
+        || !trace.variable(variable).is_scalar()
+        || group.iter().any(|it| it.is_write() && !is_in_branch(it))
+        || construct.statement.any(&Statement::is_hidden)
+        || !facts.body.maybe_set().before(construct.statement, variable)
+    {
         return None;
     }
-    let is_guard = |frame: &Frame| {
-        !frame.is_loop() && !frame.literals.is_empty()
-            || frame.iterator.is_none() && !frame.constraint.is_plainly_universe()
-    };
+    let is_unguarded =
+        |it: &Access| trace.up_to(it.frame, construct.frame).all(|id| !is_guard(&trace.frames[id]));
+    let read = group.iter().find(|it| it.is_certain && !it.is_conditional && is_unguarded(it))?;
+    let (name, line) = (trace.name_of(variable), construct.line());
+    let message = format!(
+        "`{name}` is private at line {line}, so this read gets no value if the test at line {} fails",
+        facts.line(branch.node)
+    );
+    let seen = Observation::new(&RULE, Severity::Warning, construct.directive.node, message).on(name);
+    Some(seen.at(read.node).about(construct.aspect()).helped("make it `firstprivate`"))
+}
+
+fn is_guard(frame: &Frame) -> bool {
+    !frame.is_loop() && !frame.literals.is_empty()
+        || frame.iterator.is_none() && !frame.constraint.is_plainly_universe()
+}
+
+/// The first access to a private copy, if it is a read that no earlier iteration can have prepared.
+fn undefined_read<'c, 'a, 't>(
+    construct: &Construct,
+    variable: VarId,
+    group: &[&'c Access<'a, 't>],
+) -> Option<&'c Access<'a, 't>> {
+    let (trace, governed, &read) = (construct.trace, construct.governed(construct.frame), group.first()?);
+    if read.usage != Usage::Read
+        || !read.is_certain
+        || read.is_conditional && group.iter().any(|it| it.is_write())
+    {
+        return None;
+    }
+
     let is_guarded = trace.up_to(read.frame, construct.frame).any(|id| is_guard(&trace.frames[id]));
     let inner_loop =
         trace.loops(read.frame).into_iter().find(|id| *id > construct.frame && !governed.contains(id));
@@ -100,9 +172,16 @@ fn undefined_read<'t>(construct: &Construct, variable: VarId, group: &[&Access<'
     // The bounds of a worksharing loop read the original.
     let reads_original = trace.frames[construct.frame].iterator.is_none()
         && governed.first().is_some_and(|&id| !is_within(trace, read, id));
-    let is_defined =
-        is_set_earlier || is_inner_copy || reads_original || construct.statement.any(&Statement::is_hidden);
-    (!is_defined).then_some(read.node)
+    // A known macro names only its arguments and the exposed variables.
+    let macros = construct.facts.program.macros(trace.procedure.unit());
+    let may_set = |it: &Statement| {
+        let is_known = it.node.kind() == Kind::MacroStatement && macros.expansion(it.node.value()).is_some();
+        let names_it =
+            || it.node.subtree().any(|word| word.value().eq_ignore_ascii_case(trace.variable(variable).name));
+        it.is_hidden() && (!is_known || names_it())
+    };
+    let is_defined = is_set_earlier || is_inner_copy || reads_original || construct.statement.any(&may_set);
+    (!is_defined).then_some(read)
 }
 
 fn check_reductions<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
@@ -157,33 +236,5 @@ fn check_lost_values<'t>(facts: &Facts<'_, 't>, list: &[Statement<'t>], out: &mu
             let seen = Observation::new(&RULE, severity, directive.node, message).on(name);
             out.push(seen.at(read).about("afterwards").helped("make it `lastprivate`, or a reduction"));
         }
-    }
-}
-
-/// Takes each variable out of `pending` at its first mention, and adds that to `reads` if it is a read.
-pub fn first_reads<'t>(list: &[Statement<'t>], pending: &mut Vec<VarId>, reads: &mut Vec<(VarId, Node<'t>)>) {
-    let has_default = |directive: &Directive| directive.clause(Kind::OmpDefault).is_some();
-    for statement in list.iter().take(HORIZON) {
-        if pending.is_empty()
-            || statement.as_jump().is_some()
-            || statement.as_directive().is_some_and(has_default)
-        {
-            return pending.clear();
-        }
-        if let Some(directive) = statement.as_directive() {
-            let privatized = directive.listed(DataAttributes::PRIVATIZED);
-            pending.retain(|variable| !privatized.contains(variable));
-        }
-        statement.each_expression(&mut |expr| {
-            expr.walk(&mut |part| {
-                let Some(reference) = part.reference() else { return };
-                let Some(at) = pending.iter().position(|&it| it == reference.variable) else { return };
-                pending.swap_remove(at);
-                if reference.usage == Usage::Read {
-                    reads.push((reference.variable, part.node));
-                }
-            });
-        });
-        statement.bodies().for_each(|body| first_reads(body, pending, reads));
     }
 }

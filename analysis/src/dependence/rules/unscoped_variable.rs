@@ -8,9 +8,9 @@ use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::dependence::constructs::{Construct, State};
-use crate::dependence::fixes::add_to_clause;
+
 use crate::dependence::messages::is_subscripted_by;
-use crate::framework::{Facts, Observation};
+use crate::framework::{Facts, MissingItem, Observation};
 
 pub static RULE: Rule = Rule {
     name: "unscoped-variable",
@@ -171,13 +171,12 @@ fn observation<'t>(
     let message =
         format!("`{name}` is in no clause of the directive at line {line}, which has `default(none)`");
     let mut seen = Observation::new(&RULE, Severity::Error, directive.node, message);
-    let help = if construct.is(Family::OpenAcc) {
-        format!("name `{name}` in a data clause")
-    } else if let Some(opening) = fitting_clause(construct, group) {
-        seen.fix = add_to_clause(construct.facts.document(), directive, &opening, &name);
-        format!("add `{name}` to {opening}...)")
-    } else {
-        format!("add `{name}` to private(...) or to shared(...)")
+    let opening = if construct.is(Family::OpenAcc) { None } else { fitting_clause(construct, group) };
+    let help = match &opening {
+        Some(opening) => format!("add `{name}` to {opening}...)"),
+        None if construct.is(Family::OpenAcc) => format!("name `{name}` in a data clause"),
+        None => format!("add `{name}` to private(...) or to shared(...)"),
     };
+    seen.missing_item = Some(MissingItem { directive: directive.node, name: name.clone(), opening });
     seen.on(name).at(group[0].node).about(construct.aspect()).helped(help)
 }

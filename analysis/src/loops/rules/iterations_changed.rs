@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use fortdiff_poly::{Budget, Point, Result, Set, Var, codegen};
 use fortdiff_proof::Computation;
 use fortdiff_results::{Picture, Rule, Severity, State};
@@ -22,7 +24,7 @@ end do
 ```
 
 Add the code that it shows, here `if (mod(n, 2) == 1) a(n) = b(n)`, or correct the bounds. It is a warning \
-where the loops were unrolled or tiled, and a note where only a bound or a test changed, which is mostly meant.",
+where the loops were unrolled or tiled, and a note where a bound or a test changed but has the same variables, as when it is off by one.",
 };
 
 const MAX_LISTED_LINES: usize = 16;
@@ -76,6 +78,15 @@ fn is_unrolled_or_tiled(all: &Correspondence, link: &Link) -> bool {
     old.strided + new.strided > 0 && old.iterators.len() + old.strided != new.iterators.len() + new.strided
 }
 
+/// Whether the bounds and the tests of both versions mention the same variables.
+fn has_same_sizes(all: &Correspondence) -> bool {
+    let [old, new] = Side::BOTH.map(|side| {
+        let symbols = all.assignments(side).flat_map(|it| it.instances.domain.vars());
+        symbols.filter(|&var| all.is_size(var)).collect::<BTreeSet<Var>>()
+    });
+    old == new
+}
+
 fn observation<'t>(
     all: &Correspondence<'_, '_, 't>,
     side: Side,
@@ -100,6 +111,9 @@ fn observation<'t>(
     if all.links.iter().any(|link| is_unrolled_or_tiled(all, link)) {
         message += ", if such sizes can occur";
         severity = Severity::Warning;
+    } else if !has_same_sizes(all) {
+        // The edit plainly tests something else, and the program may tie that to what was tested before.
+        return None;
     }
     let element = element_text(procedure, target, |var| point.get(&var).copied().unwrap_or(0));
     let (mut witness, sizes) = (format!("it {verb} for `{element}`"), all.sizes(&point));

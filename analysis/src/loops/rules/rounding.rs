@@ -1,6 +1,6 @@
 use fortdiff_results::{Rule, Severity, State};
 use fortdiff_semantics::ir::{Directive, Expr, items, modifiers};
-use fortdiff_tree::Kind;
+use fortdiff_tree::{Kind, Node};
 
 use super::precision_loss::losses;
 use crate::framework::{Evidence, Facts, Observation, Pair};
@@ -39,9 +39,18 @@ pub fn check<'t>(pair: &Pair<'_, 't>, _: &Links, out: &mut Evidence<'t>) {
     for &(node, what) in &outcome.roundings {
         if !losses.iter().any(|loss| node.contains(loss.place.id())) {
             let message = format!("this {what}, so the last bits may change");
-            out.findings.push((State::Introduced, Observation::new(&RULE, Severity::Note, node, message)));
+            let seen = Observation::new(&RULE, Severity::Note, node, message).at(first_edited(pair, node));
+            out.findings.push((State::Introduced, seen));
         }
     }
+}
+
+/// A proof names the start of the statements that it compared, which may be as it was.
+fn first_edited<'t>(pair: &Pair<'_, 't>, start: Node<'t>) -> Node<'t> {
+    let later = start.id()..pair.new.procedure.node.end();
+    let first = pair.code.diff.listed().filter_map(|edit| edit.new).filter(|id| later.contains(id)).min();
+    let is_own_tree = std::ptr::eq(start.tree(), &pair.code.new.tree);
+    first.filter(|_| is_own_tree).map_or(start, |id| start.tree().node(id).statement())
 }
 
 /// Only a comparison reports these, since a program is free to have them.

@@ -18,12 +18,14 @@
 
 mod loops;
 mod reads;
+mod updates;
 
 use std::rc::Rc;
 
 use fortdiff_poly::{Budget, Result, Set, Unknown, Var};
 pub use reads::{Caveat, StaleRead};
 use rustc_hash::FxHashSet;
+pub use updates::Reader;
 
 use super::places::{ObjectId, Place, is_part_of, may_alias};
 use super::plan::{Access, Detail, Extent, Frame, Plan, Queue, Side, Site, Step, Transfer, walk_steps};
@@ -145,15 +147,20 @@ pub fn needs_elements(plan: &Plan) -> bool {
 
 /// The objects that one side writes and the other reads.
 fn flows(plan: &Plan) -> FxHashSet<Flow> {
-    let (mut written, mut read) = (FxHashSet::default(), FxHashSet::default());
+    let (mut written, mut read, mut deferred) =
+        (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
     walk_steps(&plan.steps, &mut |step| {
         if let Step::Access(access) = step
             && access.is_definite
         {
             let flows = if access.is_write { &mut written } else { &mut read };
             flows.insert(Flow::of(access));
+            if access.is_write && access.queue.is_some() {
+                deferred.insert(Flow::of(access));
+            }
         }
     });
+    read.extend(updates::flows(plan, |flow| deferred.contains(flow)));
     written.retain(|flow| read.contains(flow));
     written
 }
@@ -171,6 +178,7 @@ impl<'p, 't> Coherence<'p, 't> {
             is_undecided: false,
         };
         coherence.walk(&plan.steps);
+        coherence.check_deliveries();
         coherence
     }
 
@@ -182,8 +190,11 @@ impl<'p, 't> Coherence<'p, 't> {
             }
             match step {
                 Step::Access(access) if access.is_write => self.write(access),
-                Step::Access(access) => self.read(access),
-                Step::Copy(placed) => self.copy(&placed.transfer),
+                Step::Access(access) => self.read(access, Reader::Statement),
+                Step::Copy(placed) => {
+                    self.copy(&placed.transfer);
+                    self.check_update(&placed.transfer);
+                }
                 Step::Rebind(object) => {
                     self.pending.retain(|it| !is_part_of(&self.plan.objects, it.write.place.object, *object));
                 }
@@ -310,12 +321,17 @@ impl<'p, 't> Coherence<'p, 't> {
         completed.iter().all(|transfer| self.survives(pending, Kill::Copy(transfer)))
     }
 
-    fn read(&mut self, read: &Rc<Access<'t>>) {
+    fn read(&mut self, read: &Rc<Access<'t>>, reader: Reader) {
         let flow = Flow::of(read);
         if !read.is_definite || !self.watched.contains(&flow) {
             return;
         }
         for pending in self.pending.iter().rev().filter(|it| Flow::of(&it.write) == flow) {
+            // An update at the top of a loop is there to undo what the last iteration did.
+            let is_reset = reader == Reader::OverwritingUpdate && pending.is_carried;
+            if is_reset || reader == Reader::OvertakingUpdate && !pending.is_overtaken {
+                continue;
+            }
             let mut pending = pending.clone();
             // A queue keeps its own work in order.
             if read.queue.is_some() && !self.survives_wait(&mut pending, read.queue) {
@@ -325,7 +341,7 @@ impl<'p, 't> Coherence<'p, 't> {
                 self.is_undecided = true;
                 return;
             }
-            if let Ok(Some(stale)) = self.test_read(&pending, read) {
+            if let Ok(Some(stale)) = self.test_read(&pending, read, reader) {
                 self.watched.remove(&flow);
                 return self.found.push(stale);
             }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use fortdiff_poly::{Point, Result, Set, Var};
 use fortdiff_semantics::effects::Role;
 
-use super::{Coherence, Pending};
+use super::{Coherence, Pending, Reader};
 use crate::transfers::places::{Place, element, is_element};
 use crate::transfers::plan::{Access, Frame, Site};
 
@@ -20,6 +20,7 @@ const MAX_EXAMPLE_SYMBOLS: usize = 6;
 pub struct StaleRead<'t> {
     pub read: Rc<Access<'t>>,
     pub write: Rc<Access<'t>>,
+    pub reader: Reader,
     pub caveat: Option<Caveat<'t>>,
     /// Such as "`b(4)` (with n=4)".
     pub example: Option<String>,
@@ -62,6 +63,7 @@ impl<'t> Coherence<'_, 't> {
         &self,
         pending: &Pending<'t>,
         read: &Rc<Access<'t>>,
+        reader: Reader,
     ) -> Result<Option<StaleRead<'t>>> {
         let (budget, write) = (&self.budget, &pending.write);
         let conditions = Conditions {
@@ -77,7 +79,7 @@ impl<'t> Coherence<'_, 't> {
         let wanted =
             self.iterations.iter().try_fold(self.reached(read)?, |all, it| all.intersect(it, budget))?;
         let stale = self.missing(pending)?.intersect(&wanted, budget)?;
-        let stale = self.without_jumps(stale, pending, read, of_write)?;
+        let stale = self.without_jumps(stale, pending, read, &[&of_write[..], of_read].concat())?;
         if stale.is_empty(budget)? {
             return Ok(None);
         }
@@ -106,19 +108,19 @@ impl<'t> Coherence<'_, 't> {
         };
         let point = if is_exact { stale.sample(budget)? } else { None };
         let example = point.map(|point| self.example(&read.place, &point));
-        Ok(Some(StaleRead { read: read.clone(), write: write.clone(), caveat, example }))
+        Ok(Some(StaleRead { read: read.clone(), write: write.clone(), reader, caveat, example }))
     }
 
-    /// Leaves out the runs that jumped away before the read, on a condition that the write or a kill shares.
+    /// Leaves out the runs that jumped away before the read, on a condition that one of the accesses or a kill shares.
     fn without_jumps(
         &self,
         mut stale: Set,
         pending: &Pending<'t>,
         read: &Access<'t>,
-        of_write: &[Var],
+        tested: &[Var],
     ) -> Result<Set> {
         let is_shared = |var: &Var| {
-            of_write.contains(var) || pending.conditional_kills.iter().any(|it| it.symbols.contains(var))
+            tested.contains(var) || pending.conditional_kills.iter().any(|it| it.symbols.contains(var))
         };
         for jump in &self.jumps {
             if !read.frame.is_within(jump) && jump.symbols_beyond(&read.frame).iter().any(is_shared) {

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use fortdiff_semantics::ir::{Attributes, Expr, Form, Procedure, SideEffects, Statement, Usage};
+use fortdiff_semantics::ir::{Attributes, Expr, Form, Procedure, Reference, SideEffects, Statement, Usage};
 use fortdiff_tree::Kind;
 
 use super::{Activation, Lowering, Processor};
@@ -31,6 +31,9 @@ impl<'t> Lowering<'_, 't> {
     pub(super) fn expression(&mut self, call: &mut Activation<'_, 't>, expr: &Expr<'t>) {
         if let Form::Call(callee) = expr.form {
             return self.call_in_expression(call, expr, callee);
+        }
+        if may_be_bound_function(expr, call.procedure) {
+            return self.unknown_call(call, expr);
         }
         if expr.side_effects.contains(SideEffects::HIDDEN) {
             return self.hidden_text(call, expr.node);
@@ -116,6 +119,16 @@ impl<'t> Lowering<'_, 't> {
             extent: OnceCell::new(),
         }
     }
+}
+
+/// Whether `object%name(array)` is read, and no known type has such a component.
+pub(super) fn may_be_bound_function(expr: &Expr, procedure: &Procedure) -> bool {
+    let is_undeclared = |it: Reference| {
+        let component = &procedure.variables[it.variable];
+        it.usage != Usage::Write && component.parent.is_some() && component.rank.is_none()
+    };
+    expr.reference().is_some_and(is_undeclared)
+        && expr.operands.iter().any(|it| it.rank > Some(0) && !it.is_range())
 }
 
 /// An operator or a print of an unresolved name is most likely the built-in one, and not a call.

@@ -144,6 +144,7 @@ impl<'t> Lowering<'_, 't> {
         let mut inner =
             Activation::new(&procedure, Some(call), self.calls, call.root_call.or(Some(expr.node)));
         self.bind_values(call, &mut inner, &pairs);
+        inner.flags = call.flags.of_callee(call.procedure, &procedure, &pairs);
         for argument in arguments {
             self.bind_view(&mut inner, argument);
         }

@@ -205,6 +205,7 @@ impl<'t> Lowering<'_, 't> {
                 continue;
             }
             let forced = modifiers(clause).map(forced_copies).collect();
+            let zeroes = modifiers(clause).any(|it| it == b"zero");
             let finalizes =
                 directive.clause(Kind::AccFinalize).is_some() || modifiers(clause).any(|it| it == b"delete");
             for item in items(clause) {
@@ -212,7 +213,7 @@ impl<'t> Lowering<'_, 't> {
                 // Two clauses of one directive on the same data act as one.
                 match mappings.iter_mut().find(|it| it.transfer.host == transfer.host) {
                     Some(same) => same.actions |= actions & DataAttributes::MAP_TOFROM,
-                    None => mappings.push(Mapping { transfer, actions, forced, finalizes }),
+                    None => mappings.push(Mapping { transfer, actions, forced, finalizes, zeroes }),
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use fortdiff_poly::{Piecewise, Set};
 use fortdiff_semantics::ir::{self, Action, Choice, Directive, Expr, Jump, Loop, Statement, Storage};
-use fortdiff_semantics::walk::{self, Branch, Client, Encoding, LoopEntry, State, cpp_literal};
+use fortdiff_semantics::walk::{self, Branch, Client, CppCondition, Encoding, LoopEntry, State};
 use fortdiff_tree::{Family, Kind, Node};
 
 use super::{Activation, Lowering, Processor};
@@ -41,7 +41,7 @@ impl<'s, 'a, 't> Client<'s, 'a, 't> for Visitor<'_, '_, 'a, 't> {
         let (is_build, family) = (matches!(choice, Choice::Build), lowering.family);
         let decide = |arm: &ir::Arm| match choice {
             Choice::Build => build_truth(arm.node.value(), family),
-            Choice::If => literal_truth(arm.test.as_ref()?),
+            Choice::If => call.flags.truth(arm.test.as_ref()?),
             Choice::Select(_) => None,
         };
         let state = State {
@@ -155,27 +155,19 @@ impl<'s, 'a, 't> Client<'s, 'a, 't> for Visitor<'_, '_, 'a, 't> {
     }
 }
 
-fn literal_truth(test: &Expr) -> Option<bool> {
-    let test = test.ungrouped();
-    if test.is_syntax(Kind::Logical) {
-        return Some(test.node.value().windows(4).any(|it| it == b"true"));
-    }
-    test.as_integer().map(|value| value != 0)
-}
-
 /// A plan describes a build that obeys its family's directives, since only that has two memories.
 fn build_truth(condition: &[u8], family: Family) -> Option<bool> {
-    match (cpp_literal(condition), family) {
-        ((b"_OPENACC" | b"defined(_OPENACC)", truth), Family::OpenAcc)
-        | ((b"_OPENMP" | b"defined(_OPENMP)", truth), Family::OpenMp) => Some(truth),
+    CppCondition::new(condition).truth(&|atom| match (atom, family) {
+        (b"_OPENACC" | b"defined(_OPENACC)", Family::OpenAcc)
+        | (b"_OPENMP" | b"defined(_OPENMP)", Family::OpenMp) => Some(true),
         _ => None,
-    }
+    })
 }
 
 impl<'t> Lowering<'_, 't> {
     /// Where an `if` clause holds, and where it fails.
     pub(super) fn test(&mut self, call: &Activation<'_, 't>, test: &Expr<'t>) -> [Set; 2] {
-        match literal_truth(test) {
+        match call.flags.truth(test) {
             Some(true) => [Set::universe(), Set::empty()],
             Some(false) => [Set::empty(), Set::universe()],
             None => walk::partition(test, &call.values, &mut self.plan.symbols),

@@ -6,14 +6,19 @@ use fortdiff_tree::{Constructs, Family, Governs, Kind, Node};
 use super::{Activation, Lowering, Processor};
 use crate::transfers::plan::{Queue, Step, any_step};
 
-/// Whether it has `no_create`, or the modifier `zero` or `iterator`.
-fn has_unmodelled_mapping(directive: &Directive) -> bool {
+fn has_iterator(directive: &Directive) -> bool {
     let mut words = directive.node.head().filter_map(|it| it.child(Kind::Modifiers)).flat_map(Node::subtree);
-    directive.clause(Kind::AccNoCreate).is_some()
-        || words.any(|it| it.kind() == Kind::Keyword && matches!(it.value(), b"zero" | b"iterator"))
+    words.any(|it| it.kind() == Kind::Keyword && it.value() == b"iterator")
 }
 
 impl<'t> Lowering<'_, 't> {
+    /// Under `no_create`, the device's code uses the host's memory for what is not present (OpenACC 2.7.11).
+    fn may_use_host_memory(&mut self, call: &mut Activation<'_, 't>, directive: &Directive<'t>) -> bool {
+        let clauses = directive.all_clauses().into_iter().filter(|it| it.is_syntax(Kind::AccNoCreate));
+        clauses
+            .flat_map(items)
+            .any(|item| self.place(call, item).is_none_or(|it| !self.is_present(it.object)))
+    }
     pub(super) fn directive(&mut self, call: &mut Activation<'_, 't>, directive: &Directive<'t>) {
         let kind = directive.node.kind();
         // Where cpp lines part a directive from its code, the IR repeats it around that code.
@@ -38,7 +43,8 @@ impl<'t> Lowering<'_, 't> {
             || directive.clause(Kind::OmpUseDeviceAddr).is_some();
         let may_change_device = matches!(kind, Kind::AccSet | Kind::AccInit | Kind::AccShutdown);
         if exposes_device_addresses
-            || has_unmodelled_mapping(directive)
+            || has_iterator(directive)
+            || self.may_use_host_memory(call, directive)
             || self.is_on_other_device(call, directive)
         {
             self.havoc_all(call);

@@ -78,13 +78,29 @@ impl<'t> Lowering<'_, 't> {
         self.mapped_scalars.truncate(outer_scalars);
 
         for object in self.unnamed_objects(&body, &mappings, outer_calls) {
-            let transfer =
-                Transfer { kind: TransferKind::Implicit, ..self.transfer(common, Place::whole(object)) };
+            let transfer = self.implicit_transfer(call, common, object);
             mappings.push(Mapping::new(transfer, self.implicit_actions(call, directive, object)));
         }
         mappings.iter().for_each(|mapping| self.enter(mapping));
         self.steps.extend(body);
         self.end_region(mappings);
+    }
+
+    /// A callee maps only the section that it was given.
+    fn implicit_transfer(
+        &mut self,
+        call: &Activation<'_, 't>,
+        common: &Common<'t>,
+        object: ObjectId,
+    ) -> Transfer<'t> {
+        let mut transfer =
+            Transfer { kind: TransferKind::Implicit, ..self.transfer(common, Place::whole(object)) };
+        let mut views = call.views.iter().flatten().filter(|it| it.object == object);
+        if let (Some(view), None) = (views.next(), views.next()) {
+            transfer.host = self.through(view, Place::whole(object));
+            transfer.operands.extend(&view.operands);
+        }
+        transfer
     }
 
     /// The host's objects that a kernel accesses and no clause names. `outer_calls` were inlined before it.

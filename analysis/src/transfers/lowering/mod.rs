@@ -7,6 +7,7 @@ mod calls;
 mod clauses;
 mod control;
 mod directives;
+mod flags;
 mod kernels;
 mod presence;
 mod references;
@@ -18,7 +19,9 @@ use std::rc::Rc;
 
 pub use callees::{Allowance, MAX_CALLEE_SIZE};
 use callees::{Callees, set_references};
+pub use clauses::if_clause;
 use control::Visitor;
+use flags::Flags;
 use fortdiff_poly::{Budget, Piecewise, Set};
 use fortdiff_semantics::Program;
 use fortdiff_semantics::index::SymbolId;
@@ -89,6 +92,7 @@ struct Activation<'a, 't> {
     /// The loops and blocks around the statement, with what leaving each one means.
     targets: Vec<(Target, JumpKind)>,
     constructs: ConstructTable,
+    flags: Flags,
 }
 
 /// The plan that a compiler for one directive family would follow.
@@ -162,6 +166,7 @@ impl<'a, 't> Activation<'a, 't> {
             views,
             targets: Vec::new(),
             constructs: ConstructTable::default(),
+            flags: Flags::default(),
         }
     }
 
@@ -194,11 +199,29 @@ impl<'t> Lowering<'_, 't> {
                 self.on_either_side(call, &rest[..end]);
                 rest = &rest[end..];
             } else {
-                if !self.modelled_call(call, statement) {
-                    walk::visit(&mut Visitor { lowering: self, call }, statement);
-                }
+                self.statement(call, statement);
                 rest = later;
             }
+        }
+    }
+
+    fn statement(&mut self, call: &mut Activation<'_, 't>, statement: &Statement<'t>) {
+        if let Some(body) = call.flags.taken_arm(statement) {
+            return self.list(call, body);
+        }
+        if statement.bodies().next().is_some() {
+            call.flags.forget_set_by(statement);
+        }
+        if !self.modelled_call(call, statement) {
+            walk::visit(&mut Visitor { lowering: self, call }, statement);
+        }
+        call.flags.execute(call.procedure, statement);
+        let is_guarded_call = matches!(statement.action, Action::Evaluate(_)) && self.frame.is_condition();
+        if is_guarded_call
+            && self.processor == Processor::Host
+            && self.program.halts(call.procedure, statement)
+        {
+            self.steps.push(Step::Jump(JumpKind::Halt, self.frame.clone()));
         }
     }
 

@@ -10,9 +10,10 @@ use fortdiff_tree::{DataAttributes, Family, Kind, Node};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
+use super::accesses::Mode;
 use crate::transfers::Direction;
 use crate::transfers::places::{Object, ObjectId, Place};
-use crate::transfers::plan::{Step, Transfer, TransferKind};
+use crate::transfers::plan::{Side, Step, Transfer, TransferKind};
 
 /// An entry of the runtime's present table.
 #[derive(Clone, Default, PartialEq)]
@@ -64,11 +65,13 @@ pub struct Mapping<'t> {
     pub forced: DataAttributes,
     /// It drops the dynamic count to zero.
     pub finalizes: bool,
+    /// New device memory starts as zeros.
+    pub zeroes: bool,
 }
 
 impl<'t> Mapping<'t> {
     pub fn new(transfer: Transfer<'t>, actions: DataAttributes) -> Self {
-        Self { transfer, actions, forced: DataAttributes::empty(), finalizes: false }
+        Self { transfer, actions, forced: DataAttributes::empty(), finalizes: false, zeroes: false }
     }
 
     pub fn object(&self) -> ObjectId {
@@ -134,11 +137,18 @@ impl<'t> Lowering<'_, 't> {
         let (object, transfer) = (mapping.object(), &mapping.transfer);
         let is_other_section = self.is_other_section(&transfer.host);
         if mapping.actions.contains(DataAttributes::PRESENT) {
+            // The run stops here, or the host runs the region, so there is no device copy to be stale.
+            if self.are_counts_exact(object) && !self.is_present(object) {
+                self.steps.push(Step::Havoc(Some([object].into())));
+            }
             self.assert_presence(object);
         }
         let is_first = !self.is_present(object) || is_other_section;
         if is_first {
             self.steps.push(Step::Remap(object));
+            if mapping.zeroes {
+                self.push_access(transfer.site, transfer.host.clone(), Side::Device, Mode::MAY_WRITE);
+            }
         }
         let is_forced = mapping.forced.contains(DataAttributes::COPY_IN);
         if mapping.actions.contains(DataAttributes::COPY_IN) && (is_first || is_forced) {

@@ -5,6 +5,7 @@ use fortdiff_semantics::ir::{Expr, Form, Operator, Reference, Type, Usage, VarId
 use fortdiff_semantics::walk::Bound;
 use fortdiff_tree::Kind;
 
+use super::accesses::may_be_bound_function;
 use super::{Activation, Lowering};
 use crate::transfers::places::{Index, ObjectId, Place, constant};
 
@@ -100,6 +101,9 @@ impl<'t> Lowering<'_, 't> {
 
     /// The array or the element whose address an argument gives: `a`, `a(i)`, `&a[i]` or `a + i`.
     pub(super) fn address(&mut self, call: &mut Activation<'_, 't>, argument: &Expr<'t>) -> Option<Place> {
+        if may_be_bound_function(argument, call.procedure) {
+            return None;
+        }
         if !call.procedure.is_c() {
             return self.place(call, argument);
         }

@@ -1,8 +1,11 @@
+use std::cell::LazyCell;
+
 use fortdiff_results::{Rule, Severity};
+use fortdiff_semantics::control::first_reads;
 use fortdiff_semantics::ir::{Action, Attributes, Directive, Statement, Storage, VarId};
 use fortdiff_tree::{Constructs, Family, Kind, Node};
+use rustc_hash::FxHashSet;
 
-use crate::dependence::first_reads;
 use crate::framework::{Facts, Observation};
 use crate::transfers::State;
 
@@ -26,9 +29,7 @@ Name the scalar in a `reduction` clause, or map it. Some OpenACC compilers infer
 };
 
 pub fn check<'t>(facts: &Facts<'_, 't>, _: &State<'t>, out: &mut Vec<Observation<'t>>) {
-    if !facts.procedure.hides_text {
-        check_list(facts, &facts.procedure.body, out);
-    }
+    check_list(facts, &facts.procedure.body, out);
 }
 
 fn copies_scalars(directive: &Directive) -> bool {
@@ -38,14 +39,18 @@ fn copies_scalars(directive: &Directive) -> bool {
         && !directive.node.head().flat_map(Node::subtree).any(changes_default)
 }
 
-/// Whether a directive that may decide where a variable lives names it.
-fn is_in_clause(facts: &Facts, region: &Directive, name: &[u8]) -> bool {
-    let names = |directive: Node| directive.head().flat_map(Node::subtree).any(|it| it.value() == name);
+/// The words of the directives that may decide where a region's variables live.
+fn names_in_clauses<'t>(facts: &Facts<'_, 't>, region: &Directive<'t>) -> FxHashSet<&'t [u8]> {
+    let is_deciding = |it: &Node| {
+        region.node.contains(it.id())
+            || it.label().constructs().intersects(Constructs::DATA_MOTION | Constructs::DECLARE)
+    };
     // OpenACC also obeys the data regions and `declare` directives that the region can see.
     let scope = if region.family() == Some(Family::OpenAcc) { facts.procedure.node } else { region.node };
     let declares =
         facts.procedure.node.body().filter(|it| it.label().constructs().contains(Constructs::DECLARE));
-    scope.subtree().chain(declares).any(|it| it.kind().is_directive() && names(it))
+    let directives = facts.program.index.directives(facts.procedure.unit().at(scope)).chain(declares);
+    directives.filter(is_deciding).flat_map(Node::head).flat_map(Node::subtree).map(Node::value).collect()
 }
 
 fn check_list<'t>(facts: &Facts<'_, 't>, list: &[Statement<'t>], out: &mut Vec<Observation<'t>>) {
@@ -55,6 +60,7 @@ fn check_list<'t>(facts: &Facts<'_, 't>, list: &[Statement<'t>], out: &mut Vec<O
             continue;
         };
         let (mut copied, mut lost): (Vec<VarId>, Vec<(VarId, Node)>) = Default::default();
+        let named = LazyCell::new(|| names_in_clauses(facts, region));
         statement.walk(&mut |inner| {
             let Action::Assign { target, value } = &inner.action else { return };
             let Some(id) = target.variable().filter(|id| !copied.contains(id)) else { return };
@@ -70,7 +76,7 @@ fn check_list<'t>(facts: &Facts<'_, 't>, list: &[Statement<'t>], out: &mut Vec<O
                 || variable.parent.is_some()
                 || !variable.is_scalar()
                 || !variable.ty.is_plain()
-                || is_in_clause(facts, region, variable.name)
+                || named.contains(variable.name)
             {
                 return;
             }

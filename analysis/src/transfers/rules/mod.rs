@@ -5,6 +5,7 @@ pub mod lost_result;
 pub mod stale_data;
 pub mod transfer_in_loop;
 pub mod transfer_redundant;
+mod unguarded_updates;
 
 use super::plan::{Callee, Site};
 use crate::framework::Facts;

@@ -6,7 +6,7 @@ use fortdiff_results::Severity;
 use fortdiff_semantics::dependence::{
     Privatization, Problem, Relation, Tester, differing, privatization, written_groups,
 };
-use fortdiff_semantics::effects::{Access, FrameId, Trace};
+use fortdiff_semantics::effects::{Access, FrameId};
 use fortdiff_semantics::ir::{Attributes, Storage, VarId};
 use fortdiff_tree::{Constructs, DataAttributes, Family, Kind, Node};
 
@@ -145,7 +145,7 @@ pub fn check_ocl<'t>(construct: &Construct<'_, '_, 't>, out: &mut Vec<Observatio
     let Some(frame) = construct.innermost_loop() else { return };
     let named: Vec<_> = directive.node.head().flat_map(|it| it.label().names()).collect();
     let is_named = |root| named.iter().any(|name| **name == *trace.variable(root).name);
-    for (mut seen, privatization) in recurrences(trace, frame, directive.node, is_named) {
+    for (mut seen, privatization) in recurrences(construct.facts, frame, directive.node, is_named) {
         // The compiler finds reductions itself.
         if privatization == Privatization::None {
             seen.message += ", unless the compiler declines to run it in parallel";
@@ -166,9 +166,7 @@ pub fn check_do_concurrent<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<
         };
         let Some(frame) = facts.trace().frame_of(statement, 0) else { return };
         let local = own.localized();
-        for (seen, privatization) in
-            recurrences(facts.trace(), frame, statement.node, |root| local.contains(&root))
-        {
+        for (seen, privatization) in recurrences(facts, frame, statement.node, |root| local.contains(&root)) {
             let help = match (privatization, &seen.variable) {
                 (Privatization::Reduction(operator), Some(name)) => {
                     format!("add `reduce({operator}:{name})` to the loop")
@@ -185,11 +183,12 @@ pub fn check_do_concurrent<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation<
 
 /// The dependences of a loop whose compiler privatizes temporaries, each with the clause that would remove it.
 fn recurrences<'t>(
-    trace: &Trace<'_, 't>,
+    facts: &Facts<'_, 't>,
     frame: FrameId,
     anchor: Node<'t>,
     is_exempt: impl Fn(VarId) -> bool,
 ) -> Vec<(Observation<'t>, Privatization)> {
+    let trace = facts.trace();
     let Some(relation) = Relation::carried_by(trace, frame, None) else { return Vec::new() };
     let (mut tester, mut found) = (Tester::default(), Vec::new());
     for (root, group) in written_groups(trace, trace.accesses_in(frame)) {
@@ -213,7 +212,7 @@ fn recurrences<'t>(
         let message =
             format!("iterations of {place} may run in any order, but depend on each other through `{name}`");
         let seen = messages::observation(&RULE, anchor, &race, message, Connective::Unordered);
-        found.push((demote_if_benign(seen, &race, &group), privatization));
+        found.push((demote_if_benign(facts, seen, &race, &group), privatization));
     }
     found
 }

@@ -1,4 +1,6 @@
+mod gangs;
 mod loops;
+mod orphans;
 mod report;
 mod severity;
 
@@ -32,7 +34,7 @@ end do
 Add the variable to `private`, or to `reduction` if the loop accumulates into it. If one iteration needs \
 what another wrote, make a different loop parallel. If two constructs meet, put a barrier between them.
 
-It covers OpenMP regions, worksharing, `simd`, teams and tasks, OpenACC loops, `do concurrent` and \
+It covers OpenMP regions, worksharing, orphaned constructs, `simd`, teams and tasks, OpenACC loops and gang routines, `do concurrent` and \
 `!OCL PARALLEL`. It is an error if the accesses meet for all large sizes, a warning if that also needs a \
 condition on the data, and a note if it changes no result: all threads store one constant, the team's size or a failure's code, or \
 the program stops next. It is also a note where a metadirective, a variant, `groupprivate`, or a \
@@ -46,7 +48,10 @@ pub fn check<'t>(facts: &Facts<'_, 't>, state: &State, out: &mut Vec<Observation
         let mut found = Vec::new();
         match construct.directive.family() {
             Some(Family::OpenMp) => check_openmp(construct, &constructs, &mut found),
-            Some(Family::OpenAcc) => loops::check_openacc(construct, &mut found),
+            Some(Family::OpenAcc) => {
+                loops::check_openacc(construct, &mut found);
+                gangs::check(construct, &mut found);
+            }
             Some(Family::Ocl) => loops::check_ocl(construct, &mut found),
             _ => {}
         }
@@ -62,6 +67,17 @@ pub fn check<'t>(facts: &Facts<'_, 't>, state: &State, out: &mut Vec<Observation
         out.extend(judged.map(|seen| seen.about(construct.aspect())));
     }
     loops::check_do_concurrent(facts, out);
+    orphans::check(facts, out);
+}
+
+fn check_team<'t>(region: &Construct<'_, '_, 't>, out: &mut Vec<Observation<'t>>) {
+    let Some(team) = Team::new(region) else { return };
+    for (race, group) in team.races() {
+        out.push(match common_directive(region, &team, &race, &group) {
+            Some(scope) => report::within_directive(region, scope, &race, &group),
+            None => report::missing_barrier(region, &race, &group),
+        });
+    }
 }
 
 fn check_openmp<'a, 't>(
@@ -70,14 +86,7 @@ fn check_openmp<'a, 't>(
     out: &mut Vec<Observation<'t>>,
 ) {
     let directive = construct.directive;
-    if let Some(team) = Team::new(construct) {
-        for (race, group) in team.races() {
-            out.push(match common_directive(construct, &team, &race, &group) {
-                Some(scope) => report::within_directive(construct, scope, &race, &group),
-                None => report::missing_barrier(construct, &race, &group),
-            });
-        }
-    }
+    check_team(construct, out);
     let is_orphaned = directive.is(Constructs::DO | Constructs::DISTRIBUTE)
         && !directive.is(Constructs::FORKING)
         && !construct.is_enclosed_by(Constructs::FORKING);

@@ -1,7 +1,7 @@
 //! The message, help and fix for a race under an OpenMP or OpenACC directive.
 
 use fortdiff_poly::Budget;
-use fortdiff_results::Fix;
+
 use fortdiff_semantics::dependence::{CONSTRUCT_BUDGET, Dependence, Privatization, privatization};
 use fortdiff_semantics::effects::{Access, FrameId};
 
@@ -10,26 +10,26 @@ use fortdiff_tree::{DataAttributes, Kind};
 use super::RULE;
 use super::severity::demote_if_benign;
 use crate::dependence::constructs::{Construct, is_within};
-use crate::dependence::fixes::add_to_clause;
+
 use crate::dependence::messages::{self, Connective, is_subscripted_by};
 use crate::dependence::summaries::is_parallel;
-use crate::framework::Observation;
+use crate::framework::{MissingItem, Observation};
 
 fn observation<'t>(
     construct: &Construct<'_, '_, 't>,
     race: &Dependence<'_, '_, 't>,
-    group: &[&Access],
+    group: &[&Access<'_, 't>],
     message: String,
 ) -> Observation<'t> {
     let seen = messages::observation(&RULE, construct.directive.node, race, message, Connective::Concurrent);
-    demote_if_benign(seen, race, group)
+    demote_if_benign(construct.facts, seen, race, group)
 }
 
 /// For accesses under different directives of a region.
 pub fn missing_barrier<'t>(
     region: &Construct<'_, '_, 't>,
     race: &Dependence<'_, '_, 't>,
-    group: &[&Access],
+    group: &[&Access<'_, 't>],
 ) -> Observation<'t> {
     let name = region.trace.name_of(race.problem.write().variable);
     let message = format!("`{name}` is shared, and no barrier comes between two threads' accesses to it");
@@ -46,7 +46,7 @@ pub fn within_directive<'t>(
     construct: &Construct<'_, '_, 't>,
     scope: FrameId,
     race: &Dependence<'_, '_, 't>,
-    group: &[&Access],
+    group: &[&Access<'_, 't>],
 ) -> Observation<'t> {
     let (trace, loops) = (construct.trace, construct.governed(scope));
     let name = trace.name_of(race.problem.write().variable);
@@ -66,20 +66,20 @@ pub fn within_directive<'t>(
             "iterations of the collapsed loops run at once, but depend on each other through `{name}`"
         ),
     };
-    let (help, fix) = advice(construct, scope, race, group);
-    Observation { fix, ..observation(construct, race, group, message) }.helped(help)
+    let (help, missing_item) = advice(construct, scope, race, group);
+    Observation { missing_item, ..observation(construct, race, group, message) }.helped(help)
 }
 
 fn is_indexed_by(race: &Dependence, frame: FrameId) -> bool {
     race.problem.trace.frames[frame].iterator.is_some_and(|var| is_subscripted_by(race.problem.write(), var))
 }
 
-fn advice(
-    construct: &Construct,
+fn advice<'t>(
+    construct: &Construct<'_, '_, 't>,
     scope: FrameId,
     race: &Dependence,
     group: &[&Access],
-) -> (String, Option<Fix>) {
+) -> (String, Option<MissingItem<'t>>) {
     let (trace, loops, written) = (construct.trace, construct.governed(scope), race.problem.write().variable);
     if trace.is_foreign(written) {
         return ("make it threadprivate, or protect it with `critical`".to_owned(), None);
@@ -130,7 +130,7 @@ fn advice(
     let loses_value = privatization == Privatization::Private
         && (construct.is_needed_after(scope, root)
             || directive.listed(DataAttributes::MAPPED).contains(&root));
-    let fix =
-        if loses_value { None } else { add_to_clause(trace.procedure.document, directive, &opening, &name) };
-    (format!("add `{name}` to {opening}...) at line {line}"), fix)
+    let help = format!("add `{name}` to {opening}...) at line {line}");
+    let opening = if loses_value { None } else { Some(opening) };
+    (help, Some(MissingItem { directive: directive.node, name, opening }))
 }

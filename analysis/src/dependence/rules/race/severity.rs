@@ -2,12 +2,12 @@
 
 use fortdiff_results::Severity;
 use fortdiff_semantics::dependence::Dependence;
-use fortdiff_semantics::effects::Access;
+use fortdiff_semantics::effects::{Access, Trace};
 use fortdiff_semantics::ir::{Action, Expr, RoutineRole};
 use fortdiff_tree::{Kind, Node};
 
 use crate::dependence::constructs::Construct;
-use crate::framework::Observation;
+use crate::framework::{Facts, Observation};
 
 fn as_note<'t>(mut seen: Observation<'t>, reason: Option<&str>) -> Observation<'t> {
     if let Some(reason) = reason {
@@ -43,12 +43,20 @@ fn passes_on_failure(write: &Access) -> bool {
     })
 }
 
-fn precedes_stop(write: &Access) -> bool {
-    let last = branch_of(write.statement.node).and_then(|it| it.body().last());
-    last.is_some_and(|it| matches!(it.kind(), Kind::Stop | Kind::ErrorStop))
+fn precedes_stop<'t>(facts: &Facts<'_, 't>, write: &Access<'_, 't>, trace: &Trace<'_, 't>) -> bool {
+    let Some(Action::Branch { arms, .. }) = trace.frames[write.frame].statement.map(|it| &it.action) else {
+        return false;
+    };
+    let arm = arms.iter().find(|arm| arm.body.iter().any(|it| it.id == write.statement.id));
+    arm.and_then(|it| it.body.last()).is_some_and(|last| facts.program.halts(facts.procedure, last))
 }
 
-pub fn demote_if_benign<'t>(seen: Observation<'t>, race: &Dependence, group: &[&Access]) -> Observation<'t> {
+pub fn demote_if_benign<'t>(
+    facts: &Facts<'_, 't>,
+    seen: Observation<'t>,
+    race: &Dependence<'_, '_, 't>,
+    group: &[&Access<'_, 't>],
+) -> Observation<'t> {
     let writes = || group.iter().filter(|it| it.is_write());
     let first = writes().next().and_then(|it| stored(it));
     let same = first
@@ -63,7 +71,9 @@ pub fn demote_if_benign<'t>(seen: Observation<'t>, race: &Dependence, group: &[&
         _ if group.iter().all(|it| it.is_write() && passes_on_failure(it)) => {
             Some("each only stores a code that is not 0")
         }
-        _ if writes().all(|it| precedes_stop(it)) => Some("the program stops after each write"),
+        _ if writes().all(|it| precedes_stop(facts, it, race.problem.trace)) => {
+            Some("the program stops after each write")
+        }
         _ => None,
     };
     as_note(seen, reason)
@@ -93,7 +103,5 @@ pub fn demote_if_unmodelled<'t>(seen: Observation<'t>, construct: &Construct<'_,
     } else {
         None
     };
-    // A fix for a race that may be none can break a right program.
-    let fix = seen.fix.clone().filter(|_| reason.is_none());
-    as_note(Observation { fix, ..seen }, reason)
+    as_note(seen, reason)
 }
