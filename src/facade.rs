@@ -68,7 +68,7 @@ pub fn compare(old: Source, new: Source) -> Result<Comparison, Error> {
         }
         let files = std::slice::from_ref(&file);
         let report = [
-            json::opening(files, None, None, engine.phrasing().disclosure),
+            json::opening(files, None, None, &[], engine.phrasing().disclosure),
             json::file(&file, engine.phrasing()),
             json::CLOSING.into(),
         ]

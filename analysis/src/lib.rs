@@ -15,6 +15,7 @@ mod extents;
 mod framework;
 
 mod loops;
+mod merges;
 mod pictures;
 mod refactorings;
 mod settings;
@@ -27,6 +28,7 @@ use fortdiff_diff::Phrasing;
 use fortdiff_results::Rule;
 use fortdiff_semantics::index::Index;
 pub use framework::{Compared, Context, Extras, Impact};
+pub use merges::merge_hazards;
 pub use refactorings::Conclusion;
 pub use settings::Settings;
 pub use stale_calls::{CallOf, Signature};

@@ -69,6 +69,18 @@ pub fn dependences(plane: &Plane, domain: &Set, pairs: &Set) -> Option<Picture> 
         from != to && pairs.contains(&point) == Ok(true)
     };
     let all = points.iter().flat_map(|&from| points.iter().map(move |&to| [from, to]));
-    let arrows: Vec<_> = all.filter(is_pair).take(MAX_ARROWS).collect();
+    let mut arrows: Vec<_> = all.filter(is_pair).collect();
+    if arrows.len() > MAX_ARROWS {
+        // The nearest one to each iteration and from each, so that none that takes part looks independent.
+        let nearest = |end: usize, at: [i64; 2]| {
+            let distance = |[from, to]: &&[[i64; 2]; 2]| from[0].abs_diff(to[0]) + from[1].abs_diff(to[1]);
+            arrows.iter().filter(|it| it[end] == at).min_by_key(distance).copied()
+        };
+        let mut kept: Vec<_> =
+            points.iter().flat_map(|&at| [nearest(0, at), nearest(1, at)]).flatten().collect();
+        kept.sort_unstable();
+        kept.dedup();
+        arrows = kept;
+    }
     (!arrows.is_empty()).then(|| Picture { arrows, ..plane.picture(points) })
 }

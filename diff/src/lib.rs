@@ -8,6 +8,7 @@ mod comments;
 mod mapping;
 mod matching;
 mod patch;
+mod rewrites;
 mod script;
 pub mod sequence;
 mod similarity;
@@ -17,6 +18,7 @@ pub use comments::{CommentEdit, comment_edits};
 use fortdiff_tree::Node;
 pub use mapping::Mapping;
 pub use patch::{OwnedLabel, Patch, PatchError, Placed, Site, Step};
+pub use rewrites::{Rewrite, Site as RewriteSite, sites};
 pub use script::{Edit, Op};
 pub use similarity::{Fingerprint, pair_similar};
 

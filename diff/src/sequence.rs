@@ -149,7 +149,7 @@ pub fn gaps(
 
 /// The ascending pairs with the greatest total score. A score of 0 forbids a pair. Long ranges are
 /// cut into pieces along the diagonal.
-pub(crate) fn align_by_score(
+pub fn align_by_score(
     olds: Range<usize>,
     news: Range<usize>,
     mut score: impl FnMut(usize, usize) -> f32,

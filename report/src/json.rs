@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use fortdiff_diff::{Change, CommentEdit, Disclosure, Phrasing};
 use fortdiff_results::{
-    Affected, CodeDiff, Commit, Condition, EditView, Extent, FileDiff, Finding, Place, UnitDiff,
+    Affected, CodeDiff, Commit, Condition, EditView, Extent, FileDiff, Finding, Pattern, Place, UnitDiff,
 };
 use fortdiff_tree::{Document, Node, Span};
 use serde::ser::{SerializeMap, SerializeStruct};
@@ -279,8 +279,19 @@ pub fn opening(
     files: &[FileDiff],
     commit: Option<&Commit>,
     affected: Option<&[Affected]>,
+    patterns: &[Pattern],
     disclosure: Disclosure,
 ) -> Vec<u8> {
+    #[derive(Serialize)]
+    struct PatternFields<'a> {
+        old: &'a str,
+        new: &'a str,
+        count: usize,
+        files: usize,
+        verdict: &'static str,
+        path: &'a str,
+        line: usize,
+    }
     #[derive(Serialize)]
     struct AffectedFields<'a> {
         unit: Cow<'a, str>,
@@ -296,6 +307,8 @@ pub fn opening(
         verdict: &'static str,
         #[serde(skip_serializing_if = "Option::is_none")]
         affected: Option<Vec<AffectedFields<'a>>>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        patterns: Vec<PatternFields<'a>>,
     }
     #[derive(Serialize)]
     struct CommitFields<'a> {
@@ -321,8 +334,17 @@ pub fn opening(
         });
         fields.collect()
     });
-    let mut header =
-        to_bytes(&Header { schema: SCHEMA, commit, verdict: FileDiff::overall(files).name(), affected });
+    let patterns = patterns.iter().map(|it| PatternFields {
+        old: it.old.reveal(disclosure),
+        new: it.new.reveal(disclosure),
+        count: it.count,
+        files: it.files,
+        verdict: it.verdict.name(),
+        path: &it.example.path,
+        line: it.example.line,
+    });
+    let (verdict, patterns) = (FileDiff::overall(files).name(), patterns.collect());
+    let mut header = to_bytes(&Header { schema: SCHEMA, commit, verdict, affected, patterns });
     header.pop();
     header.extend(br#","files":["#);
     header

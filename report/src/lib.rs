@@ -10,6 +10,8 @@ pub mod html;
 pub mod interfaces;
 pub mod json;
 pub mod markdown;
+mod overview;
+pub mod quickfix;
 mod remarks;
 pub mod sarif;
 pub mod surveys;

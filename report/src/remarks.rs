@@ -14,13 +14,17 @@ pub(crate) fn title(diff: &FileDiff) -> String {
     }
 }
 
+/// Source in backticks, as a sentence has it.
+pub(crate) fn quoted(text: &str) -> String {
+    format!("`{}`", text.replace('`', "'"))
+}
+
 /// Such as "only when `limited`: 2 procedures (`a` and `b`)", for each group of changed units.
-pub(crate) fn overview(files: &[FileDiff], phrasing: Phrasing) -> Vec<String> {
+pub(crate) fn extent_lines(files: &[FileDiff], phrasing: Phrasing) -> Vec<String> {
     const MAX_GROUPS: usize = 16;
     const MAX_NAMED: usize = 3;
     let line = |ExtentGroup { phrase, noun, members }: &ExtentGroup| {
-        let own_name =
-            |path: &String| format!("`{}`", path.rsplit("::").next().unwrap_or(path).replace('`', "'"));
+        let own_name = |path: &String| quoted(path.rsplit("::").next().unwrap_or(path));
         let names: Vec<String> = members.iter().take(MAX_NAMED).map(own_name).collect();
         let more = if members.len() > MAX_NAMED { ", …" } else { "" };
         format!("{phrase}: {} ({}{more})", counted(members.len(), noun), names.join(", "))
@@ -79,9 +83,12 @@ pub(crate) fn remarks(diff: &FileDiff, disclosure: Disclosure) -> Vec<String> {
             remarks.insert(0, fate.map_or((*what).to_owned(), |fate| format!("{what} {fate}")))
         }
         Content::Failed(_) => remarks = vec!["not compared".to_owned()],
-        Content::Text { old, new } => remarks.extend(size(old, new)),
+        Content::Text { old, new } => {
+            remarks.extend(size(old, new).into_iter().chain(line_end_changes(old, new)))
+        }
         Content::Code(code) => {
             remarks.extend(size(&code.old.source, &code.new.source));
+            remarks.extend(line_end_changes(&code.old.source, &code.new.source));
             if diff.verdict == Verdict::Cosmetic && fate.is_none() {
                 remarks.extend(Some(cosmetic_remark(code, disclosure)).filter(|it| !it.is_empty()));
             }
@@ -89,6 +96,29 @@ pub(crate) fn remarks(diff: &FileDiff, disclosure: Disclosure) -> Vec<String> {
         }
     }
     remarks
+}
+
+/// The changes that no line shows.
+pub(crate) fn line_end_changes(old: &[u8], new: &[u8]) -> Vec<String> {
+    let style = |text: &[u8]| {
+        let ends = text.iter().filter(|&&byte| byte == b'\n').count();
+        match text.windows(2).filter(|pair| pair == b"\r\n").count() {
+            _ if ends == 0 => None,
+            0 => Some("LF"),
+            count if count == ends => Some("CRLF"),
+            _ => Some("mixed"),
+        }
+    };
+    let mut changes = Vec::new();
+    if let Some((from, to)) = style(old).zip(style(new)).filter(|(from, to)| from != to) {
+        changes.push(format!("line ends {from} to {to}"));
+    }
+    match [old, new].map(|text| text.last().map(|last| b"\r\n".contains(last))) {
+        [Some(true), Some(false)] => changes.push("final newline removed".to_owned()),
+        [Some(false), Some(true)] => changes.push("final newline added".to_owned()),
+        _ => {}
+    }
+    changes
 }
 
 fn build_remarks(diff: &FileDiff, build: &InBuild, disclosure: Disclosure) -> Vec<String> {
@@ -122,6 +152,9 @@ fn cosmetic_remark(code: &CodeDiff, disclosure: Disclosure) -> String {
         )),
         CosmeticDifference::Same if comments.is_some() || has_inactive_lines => None,
         CosmeticDifference::Same => Some("comments or blank lines".to_owned()),
+        CosmeticDifference::LineEnds if !line_end_changes(&code.old.source, &code.new.source).is_empty() => {
+            None
+        }
         CosmeticDifference::LineEnds => Some("line ends or byte order mark".to_owned()),
         CosmeticDifference::Layout => Some("layout".to_owned()),
         CosmeticDifference::LetterCase => Some("letter case".to_owned()),

@@ -9,7 +9,7 @@ use fortdiff_diff::{
 use fortdiff_tree::{Document, Language, Node, NodeId, Role, Span, Value};
 use indexmap::IndexMap;
 
-use crate::{Affected, Calls, Explanation, Extent, Finding, InBuild, Sensitive, State, Verdict};
+use crate::{Affected, Calls, Explanation, Extent, Finding, Folded, InBuild, Sensitive, State, Verdict};
 
 /// One file in two versions. A side that does not exist has no path.
 #[derive(Debug)]
@@ -45,6 +45,8 @@ pub struct Comparison {
     pub outside_build: usize,
     /// If the user has asked for them.
     pub affected: Option<Vec<Affected>>,
+    /// What the user calls the old version and the new one, where their paths do not say.
+    pub versions: Option<[String; 2]>,
 }
 
 /// The commit that some files were compared for.
@@ -75,6 +77,8 @@ pub struct CodeDiff {
     pub calls: [Calls; 2],
     /// `None` if all builds were compared.
     pub build: Option<InBuild>,
+    /// Empty until a report has looked for patterns.
+    pub folded: Folded,
 }
 
 /// A procedure that came from another file. This file's own script shows it as inserted.
@@ -85,6 +89,14 @@ pub struct Arrival {
     pub new: NodeId,
     /// Compares just that procedure.
     pub code: CodeDiff,
+    /// How many lines of comment above it came along.
+    pub comment_lines: usize,
+}
+
+impl Arrival {
+    pub fn is_edited(&self) -> bool {
+        self.code.diff.listed().next().is_some()
+    }
 }
 
 /// A procedure that went to another file. This file's own script shows it as deleted.
@@ -92,6 +104,9 @@ pub struct Arrival {
 pub struct Departure {
     pub to: String,
     pub old: NodeId,
+    /// How many lines of comment above it went along.
+    pub comment_lines: usize,
+    pub is_edited: bool,
 }
 
 /// Where an edit, a named change or a finding is in the source.
@@ -172,8 +187,8 @@ impl CodeDiff {
         imply_respellings(&old, &new, &mut diff);
         let comments = comment_edits((&old, old_root.span()), (&new, new_root.span())).into();
         let changes = named_changes(&old, &new, &diff, phrasing);
-        let (explanation, arrivals, departures, calls, build) = Default::default();
-        Self { old, new, diff, comments, changes, explanation, arrivals, departures, calls, build }
+        let (explanation, arrivals, departures, calls, build, folded) = Default::default();
+        Self { old, new, diff, comments, changes, explanation, arrivals, departures, calls, build, folded }
     }
 
     /// The verdict on the two whole files.
@@ -234,7 +249,7 @@ impl CodeDiff {
                 views.push(EditView { op: edit.op, nodes: edit.nodes - elsewhere, old, new });
             }
         }
-        for Arrival { from, old, new, code } in &self.arrivals {
+        for Arrival { from, old, new, code, .. } in &self.arrivals {
             let (old, new) = (Place::of(&code.old, *old, Some(from)), Place::of(&code.new, *new, None));
             views.push(EditView { op: Op::Move, nodes: new.node.size(), old: Some(old), new: Some(new) });
             let inner = code.edits().into_iter();

@@ -10,6 +10,7 @@ mod extents;
 mod findings;
 mod interfaces;
 mod obstacles;
+mod patterns;
 mod sensitive;
 mod survey;
 mod verdict;
@@ -24,6 +25,7 @@ pub use findings::{Explanation, Finding, Fix, Picture, Proof, Proofs, Rule, Seve
 pub use fortdiff_diff::Disclosure;
 pub use interfaces::{Affected, Compatibility, InterfaceChange};
 pub use obstacles::{Obstacle, Relevance, quoted};
+pub use patterns::{Example, Folded, Pattern, fold_patterns};
 pub use sensitive::{DistanceVector, Sensitive, UnitPath};
 pub use survey::{CallTarget, Calls, Dependence, LoopSummary, Parallelism, Region, Survey, TransferSummary};
 pub use verdict::Verdict;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use fortdiff_diff::{Phrasing, counted};
 use fortdiff_report::{Annotation, markdown};
-use fortdiff_results::{Affected, FileDiff, InterfaceChange, Verdict};
+use fortdiff_results::{Affected, FileDiff, InterfaceChange, Pattern, Verdict};
 
 use crate::service::{Comment, Inline};
 use crate::{Error, PatchedFile, Platform, Result, Service};
@@ -22,6 +22,7 @@ pub struct Review<'a> {
     pub verdict: Verdict,
     pub interface: &'a [InterfaceChange],
     pub affected: Option<&'a [Affected]>,
+    pub patterns: &'a [Pattern],
     pub phrasing: Phrasing,
     pub platform: Platform,
     pub head: &'a str,
@@ -112,6 +113,7 @@ impl<'a> Review<'a> {
             commented,
             interface: self.interface,
             affected: self.affected,
+            patterns: self.patterns,
         };
         let report = markdown::comparison(self.files, self.verdict, &options);
         format!("{SUMMARY_MARK}\n\n{report}\nAs of {}.", self.head)

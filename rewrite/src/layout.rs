@@ -95,7 +95,7 @@ impl<'d> Layout<'d> {
     }
 
     /// A line without the blanks and comments at its end.
-    pub(crate) fn code(self, number: usize) -> &'d [u8] {
+    pub fn code(self, number: usize) -> &'d [u8] {
         let line = self.document.lines().span(number);
         self.without_trailing_comments(line)
     }

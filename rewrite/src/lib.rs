@@ -7,14 +7,20 @@
 //! This crate does not know what a program means or why an edit is made, and does no input or output.
 //! It is internal to fortdiff and has no stable interface.
 
+mod alignment;
 mod clauses;
 mod conversion;
 mod edit;
 mod editor;
 mod layout;
+mod logical_lines;
+pub mod merge;
+mod tokens;
 mod transplant;
 
+pub use alignment::{equal_lines, moved_blocks};
 pub use edit::{Edit, apply};
 pub use editor::{EditedLine, Editor};
 pub use layout::{Delimiters, Layout, Line};
+pub use logical_lines::{LogicalLine, logical_lines};
 pub use transplant::transplant;

@@ -20,13 +20,13 @@ use crate::inputs::git::HistoryOptions;
     version,
     arg_required_else_help = true,
     override_usage = "fortdiff [OPTIONS] OLD NEW\n       fortdiff [OPTIONS] COMMAND ...",
-    after_help = "Examples:\n  fortdiff old.f new.f90\n  fortdiff release/ work/ --stat\n  git -c diff.external=fortdiff diff\n\n\
+    after_help = "Examples:\n  fortdiff old.f new.f90\n  fortdiff release/ work/ --stat\n  fortdiff HEAD~1 HEAD\n  git -c diff.external=fortdiff diff\n\n\
                   Exit status: 0 if the verdict is at most --max-verdict, 1 if it is above, 2 for trouble."
 )]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// Two files or two directories, or the arguments that git gives an external diff
+    /// Two files, two directories or two revisions, or the arguments that git gives an external diff; `-` is standard input
     #[arg(value_name = "OLD NEW")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -38,11 +38,33 @@ pub enum Command {
     /// Compare what `git diff` would
     #[command(after_help = "Examples:\n  fortdiff git\n  fortdiff git main...topic -- src/")]
     Git(Revisions),
+    /// Compare one commit with its first parent
+    #[command(after_help = "Examples:\n  fortdiff show\n  fortdiff show v1.0 -- src/")]
+    Show {
+        /// The commit [default: HEAD]
+        #[arg(value_name = "REV")]
+        revision: Option<OsString>,
+        /// Only these paths
+        #[arg(last = true, value_name = "PATH")]
+        paths: Vec<OsString>,
+    },
     /// Report on each commit, newest first
     #[command(
         after_help = "Examples:\n  fortdiff log -n 20 --stat\n  fortdiff log v1.0..v2.0 --format json -- src/"
     )]
-    Log(Commits),
+    Log {
+        #[command(flatten)]
+        commits: Commits,
+        /// The commits of all branches and tags
+        #[arg(long)]
+        all: bool,
+    },
+    /// Merge three versions of a file, across reformatting and conversion to free form
+    #[command(
+        after_help = "Examples:\n  fortdiff merge base.f ours.f90 theirs.f\n  fortdiff merge --finish\n\n\
+                        Exit status: 1 if conflict markers remain, 2 for trouble."
+    )]
+    Merge(super::merge::Request),
     /// List what changed in a library's public interface
     #[command(
         after_help = "Examples:\n  fortdiff api v1.0 v2.0 -- src/\n  fortdiff api release/ work/ --format markdown\n\n\
@@ -140,7 +162,7 @@ pub struct Revisions {
     pub selection: Selection,
 }
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args)]
 pub struct Commits {
     #[command(flatten)]
     pub options: HistoryOptions,
@@ -178,7 +200,7 @@ pub enum SchemaName {
     Api,
 }
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args)]
 pub struct Selection {
     /// Revisions or a range, as git takes them
     #[arg(value_name = "REV")]
@@ -201,6 +223,8 @@ pub enum Format {
     /// A summary for a pull request
     #[value(alias = "md")]
     Markdown,
+    /// Findings and changes as `file:line:column:` lines, for editors
+    Quickfix,
     /// Findings as SARIF 2.1.0
     Sarif,
     /// Findings as annotations of GitHub Actions
@@ -259,6 +283,9 @@ pub struct Common {
     /// Show all changed lines of what was proved equivalent, not only the first few
     #[arg(long, global = true, help_heading = "Output")]
     pub show_equivalent: bool,
+    /// Show every place of a repeated edit, every cosmetic file, and long diffs of files that are not code
+    #[arg(long, global = true, help_heading = "Output")]
+    pub unfold: bool,
     /// Unchanged lines around each change
     #[arg(short = 'U', long, global = true, default_value_t = 3, value_name = "N", help_heading = "Output")]
     pub context: usize,
@@ -275,6 +302,9 @@ pub struct Common {
     #[arg(long, global = true, help_heading = "Output")]
     pub no_pager: bool,
 
+    /// Take the files for versions of this one, whatever their own names
+    #[arg(long, global = true, value_name = "NAME", help_heading = "Input")]
+    pub path: Option<PathBuf>,
     /// Read files as this language, whatever their suffix
     #[arg(long, global = true, help_heading = "Input")]
     pub language: Option<LanguageName>,
@@ -343,7 +373,7 @@ impl Arguments {
 
     /// A release without some command took its name for a path, and that command line keeps its meaning.
     fn as_paths(words: &[OsString]) -> Option<Self> {
-        const LATER_COMMANDS: [&str; 1] = ["api"];
+        const LATER_COMMANDS: [&str; 4] = ["api", "show", "merge", "blame"];
         let name = LATER_COMMANDS
             .into_iter()
             .find(|name| words.iter().any(|it| it == name) && Path::new(name).exists())?;

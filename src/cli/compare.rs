@@ -1,8 +1,9 @@
 //! `fortdiff OLD NEW` and `fortdiff git`.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use fortdiff_parser::Suffix;
 use fortdiff_results::Comparison;
 use rustc_hash::FxHashSet;
@@ -13,11 +14,17 @@ use super::output::{Output, Progress};
 use super::reporter::{Frame, Reporter};
 use crate::engine::{Engine, Project};
 use crate::inputs::git::Repository;
-use crate::inputs::{Entry, Version, directories, external};
+use crate::inputs::{Entry, Origin, Version, directories, external};
+
+const STANDARD_INPUT: &str = "-";
 
 pub fn paths(engine: &Engine, reporter: &Reporter, paths: &[PathBuf], common: &Common) -> Result<Status> {
+    let external = external::entry(paths);
+    if let Some(selection) = as_revisions(paths).filter(|_| external.is_none()) {
+        return revisions(engine, reporter, &Revisions { staged: false, selection }, common);
+    }
     let output = Output::open(common)?;
-    if let Some(entry) = external::entry(paths) {
+    if let Some(entry) = external {
         // git stops at any status but 0, unless it is told to trust 1.
         let status =
             report(reporter, output, engine.compare_all(vec![entry], Project::None, &|| {}), Frame::OneFile)?;
@@ -26,8 +33,39 @@ pub fn paths(engine: &Engine, reporter: &Reporter, paths: &[PathBuf], common: &C
     let [old, new] = paths else {
         bail!("needs two files or two directories, and got {}; see `fortdiff --help`", paths.len());
     };
-    let (comparison, frame) = compare_paths(engine, old, new, common)?;
+    let (mut comparison, frame) = compare_paths(engine, old, new, common)?;
+    comparison.versions = Some([old, new].map(|it| it.display().to_string()));
     report(reporter, output, comparison, frame)
+}
+
+/// The words as revisions and paths, if the first names no file and git knows it.
+fn as_revisions(words: &[PathBuf]) -> Option<Selection> {
+    let is_no_file = |word: &&PathBuf| *word != STANDARD_INPUT && word.symlink_metadata().is_err();
+    words.first().filter(is_no_file)?;
+    let repository = Repository::discover().ok()?;
+    let count = words
+        .iter()
+        .take_while(is_no_file)
+        .take_while(|it| repository.knows_revision(it.as_os_str()))
+        .count();
+    let mut revisions: Vec<OsString> = words.iter().map(OsString::from).collect();
+    let paths = revisions.split_off(count);
+    // A misspelt revision would otherwise be a path that matches nothing.
+    let has_typo = count < 2 && words[count..].iter().any(|it| is_no_file(&it));
+    (count > 0 && !has_typo).then_some(Selection { revisions, paths })
+}
+
+/// The name of the file that `git difftool` has written a version of, under a temporary name.
+fn name_from_difftool(old: &Path, new: &Path) -> Option<PathBuf> {
+    let is_temporary =
+        |path: &Path| path.iter().any(|part| part.as_encoded_bytes().starts_with(b"git-blob-"));
+    match [old, new].map(is_temporary) {
+        [false, false] => None,
+        _ if let Some(name) = std::env::var_os("BASE") => Some(name.into()),
+        [true, false] if new != "/dev/null" => Some(new.into()),
+        [true, _] => old.file_name().map(PathBuf::from),
+        [false, true] => new.file_name().map(PathBuf::from),
+    }
 }
 
 fn compare_paths(
@@ -36,9 +74,12 @@ fn compare_paths(
     new: &Path,
     common: &Common,
 ) -> Result<(Comparison, Frame<'static>)> {
+    ensure!(old != STANDARD_INPUT || new != STANDARD_INPUT, "only one version can come from standard input");
     let is_directory = |path: &Path| {
-        let advice =
-            "check the path; `fortdiff git` compares revisions, and `fortdiff --help` lists the commands";
+        if path == STANDARD_INPUT {
+            return Ok(false);
+        }
+        let advice = "check the path or the revision; `fortdiff --help` lists the commands";
         path.metadata()
             .map(|it| it.is_dir())
             .map_err(|error| anyhow!("{}: {error}; {advice}", path.display()))
@@ -56,8 +97,19 @@ fn compare_paths(
         (false, true) => (old.into(), inside(new, old)),
         (false, false) => (old.into(), new.into()),
     };
-    let version =
-        |path: PathBuf| (path != Path::new("/dev/null")).then(|| Version::on_disk(path.clone(), path));
+    let name = common.path.clone().or_else(|| name_from_difftool(&old, &new));
+    let version = |path: PathBuf| {
+        let shown = name.clone().unwrap_or(path.clone());
+        if path == Path::new(STANDARD_INPUT) {
+            return Some(Version::new(shown, Origin::standard_input()));
+        }
+        let location = Some(shown.clone());
+        (path != Path::new("/dev/null")).then_some(Version {
+            path: shown,
+            location,
+            origin: Origin::File(path),
+        })
+    };
     Ok((engine.compare_pair(&Entry::pair(version(old), version(new))), Frame::OneFile))
 }
 
@@ -85,7 +137,25 @@ pub fn revisions(
     let Revisions { staged, selection: Selection { revisions, paths } } = revisions;
     let entries = repository.changes(*staged, revisions, paths)?;
     let project = Project::Git { repository: &repository, staged: *staged, revisions, paths };
-    report(reporter, output, compare_entries(engine, entries, project), Frame::Files { ignored: 0 })
+    let mut comparison = compare_entries(engine, entries, project);
+    comparison.versions = Some(version_names(*staged, revisions));
+    report(reporter, output, comparison, Frame::Files { ignored: 0 })
+}
+
+/// What `git diff` compares for these revisions, in the user's words.
+fn version_names(staged: bool, revisions: &[OsString]) -> [String; 2] {
+    let words: Vec<String> = revisions.iter().map(|it| it.to_string_lossy().into_owned()).collect();
+    let named = |end: &str| if end.is_empty() { "HEAD" } else { end }.to_owned();
+    let newest = if staged { "the index" } else { "the working tree" }.to_owned();
+    match &words[..] {
+        [] => [if staged { "HEAD" } else { "the index" }.to_owned(), newest],
+        [range] if let Some((from, to)) = range.split_once("...") => {
+            [format!("the merge base with {}", named(from)), named(to)]
+        }
+        [range] if let Some((from, to)) = range.split_once("..") => [named(from), named(to)],
+        [only] => [only.clone(), newest],
+        [first, .., last] => [first.clone(), last.clone()],
+    }
 }
 
 pub fn compare_entries(engine: &Engine, entries: Vec<Entry>, project: Project) -> Comparison {
@@ -93,7 +163,12 @@ pub fn compare_entries(engine: &Engine, entries: Vec<Entry>, project: Project) -
     engine.compare_all(entries, project, &|| progress.tick())
 }
 
-fn report(reporter: &Reporter, output: Output, mut comparison: Comparison, frame: Frame) -> Result<Status> {
+pub fn report(
+    reporter: &Reporter,
+    output: Output,
+    mut comparison: Comparison,
+    frame: Frame,
+) -> Result<Status> {
     reporter.deliver(output, &mut comparison, frame)?;
     let outcome = reporter.outcome(&comparison.files);
     // The process is about to end, which frees the trees faster than dropping them would.

@@ -1,21 +1,40 @@
-//! `fortdiff log`: one report for each commit, in memory that does not grow with the history.
+//! `fortdiff show` and `fortdiff log`: one report for each commit, in memory that does not grow with the history.
 
+use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
 use fortdiff_results::Commit;
 use rayon::prelude::*;
 
-use super::Status;
 use super::arguments::{Commits, Common};
 use super::output::{Output, Progress};
 use super::reporter::{Frame, Reporter};
+use super::{Status, compare};
 use crate::engine::{Engine, Project};
 use crate::inputs::Entry;
 use crate::inputs::git::Repository;
 
 /// Commits are compared together until they have this many files, so that small ones fill the cores.
 const BATCH_FILES: usize = 48;
+
+/// `fortdiff show`, which unlike `log` takes every format.
+pub fn show(
+    reporter: &Reporter,
+    engine: &Engine,
+    revision: Option<&OsStr>,
+    paths: &[OsString],
+    common: &Common,
+) -> Result<Status> {
+    let (output, repository) = (Output::open(common)?, Repository::discover()?);
+    let (commit, entries) = repository.commit(revision.unwrap_or("HEAD".as_ref()), paths)?;
+    let project = Project::Commit { repository: &repository, commit: &commit, paths };
+    let mut comparison = compare::compare_entries(engine, entries, project);
+    let short = |id: &str| id.get(..12).unwrap_or(id).to_owned();
+    comparison.versions =
+        Some([commit.parents.first().map_or("nothing".to_owned(), |it| short(it)), short(&commit.id)]);
+    compare::report(reporter, output, comparison, Frame::Commit(&commit))
+}
 
 pub fn run(
     reporter: &Reporter,

@@ -10,6 +10,7 @@ mod explain;
 mod facts;
 mod log;
 mod manuals;
+mod merge;
 mod output;
 mod parse;
 mod patch;
@@ -61,10 +62,22 @@ fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
             let engine = common.configured_engine()?;
             compare::revisions(&engine, &Reporter::for_comparison(&engine, common)?, revisions, common)
         }
-        Command::Log(commits) => {
-            let engine = common.configured_engine()?;
-            log::run(&Reporter::for_comparison(&engine, common)?, &engine, commits, common)
+        Command::Log { commits, all } => {
+            let (engine, mut commits) = (common.configured_engine()?, commits.clone());
+            commits.options.all_refs = *all;
+            log::run(&Reporter::for_comparison(&engine, common)?, &engine, &commits, common)
         }
+        Command::Show { revision, paths } => {
+            let engine = common.configured_engine()?;
+            log::show(
+                &Reporter::for_comparison(&engine, common)?,
+                &engine,
+                revision.as_deref(),
+                paths,
+                common,
+            )
+        }
+        Command::Merge(request) => merge::run(&common.configured_engine()?, request, common),
         Command::Api(request) => api::run(&common.configured_engine()?, request, common),
         Command::Parse { summary, tags, paths } => {
             parse::run(&common.configured_engine()?, paths, *summary, *tags, common)

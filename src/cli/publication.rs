@@ -1,8 +1,8 @@
 //! The formats for browsers and CI services, which render all files at once.
 
 use fortdiff_diff::Phrasing;
-use fortdiff_report::{Annotation, Checked, github, gitlab, html, markdown, sarif};
-use fortdiff_results::{Affected, Commit, FileDiff, Verdict};
+use fortdiff_report::{Annotation, Checked, github, gitlab, html, markdown, quickfix, sarif};
+use fortdiff_results::{Commit, Comparison, FileDiff, Pattern};
 
 use super::arguments::{Common, Format};
 
@@ -16,6 +16,7 @@ pub struct Publication {
 enum Target {
     Html(html::Options),
     Markdown,
+    Quickfix,
     Sarif,
     Github,
     Gitlab,
@@ -27,6 +28,7 @@ impl Publication {
         let target = match common.format() {
             Format::Html => Target::Html(html::Options { context: common.context, phrasing }),
             Format::Markdown => Target::Markdown,
+            Format::Quickfix => Target::Quickfix,
             Format::Sarif => Target::Sarif,
             Format::Github => Target::Github,
             Format::Gitlab => Target::Gitlab,
@@ -46,6 +48,7 @@ impl Publication {
         let annotations = Annotation::of_analysis(files, self.phrasing.disclosure);
         match self.target {
             Target::Html(options) => html::analysis(files, options),
+            Target::Quickfix => quickfix::analysis(files, self.phrasing),
             Target::Markdown => markdown::analysis(files, &markdown::Options::whole(self.phrasing)),
             Target::Sarif => {
                 sarif::log(&annotations, &failures.iter().map(String::as_str).collect::<Vec<_>>())
@@ -55,23 +58,26 @@ impl Publication {
         }
     }
 
+    /// `files` are those of the comparison that are to be shown.
     pub fn of_comparison(
         self,
+        comparison: &Comparison,
         files: &[FileDiff],
-        verdict: Verdict,
-        affected: Option<&[Affected]>,
+        patterns: &[Pattern],
         commit: Option<&Commit>,
     ) -> String {
+        let (verdict, affected) = (FileDiff::overall(&comparison.files), comparison.affected.as_deref());
         let annotations = Annotation::of_comparison(files, self.phrasing.disclosure);
         match self.target {
-            Target::Html(options) => html::comparison(files, verdict, affected, options),
+            Target::Html(options) => html::comparison(comparison, files, patterns, options),
+            Target::Quickfix => quickfix::comparison(files, self.phrasing),
             Target::Markdown => {
                 let heading = commit.map(|commit| markdown::commit_heading(commit, self.phrasing.disclosure));
                 heading.unwrap_or_default()
                     + &markdown::comparison(
                         files,
                         verdict,
-                        &markdown::Options { affected, ..markdown::Options::whole(self.phrasing) },
+                        &markdown::Options { affected, patterns, ..markdown::Options::whole(self.phrasing) },
                     )
             }
             Target::Sarif => {

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use fortdiff_diff::Phrasing;
 use fortdiff_report::{Tally, json, terminal};
-use fortdiff_results::{Commit, Comparison, FileDiff, Verdict};
+use fortdiff_results::{Commit, Comparison, FileDiff, Pattern, Verdict, fold_patterns};
 use fortdiff_xml::facts::Exporter;
 use fortdiff_xml::scripts;
 use rayon::prelude::*;
@@ -24,6 +24,8 @@ pub struct Reporter {
     min_verdict: Verdict,
     max_verdict: Verdict,
     fail_on: Vec<Threshold>,
+    /// Set if repeated edits are to be folded.
+    folding: Option<Phrasing>,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +61,7 @@ pub fn text_options(common: &Common, phrasing: Phrasing) -> terminal::Options {
         stat: common.stat,
         expand_cosmetic: common.show_comments,
         expand_equivalent: common.show_equivalent,
+        unfold: common.unfold,
         phrasing,
     }
 }
@@ -74,7 +77,9 @@ impl Reporter {
             (Format::Text, _) => Renderer::Text(text_options(common, engine.phrasing())),
             (_, Some(publication)) => Renderer::Whole(publication),
             (_, None) => {
-                bail!("a comparison takes --format text, json, xml, html, markdown, sarif, github or gitlab")
+                bail!(
+                    "a comparison takes --format text, json, xml, html, markdown, quickfix, sarif, github or gitlab"
+                )
             }
         };
         Ok(Self {
@@ -82,6 +87,7 @@ impl Reporter {
             min_verdict: common.min_verdict,
             max_verdict: common.max_verdict,
             fail_on: common.fail_on.clone(),
+            folding: (!common.unfold && !common.stat && !common.anonymize).then(|| engine.phrasing()),
         })
     }
 
@@ -92,6 +98,7 @@ impl Reporter {
             min_verdict: Verdict::Identical,
             max_verdict: Verdict::Changed,
             fail_on: Vec::new(),
+            folding: None,
         }
     }
 
@@ -112,6 +119,11 @@ impl Reporter {
     pub fn select(&self, files: &mut [FileDiff]) -> usize {
         files.sort_by_cached_key(|file| !file.reaches(self.min_verdict));
         files.partition_point(|file| file.reaches(self.min_verdict))
+    }
+
+    /// The edits that these files have in many places.
+    pub fn fold(&self, files: &mut [FileDiff]) -> Vec<Pattern> {
+        self.folding.map(|phrasing| fold_patterns(files, phrasing)).unwrap_or_default()
     }
 
     /// What comes before the first of any number of comparisons.
@@ -147,6 +159,9 @@ impl Reporter {
         write: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         let shown = self.select(&mut comparison.files);
+        let has_patterns =
+            !matches!((self.renderer, frame), (Renderer::Xml(_), _) | (_, Frame::CommitLine(_)));
+        let patterns = if has_patterns { self.fold(&mut comparison.files[..shown]) } else { Vec::new() };
         let (files, shown) = (&comparison.files[..], &comparison.files[..shown]);
         if let (Renderer::Text(options), Frame::CommitLine(commit)) = (self.renderer, frame) {
             return write(&terminal::commit_line(commit, files, options));
@@ -154,32 +169,37 @@ impl Reporter {
         let commit = if let Frame::Commit(commit) = frame { Some(commit) } else { None };
         let affected = comparison.affected.as_deref();
         write(&match (self.renderer, commit) {
-            (Renderer::Json(phrasing), _) => json::opening(files, commit, affected, phrasing.disclosure),
+            (Renderer::Json(phrasing), _) => {
+                json::opening(files, commit, affected, &patterns, phrasing.disclosure)
+            }
             (Renderer::Xml(phrasing), _) => scripts::opening(files, commit, affected, phrasing.disclosure),
             (Renderer::Text(options), Some(commit)) => {
                 terminal::commit_heading(commit, FileDiff::overall(files), options)
             }
             (Renderer::Facts(exporter), Some(commit)) => exporter.commit(commit, files),
             (Renderer::Whole(publication), _) => {
-                return write(
-                    publication.of_comparison(shown, FileDiff::overall(files), affected, commit).as_bytes(),
-                );
+                return write(publication.of_comparison(comparison, shown, &patterns, commit).as_bytes());
             }
             (_, None) => Vec::new(),
         })?;
+        let (mut listed, folded) = self.fold_includers(shown);
+        // A lone file is what the user asked to see.
+        let is_alone = matches!(frame, Frame::OneFile);
         if let Renderer::Text(options) = self.renderer {
-            write(&terminal::extents(files, options))?;
+            write(&terminal::overview(shown, &patterns, options))?;
+            listed = terminal::files_to_show(listed, options);
         }
-        let (shown, folded) = self.fold_includers(shown);
         let render = |&file| match self.renderer {
-            Renderer::Text(options) => terminal::file(file, options),
+            Renderer::Text(options) => {
+                terminal::file(file, terminal::Options { unfold: options.unfold || is_alone, ..options })
+            }
             Renderer::Json(phrasing) => json::file(file, phrasing),
             Renderer::Xml(phrasing) => scripts::file(file, phrasing),
             Renderer::Facts(exporter) => exporter.file_change(file, commit),
             Renderer::Whole(_) => Vec::new(),
         };
         let mut ends_in_blank_line = true;
-        let pieces = shown
+        let pieces = listed
             .chunks(BATCH)
             .flat_map(|files| files.par_iter().with_max_len(1).map(render).collect::<Vec<_>>());
         for (index, piece) in pieces.enumerate() {

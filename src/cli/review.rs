@@ -109,7 +109,8 @@ pub fn run(options: &Options, common: &Common) -> Result<Status> {
     if common.output.is_some() {
         reporter.deliver(Output::open(common)?, &mut comparison, Frame::Files { ignored: 0 })?;
     }
-    let (shown, files) = (reporter.select(&mut comparison.files), comparison.files);
+    let shown = reporter.select(&mut comparison.files);
+    let (patterns, files) = (reporter.fold(&mut comparison.files[..shown]), comparison.files);
 
     let mut interface = Vec::new();
     if files.iter().filter_map(FileDiff::code).any(|code| !code.diff.edits.is_empty()) {
@@ -124,6 +125,7 @@ pub fn run(options: &Options, common: &Common) -> Result<Status> {
         verdict: FileDiff::overall(&files),
         interface: &interface,
         affected: comparison.affected.as_deref(),
+        patterns: &patterns,
         phrasing: engine.phrasing(),
         platform: target.platform,
         head: &fork.head,
@@ -172,6 +174,7 @@ fn fall_back(review: &Review, error: &Error) -> Result<Status> {
         source_url: review.source_url,
         interface: review.interface,
         affected: review.affected,
+        patterns: review.patterns,
         ..markdown::Options::whole(review.phrasing)
     };
     let summary = markdown::comparison(review.files, review.verdict, &options);

@@ -14,7 +14,7 @@ use crate::inputs::git::Scope;
 /// Section, key and value. git takes a difftool's status 1 for a failure.
 const SETTINGS: [[&str; 3]; 2] = [
     ["diff", "command", "fortdiff"],
-    ["difftool", "cmd", r#"fortdiff --max-verdict changed "$LOCAL" "$REMOTE""#],
+    ["difftool", "cmd", r#"fortdiff --max-verdict changed --path="$MERGED" "$LOCAL" "$REMOTE""#],
 ];
 
 #[derive(Debug, Args)]

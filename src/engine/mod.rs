@@ -10,6 +10,7 @@ mod interfaces;
 mod project;
 
 mod loading;
+mod merging;
 mod pairs;
 mod refactorings;
 mod relocation;
@@ -21,6 +22,7 @@ use fortdiff_parser::{STACK_BYTES, Style, print_head};
 use fortdiff_results::{Comparison, Content, FileDiff, Verdict};
 use fortdiff_semantics::index::Index;
 pub use loading::Loaded;
+pub use merging::MergeOutcome;
 pub use project::{Project, ProjectTree};
 use rayon::prelude::*;
 
@@ -177,7 +179,7 @@ impl Engine {
         if let Some(described) = self.described {
             files.par_iter_mut().for_each(|file| indexed.find_calls(file, described));
         }
-        Comparison { files, outside_build, affected: reached }
+        Comparison { files, outside_build, affected: reached, versions: None }
     }
 
     /// A message that names the file, unless nothing may be named.

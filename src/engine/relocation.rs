@@ -5,7 +5,8 @@ use std::hash::BuildHasher;
 use fortdiff_diff::sequence::pairs_in_turn;
 use fortdiff_diff::{Change, ChangeKind, Fingerprint, Op, pair_similar, unit_word};
 use fortdiff_results::{Arrival, CodeDiff, Content, Departure, FileDiff};
-use fortdiff_tree::{Kind, Node, NodeId};
+use fortdiff_rewrite::Layout;
+use fortdiff_tree::{Document, Kind, Node, NodeId};
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
@@ -52,6 +53,18 @@ fn wholly(code: &CodeDiff, op: Op) -> Vec<Node<'_>> {
     procedures
 }
 
+/// How many lines without code above a procedure are the same in both places.
+fn shared_comment_lines(code: &CodeDiff, old: NodeId, new: NodeId) -> usize {
+    fn above(document: &Document, id: NodeId) -> impl Iterator<Item = &[u8]> {
+        let layout = Layout::of(document);
+        let lines = (0..layout.first_line_of(document.tree.node(id))).rev();
+        lines
+            .take_while(move |&line| layout.code(line).is_empty())
+            .map(move |line| layout.line(line).trim_ascii())
+    }
+    above(&code.old, old).zip(above(&code.new, new)).take_while(|(old, new)| old == new).count()
+}
+
 fn code_mut(file: &mut FileDiff) -> Option<&mut CodeDiff> {
     if let Content::Code(code) = &mut file.content { Some(code) } else { None }
 }
@@ -66,14 +79,16 @@ impl Engine {
                 (files[from].old_path.clone().unwrap_or_default(), files[to].path().to_owned());
             let unit = code.new.tree.node(new);
             let what = format!("{} `{}`", unit_word(unit), self.phrasing().name(&code.new, unit));
+            let (comment_lines, is_edited) =
+                (shared_comment_lines(&code, old, new), code.diff.listed().next().is_some());
             if let Some(origin) = code_mut(&mut files[from]) {
                 moves[from].push(named(Some(old), None, format!("{what} moved to {target}")));
-                origin.departures.push(Departure { to: target, old });
+                origin.departures.push(Departure { to: target, old, comment_lines, is_edited });
             }
             if let Some(destination) = code_mut(&mut files[to]) {
                 let unchanged = if code.diff.edits.is_empty() { ", unchanged" } else { "" };
                 moves[to].push(named(None, Some(new), format!("{what} moved from {source}{unchanged}")));
-                destination.arrivals.push(Arrival { from: source, old, new, code });
+                destination.arrivals.push(Arrival { from: source, old, new, code, comment_lines });
             }
         }
         for (file, moves) in files.iter_mut().zip(moves) {

@@ -50,6 +50,20 @@ pub enum Origin {
     Unreadable(String),
 }
 
+impl Origin {
+    /// Reads it now, since it can be read only once.
+    pub fn standard_input() -> Self {
+        let mut bytes = Vec::new();
+        match std::io::stdin().take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes) {
+            Ok(length) if length > MAX_SOURCE_BYTES => {
+                Self::Unreadable(fortdiff_parser::Error::TooLarge.to_string())
+            }
+            Ok(_) => Self::Bytes(bytes.into()),
+            Err(error) => Self::Unreadable(error.to_string()),
+        }
+    }
+}
+
 /// Why a file's bytes are not at hand.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ReadError {

@@ -4,7 +4,7 @@ use fortdiff_poly::{Budget, Set};
 use fortdiff_semantics::dependence::CONSTRUCT_BUDGET;
 use fortdiff_semantics::effects::{Access, FrameId};
 use fortdiff_semantics::ir::{Action, Attributes, Expr, Form, Storage, Usage, VarId};
-use fortdiff_tree::{DataAttributes, Family};
+use fortdiff_tree::{Constructs, DataAttributes, Family, Kind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constructs::Construct;
@@ -110,6 +110,19 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
             && access.statement.node.subtree().all(|it| it.value() != variable.name)
     }
 
+    /// A `target` construct within the region gives each thread that meets it a copy of the scalars that it does not map.
+    fn is_copied_to_target(&self, frame: FrameId, root: VarId) -> bool {
+        let variable = self.trace.variable(root);
+        frame != self.frame
+            && self
+                .active(frame)
+                .is_some_and(|it| it.is(Constructs::TARGET) && it.clause(Kind::OmpDefaultmap).is_none())
+            && variable.is_scalar()
+            && variable.ty.is_plain()
+            && !variable.is(Attributes::POINTER | Attributes::ALLOCATABLE)
+            && !self.environment(frame).may_have(root, DataAttributes::all())
+    }
+
     fn is_saved_in_block(&self, root: VarId) -> bool {
         self.trace.variable(root).attributes.contains(Attributes::SCOPED | Attributes::SAVED)
     }
@@ -143,7 +156,10 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
             } else {
                 environment.may_have(root, DataAttributes::PRIVATIZED)
             };
-            if !is_privatized && self.governed_indices(id).all(|index| index != root) {
+            if !is_privatized
+                && !self.is_copied_to_target(id, root)
+                && self.governed_indices(id).all(|index| index != root)
+            {
                 continue;
             }
             if !trace.variable(root).is(Attributes::POINTER)

@@ -38,6 +38,9 @@ pub fn summaries<'t>(facts: &Facts<'_, 't>, state: &State<'t>) -> Vec<TransferSu
     listed(state.plans(facts)).into_iter().map(summary).collect()
 }
 
+/// More kinds of transfer than this are only counted.
+const MAX_COSTS: usize = 1;
+
 /// The transfers of one array in one direction.
 #[derive(Default)]
 struct Traffic {
@@ -50,6 +53,9 @@ impl Traffic {
     fn text(&self) -> String {
         if self.costs.is_empty() {
             return "none".to_owned();
+        }
+        if self.costs.len() > MAX_COSTS {
+            return format!("transfers at {} places", self.costs.values().sum::<usize>());
         }
         let part = |(cost, &places): (&String, &usize)| {
             if places == 1 { cost.clone() } else { format!("{cost} at each of {places} places") }
@@ -91,12 +97,13 @@ pub fn compare<'t>(pair: &Pair<'_, 't>, [old_state, new_state]: [&State<'t>; 2],
     {
         let (before, after) = (old.get(key).unwrap_or(&none), new.get(key).unwrap_or(&none));
         if before.folded() != after.folded() {
-            let change = format!(
-                "{} the device: now {}, was {}",
-                direction.preposition(),
-                after.text(),
-                before.text()
-            );
+            let (now, was) = (after.text(), before.text());
+            let difference = if now == was {
+                format!("other sizes or counts in the {now}")
+            } else {
+                format!("now {now}, was {was}")
+            };
+            let change = format!("{} the device: {difference}", direction.preposition());
             names_by_change.entry(change).or_default().push(format!("`{}`", array.name));
         }
     }
@@ -104,7 +111,7 @@ pub fn compare<'t>(pair: &Pair<'_, 't>, [old_state, new_state]: [&State<'t>; 2],
         kind: ChangeKind::Transfer,
         old: Some(old_node.id()),
         new: Some(new_node.id()),
-        summary: format!("{} {change}", names.join(", ")),
+        summary: format!("{} {change}", fortdiff_diff::listed(&names)),
         breaks_calls: false,
     }));
 }

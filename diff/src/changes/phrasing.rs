@@ -53,7 +53,7 @@ impl Phrasing {
         }
     }
 
-    fn whole_text(self, document: &Document, node: Node) -> String {
+    pub fn whole_text(self, document: &Document, node: Node) -> String {
         let written = document.text(own_span(node));
         let is_quotable = self.disclosure == Disclosure::Full
             && !written.is_empty()

@@ -96,7 +96,14 @@ impl<'a> Namer<'a> {
             }
             (true, _) => Some(format!("now `{}`", quote(&news))),
             (_, true) => Some(format!("no longer `{}`", quote(&olds))),
-            _ => Some(format!("`{}` to `{}`", quote(&olds), quote(&news))),
+            _ => {
+                let is_type = |it: &Node| {
+                    it.subtree()
+                        .any(|it| matches!(it.kind(), Kind::IntrinsicType | Kind::DerivedType | Kind::CType))
+                };
+                let subject = if news.iter().any(is_type) { "result" } else { "prefix" };
+                Some(format!("{subject}: `{}` to `{}`", quote(&olds), quote(&news)))
+            }
         }
     }
 }

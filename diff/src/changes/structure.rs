@@ -20,8 +20,13 @@ fn is_guard(node: Node) -> bool {
         || (node.kind() == Kind::Do && node.child(Kind::While).is_some())
 }
 
+/// `#if 0`.
+fn is_disabled(arm: Node) -> bool {
+    arm.kind() == Kind::CppBranch && arm.value() == b"0"
+}
+
 fn only(containers: &[Node]) -> &'static str {
-    if containers.first().copied().is_some_and(is_guard) { "only " } else { "" }
+    if containers.first().is_some_and(|&it| is_guard(it) && !is_disabled(it)) { "only " } else { "" }
 }
 
 fn statement_count<'t>(nodes: impl Iterator<Item = Node<'t>>) -> usize {
@@ -80,8 +85,10 @@ impl<'a> Namer<'a> {
                     after = format!("{}`{to}`", after.trim_end_matches(&self.test(new)));
                     before = format!("the test was `{from}`");
                 }
-                let summary = format!("{}; before, {before}", now(statement_count(new.body()), &after));
-                self.say(ChangeKind::Guard, Some(old), Some(new), summary);
+                if before != after {
+                    let summary = format!("{}; before, {before}", now(statement_count(new.body()), &after));
+                    self.say(ChangeKind::Guard, Some(old), Some(new), summary);
+                }
             }
         }
         // A new arm takes cases away from the arms after it.
@@ -112,9 +119,14 @@ impl<'a> Namer<'a> {
         let earlier: Vec<Node> =
             arms.take_while(|arm| arm.id() != guard.id()).take(SPELLED_ARMS + 1).collect();
         let mut clauses: Vec<String> = match earlier.len() {
-            0..=SPELLED_ARMS => earlier.iter().map(|&arm| self.negated_test(arm)).collect(),
+            0..=SPELLED_ARMS => {
+                earlier.iter().filter(|arm| !is_disabled(**arm)).map(|&arm| self.negated_test(arm)).collect()
+            }
             _ => vec!["no earlier condition holds".to_owned()],
         };
+        if clauses.is_empty() && guard.kind() == Kind::CppElse {
+            return "compiled in all builds".to_owned();
+        }
         if clauses.is_empty() {
             return self.own_condition(guard);
         }
@@ -130,10 +142,18 @@ impl<'a> Namer<'a> {
         match guard.kind() {
             Kind::Then | Kind::IfMacro => format!("when {}", self.test(guard)),
             Kind::Masked => format!("where {}", self.test(guard)),
+            Kind::CppBranch if is_disabled(guard) => "compiled in no build".to_owned(),
             Kind::CppBranch => format!("compiled when {}", self.test(guard)),
             Kind::SentinelBranch => format!("compiled behind `{}`", String::from_utf8_lossy(guard.value())),
             Kind::CWhile => format!("while {}", self.test(guard)),
-            _ => format!("in {}", self.quoted(guard)),
+            _ => self.location(guard),
+        }
+    }
+
+    fn location(&self, container: Node) -> String {
+        match self.text(container) {
+            text if text.is_empty() => format!("in the block at line {}", self.line(container)),
+            text => format!("in `{text}`"),
         }
     }
 
@@ -167,11 +187,7 @@ impl<'a> Namer<'a> {
 
     fn placement(&self, containers: &[Node]) -> String {
         let phrase = |&container: &Node| {
-            if is_guard(container) {
-                self.condition(container)
-            } else {
-                format!("in {}", self.quoted(container))
-            }
+            if is_guard(container) { self.condition(container) } else { self.location(container) }
         };
         let mut placement = String::new();
         for (index, (container, phrase)) in containers.iter().zip(containers.iter().map(phrase)).enumerate() {
@@ -229,6 +245,7 @@ impl<'a> Namer<'a> {
                 (counted(count, "statement"), self.placement(&left), self.placement(&entered));
 
             match (left.first(), entered.first()) {
+                _ if before == after => {}
                 (None, None) => {}
                 (None, Some(&outer)) => self.say(
                     ChangeKind::Wrap,
@@ -239,6 +256,7 @@ impl<'a> Namer<'a> {
                 (Some(&outer), None) => {
                     let summary = match before.strip_prefix("in ") {
                         Some(construct) => format!("{subject} taken out of {construct}"),
+                        None if is_disabled(outer) => format!("{subject} taken out of `#if 0`"),
                         None => format!(
                             "{}, not only {}",
                             now(

@@ -31,8 +31,8 @@ const C_WORDS: &str = "auto bool break case char const continue default do doubl
     void volatile while";
 
 /// A line's text, and in turn the length in characters and the style of each run.
-#[derive(Serialize, PartialEq)]
-pub(super) struct Cell(String, Vec<u32>);
+#[derive(Default, Serialize, PartialEq)]
+pub(super) struct Cell(pub String, pub Vec<u32>);
 
 pub(super) struct Palette<'a> {
     side: &'a Side<'a>,

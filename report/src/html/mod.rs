@@ -2,31 +2,30 @@
 
 mod colours;
 mod moves;
+mod page;
+mod payload;
 mod picture;
 mod source;
 
 use colours::{Colour, colours};
 use fortdiff_diff::{Phrasing, counted};
-use fortdiff_results::{Affected, CodeDiff, Content, FileDiff, Verdict};
+use fortdiff_results::{CodeDiff, Comparison, Content, Disclosure, FileDiff, Finding, Pattern, Verdict};
 use fortdiff_tree::Lines;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
 use moves::MoveLinks;
+use page::{Entry, Page, digest};
+use payload::Payload;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use source::Source;
+use source::{Source, finding_id};
 
-use crate::remarks::{chain, file_obstacle, overview, promise, remarks, title, verdict_counts, warnings};
+use crate::remarks::{chain, extent_lines, file_obstacle, promise, remarks, title, verdict_counts, warnings};
 use crate::terminal::printable;
 use crate::view::{View, ViewOptions};
-use crate::{Checked, Tally};
+use crate::{Checked, Tally, overview};
 
-/// Should text ever get past the escaping, it can still load and send nothing.
-const POLICY: &str =
-    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; base-uri 'none'";
-/// With more source than this, a fold keeps only [`SHORT_REACH`] lines at each end.
-const WHOLE_SOURCE_BYTES: usize = 4 << 20;
-const SHORT_REACH: usize = 40;
-const KEYS: [(&str, &str); 5] =
-    [("jk", "hunk"), ("np", "file"), ("fF", "finding"), ("/", "filter"), ("t", "theme")];
+/// With more changed lines than this, a file that is not code starts closed.
+const MAX_OPEN_TEXT_ROWS: usize = 200;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -34,22 +33,13 @@ pub struct Options {
     pub phrasing: Phrasing,
 }
 
-/// A file as the list and its own heading show it.
-struct Entry {
-    title: String,
-    verdict: Option<Verdict>,
-    tally: Tally,
-    remarks: Vec<String>,
-    is_open: bool,
-    body: Markup,
-}
-
 fn file_id(index: usize) -> String {
     format!("file{}", index + 1)
 }
 
-fn reach(source_bytes: usize) -> usize {
-    if source_bytes > WHOLE_SOURCE_BYTES { SHORT_REACH } else { usize::MAX }
+/// The id of the view of a procedure that came from another file.
+fn arrival_id(index: usize, number: usize) -> String {
+    format!("{}-moved{number}", file_id(index))
 }
 
 fn badge(verdict: Verdict) -> Markup {
@@ -65,217 +55,191 @@ fn sentence(text: &str) -> Markup {
     }
 }
 
-/// `verdict` also counts the files that are left out.
-pub fn comparison(
-    files: &[FileDiff],
-    verdict: Verdict,
-    affected: Option<&[Affected]>,
-    options: Options,
-) -> String {
-    let bytes = |file: &FileDiff| match &file.content {
-        Content::Code(code) => code.new.source.len(),
-        Content::Text { new, .. } => new.len(),
-        _ => 0,
-    };
-    let reach = reach(files.iter().map(bytes).sum());
-    let move_links = moves::links(files);
-    let entry = |(index, file): (usize, &FileDiff)| {
-        let tally = Tally::of_files(std::slice::from_ref(file));
-        let body = match &file.content {
-            Content::Code(code) => code_body(&move_links, index, code, options, reach),
-            Content::Text { old, new } => {
-                let (old_lines, new_lines) = (Lines::new(old), Lines::new(new));
-                let view = View::of_text((old, &old_lines), (new, &new_lines), options.context);
-                Source::new(&view, [&[], &[]], file_id(index), reach, options.phrasing.disclosure).render()
+/// An error or a warning, with its file and the id of the view that shows it.
+struct Alarm<'a> {
+    index: usize,
+    path: &'a str,
+    view: String,
+    finding: &'a Finding,
+}
+
+/// Errors first, so that they need not be looked for among the hunks.
+fn alarm_list(mut all: Vec<Alarm>, disclosure: Disclosure) -> Markup {
+    all.retain(|it| it.finding.is_alarm());
+    all.sort_by_key(|it| std::cmp::Reverse(it.finding.severity));
+    html! {
+        ul.alarms aria-label="Errors and warnings" hidden[all.is_empty()] {
+            @for Alarm { index, path, view, finding } in all {
+                li.(finding.severity.name()) data-file=(file_id(index)) {
+                    a href={"#" (finding_id(&view, finding))} {
+                        strong { (finding.severity.name()) } " " span.rule { (finding.rule.name) }
+                        " line " (finding.line) " of " (printable(path.rsplit('/').next().unwrap_or(path))) ": "
+                        (sentence(finding.message(disclosure)))
+                    }
+                }
             }
-            Content::Failed(reason) => html! { p.obstacle { (printable(reason)) } },
-            Content::Same(_) | Content::Opaque(_) => html! {},
-        };
-        let is_open = (file.verdict > Verdict::Equivalent && file.new_path.is_some())
-            || tally.alarms() > 0
-            || files.len() == 1;
-        Entry {
-            title: title(file),
-            verdict: Some(file.verdict),
-            tally,
-            remarks: remarks(file, options.phrasing.disclosure),
-            is_open,
-            body,
         }
+    }
+}
+
+fn alarms_of(index: usize, file: &FileDiff) -> Vec<Alarm<'_>> {
+    let Some(code) = file.code() else { return Vec::new() };
+    let arrived = code.arrivals.iter().enumerate().map(|(number, it)| (arrival_id(index, number), &it.code));
+    let mut all = Vec::new();
+    for (view, code) in [(file_id(index), code)].into_iter().chain(arrived) {
+        let alarm = |finding| Alarm { index, path: file.path(), view: view.clone(), finding };
+        all.extend(code.explanation.findings.iter().map(alarm));
+    }
+    all
+}
+
+fn pattern_list(patterns: &[Pattern], files: &[FileDiff], disclosure: Disclosure) -> Markup {
+    let link = |it: &Pattern| {
+        let index = files.iter().position(|file| file.path() == it.example.path)?;
+        Some(format!("#{}-new{}", file_id(index), it.example.line))
     };
-    let headline = html! { (badge(verdict)) " " (promise(verdict)) };
-    let entries: Vec<Entry> = files.iter().enumerate().map(entry).collect();
-    let (groups, disclosure) = (overview(files, options.phrasing), options.phrasing.disclosure);
+    html! {
+        ul.changes.patterns {
+            @for it in patterns {
+                li {
+                    span.kind { "pattern" } " " (sentence(&overview::rewrite(it, disclosure))) " "
+                    (overview::extent(it)) " " (badge(it.verdict)) " " a href=[link(it)] { "example" }
+                }
+            }
+        }
+    }
+}
+
+fn entry(index: usize, file: &FileDiff, move_links: &MoveLinks, options: Options) -> Entry {
+    let (tally, disclosure) = (Tally::of_files(std::slice::from_ref(file)), options.phrasing.disclosure);
+    let (mut payload, mut texts): (_, [&[u8]; 2]) = (Payload::default(), [b"", b""]);
+    match &file.content {
+        Content::Code(code) => {
+            texts = [&code.old.source, &code.new.source];
+            add_code(&mut payload, move_links, index, code, options);
+        }
+        Content::Text { old, new } => {
+            texts = [old, new];
+            let (old_lines, new_lines) = (Lines::new(old), Lines::new(new));
+            let view = View::of_text((old, &old_lines), (new, &new_lines), options.context);
+            Source::new(&view, file_id(index), disclosure).add_to(&mut payload, [&[], &[]]);
+        }
+        Content::Failed(reason) => payload.add(html! { p.obstacle { (printable(reason)) } }),
+        Content::Same(_) | Content::Opaque(_) => {}
+    }
+    let is_long_text = file.code().is_none() && payload.shown_rows > MAX_OPEN_TEXT_ROWS;
+    let needs_reading = file.verdict > Verdict::Equivalent && file.new_path.is_some() && !file.is_folded();
+    let mut remarks = remarks(file, disclosure);
+    if file.is_folded() {
+        remarks.push("only repeated edits".to_owned());
+    }
+    Entry {
+        title: title(file),
+        verdict: Some(file.verdict),
+        tally,
+        remarks,
+        is_open: needs_reading && !is_long_text || tally.alarms() > 0,
+        findings: payload.findings,
+        shown_rows: payload.shown_rows,
+        packed: payload.packed(),
+        digest: digest([file.path().as_bytes(), texts[0], texts[1]]),
+    }
+}
+
+/// `files` are those of the comparison that are to be shown.
+pub fn comparison(whole: &Comparison, files: &[FileDiff], patterns: &[Pattern], options: Options) -> String {
+    let (verdict, disclosure) = (FileDiff::overall(&whole.files), options.phrasing.disclosure);
+    let move_links = moves::links(files);
+    let mut entries: Vec<Entry> =
+        files.par_iter().enumerate().map(|(index, file)| entry(index, file, &move_links, options)).collect();
+    if let [only] = &mut entries[..] {
+        only.is_open = true;
+    }
+    let groups =
+        [extent_lines(files, options.phrasing), overview::relocations(files, options.phrasing)].concat();
     let lead = html! {
+        (alarm_list(files.iter().enumerate().flat_map(|(index, file)| alarms_of(index, file)).collect(), disclosure))
         @if !groups.is_empty() { ul.changes { @for group in &groups { li { (sentence(group)) } } } }
-        @if let Some(units) = affected {
+        @if !patterns.is_empty() { (pattern_list(patterns, files, disclosure)) }
+        @if let Some(units) = &whole.affected {
             details.obstacle {
                 summary { (counted(units.len(), "unit")) " affected" }
                 ul { @for it in units { li { (it.kind()) " " code { (printable(&it.unit.reveal(disclosure))) } ": " (printable(&chain(it, disclosure))) } } }
             }
         }
     };
-    page(
-        verdict.name(),
-        [&headline, &lead],
-        &verdict_counts(files).collect::<Vec<_>>(),
-        Tally::of_files(files),
-        &entries,
-    )
+    let page = Page {
+        name: verdict.name(),
+        headline: html! { (badge(verdict)) " " (promise(verdict)) },
+        versions: whole.versions.as_ref(),
+        lead,
+        verdicts: verdict_counts(files).collect(),
+        tally: Tally::of_files(files),
+        entries,
+    };
+    page.render()
 }
 
 pub fn analysis(files: &[Checked], options: Options) -> String {
-    let flagged = || files.iter().filter(|file| !file.findings.is_empty());
-    let reach = reach(flagged().map(|file| file.document.source.len()).sum());
-    let entry = |(index, file): (usize, &Checked)| {
-        let view = View::of_checked(file, options.context, options.phrasing.disclosure);
-        let body = Source::new(
-            &view,
-            [&[], &colours(file.document)],
-            file_id(index),
-            reach,
-            options.phrasing.disclosure,
-        )
-        .render();
-        let tally = Tally::of(file.findings);
-        Entry { title: file.path.to_owned(), verdict: None, tally, remarks: Vec::new(), is_open: true, body }
+    let disclosure = options.phrasing.disclosure;
+    let flagged: Vec<&Checked> = files.iter().filter(|file| !file.findings.is_empty()).collect();
+    let (mut entries, mut alarms) = (Vec::new(), Vec::new());
+    for (index, file) in flagged.iter().enumerate() {
+        let (view, mut payload) = (View::of_checked(file, options.context, disclosure), Payload::default());
+        Source::new(&view, file_id(index), disclosure).add_to(&mut payload, [&[], &colours(file.document)]);
+        alarms.extend(file.findings.iter().map(|finding| Alarm {
+            index,
+            path: file.path,
+            view: file_id(index),
+            finding,
+        }));
+        entries.push(Entry {
+            title: file.path.to_owned(),
+            verdict: None,
+            tally: Tally::of(file.findings),
+            remarks: Vec::new(),
+            is_open: true,
+            findings: payload.findings,
+            shown_rows: payload.shown_rows,
+            packed: payload.packed(),
+            digest: digest([file.path.as_bytes(), &file.document.source]),
+        });
+    }
+    let page = Page {
+        name: "analysis",
+        headline: html! { (counted(files.len(), "file")) " analyzed, " (flagged.len()) " with findings." },
+        versions: None,
+        lead: alarm_list(alarms, disclosure),
+        verdicts: Vec::new(),
+        tally: Tally::of(files.iter().flat_map(|file| file.findings)),
+        entries,
     };
-    let headline =
-        html! { (counted(files.len(), "file")) " analyzed, " (flagged().count()) " with findings." };
-    let entries: Vec<Entry> = flagged().enumerate().map(entry).collect();
-    page(
-        "analysis",
-        [&headline, &html! {}],
-        &[],
-        Tally::of(files.iter().flat_map(|file| file.findings)),
-        &entries,
-    )
+    page.render()
 }
 
-fn code_body(
-    move_links: &MoveLinks,
-    index: usize,
-    code: &CodeDiff,
-    options: Options,
-    reach: usize,
-) -> Markup {
-    let disclosure = options.phrasing.disclosure;
-    let new_colours = colours(&code.new);
-    let mut origin_colours: FxHashMap<&str, Vec<Colour>> = FxHashMap::default();
-    for arrival in &code.arrivals {
-        origin_colours.entry(&arrival.from).or_insert_with(|| colours(&arrival.code.old));
-    }
-    let render = |code: &CodeDiff, roots, old_colours: &[Colour], id: String| {
+fn add_code(payload: &mut Payload, move_links: &MoveLinks, index: usize, code: &CodeDiff, options: Options) {
+    let (disclosure, new_colours) = (options.phrasing.disclosure, colours(&code.new));
+    let add_view = |payload: &mut Payload, code: &CodeDiff, roots, old_colours: &[Colour], id: String| {
         let view =
             View::of_code(code, roots, ViewOptions { context: options.context, phrasing: options.phrasing });
-        let mut source = Source::new(&view, [old_colours, &new_colours], id, reach, disclosure);
-        source.move_links = Some(move_links);
-        html! {
-            @if view.hunks.is_empty() { @for found in &code.explanation.findings { (source::finding(found, disclosure)) } }
-            (source.render())
+        for found in code.explanation.findings.iter().filter(|_| view.hunks.is_empty()) {
+            payload.add(source::finding(&id, found, disclosure));
+            payload.findings += 1;
         }
+        let source = Source { move_links: Some(move_links), ..Source::new(&view, id, disclosure) };
+        source.add_to(payload, [old_colours, &new_colours]);
     };
-    let obstacle = file_obstacle(code, disclosure);
-    html! {
+    payload.add(html! {
         @for warning in warnings(code) { p.obstacle { (warning) } }
-        @if let Some(obstacle) = obstacle { p.obstacle { "Not proved: " (sentence(obstacle)) } }
-        (render(code, (0, 0), &colours(&code.old), file_id(index)))
-        @for (number, arrival) in code.arrivals.iter().enumerate() {
-            h3.arrival { (options.phrasing.unit_path(&code.new, code.new.tree.node(arrival.new))) ", against its version in " (printable(&arrival.from)) }
-            (render(&arrival.code, (arrival.old, arrival.new), &origin_colours[arrival.from.as_str()], format!("{}-moved{number}", file_id(index))))
-        }
+        @if let Some(obstacle) = file_obstacle(code, disclosure) { p.obstacle { "Not proved: " (sentence(obstacle)) } }
+    });
+    add_view(payload, code, (0, 0), &colours(&code.old), file_id(index));
+    let mut origin_colours: FxHashMap<&str, Vec<Colour>> = FxHashMap::default();
+    for (number, arrival) in code.arrivals.iter().enumerate() {
+        let name = options.phrasing.unit_path(&code.new, code.new.tree.node(arrival.new));
+        let fate = if arrival.is_edited() { "its edits since it was in" } else { "as it was in" };
+        payload.add(html! { h3.arrival { (printable(&name)) ", " (fate) " " (printable(&arrival.from)) } });
+        let old_colours = origin_colours.entry(&arrival.from).or_insert_with(|| colours(&arrival.code.old));
+        add_view(payload, &arrival.code, (arrival.old, arrival.new), old_colours, arrival_id(index, number));
     }
-}
-
-fn tally_badge(tally: Tally) -> Markup {
-    let class = match tally {
-        Tally { errors: 1.., .. } => "error",
-        Tally { warnings: 1.., .. } => "warning",
-        _ => "fixed",
-    };
-    html! { @if let Some(phrase) = tally.phrase() { span.tally.(class) { (phrase) } } }
-}
-
-fn file_list(verdicts: &[(Verdict, usize)], tally: Tally, entries: &[Entry]) -> Markup {
-    let parts = |entry: &Entry| {
-        let path = printable(entry.title.rsplit(" → ").next().unwrap_or_default()).into_owned();
-        let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
-        (folder.to_owned(), name.to_owned())
-    };
-    html! {
-        nav aria-label="Files" {
-            input #search type="search" placeholder="Filter by path" aria-label="Filter by path";
-            div.filters {
-                @for (verdict, count) in verdicts {
-                    label { input type="checkbox" name="verdict" value=(verdict.name()) checked; (badge(*verdict)) " " (count) }
-                }
-                @if tally.alarms() > 0 && !verdicts.is_empty() { label { input #alarms type="checkbox"; "only with findings" } }
-            }
-            ul {
-                @for (index, entry) in entries.iter().enumerate() {
-                    @let (folder, name) = parts(entry);
-                    li {
-                        a href={"#" (file_id(index))} title=(printable(&entry.title)) {
-                            span.name { (name) }
-                            @if let Some(verdict) = entry.verdict { (badge(verdict)) }
-                            span.folder { (folder) }
-                            (tally_badge(entry.tally))
-                        }
-                    }
-                }
-            }
-            p.keys {
-                @for (keys, action) in KEYS { span { @for key in keys.chars() { kbd { (key) } } " " (action) } }
-            }
-        }
-    }
-}
-
-fn page(
-    name: &str,
-    [headline, lead]: [&Markup; 2],
-    verdicts: &[(Verdict, usize)],
-    tally: Tally,
-    entries: &[Entry],
-) -> String {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content=(POLICY);
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "fortdiff: " (name) }
-                style { (PreEscaped(include_str!("page.css"))) }
-            }
-            body {
-                header {
-                    h1 { "fortdiff" }
-                    p { (headline) " " (tally_badge(tally)) }
-                    button #theme type="button" { "Light or dark" }
-                }
-                (file_list(verdicts, tally, entries))
-                main {
-                    noscript { p.obstacle { "The source lines need JavaScript." } }
-                    (lead)
-                    p #nothing hidden[!entries.is_empty()] { "No file to show." }
-                    @for (index, entry) in entries.iter().enumerate() {
-                        details.file id=(file_id(index)) open[entry.is_open] data-verdict=[entry.verdict.map(Verdict::name)]
-                            data-alarms=(entry.tally.alarms()) {
-                            summary {
-                                h2 { (printable(&entry.title)) }
-                                span.quiet { (printable(&entry.remarks.join("; "))) }
-                                (tally_badge(entry.tally))
-                                @if let Some(verdict) = entry.verdict { (badge(verdict)) }
-                            }
-                            (entry.body)
-                        }
-                    }
-                }
-                (picture::definitions())
-                script { (PreEscaped(include_str!("page.js"))) }
-            }
-        }
-    };
-    page.into_string() + "\n"
 }

@@ -3,49 +3,47 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use fortdiff_diff::counted;
 use fortdiff_results::{Disclosure, Finding, State};
 
-use maud::{Markup, html};
-use serde::Serialize;
-
-use super::colours::{Cell, Colour, Palette};
+use super::colours::{Colour, Palette};
 use super::moves::MoveLinks;
+use super::payload::{Columns, Payload};
 use super::picture::picture;
 use super::{badge, sentence};
 use crate::terminal::printable;
-use crate::view::{Hunk, Mark, Row, View};
+use crate::view::{Hunk, Row, View};
+use maud::{Markup, html};
 
 /// The most rows that are drawn at once.
 const CHUNK: usize = 150;
 
-/// The row's kind as in `KINDS` of the script, its line numbers or 0, its text, and the old text if that differs.
-#[derive(Serialize)]
-struct RowData(u8, u32, u32, Cell, Option<Cell>);
-
 pub(super) struct Source<'a> {
-    view: &'a View<'a>,
-    palettes: [Palette<'a>; 2],
-    disclosure: Disclosure,
-    /// The start of the ids of this file's notes.
+    pub view: &'a View<'a>,
+    pub disclosure: Disclosure,
+    /// The start of the ids of its lines, notes and findings.
     pub id: String,
-    /// The most unchanged rows that a fold keeps at each of its ends.
-    pub reach: usize,
     pub move_links: Option<&'a MoveLinks>,
 }
 
-pub(super) fn note_id(file: &str, is_new: bool, line: u32) -> String {
-    format!("{file}-{}{}", if is_new { "new" } else { "old" }, line + 1)
+pub(super) fn note_id(source: &str, is_new: bool, line: u32) -> String {
+    format!("{source}-{}{}", if is_new { "from" } else { "to" }, line + 1)
 }
 
-pub(super) fn finding(finding: &Finding, disclosure: Disclosure) -> Markup {
+pub(super) fn finding_id(source: &str, finding: &Finding) -> String {
+    format!("{source}-finding{}", finding.ordinal + 1)
+}
+
+pub(super) fn finding(source: &str, finding: &Finding, disclosure: Disclosure) -> Markup {
+    let id = finding_id(source, finding);
     let is_fixed = finding.state == Some(State::Fixed);
     let level = if is_fixed { "fixed" } else { finding.severity.name() };
     html! {
-        div.finding.(level) tabindex="-1" {
+        div.finding.(level) id=(id) tabindex="-1" {
             div {
                 p {
                     strong { (level) } " " span.rule title=(finding.rule.summary) { (finding.rule.name) } " "
-                    span.quiet { @if is_fixed { "old " } "line " (finding.line) }
+                    a.quiet href={"#" (id)} { @if is_fixed { "old " } "line " (finding.line) }
                 }
                 p { (sentence(finding.message(disclosure))) }
                 @if !is_fixed {
@@ -68,23 +66,28 @@ fn listing_of(text: &str) -> Markup {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(
-        view: &'a View<'a>,
-        [old, new]: [&'a [Colour]; 2],
-        id: String,
-        reach: usize,
-        disclosure: Disclosure,
-    ) -> Self {
-        let palettes = [Palette::new(&view.old, old), Palette::new(&view.new, new)];
-        Self { view, palettes, disclosure, id, reach, move_links: None }
+    pub fn new(view: &'a View<'a>, id: String, disclosure: Disclosure) -> Self {
+        Self { view, disclosure, id, move_links: None }
     }
 
-    pub fn render(&self) -> Markup {
+    /// The colours are those of the old version and of the new.
+    pub fn add_to(&self, payload: &mut Payload, [old, new]: [&[Colour]; 2]) {
+        let palettes = [Palette::new(&self.view.old, old), Palette::new(&self.view.new, new)];
+        payload.add(self.render());
+        payload.sources.push(Columns::new(self.id.clone(), self.view, &palettes));
+        for hunk in &self.view.hunks {
+            payload.findings += hunk.findings.len();
+            payload.shown_rows += hunk.rows.len();
+        }
+    }
+
+    fn render(&self) -> Markup {
         let hunks = &self.view.hunks;
         let end_before = |index: usize| index.checked_sub(1).map_or(0, |before| hunks[before].rows.end);
         let is_one_sided = self.view.old.source.is_empty() || self.view.new.source.is_empty();
         html! {
-            div.source.single[is_one_sided] {
+            div.source.single[is_one_sided] data-id=(self.id) {
+                @if !is_one_sided { p.columns { span { "old" } span { "new" } } }
                 @for (index, hunk) in hunks.iter().enumerate() {
                     (self.fold(end_before(index)..hunk.rows.start))
                     (self.hunk(hunk, index.checked_sub(1).map(|before| &hunks[before])))
@@ -106,11 +109,13 @@ impl<'a> Source<'a> {
         let starts = [hunk.rows.start].into_iter().chain(cuts.keys().copied());
         html! {
             div.hunk tabindex="-1" {
-                @if is_new_place && !hunk.headings.is_empty() {
-                    h3 {
+                @if !hunk.headings.is_empty() {
+                    h3.quiet[!is_new_place] {
                         (printable(&hunk.headings.join(" · ")))
-                        @if let Some(verdict) = hunk.verdict { " " (badge(verdict)) }
+                        @if let Some(verdict) = hunk.verdict.filter(|_| is_new_place) { " " (badge(verdict)) }
                     }
+                }
+                @if is_new_place {
                     @if let Some(extent) = &hunk.extent { p.obstacle { "Differs: " (sentence(extent)) } }
                     @else if let Some(obstacle) = hunk.obstacle { p.obstacle { "Not proved: " (sentence(obstacle)) } }
                 }
@@ -119,7 +124,7 @@ impl<'a> Source<'a> {
                 }
                 @for (start, (&end, findings)) in starts.zip(&cuts) {
                     (self.rows(start..end))
-                    @for found in findings { (finding(found, self.disclosure)) }
+                    @for found in findings { (finding(&self.id, found, self.disclosure)) }
                 }
             }
         }
@@ -127,9 +132,14 @@ impl<'a> Source<'a> {
 
     fn rows(&self, range: Range<usize>) -> Markup {
         let is_lines = |row: &Row| matches!(row, Row::Lines { .. });
-        let runs = self.view.rows[range].chunk_by(|left, right| is_lines(left) && is_lines(right));
+        let runs = self.view.rows[range.clone()].chunk_by(|left, right| is_lines(left) && is_lines(right));
+        let mut next = range.start;
+        let chunks = runs.flat_map(|run| run.chunks(CHUNK)).map(|rows| {
+            next += rows.len();
+            (next - rows.len(), rows)
+        });
         html! {
-            @for rows in runs.flat_map(|run| run.chunks(CHUNK)) {
+            @for (start, rows) in chunks {
                 @if let Row::Note { old, new, text, other_end } = &rows[0] {
                     @let is_new = new.is_some();
                     @let id = note_id(&self.id, is_new, new.or(*old).unwrap_or(0));
@@ -138,49 +148,18 @@ impl<'a> Source<'a> {
                         a href=[target.map(|id| format!("#{id}"))] { (printable(text)) }
                     }
                 } @else {
-                    div.rows.pending data-count=(rows.len()) { (self.data(rows)) }
+                    div.rows.pending data-start=(start) data-count=(rows.len()) {}
                 }
             }
         }
     }
 
     fn fold(&self, range: Range<usize>) -> Markup {
-        let rows = &self.view.rows[range];
-        let left_out = rows.len().saturating_sub(self.reach.saturating_mul(2));
-        html! {
-            @if !rows.is_empty() {
-                details.fold {
-                    summary { (fortdiff_diff::counted(rows.len(), "unchanged line")) }
-                    @if left_out > 0 {
-                        div.rows { (self.data(&rows[..self.reach])) }
-                        p.gap { (left_out) " lines are left out to keep this report small" }
-                        div.rows { (self.data(&rows[rows.len() - self.reach..])) }
-                    } @else {
-                        div.rows { (self.data(rows)) }
-                    }
-                }
-            }
-        }
-    }
-
-    fn data(&self, rows: &[Row]) -> Markup {
-        let row = |row: &Row| {
-            let &Row::Lines { old, new, is_moved } = row else { return None };
-            let kind = match self.view.mark(row) {
-                Some(Mark::Changed) => 3,
-                Some(Mark::Comment) => 1,
-                mark => 2 * u8::from(is_moved || mark.is_some()),
-            };
-            let (before, after) =
-                (old.map(|it| self.palettes[0].cell(it)), new.map(|it| self.palettes[1].cell(it)));
-            let number = |line: Option<u32>| line.map_or(0, |line| line + 1);
-            let (cell, other) = match (before, after) {
-                (Some(before), Some(after)) if before != after => (after, Some(before)),
-                (before, after) => (after.or(before)?, None),
-            };
-            Some(RowData(kind, number(old), number(new), cell, other))
+        let rows = &self.view.rows[range.clone()];
+        let label = match rows.iter().filter(|row| self.view.is_changed(row)).count() {
+            0 => counted(rows.len(), "unchanged line"),
+            folded => format!("{}, {folded} with a repeated edit", counted(rows.len(), "line")),
         };
-        let rows: Vec<RowData> = rows.iter().filter_map(row).collect();
-        html! { template { (serde_json::to_string(&rows).expect("these types serialize without fail")) } }
+        html! { @if !rows.is_empty() { details.fold { summary { (label) } (self.rows(range)) } } }
     }
 }

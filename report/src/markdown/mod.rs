@@ -4,13 +4,16 @@ mod text;
 
 use fortdiff_diff::{ChangeKind, Phrasing, counted};
 use fortdiff_results::{
-    Affected, Commit, Compatibility, Disclosure, FileDiff, Finding, InterfaceChange, Severity, State, Verdict,
+    Affected, Commit, Compatibility, Disclosure, FileDiff, Finding, InterfaceChange, Pattern, Severity,
+    State, Verdict,
 };
 use text::{block, cell, code, sentence};
 
 use crate::annotation::url_path;
-use crate::remarks::{chain, long_line_note, overview, promise, remarks, title, verdict_counts, warnings};
-use crate::{Annotation, Checked, Tally, interfaces};
+use crate::remarks::{
+    chain, extent_lines, long_line_note, promise, remarks, title, verdict_counts, warnings,
+};
+use crate::{Annotation, Checked, Tally, interfaces, overview};
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
@@ -25,6 +28,7 @@ pub struct Options<'a> {
     /// Of these, a summary lists the breaking ones.
     pub interface: &'a [InterfaceChange],
     pub affected: Option<&'a [Affected]>,
+    pub patterns: &'a [Pattern],
 }
 
 impl Options<'_> {
@@ -38,6 +42,7 @@ impl Options<'_> {
             commented: &[],
             interface: &[],
             affected: None,
+            patterns: &[],
         }
     }
 
@@ -112,14 +117,13 @@ pub fn comparison(files: &[FileDiff], verdict: Verdict, options: &Options) -> St
     }
     opening += &Tally::of_files(files).phrase().map_or("\n".to_owned(), |tally| format!(" **{tally}.**\n"));
 
-    let groups: String =
-        overview(files, options.phrasing).iter().map(|line| format!("- {}\n", sentence(line))).collect();
-    if !groups.is_empty() {
-        opening += &format!("\n{groups}");
-    }
-
+    let bullets =
+        |lines: Vec<String>| lines.iter().map(|line| format!("- {}\n", sentence(line))).collect::<Vec<_>>();
+    let mut patterns = bullets(overview::relocations(files, options.phrasing));
+    patterns.extend(options.patterns.iter().map(|it| pattern_entry(it, options)));
+    let (folded, others): (Vec<&FileDiff>, Vec<&FileDiff>) = files.iter().partition(|file| file.is_folded());
     let (skipped, read): (Vec<&FileDiff>, Vec<&FileDiff>) =
-        files.iter().partition(|file| file.verdict <= Verdict::Equivalent);
+        others.into_iter().partition(|file| file.verdict <= Verdict::Equivalent);
     let entries = |files: Vec<&FileDiff>| files.into_iter().map(|file| file_entry(file, options)).collect();
     let disclosure = options.phrasing.disclosure;
     let affected_entry = |it: &Affected| {
@@ -135,9 +139,12 @@ pub fn comparison(files: &[FileDiff], verdict: Verdict, options: &Options) -> St
         finding_sections(&Annotation::of_comparison(files, options.phrasing.disclosure), options);
     let sections = [
         alarms,
+        Section::list("What differs", bullets(extent_lines(files, options.phrasing)), usize::MAX),
         interface_section(options.interface, Compatibility::Breaking, 10, options),
+        Section::list("Repeated edits", patterns, 10),
         Section::list("Fixed", fixed(files, options), 5),
         Section::list("To read", entries(read), 10),
+        Section::list("Only repeated edits", entries(folded), 0),
         Section::list("No need to read", entries(skipped), 10),
         Section::list("Changes", changes, 10),
         Section {
@@ -148,6 +155,16 @@ pub fn comparison(files: &[FileDiff], verdict: Verdict, options: &Options) -> St
         notes,
     ];
     assemble(&opening, &sections, options)
+}
+
+fn pattern_entry(pattern: &Pattern, options: &Options) -> String {
+    format!(
+        "- {}: {}, **{}**, as at {}\n",
+        sentence(&overview::rewrite(pattern, options.phrasing.disclosure)),
+        overview::extent(pattern),
+        pattern.verdict.name(),
+        options.place(&pattern.example.path, pattern.example.line, true)
+    )
 }
 
 fn interface_section(
@@ -217,6 +234,9 @@ fn changes(files: &[FileDiff], options: &Options) -> (Vec<String>, Vec<String>) 
     let (mut directives, mut others) = (Vec::new(), Vec::new());
     for (file, compared) in files.iter().filter_map(|file| Some((file, file.code()?))) {
         for (change, at) in compared.all_changes(options.phrasing.disclosure) {
+            if compared.is_folded(at.node) && !at.node.kind().is_unit() {
+                continue;
+            }
             let is_new = change.new.is_some();
             let own = if is_new { file.path() } else { file.old_path.as_deref().unwrap_or(file.path()) };
             let place = options.place(at.path.unwrap_or(own), at.document.line_number(at.span), is_new);

@@ -11,13 +11,16 @@ use super::canvas::{BOLD, Canvas, NAMED, PLAIN, QUIET, WARNING, verdict_style};
 use super::hunks::Painter;
 use super::{Options, findings};
 use crate::Tally;
-use crate::remarks::{file_obstacle, overview, remarks, title, verdict_counts, warnings};
+use crate::remarks::{file_obstacle, remarks, title, verdict_counts, warnings};
 use crate::view::{Hunk, Row, View, ViewOptions};
 
 /// Verdicts line up at this column, or at the right edge of a narrower terminal.
 const VERDICT_COLUMN: usize = 100;
 /// The changed lines that are shown of a procedure that was proved equivalent.
 const BRIEF_ROWS: usize = 4;
+
+/// With more changed lines than this, a file that is not code gets only their count.
+const MAX_TEXT_ROWS: usize = 60;
 
 struct Writer {
     canvas: Canvas,
@@ -47,19 +50,6 @@ pub fn commit_heading(commit: &Commit, verdict: Verdict, options: Options) -> Ve
     canvas.text(BOLD, &format!("    {}", commit.subject.reveal(options.phrasing.disclosure)));
     canvas.end_line();
     canvas.end_line();
-    canvas.out
-}
-
-/// What differs always, and what only under a condition.
-pub fn extents(files: &[FileDiff], options: Options) -> Vec<u8> {
-    let mut canvas = Canvas { out: Vec::new(), color: options.color };
-    for line in overview(files, options.phrasing) {
-        canvas.text(BOLD, &line);
-        canvas.end_line();
-    }
-    if !canvas.out.is_empty() {
-        canvas.end_line();
-    }
     canvas.out
 }
 
@@ -136,11 +126,20 @@ impl Writer {
                 let (old_lines, new_lines) = (Lines::new(old), Lines::new(new));
                 let view = shows_hunks
                     .then(|| View::of_text((old, &old_lines), (new, &new_lines), self.options.context));
+                let changed = |view: &View| view.rows.iter().filter(|row| view.is_changed(row)).count();
                 match view {
+                    Some(view) if !self.options.unfold && changed(&view) > MAX_TEXT_ROWS => {
+                        remarks.push(format!(
+                            "{}; --unfold shows them",
+                            counted(changed(&view), "changed line")
+                        ));
+                        self.heading(&title, diff.verdict, &remarks);
+                    }
                     Some(view) if !view.hunks.is_empty() => self.hunks(&view, &title, diff.verdict, &remarks),
                     _ => {
                         remarks.extend(
-                            (view.is_some() && diff.old_path.is_some()).then(|| "line ends".to_owned()),
+                            (view.is_some() && diff.old_path.is_some() && remarks.is_empty())
+                                .then(|| "line ends".to_owned()),
                         );
                         self.heading(&title, diff.verdict, &remarks);
                     }
@@ -176,6 +175,7 @@ impl Writer {
                 self.units(code);
             } else {
                 code.own_changes(options.phrasing.disclosure)
+                    .filter(|_| code.folded.0.iter().all(|it| it.is_empty()))
                     .for_each(|change| self.named_change(change.kind.name(), &change.summary));
                 obstacle.into_iter().for_each(|obstacle| self.obstacle(obstacle));
                 findings
@@ -192,7 +192,7 @@ impl Writer {
         self.hunks(&view, title, verdict, &remarks);
         let path = title.rsplit(" → ").next().unwrap_or(title);
         for arrival in &code.arrivals {
-            if arrival.code.diff.listed().next().is_none() && arrival.code.explanation.findings.is_empty() {
+            if !arrival.is_edited() && arrival.code.explanation.findings.is_empty() {
                 continue;
             }
 

@@ -155,7 +155,9 @@ impl<'a> Painter<'a> {
             new.and_then(|line| self.view.new.marks.of_line(line)),
         );
         let (sign, style) = if is_new { (b'+', ADDED) } else { (b'-', REMOVED) };
+        let is_whole = !self.options.side_by_side && self.view.is_in_whole_statement(row);
         match marks.0.max(marks.1) {
+            _ if is_whole => Gutter { sign, style },
             Some(Mark::Changed) => Gutter { sign, style },
             Some(Mark::Comment) => Gutter { sign: b'!', style: QUIET },
             None if !is_moved => Gutter { sign: b' ', style: PLAIN },
@@ -235,7 +237,9 @@ impl<'a> Painter<'a> {
     fn one_column(&mut self, rows: &[Row]) {
         let view = self.view;
         let lines = |row: &Row| if let Row::Lines { old, new, .. } = *row { Some((old, new)) } else { None };
-        let is_rewritten = |row: &Row| lines(row).is_some_and(|lines| view.is_rewritten(lines));
+        let is_rewritten = |row: &Row| {
+            lines(row).is_some_and(|lines| view.is_rewritten(lines) || view.is_in_whole_statement(row))
+        };
         for run in rows.chunk_by(|left, right| is_rewritten(left) && is_rewritten(right)) {
             match &run[0] {
                 Row::Note { text, .. } => self.note(2 * self.digits + 3, text),

@@ -5,15 +5,17 @@ mod files;
 mod findings;
 mod hunks;
 mod interfaces;
+mod overview;
 mod surveys;
 mod trees;
 
 pub use canvas::printable;
 pub(crate) use canvas::visible;
-pub use files::{commit_heading, commit_line, extents, file, left_out, totals};
+pub use files::{commit_heading, commit_line, file, left_out, totals};
 pub use findings::finding;
 use fortdiff_diff::Phrasing;
 pub use interfaces::{affected, interface_changes};
+pub use overview::{files_to_show, overview};
 pub use surveys::survey;
 pub use trees::{parse_summary, tree};
 
@@ -33,5 +35,7 @@ pub struct Options {
     pub expand_cosmetic: bool,
     /// Show every changed line of what was proved equivalent.
     pub expand_equivalent: bool,
+    /// Show every file, and every line of those that are not code.
+    pub unfold: bool,
     pub phrasing: Phrasing,
 }

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use fortdiff_diff::{Phrasing, unit_word};
-use fortdiff_results::{CodeDiff, Finding, State, UnitDiff};
+use fortdiff_results::{CodeDiff, Finding, Severity, State, UnitDiff};
 use fortdiff_tree::{Document, Kind, Node, NodeId, Role};
 use rustc_hash::FxHashMap;
 
+use super::sentences::summed_up;
 use super::{Hunk, Row, View, ViewOptions};
 
 impl Row {
@@ -25,8 +26,12 @@ pub(super) fn groups(
     mut parts: impl FnMut(usize, usize) -> bool,
 ) -> Vec<Range<usize>> {
     let mut groups: Vec<Range<usize>> = Vec::new();
-    let is_shown =
-        |index: &usize| view.is_changed(&view.rows[*index]) || flagged.binary_search(index).is_ok();
+    let is_shown = |index: &usize| {
+        let row = &view.rows[*index];
+        !view.is_folded(row) && view.is_changed(row)
+            || view.is_in_whole_statement(row)
+            || flagged.binary_search(index).is_ok()
+    };
     for index in (0..view.rows.len()).filter(is_shown) {
         match groups.last_mut() {
             Some(group) if index - group.end <= context.saturating_mul(2) && !parts(group.end - 1, index) => {
@@ -116,8 +121,13 @@ pub(super) fn of_code<'a>(
     let row_index = std::cell::LazyCell::new(|| RowIndex::new(view));
     let row_of =
         |finding: &Finding| row_index.of(finding.state != Some(State::Fixed), finding.line.saturating_sub(1));
-    let findings: Vec<(usize, &Finding)> =
-        code.explanation.findings.iter().map(|finding| (row_of(finding), finding)).collect();
+    let findings: Vec<(usize, &Finding)> = code
+        .explanation
+        .findings
+        .iter()
+        .filter(|it| !is_note_on_pattern(code, it))
+        .map(|finding| (row_of(finding), finding))
+        .collect();
     // A fixed finding needs no lines of its own.
     let mut flagged: Vec<usize> = findings
         .iter()
@@ -174,24 +184,41 @@ pub(super) fn of_code<'a>(
     // What changed in it stands with its own lines.
     let has_changed_header =
         code.build.iter().any(|it| !it.through.reveal(options.phrasing.disclosure).is_empty());
+    let nearest = |rows: Range<usize>| {
+        let after = first_reaching(rows.start);
+        let distance = |&hunk: &usize| {
+            groups[hunk].start.saturating_sub(rows.end).max(rows.start.saturating_sub(groups[hunk].end - 1))
+        };
+        (after.saturating_sub(1)..=after).map(|hunk| (distance(&hunk), hunk)).min().unwrap_or((0, after))
+    };
+    let has_folded = code.folded.0.iter().any(|it| !it.is_empty());
+    let mut changes = vec![Vec::new(); hunks.len()];
     for change in code.own_changes(options.phrasing.disclosure) {
         let (document, id) = change.new.map_or((&code.old, change.old.unwrap_or(0)), |id| (&code.new, id));
-        let span = document.tree.node(id).span();
-        if has_changed_header && document.is_from_header(span) {
-            continue;
+        let (node, lines) = (document.tree.node(id), document.lines());
+        let [first, last] = [lines.line_of(node.span().start), lines.last_line_of(node.span())]
+            .map(|line| row_index.of(change.new.is_some(), line));
+        let (distance, hunk) = nearest(first..last.max(first));
+        let is_folded =
+            code.is_folded(node) && !node.kind().is_unit() || has_folded && distance > options.context;
+        if !is_folded && !(has_changed_header && document.is_from_header(node.span())) {
+            changes[hunk].push(change);
         }
-        let row = row_index.of(change.new.is_some(), document.lines().line_of(span.start));
-        hunks[first_reaching(row)].changes.push((change.kind.name(), &change.summary));
+    }
+    for (hunk, changes) in hunks.iter_mut().zip(changes) {
+        hunk.changes = summed_up(&changes, code);
     }
     for (row, finding) in findings {
-        let after = first_reaching(row);
-        let distance = |&hunk: &usize| {
-            groups[hunk].start.saturating_sub(row).max(row.saturating_sub(groups[hunk].end - 1))
-        };
-        let nearest = (after.saturating_sub(1)..=after).min_by_key(distance).unwrap_or(after);
-        hunks[nearest].findings.push((row, finding));
+        hunks[nearest(row..row).1].findings.push((row, finding));
     }
     hunks
+}
+
+/// Such a note would bring back each site that the pattern is there to hide.
+fn is_note_on_pattern(code: &CodeDiff, finding: &Finding) -> bool {
+    finding.severity == Severity::Note
+        && finding.state != Some(State::Fixed)
+        && code.is_folded(code.new.tree.node(finding.node))
 }
 
 /// The row of each old line and of each new one.

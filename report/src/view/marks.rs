@@ -1,6 +1,6 @@
 //! The bytes and lines that the edits touch.
 
-use fortdiff_diff::Op;
+use fortdiff_diff::{Edit, Op};
 use fortdiff_results::{CodeDiff, Disclosure};
 use fortdiff_tree::{Document, Kind, Lines, Node, NodeId, Role, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -130,11 +130,15 @@ impl Marker<'_> {
 }
 
 /// The marks of the old and the new version, apart from moved statements, which depend on the rows.
-pub(super) fn of(code: &CodeDiff, disclosure: Disclosure) -> (Marks, Marks) {
+pub(super) fn of(
+    code: &CodeDiff,
+    disclosure: Disclosure,
+    is_marked: &dyn Fn(&Edit) -> bool,
+) -> (Marks, Marks) {
     let mut old = Marker { document: &code.old, marks: Marks::new(code.old.lines()) };
     let mut new = Marker { document: &code.new, marks: Marks::new(code.new.lines()) };
     let mapping = &code.diff.mapping;
-    for edit in code.diff.listed() {
+    for edit in code.diff.listed().filter(|edit| is_marked(edit)) {
         let nodes = (code.old.tree.node(edit.old.unwrap_or(0)), code.new.tree.node(edit.new.unwrap_or(0)));
         match edit.op {
             Op::Delete => old.node(nodes.0, Mark::Changed, &|id| mapping.new_of(id).is_none()),

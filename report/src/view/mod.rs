@@ -3,14 +3,20 @@
 
 mod hunks;
 mod marks;
+pub mod relocations;
 mod rows;
+mod sentences;
 mod single;
+mod statements;
 mod text;
+
+use std::borrow::Cow;
 
 use fortdiff_diff::Phrasing;
 use fortdiff_results::{CodeDiff, Finding, Verdict};
 use fortdiff_tree::{Lines, NodeId};
 pub use marks::{Mark, Marks};
+use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ViewOptions {
@@ -24,9 +30,22 @@ pub struct Side<'a> {
     pub source: &'a [u8],
     pub lines: &'a Lines,
     pub marks: Marks,
+    /// The lines whose changes a pattern stands for.
+    folded: FxHashSet<u32>,
+    /// The lines of the statements that are shown whole in each version.
+    whole: FxHashSet<u32>,
 }
 
 impl<'a> Side<'a> {
+    fn new(source: &'a [u8], lines: &'a Lines) -> Self {
+        Self {
+            source,
+            lines,
+            marks: Marks::new(lines),
+            folded: FxHashSet::default(),
+            whole: FxHashSet::default(),
+        }
+    }
     pub fn line(&self, line: usize) -> &'a [u8] {
         &self.source[self.lines.span(line).range()]
     }
@@ -63,7 +82,7 @@ pub struct Hunk<'a> {
     pub extent: Option<String>,
     pub is_only_comments: bool,
     /// The named changes, each with the name of its kind.
-    pub changes: Vec<(&'static str, &'a str)>,
+    pub changes: Vec<(&'static str, Cow<'a, str>)>,
     /// Each with the row that it is about, which for a fixed one may lie outside the hunk.
     pub findings: Vec<(usize, &'a Finding)>,
 }
@@ -78,14 +97,17 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     /// The view of the two subtrees that `code` compares.
     pub fn of_code(code: &'a CodeDiff, roots: (NodeId, NodeId), options: ViewOptions) -> Self {
-        let (old_marks, new_marks) = marks::of(code, options.phrasing.disclosure);
+        let (old_marks, new_marks) = marks::of(code, options.phrasing.disclosure, &|_| true);
         let mut view = Self {
-            old: Side { source: &code.old.source, lines: code.old.lines(), marks: old_marks },
-            new: Side { source: &code.new.source, lines: code.new.lines(), marks: new_marks },
+            old: Side { marks: old_marks, ..Side::new(&code.old.source, code.old.lines()) },
+            new: Side { marks: new_marks, ..Side::new(&code.new.source, code.new.lines()) },
             rows: Vec::new(),
             hunks: Vec::new(),
         };
+        statements::mark_reordered_arms(&mut view, code);
         rows::pair(&mut view, code, roots);
+        statements::note_folded(&mut view, code, options.phrasing.disclosure);
+        statements::note_whole(&mut view, code);
         view.hunks = hunks::of_code(&view, code, roots, options);
         view
     }
@@ -103,6 +125,20 @@ impl<'a> View<'a> {
     /// Whether a row is worth showing for its own sake.
     pub fn is_changed(&self, row: &Row) -> bool {
         self.mark(row).is_some()
+    }
+
+    /// Whether a pattern stands for all that changed in a row.
+    fn is_folded(&self, row: &Row) -> bool {
+        let Row::Lines { old, new, is_moved: false } = *row else { return false };
+        let is_quiet =
+            |side: &Side, line: u32| side.marks.of_line(line).is_none() || side.folded.contains(&line);
+        old.is_none_or(|line| is_quiet(&self.old, line)) && new.is_none_or(|line| is_quiet(&self.new, line))
+    }
+
+    pub fn is_in_whole_statement(&self, row: &Row) -> bool {
+        let Row::Lines { old, new, .. } = *row else { return false };
+        old.is_some_and(|it| self.old.whole.contains(&it))
+            || new.is_some_and(|it| self.new.whole.contains(&it))
     }
 
     /// Whether the text of a pair of lines differs in something that is marked.

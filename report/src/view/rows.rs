@@ -9,7 +9,7 @@ use fortdiff_results::CodeDiff;
 use fortdiff_tree::{Document, Kind, Node, NodeId, Role, Span};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Mark, Row, View};
+use super::{Mark, Row, View, relocations};
 
 /// Text that both versions have: a statement, an unchanged construct, or one end of a changed one.
 #[derive(Clone, Copy)]
@@ -91,13 +91,21 @@ pub(super) fn pair(view: &mut View, code: &CodeDiff, roots: (NodeId, NodeId)) {
         old_elisions.push(Elision {
             lines: old_lines,
             other_end: starts.1,
-            note: format!("{from} moved to {to}"),
+            note: if from == to {
+                format!("{from} changed places with other statements")
+            } else {
+                format!("{from} moved to {to}")
+            },
             rows: Vec::new(),
         });
         new_elisions.push(Elision {
             lines: new_lines,
             other_end: starts.0,
-            note: format!("moved from {from}"),
+            note: if from == to {
+                "moved, to the same line numbers".to_owned()
+            } else {
+                format!("moved from {from}")
+            },
             rows,
         });
     }
@@ -165,11 +173,11 @@ fn unmark_equal_lines(view: &mut View) {
     }
 }
 
-fn lines_of(document: &Document, span: Span) -> Range<usize> {
+pub(super) fn lines_of(document: &Document, span: Span) -> Range<usize> {
     document.lines().line_of(span.start)..document.lines().last_line_of(span) + 1
 }
 
-fn numbered(lines: &Range<usize>) -> String {
+pub(super) fn numbered(lines: &Range<usize>) -> String {
     if lines.len() == 1 {
         format!("line {}", lines.end)
     } else {
@@ -179,25 +187,17 @@ fn numbered(lines: &Range<usize>) -> String {
 
 /// The procedures that left for another file, and those that came from one.
 fn elsewhere(code: &CodeDiff) -> (Vec<Elision>, Vec<Elision>) {
-    let elision = |document: &Document, id, verb: &str, path: &str| {
-        let lines = lines_of(document, document.tree.node(id).span());
-        Elision {
-            note: format!("{} moved {verb} {path}", numbered(&lines)),
-            lines,
+    let [departed, arrived] = relocations::runs(code);
+    let elisions = |runs: Vec<relocations::Run>, verb| {
+        let elision = |run: relocations::Run| Elision {
+            note: run.note(verb),
+            lines: run.lines,
             other_end: None,
             rows: Vec::new(),
-        }
+        };
+        runs.into_iter().map(elision).collect()
     };
-    (
-        code.departures
-            .iter()
-            .map(|departure| elision(&code.old, departure.old, "to", &departure.to))
-            .collect(),
-        code.arrivals
-            .iter()
-            .map(|arrival| elision(&code.new, arrival.new, "here from", &arrival.from))
-            .collect(),
-    )
+    (elisions(departed, "to"), elisions(arrived, "here from"))
 }
 
 /// The blocks under `root`, in the old version's order.
@@ -260,7 +260,7 @@ fn blocks(code: &CodeDiff, root: Node) -> Vec<Block> {
     blocks
 }
 
-fn header(container: Node) -> Span {
+pub(super) fn header(container: Node) -> Span {
     let start = container.span().start;
     let first_statement =
         container.body().next().map_or(container.span().end, |statement| statement.span().start);

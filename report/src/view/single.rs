@@ -2,7 +2,7 @@
 
 use fortdiff_results::Disclosure;
 
-use super::{Hunk, Marks, Row, Side, View, hunks};
+use super::{Hunk, Row, Side, View, hunks};
 use crate::Checked;
 
 impl<'a> View<'a> {
@@ -12,7 +12,7 @@ impl<'a> View<'a> {
         disclosure: Disclosure,
     ) -> Self {
         let lines = document.lines();
-        let side = |source| Side { source, lines, marks: Marks::new(lines) };
+        let side = |source| Side::new(source, lines);
         let row = |line| Row::Lines { old: None, new: Some(line as u32), is_moved: false };
         let rows: Vec<Row> = (0..lines.count()).map(row).collect();
         let mut view = Self { old: side(b""), new: side(&document.source), rows, hunks: Vec::new() };

@@ -8,11 +8,11 @@ use rustc_hash::FxBuildHasher;
 
 use super::marks::common_ends;
 use super::rows::Rows;
-use super::{Hunk, Mark, Marks, Side, View, hunks};
+use super::{Hunk, Mark, Side, View, hunks};
 
 impl<'a> View<'a> {
     pub fn of_text(old: (&'a [u8], &'a Lines), new: (&'a [u8], &'a Lines), context: usize) -> Self {
-        let side = |(source, lines)| Side { source, lines, marks: Marks::new(lines) };
+        let side = |(source, lines)| Side::new(source, lines);
         let mut view = Self { old: side(old), new: side(new), rows: Vec::new(), hunks: Vec::new() };
         let keys = |side: &Side| {
             (0..side.lines.count()).map(|line| FxBuildHasher.hash_one(side.line(line))).collect::<Vec<_>>()

@@ -260,7 +260,15 @@ fn effects(trace: &Trace) -> Vec<Effect> {
                     is_orphaned && it.constructs() != Constructs::SIMD || it.is(Constructs::ATOMIC)
                 })
             });
-        let is_conditional = access.is_conditional || trace.literals(access.frame).next().is_some();
+        // A caller cannot tell whether a test on what the procedure computed holds.
+        let tests_own_data = |id: FrameId| {
+            let frame = &trace.frames[id];
+            !frame.is_loop()
+                && frame.constraint.vars().into_iter().any(|var| trace.symbols.role(var) == Role::Opaque)
+        };
+        let is_conditional = access.is_conditional
+            || trace.literals(access.frame).next().is_some()
+            || trace.lineage(access.frame).any(tests_own_data);
         let count = counts.entry((root, access.is_write())).or_insert(0);
         let mut region = None;
         if access.is_certain

@@ -1,6 +1,6 @@
 //! The commits of `git log`, read as they come.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader, Read, Seek, Split};
 use std::iter::Peekable;
 use std::process::{Child, ChildStdout, Stdio};
@@ -22,6 +22,24 @@ pub struct HistoryOptions {
     /// Follow only the first parent of each merge
     #[arg(long)]
     pub first_parent: bool,
+    /// Only commits after this date
+    #[arg(long, visible_alias = "after", value_name = "DATE")]
+    pub since: Option<String>,
+    /// Only commits before this date
+    #[arg(long, visible_alias = "before", value_name = "DATE")]
+    pub until: Option<String>,
+    /// Only commits whose author matches; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    pub author: Vec<String>,
+    /// Only commits whose message matches; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    pub grep: Vec<String>,
+    /// The oldest first
+    #[arg(long)]
+    pub reverse: bool,
+    /// `facts log` has an `--all` of its own, so only `log` sets this.
+    #[arg(skip)]
+    pub all_refs: bool,
 }
 
 pub struct History<'r> {
@@ -32,7 +50,44 @@ pub struct History<'r> {
     errors: std::fs::File,
 }
 
+impl HistoryOptions {
+    fn flags(&self) -> Vec<String> {
+        let switches = [
+            ("--no-merges", self.no_merges),
+            ("--first-parent", self.first_parent),
+            ("--reverse", self.reverse),
+            ("--all", self.all_refs),
+        ];
+        let mut flags: Vec<String> =
+            switches.iter().filter(|(_, is_set)| *is_set).map(|it| it.0.to_owned()).collect();
+        flags.extend(self.max_count.map(|count| format!("--max-count={count}")));
+        let valued = [
+            ("since", self.since.as_slice()),
+            ("until", self.until.as_slice()),
+            ("author", &self.author),
+            ("grep", &self.grep),
+        ];
+        for (name, values) in valued {
+            flags.extend(values.iter().map(|value| format!("--{name}={value}")));
+        }
+        flags
+    }
+}
+
 impl Repository {
+    /// One commit, and those of its changed files that lie in these paths.
+    pub fn commit(&self, revision: &OsStr, paths: &[OsString]) -> Result<(Commit, Vec<Entry>)> {
+        let options = HistoryOptions { max_count: Some(1), ..HistoryOptions::default() };
+        let found = self.history(&options, &[revision.into()], &[])?.next_commit()?;
+        let (commit, all) = found.with_context(|| format!("{} names no commit", revision.display()))?;
+        if paths.is_empty() {
+            return Ok((commit, all));
+        }
+        // With paths, git goes on to the first commit that changes one of them.
+        let filtered = self.history(&options, &[format!("{}^!", commit.id).into()], paths)?.next_commit()?;
+        let entries = filtered.filter(|(own, _)| own.id == commit.id).map(|(_, entries)| entries);
+        Ok((commit, entries.unwrap_or_default()))
+    }
     pub fn history(
         &self,
         options: &HistoryOptions,
@@ -48,10 +103,7 @@ impl Repository {
             "--no-show-signature",
         ]);
         command.args(RAW).args(["--encoding=UTF-8", "--format=%H%x00%P%x00%aN%x00%aI%x00%s"]);
-        command.args(options.max_count.map(|count| format!("--max-count={count}")));
-        command
-            .args(options.no_merges.then_some("--no-merges"))
-            .args(options.first_parent.then_some("--first-parent"));
+        command.args(options.flags());
         let errors = tempfile::tempfile().context("cannot make a temporary file")?;
         command.args(operands(revisions, paths)).stdout(Stdio::piped()).stderr(errors.try_clone()?);
         let mut child = command.spawn().context(NOT_INSTALLED)?;

@@ -1,6 +1,7 @@
 //! Versions from a git repository, through the `git` program.
 
 mod history;
+mod merging;
 mod objects;
 mod request;
 mod settings;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 pub use history::HistoryOptions;
+pub use merging::{conflict_style, merge_lines};
 pub use objects::Objects;
 pub use request::Fork;
 
@@ -111,6 +113,12 @@ impl Repository {
         let work_tree = answer.strip_prefix(b"true\n").map(|up| path_from(up.trim_ascii_end()));
         let work_tree = work_tree.map(|up| std::fs::canonicalize(PathBuf::from(".").join(up))).transpose()?;
         Ok(Self { work_tree, objects: Arc::default() })
+    }
+
+    /// Whether git takes a word for a revision or a range.
+    pub fn knows_revision(&self, word: &OsStr) -> bool {
+        let is_option = word.as_encoded_bytes().starts_with(b"-");
+        !is_option && output(git(["rev-parse", "--revs-only"]).arg(word)).is_ok_and(|it| !it.is_empty())
     }
 
     /// What `git diff` would compare.

@@ -32,19 +32,24 @@ a constant, and is not reported.",
 
 pub fn check<'t>(facts: &Facts<'_, 't>, state: &State, out: &mut Vec<Observation<'t>>) {
     for construct in state.constructs(facts) {
-        let directive = construct.directive;
-        if directive.keyword(Kind::OmpDefault).or(directive.keyword(Kind::AccDefault)) == Some(b"none") {
-            out.extend(
-                unscoped(&construct)
-                    .into_iter()
-                    .map(|(variable, group)| observation(&construct, variable, &group)),
-            );
-        }
+        out.extend(
+            unscoped(&construct)
+                .into_iter()
+                .map(|(variable, group)| observation(&construct, variable, &group)),
+        );
     }
 }
 
+/// The variables that this rule reports for a construct.
+pub fn names(construct: &Construct) -> Vec<String> {
+    unscoped(construct).into_keys().map(|id| construct.trace.name_of(id)).collect()
+}
+
 fn unscoped<'c, 'a, 't>(construct: &Construct<'c, 'a, 't>) -> IndexMap<VarId, Vec<&'c Access<'a, 't>>> {
-    let trace = construct.trace;
+    let (trace, directive) = (construct.trace, construct.directive);
+    if directive.keyword(Kind::OmpDefault).or(directive.keyword(Kind::AccDefault)) != Some(b"none") {
+        return IndexMap::new();
+    }
     let mut predetermined: FxHashSet<VarId> =
         construct.accesses().filter(|it| it.is_do_index()).map(|it| it.variable).collect();
     for frame in trace.within(construct.frame) {

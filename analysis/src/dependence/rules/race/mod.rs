@@ -10,6 +10,7 @@ use fortdiff_semantics::effects::{Access, FrameId};
 
 use fortdiff_tree::{Constructs, Family};
 
+use super::unscoped_variable;
 use crate::dependence::constructs::{Construct, State};
 use crate::dependence::messages::{self, Connective};
 use crate::dependence::tasks;
@@ -54,6 +55,11 @@ pub fn check<'t>(facts: &Facts<'_, 't>, state: &State, out: &mut Vec<Observation
             }
             Some(Family::Ocl) => loops::check_ocl(construct, &mut found),
             _ => {}
+        }
+        // A variable that `default(none)` leaves without a clause is not shared: the code does not compile.
+        if !found.is_empty() && construct.facts.settings.enables(&unscoped_variable::RULE) {
+            let unscoped = unscoped_variable::names(construct);
+            found.retain(|it| it.variable.as_ref().is_none_or(|name| !unscoped.contains(name)));
         }
         // An inner construct would only say again what the one around it did.
         found.retain(|new| {

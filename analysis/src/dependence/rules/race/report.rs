@@ -1,6 +1,7 @@
 //! The message, help and fix for a race under an OpenMP or OpenACC directive.
 
 use fortdiff_poly::Budget;
+use fortdiff_results::Severity;
 
 use fortdiff_semantics::dependence::{CONSTRUCT_BUDGET, Dependence, Privatization, privatization};
 use fortdiff_semantics::effects::{Access, FrameId};
@@ -67,7 +68,15 @@ pub fn within_directive<'t>(
         ),
     };
     let (help, missing_item) = advice(construct, scope, race, group);
-    Observation { missing_item, ..observation(construct, race, group, message) }.helped(help)
+    let mut seen = Observation { missing_item, ..observation(construct, race, group, message) }.helped(help);
+    if loops.len() > 1
+        && loops.last().is_some_and(|&inner| !is_within(trace, race.problem.write(), inner))
+        && seen.severity == Severity::Error
+    {
+        seen.message += ", if the compiler repeats the statements between the collapsed loops";
+        seen.severity = Severity::Warning;
+    }
+    seen
 }
 
 fn is_indexed_by(race: &Dependence, frame: FrameId) -> bool {
