@@ -2,6 +2,6 @@
   name: fortdiff
   description: Refuse a commit that introduces an error, such as a race
   language: rust
-  entry: fortdiff git --staged --max-verdict changed --fail-on error
-  pass_filenames: false
+  entry: fortdiff hook --max-verdict changed --fail-on error
+  require_serial: true
   files: (?i)\.(f\d*|for|ftn|fpp|cuf|pf|[hi]90|fypp|fy|fh|fi|inc|c|h|src|usr|cmn|com|blk|ins)(\.in)?$

@@ -146,6 +146,10 @@ impl Config {
         Ok(Self { flags, stays_in_tree: true, ..Self::from_text(text, exclude)? })
     }
 
+    pub fn build_names(&self) -> Vec<String> {
+        self.builds.keys().cloned().collect()
+    }
+
     pub fn choose_build(&mut self, flags: &BuildFlags) -> Result<()> {
         if !flags.chooses_build() {
             self.header_folders = flags.folders().into_iter().map(|it| it.written).collect();
@@ -153,7 +157,7 @@ impl Config {
         }
         let table = match &flags.build {
             Some(name) => self.builds.get(name).cloned().with_context(|| {
-                let known: Vec<&str> = self.builds.keys().map(String::as_str).collect();
+                let known = self.build_names();
                 let others =
                     if known.is_empty() { String::new() } else { format!("; it has {}", known.join(", ")) };
                 format!("{FILE_NAME} has no [build.{name}]{others}")

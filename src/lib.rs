@@ -10,6 +10,18 @@
 //! assert_eq!(compare(old, new)?.verdict(), Verdict::Cosmetic);
 //! # Ok::<(), fortdiff::Error>(())
 //! ```
+//!
+//! [`Options`] takes settings, and compares directories too:
+//!
+//! ```no_run
+//! let options = fortdiff::Options::default().settings("exclude = ['tests/']");
+//! for file in options.compare_directories("release", "work")?.files() {
+//!     for finding in file.findings.iter().filter(|it| !it.is_fixed) {
+//!         println!("{:?}:{}: {}", file.new_path, finding.line, finding.message);
+//!     }
+//! }
+//! # Ok::<(), fortdiff::Error>(())
+//! ```
 
 #[doc(hidden)]
 pub mod cli;
@@ -18,4 +30,4 @@ mod engine;
 mod facade;
 mod inputs;
 
-pub use facade::{Comparison, Error, Source, Verdict, compare};
+pub use facade::{Comparison, Error, File, Finding, Options, Severity, Source, Verdict, compare};

@@ -1,6 +1,10 @@
 # Copy to .github/workflows/fortdiff.yml, and name the repository and the revision of fortdiff.
 name: fortdiff
-on: pull_request
+on:
+  pull_request:
+  # A cache serves all pull requests only if it was made here. A release's tag as the revision needs none.
+  push:
+    branches: [main]
 permissions:
   contents: read
   pull-requests: write
@@ -12,10 +16,11 @@ jobs:
   review:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0
           persist-credentials: false
       - uses: OWNER/fortdiff@REVISION
         with:
           fail-on: error
+          install-only: ${{ github.event_name == 'push' }}

@@ -23,6 +23,8 @@ pub struct Annotation<'a> {
     pub finding: &'a Finding,
     /// Names it among all files, whatever its line, in every release.
     pub fingerprint: String,
+    /// The same without the path, which outlasts a renaming of the file.
+    pub fingerprint_in_file: String,
     pub(crate) disclosure: Disclosure,
 }
 
@@ -51,8 +53,10 @@ impl<'a> Annotation<'a> {
             // Services merge findings with one fingerprint.
             let occurrence = occurrences.entry((path, rule, in_file.clone())).or_default();
             *occurrence += 1;
-            let digest = Sha256::digest(format!("{path}\0{rule}\0{in_file}\0{occurrence}"));
-            Self { path, finding, fingerprint: hex::encode(&digest[..16]), disclosure }
+            let digest = |path: &str| {
+                hex::encode(&Sha256::digest(format!("{path}\0{rule}\0{in_file}\0{occurrence}"))[..16])
+            };
+            Self { path, finding, fingerprint: digest(path), fingerprint_in_file: digest(""), disclosure }
         };
         let mut all: Vec<Self> =
             findings.filter(|(_, finding)| finding.state != Some(State::Fixed)).map(annotate).collect();

@@ -4,6 +4,7 @@
 //! and has no stable interface.
 
 mod annotation;
+pub mod blame;
 pub mod github;
 pub mod gitlab;
 pub mod html;

@@ -77,7 +77,8 @@ fn result(annotation: &Annotation, rule_index: usize) -> Value {
             "physicalLocation": {"artifactLocation": artifact, "region": {"startLine": finding.line}},
             "logicalLocations": [{"fullyQualifiedName": finding.unit.reveal(disclosure)}],
         }],
-        "partialFingerprints": {"primaryLocationLineHash": annotation.fingerprint},
+        // `primaryLocationLineHash` is GitHub's own, which it computes and checks.
+        "partialFingerprints": {"fortdiff/v1": annotation.fingerprint},
     });
     if finding.state.is_some() {
         result["baselineState"] = json!("new");

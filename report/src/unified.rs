@@ -8,12 +8,22 @@ use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 const CONTEXT: usize = 3;
 
 pub fn patch(path: &Path, old: &[u8], new: &[u8]) -> Vec<u8> {
+    between([Some(path); 2], old, new)
+}
+
+/// A version without a path does not exist.
+pub fn between(paths: [Option<&Path>; 2], old: &[u8], new: &[u8]) -> Vec<u8> {
+    if let [Some(from), Some(to)] = paths
+        && from != to
+    {
+        return [between([Some(from), None], old, b""), between([None, Some(to)], b"", new)].concat();
+    }
     let [old, new] = [old, new].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
     let hunks = group_diff_ops(capture_diff_slices(Algorithm::Myers, &old, &new), CONTEXT);
     if hunks.is_empty() {
         return Vec::new();
     }
-    let mut out = [b"--- ", &name("a", path)[..], b"\n+++ ", &name("b", path), b"\n"].concat();
+    let mut out = [b"--- ", &name("a", paths[0])[..], b"\n+++ ", &name("b", paths[1]), b"\n"].concat();
     let (mut old_at, mut new_at) = (0, 0);
     for hunk in hunks {
         let skipped = hunk[0].old_range().start - old_at;
@@ -23,7 +33,8 @@ pub fn patch(path: &Path, old: &[u8], new: &[u8]) -> Vec<u8> {
                 .sum::<usize>()
         });
         (old_at, new_at) = (old_at + skipped, new_at + skipped);
-        out.extend(format!("@@ -{},{old_count} +{},{new_count} @@\n", old_at + 1, new_at + 1).bytes());
+        let (old_start, new_start) = (old_at + old_count.min(1), new_at + new_count.min(1));
+        out.extend(format!("@@ -{old_start},{old_count} +{new_start},{new_count} @@\n").bytes());
         (old_at, new_at) = (old_at + old_count, new_at + new_count);
         let mut write = |mark: u8, lines: &[&[u8]], range: Range<usize>| {
             for line in &lines[range] {
@@ -43,8 +54,10 @@ pub fn patch(path: &Path, old: &[u8], new: &[u8]) -> Vec<u8> {
 }
 
 /// Quoted as git does it, where a byte would end the name early or reach a terminal.
-fn name(prefix: &str, path: &Path) -> Vec<u8> {
-    let parts: Vec<&[u8]> = path.iter().map(|it| it.as_encoded_bytes()).collect();
+fn name(prefix: &str, path: Option<&Path>) -> Vec<u8> {
+    let Some(path) = path else { return b"/dev/null".to_vec() };
+    let parts: Vec<&[u8]> =
+        path.iter().filter(|&it| it != "/" && it != ".").map(|it| it.as_encoded_bytes()).collect();
     let plain = [prefix.as_bytes(), &parts.join(&b'/')].join(&b'/');
     let is_odd = |byte: &u8| !byte.is_ascii_graphic() || b"\"\\".contains(byte);
     if !plain.iter().any(is_odd) {

@@ -207,6 +207,19 @@ impl CodeDiff {
         }
     }
 
+    /// The comparison of two paired procedures alone, with what the analyses found in them.
+    pub fn narrowed(mut self, roots: (NodeId, NodeId), phrasing: Phrasing) -> (Self, Verdict) {
+        let (old, new) = (self.old.tree.node(roots.0), self.new.tree.node(roots.1));
+        let verdict = if old.same_as(new) { Verdict::Cosmetic } else { self.verdict_on(old, new) };
+        self.explanation
+            .findings
+            .retain(|it| if it.state == Some(State::Fixed) { old } else { new }.contains(it.node));
+        let mut changes = self.explanation.changes.reveal(phrasing.disclosure).to_vec();
+        changes.retain(|it| it.new.map_or(it.old.is_some_and(|id| old.contains(id)), |id| new.contains(id)));
+        let explanation = Explanation { changes: changes.into(), ..self.explanation };
+        (Self { explanation, ..Self::new(self.old, self.new, roots, phrasing) }, verdict)
+    }
+
     /// The verdict on two subtrees that differ.
     fn verdict_on(&self, old: Node, new: Node) -> Verdict {
         let proved = self.explanation.proofs.verdict(old.id(), new.id());

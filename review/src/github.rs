@@ -3,16 +3,23 @@
 use std::cell::OnceCell;
 
 use fortdiff_diff::counted;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use ureq::http::Method;
 
-use crate::http::Client;
+use crate::http::{Client, GRAPHQL, MAX_PAGES};
 use crate::service::{Comment, Inline};
 use crate::{Commits, DiffLines, Error, PatchedFile, Result, Service};
 
 /// The account behind the token of a workflow.
 const WORKFLOW_ACCOUNT: &str = "github-actions[bot]";
+
+const THREADS: &str = "query($pull: ID!, $cursor: String) { node(id: $pull) { ... on PullRequest { \
+    reviewThreads(first: 100, after: $cursor) { pageInfo { hasNextPage endCursor } \
+    nodes { id comments(first: 1) { nodes { fullDatabaseId } } } } } } }";
+const RESOLVE: &str =
+    "mutation($thread: ID!) { resolveReviewThread(input: {threadId: $thread}) { thread { id } } }";
 
 pub(crate) struct Github {
     client: Client,
@@ -65,6 +72,16 @@ impl Github {
             conversation,
             account: account.map(OnceCell::from).unwrap_or_default(),
         })
+    }
+
+    /// It reports a refusal with status 200.
+    fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
+        let mut reply =
+            self.client.send(Method::POST, GRAPHQL, &json!({"query": query, "variables": variables}))?;
+        match reply["errors"][0]["message"].as_str() {
+            Some(message) => Err(Error::Refused(self.client.describe(&Method::POST, GRAPHQL, message))),
+            None => Ok(reply.get_mut("data").map(Value::take).unwrap_or_default()),
+        }
     }
 
     fn account(&self) -> Result<&str> {
@@ -151,6 +168,46 @@ impl Service for Github {
     fn edit_summary(&self, id: u64, body: &str) -> Result<()> {
         let path = format!("{}/issues/comments/{id}", self.repository);
         self.client.send(Method::PATCH, &path, &json!({"body": body})).map(drop)
+    }
+
+    fn edit_inline(&self, id: u64, body: &str) -> Result<()> {
+        let path = format!("{}/pulls/comments/{id}", self.repository);
+        self.client.send(Method::PATCH, &path, &json!({"body": body})).map(drop)
+    }
+
+    /// The REST API knows no threads.
+    fn resolve(&self, comments: &[Comment]) -> Result<()> {
+        let pull: Value = self.client.get(&self.pull)?;
+        let mut cursor = Value::Null;
+        for _ in 0..MAX_PAGES {
+            let reply = self.graphql(THREADS, json!({"pull": pull["node_id"], "cursor": cursor}))?;
+            let threads = &reply["node"]["reviewThreads"];
+            for thread in threads["nodes"].as_array().into_iter().flatten() {
+                let first = &thread["comments"]["nodes"][0]["fullDatabaseId"];
+                if comments.iter().any(|it| *first == it.id.to_string()) {
+                    self.graphql(RESOLVE, json!({"thread": thread["id"]}))?;
+                }
+            }
+            if threads["pageInfo"]["hasNextPage"] != true {
+                break;
+            }
+            cursor = threads["pageInfo"]["endCursor"].clone();
+        }
+        Ok(())
+    }
+
+    fn set_label(&self, name: &str, is_wanted: bool) -> Result<()> {
+        let labels = self.conversation.trim_end_matches("comments").to_owned() + "labels";
+        let present: Vec<Value> = self.client.list(&labels)?;
+        let is_present =
+            present.iter().any(|it| it["name"].as_str().is_some_and(|own| own.eq_ignore_ascii_case(name)));
+        match (is_wanted, is_present) {
+            (true, false) => self.client.send(Method::POST, &labels, &json!({"labels": [name]})).map(drop),
+            (false, true) => {
+                self.client.delete(&format!("{labels}/{}", utf8_percent_encode(name, NON_ALPHANUMERIC)))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn back_off(&self, attempt: u32) -> bool {

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use ureq::http::Method;
 
 use crate::http::Client;
@@ -12,6 +12,9 @@ use crate::service::{Comment, Inline};
 use crate::{Commits, DiffLines, Error, PatchedFile, Result, Service};
 
 const ESCAPED_IN_PROJECT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+
+/// Some versions answer 500 to a larger page.
+const DIFFS_PER_PAGE: usize = 30;
 
 pub(crate) struct Gitlab {
     client: Client,
@@ -74,7 +77,16 @@ impl Service for Gitlab {
             new_path,
             lines: DiffLines::parse(&diff.unwrap_or_default()),
         };
-        Ok(self.client.list(&format!("{}/diffs", self.request))?.into_iter().map(patched).collect())
+        #[derive(Deserialize)]
+        struct Changes {
+            changes: Vec<File>,
+        }
+        // Versions before 15.7 have only `changes`. With neither, the summary carries every finding.
+        let files = self
+            .client
+            .list_by(&format!("{}/diffs", self.request), DIFFS_PER_PAGE)
+            .or_else(|_| self.client.get(&format!("{}/changes", self.request)).map(|it: Changes| it.changes));
+        Ok(files.unwrap_or_default().into_iter().map(patched).collect())
     }
 
     fn own_comments(&self) -> Result<Vec<Comment>> {
@@ -116,6 +128,31 @@ impl Service for Gitlab {
         self.client
             .send(Method::PUT, &format!("{}/notes/{id}", self.request), &json!({"body": body}))
             .map(drop)
+    }
+
+    fn edit_inline(&self, id: u64, body: &str) -> Result<()> {
+        self.edit_summary(id, body)
+    }
+
+    fn resolve(&self, comments: &[Comment]) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Discussion {
+            id: String,
+            notes: Vec<Value>,
+        }
+        let path = format!("{}/discussions", self.request);
+        for Discussion { id, notes } in self.client.list(&path)? {
+            if notes.first().is_some_and(|first| comments.iter().any(|it| first["id"] == it.id)) {
+                let id = utf8_percent_encode(&id, NON_ALPHANUMERIC);
+                self.client.send(Method::PUT, &format!("{path}/{id}"), &json!({"resolved": true}))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn set_label(&self, name: &str, is_wanted: bool) -> Result<()> {
+        let action = if is_wanted { "add_labels" } else { "remove_labels" };
+        self.client.send(Method::PUT, &self.request, &json!({action: name})).map(drop)
     }
 
     fn back_off(&self, attempt: u32) -> bool {

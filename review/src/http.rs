@@ -5,16 +5,17 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use ureq::http::{HeaderMap, Method, Request, StatusCode, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::{Error, Result};
 
+pub(crate) const GRAPHQL: &str = "/graphql";
 const ATTEMPTS: u32 = 4;
 const PAGE_SIZE: usize = 100;
-const MAX_PAGES: usize = 100;
+pub(crate) const MAX_PAGES: usize = 100;
 const MAX_REPLY_BYTES: u64 = 64 << 20;
 /// How much of a service's error message is repeated.
 const MAX_EXCUSE: usize = 300;
@@ -87,10 +88,14 @@ impl Client {
 
     /// Pages are asked for by number, so that no address in a reply is ever visited.
     pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        self.list_by(path, PAGE_SIZE)
+    }
+
+    pub fn list_by<T: DeserializeOwned>(&self, path: &str, page_size: usize) -> Result<Vec<T>> {
         let mut items = Vec::new();
         for page in 1..=MAX_PAGES {
             let reply =
-                self.exchange(Method::GET, &format!("{path}?per_page={PAGE_SIZE}&page={page}"), None)?;
+                self.exchange(Method::GET, &format!("{path}?per_page={page_size}&page={page}"), None)?;
             items.extend(self.decode::<Vec<T>>(path, &reply)?);
             if !reply.header("link").contains("rel=\"next\"") && reply.header("x-next-page").is_empty() {
                 return Ok(items);
@@ -102,6 +107,10 @@ impl Client {
     /// The reply is null if it is not JSON, since the status has said all that is needed.
     pub fn send(&self, method: Method, path: &str, body: &Value) -> Result<Value> {
         Ok(serde_json::from_slice(&self.exchange(method, path, Some(body))?.body).unwrap_or_default())
+    }
+
+    pub fn delete(&self, path: &str) -> Result<()> {
+        self.exchange(Method::DELETE, path, None).map(drop)
     }
 
     pub fn back_off(&self, attempt: u32) -> bool {
@@ -122,9 +131,14 @@ impl Client {
         serde_json::from_slice(&reply.body).map_err(|error| Error::Failed(unexpected(error)))
     }
 
-    fn describe(&self, method: &Method, path: &str, cause: &str) -> String {
+    pub fn describe(&self, method: &Method, path: &str, cause: &str) -> String {
         let cause: String = cause.replace(&self.token, "[token]").chars().take(MAX_EXCUSE).collect();
-        format!("{method} {}{path}: {cause}", self.api)
+        format!("{method} {}: {cause}", self.address(path))
+    }
+
+    /// GitHub Enterprise has its GraphQL beside `/api/v3`, and not under it.
+    fn address(&self, path: &str) -> String {
+        format!("{}{path}", self.api.strip_suffix("/v3").filter(|_| path == GRAPHQL).unwrap_or(&self.api))
     }
 
     fn exchange(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply> {
@@ -132,6 +146,9 @@ impl Client {
         let mut attempt = 0;
         loop {
             let (cause, pause) = match self.exchange_once(&method, path, body) {
+                Ok(reply) if reply.status.is_success() && method == Method::GET && reply.is_cut_short() => {
+                    ("the reply was cut short".to_owned(), None)
+                }
                 Ok(reply) if reply.status.is_success() => return Ok(reply),
                 Ok(reply) if reply.is_rate_limit() => {
                     let pause = reply.asked_pause().unwrap_or(RATE_LIMIT_PAUSE * (1 << attempt));
@@ -178,7 +195,7 @@ impl Client {
     ) -> std::result::Result<Reply, ureq::Error> {
         let request = Request::builder()
             .method(method)
-            .uri(format!("{}{path}", self.api))
+            .uri(self.address(path))
             .header("accept", "application/json")
             .header("authorization", format!("Bearer {}", self.token));
         let response = match body {
@@ -196,6 +213,10 @@ impl Client {
 impl Reply {
     fn header(&self, name: &str) -> &str {
         self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+
+    fn is_cut_short(&self) -> bool {
+        serde_json::from_slice::<IgnoredAny>(&self.body).is_err_and(|error| error.is_eof())
     }
 
     fn excuse(&self) -> String {

@@ -12,6 +12,10 @@ use crate::{Error, PatchedFile, Platform, Result, Service};
 /// Later releases must know these too, or they would post everything again.
 const SUMMARY_MARK: &str = "<!-- fortdiff summary -->";
 const FINDING_MARK: &str = "<!-- fortdiff finding ";
+const IN_FILE_MARK: &str = "<!-- fortdiff in file ";
+const FIXED_MARK: &str = "<!-- fortdiff fixed -->";
+/// With its opening and its folded lists, the summary then fits one screen.
+const MAX_OPEN_LINES: usize = 24;
 /// GitHub takes 65,536 characters, and GitLab more.
 const MAX_SUMMARY_BYTES: usize = 60_000;
 const MAX_SUMMARY_ENTRIES: usize = 100;
@@ -29,6 +33,12 @@ pub struct Review<'a> {
     pub source_url: Option<&'a str>,
     /// The most findings that have a comment of their own.
     pub max_comments: usize,
+    /// The verdict on each build of the settings; `None` if it could not be compared.
+    pub builds: &'a [(String, Option<Verdict>)],
+    /// The request has it while the results are sure to stay.
+    pub label: Option<&'a str>,
+    /// Every file was compared and analysed, so a finding that is gone was fixed.
+    pub is_complete: bool,
 }
 
 /// The difference between a review and what is already posted of it.
@@ -37,6 +47,8 @@ pub struct Plan<'a> {
     missing: Vec<Inline<'a>>,
     /// The fingerprints of the findings that have their comment.
     commented: Vec<String>,
+    /// The comments whose findings are gone.
+    fixed: Vec<Comment>,
     old_summary: Option<Comment>,
 }
 
@@ -55,12 +67,22 @@ impl<'a> Review<'a> {
 
     /// Without a service, the plan for a request that has no comments yet.
     pub fn plan(&'a self, patches: &'a [PatchedFile], service: Option<&dyn Service>) -> Result<Plan<'a>> {
-        let own = service.map(Service::own_comments).transpose()?.unwrap_or_default();
-        let is_commented = |alarm: &Annotation| {
+        let mut own = service.map(Service::own_comments).transpose()?.unwrap_or_default();
+        let (mut commented, mut missing) = (Vec::new(), self.alarms());
+        commented.extend(missing.extract_if(.., |alarm| {
             let mark = finding_mark(alarm);
-            own.iter().any(|comment| comment.body.starts_with(&mark))
-        };
-        let (commented, missing): (Vec<_>, Vec<_>) = self.alarms().into_iter().partition(is_commented);
+            own.extract_if(.., |it| it.body.starts_with(&mark)).count() > 0
+        }));
+        // What is left may have been posted when its file had another name.
+        commented.extend(missing.extract_if(.., |alarm| {
+            let mark = in_file_mark(alarm);
+            own.extract_if(.., |it| {
+                it.body.starts_with(FINDING_MARK) && it.body.lines().nth(1) == Some(&mark)
+            })
+            .next()
+            .is_some()
+        }));
+        let fixed = own.extract_if(.., |it| self.is_complete && it.body.starts_with(FINDING_MARK)).collect();
         // The summary lists the further places that one cause shows in.
         let mut causes: HashSet<_> = commented.iter().map(Annotation::cause).collect();
         let missing = missing
@@ -70,6 +92,7 @@ impl<'a> Review<'a> {
             review: self,
             missing: missing.take(self.max_comments.saturating_sub(commented.len())).collect(),
             commented: commented.into_iter().map(|alarm| alarm.fingerprint).collect(),
+            fixed,
             old_summary: own.into_iter().find(|comment| comment.body.starts_with(SUMMARY_MARK)),
         })
     }
@@ -79,11 +102,18 @@ impl<'a> Review<'a> {
         let (patches, mut attempt) = (self.patches(service)?, 0);
         loop {
             // Each attempt starts from what the service has, so a lost reply repeats nothing.
-            match self.plan(&patches, Some(service))?.carry_out(service) {
+            // The label comes first, so that no later failure leaves an old promise standing.
+            let labelled = self.label.map_or(Ok(()), |name| service.set_label(name, self.keeps_results()));
+            match labelled.and_then(|()| self.plan(&patches, Some(service))?.carry_out(service)) {
                 Err(Error::Unconfirmed(_)) if service.back_off(attempt) => attempt += 1,
                 outcome => return outcome,
             }
         }
+    }
+
+    fn keeps_results(&self) -> bool {
+        let mut verdicts = self.builds.iter().map(|it| it.1).chain([Some(self.verdict)]);
+        self.is_complete && verdicts.all(|it| it.is_some_and(|it| it <= Verdict::Equivalent))
     }
 
     /// A suggestion replaces the line that it is on, so the line of the fix is the better place.
@@ -100,7 +130,12 @@ impl<'a> Review<'a> {
             Platform::Github => "suggestion",
             Platform::Gitlab => "suggestion:-0+0",
         });
-        let body = format!("{}\n\n{}", finding_mark(alarm), markdown::comment(alarm, suggestion));
+        let body = format!(
+            "{}\n{}\n\n{}",
+            finding_mark(alarm),
+            in_file_mark(alarm),
+            markdown::comment(alarm, suggestion)
+        );
         Some(Inline { file, line, body, fingerprint: alarm.fingerprint.clone() })
     }
 
@@ -114,6 +149,8 @@ impl<'a> Review<'a> {
             interface: self.interface,
             affected: self.affected,
             patterns: self.patterns,
+            builds: self.builds,
+            max_open_lines: MAX_OPEN_LINES,
         };
         let report = markdown::comparison(self.files, self.verdict, &options);
         format!("{SUMMARY_MARK}\n\n{report}\nAs of {}.", self.head)
@@ -122,6 +159,17 @@ impl<'a> Review<'a> {
 
 fn finding_mark(alarm: &Annotation) -> String {
     format!("{FINDING_MARK}{} -->", alarm.fingerprint)
+}
+
+fn in_file_mark(alarm: &Annotation) -> String {
+    format!("{IN_FILE_MARK}{} -->", alarm.fingerprint_in_file)
+}
+
+/// Without its old mark, so that a finding which returns gets a new comment, and without its suggestion.
+fn as_fixed(comment: &Comment, head: &str) -> String {
+    let headline =
+        comment.body.lines().find(|it| !it.is_empty() && !it.starts_with("<!--")).unwrap_or_default();
+    format!("{FIXED_MARK}\n\nNo longer found as of {head}: {headline}")
 }
 
 impl Plan<'_> {
@@ -135,11 +183,21 @@ impl Plan<'_> {
             Some(_) => format!("Edit the summary\n\n{summary}"),
             None => format!("Post the summary\n\n{summary}"),
         };
-        format!("{}{summary}\n", self.missing.iter().map(comment).collect::<String>())
+        let mut steps: String = self.missing.iter().map(comment).collect();
+        if !self.fixed.is_empty() {
+            steps += &format!("Resolve {}.\n", counted(self.fixed.len(), "comment"));
+        }
+        if let Some(label) = self.review.label {
+            steps += &format!(
+                "{} the label {label}.\n",
+                if self.review.keeps_results() { "Set" } else { "Remove" }
+            );
+        }
+        format!("{steps}{summary}\n")
     }
 
     fn carry_out(self, service: &dyn Service) -> Result<String> {
-        let Self { review, missing, mut commented, old_summary } = self;
+        let Self { review, missing, mut commented, fixed, old_summary } = self;
         let (before, mut log) = (commented.len(), String::new());
         let is_posted = missing.is_empty() || service.post_together(review.head, &missing)?;
         for comment in missing {
@@ -151,6 +209,15 @@ impl Plan<'_> {
                 }
                 Err(error) => return Err(error),
             }
+        }
+        // GitHub lets only a token that may write contents resolve a thread. The edit says it anyway.
+        if !fixed.is_empty()
+            && let Err(cause) = service.resolve(&fixed)
+        {
+            log += &format!("The threads of fixed findings stay open: {cause}\n");
+        }
+        for comment in &fixed {
+            service.edit_inline(comment.id, &as_fixed(comment, review.head))?;
         }
         let summary = review.summary(&commented);
         let fate = match old_summary {

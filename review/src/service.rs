@@ -36,6 +36,10 @@ pub trait Service {
     fn post_inline(&self, head: &str, comment: &Inline) -> Result<()>;
     fn post_summary(&self, body: &str) -> Result<()>;
     fn edit_summary(&self, id: u64, body: &str) -> Result<()>;
+    fn edit_inline(&self, id: u64, body: &str) -> Result<()>;
+    /// Marks as resolved the threads that these comments start.
+    fn resolve(&self, comments: &[Comment]) -> Result<()>;
+    fn set_label(&self, name: &str, is_wanted: bool) -> Result<()>;
     /// Pauses before another attempt, or says that the time for waiting is used up.
     fn back_off(&self, attempt: u32) -> bool;
 }

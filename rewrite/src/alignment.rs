@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fortdiff_diff::sequence::{Pair, align, align_by_score, gaps};
 
-use crate::LogicalLine;
+use crate::{Identity, LogicalLine, identities};
 
 /// The share of their words that two lines must have in common to be versions of one.
 const MIN_LIKENESS: f32 = 0.5;
@@ -30,17 +30,17 @@ fn refined(
 }
 
 /// Aligns the chosen lines of two lists of positions by a key.
-fn aligned(sides: [(&[LogicalLine], Vec<usize>); 2], key: impl Fn(&LogicalLine) -> u64) -> Vec<Pair> {
+fn aligned(sides: [(&[Identity], Vec<usize>); 2], key: impl Fn(&Identity) -> u64) -> Vec<Pair> {
     let [old, new] =
         sides.each_ref().map(|(all, chosen)| chosen.iter().map(|&at| key(&all[at])).collect::<Vec<_>>());
     align(&old, &new).into_iter().map(|(i, j)| (sides[0].1[i], sides[1].1[j])).collect()
 }
 
 fn by_key(
-    [old, new]: [&[LogicalLine]; 2],
+    [old, new]: [&[Identity]; 2],
     pairs: &[Pair],
-    is_chosen: fn(&LogicalLine) -> bool,
-    key: fn(&LogicalLine) -> u64,
+    is_chosen: fn(&Identity) -> bool,
+    key: fn(&Identity) -> u64,
 ) -> Vec<Pair> {
     refined(pairs, (old.len(), new.len()), |olds, news| {
         let olds = olds.filter(|&at| is_chosen(&old[at])).collect();
@@ -49,10 +49,10 @@ fn by_key(
 }
 
 /// The lines that have equal keys, in order. Code is paired first, so that no blank line draws a statement away.
-pub fn equal_lines(old: &[LogicalLine], new: &[LogicalLine]) -> Vec<Pair> {
-    let code = by_key([old, new], &[], |it| it.is_code(), |it| it.key_in_context);
-    let code = by_key([old, new], &code, |it| it.is_code(), |it| it.key);
-    by_key([old, new], &code, |it| !it.is_code(), |it| it.key)
+pub fn equal_lines(old: &[Identity], new: &[Identity]) -> Vec<Pair> {
+    let code = by_key([old, new], &[], |it| it.is_code, |it| it.key_in_context);
+    let code = by_key([old, new], &code, |it| it.is_code, |it| it.key);
+    by_key([old, new], &code, |it| !it.is_code, |it| it.key)
 }
 
 /// The same, and the lines that were edited.
@@ -78,9 +78,11 @@ pub(crate) fn corresponding_lines(old: &[LogicalLine], new: &[LogicalLine]) -> V
             })
         })
     };
-    let code = by_key([old, new], &[], |it| it.is_code(), |it| it.key_in_context);
+    let sides = [old, new].map(identities);
+    let sides = [&sides[0][..], &sides[1][..]];
+    let code = by_key(sides, &[], |it| it.is_code, |it| it.key_in_context);
     let code = similar(&code, true);
-    similar(&by_key([old, new], &code, |it| !it.is_code(), |it| it.key), false)
+    similar(&by_key(sides, &code, |it| !it.is_code, |it| it.key), false)
 }
 
 /// Dice's coefficient of two sorted lists, or 0 if it is too small.
@@ -97,7 +99,7 @@ fn likeness(left: &[u64], right: &[u64]) -> f32 {
 }
 
 /// The blocks of equal lines among those that no pair has, each as its ascending pairs.
-pub fn moved_blocks(old: &[LogicalLine], new: &[LogicalLine], pairs: &[Pair]) -> Vec<Vec<Pair>> {
+pub fn moved_blocks(old: &[Identity], new: &[Identity], pairs: &[Pair]) -> Vec<Vec<Pair>> {
     /// A block goes on over this many edited lines.
     const MAX_GAP: usize = 4;
     let (mut is_taken, mut blocks) = ([vec![false; old.len()], vec![false; new.len()]], Vec::new());
@@ -109,7 +111,7 @@ pub fn moved_blocks(old: &[LogicalLine], new: &[LogicalLine], pairs: &[Pair]) ->
         let free = |side: usize| (0..is_taken[side].len()).filter(|&at| !is_taken[side][at]).collect();
         let equal = aligned([(old, free(0)), (new, free(1))], |it| it.key_in_context);
         for block in equal.chunk_by(|last, next| next.0 - last.0 <= MAX_GAP && next.1 - last.1 <= MAX_GAP) {
-            if block.iter().filter(|it| !old[it.0].is_commonplace()).count() >= MIN_MOVED {
+            if block.iter().filter(|it| !old[it.0].is_commonplace).count() >= MIN_MOVED {
                 found.extend(block);
                 blocks.push(block.to_vec());
             }

@@ -22,5 +22,5 @@ pub use alignment::{equal_lines, moved_blocks};
 pub use edit::{Edit, apply};
 pub use editor::{EditedLine, Editor};
 pub use layout::{Delimiters, Layout, Line};
-pub use logical_lines::{LogicalLine, logical_lines};
+pub use logical_lines::{Identity, LogicalLine, identities, logical_lines};
 pub use transplant::transplant;

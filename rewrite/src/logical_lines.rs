@@ -37,6 +37,25 @@ pub struct LogicalLine<'d> {
     pub(crate) has_label: bool,
 }
 
+/// What pairs a logical line with another. It outlives its document.
+#[derive(Clone, Copy, Debug)]
+pub struct Identity {
+    pub(crate) key: u64,
+    pub(crate) key_in_context: u64,
+    pub is_code: bool,
+    pub is_commonplace: bool,
+}
+
+pub fn identities(lines: &[LogicalLine]) -> Vec<Identity> {
+    let identity = |it: &LogicalLine| Identity {
+        key: it.key,
+        key_in_context: it.key_in_context,
+        is_code: it.is_code(),
+        is_commonplace: it.is_commonplace(),
+    };
+    lines.iter().map(identity).collect()
+}
+
 impl<'d> LogicalLine<'d> {
     pub fn is_code(&self) -> bool {
         self.content == Content::Code

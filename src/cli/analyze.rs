@@ -1,6 +1,6 @@
 //! `fortdiff analyze`, and the facts about one version.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, bail, ensure};
@@ -19,7 +19,7 @@ use super::sources::{Source, each_file, in_build, located_versions, source_files
 use crate::engine::{Engine, Project, ProjectTree};
 use fortdiff_semantics::index::{Index, Version};
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Options {
     /// Show each procedure's control tree, with what is live
     #[arg(long)]
@@ -35,6 +35,23 @@ pub struct Options {
     /// Files, or directories to search for source files; modules are looked up among them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+}
+
+impl Options {
+    pub fn of(paths: Vec<PathBuf>) -> Self {
+        Self { paths, ..Self::default() }
+    }
+}
+
+/// Services find a file by its path from the top of the checkout, where a job starts.
+fn from_working_directory(path: &str) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let real = Path::new(path).canonicalize().ok().filter(|_| Path::new(path).is_absolute());
+    let inside = [Some(Path::new(path)), real.as_deref()]
+        .into_iter()
+        .flatten()
+        .find_map(|it| it.strip_prefix(&here).ok());
+    inside.map_or(path.to_owned(), |it| it.to_string_lossy().into_owned())
 }
 
 type Surveyed<'a> = Result<(&'a Arc<Document>, &'a Survey), &'a str>;
@@ -151,7 +168,7 @@ fn report(engine: &Engine, options: &Options, common: &Common) -> Result<(Outcom
         (Format::Text, Ok((_, survey))) => terminal::survey(path, survey, text_options),
         (_, Ok((document, survey))) => {
             kept.lock().unwrap_or_else(PoisonError::into_inner).push((
-                path.to_owned(),
+                from_working_directory(path),
                 document.clone(),
                 survey.findings.clone(),
             ));

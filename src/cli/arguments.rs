@@ -58,7 +58,18 @@ pub enum Command {
         /// The commits of all branches and tags
         #[arg(long)]
         all: bool,
+        /// Print a .git-blame-ignore-revs of the commits whose verdict is at most --max-verdict
+        #[arg(long, conflicts_with_all = ["oneline", "procedure"])]
+        ignore_revs: bool,
+        /// Only this procedure, followed through renames and moves between files
+        #[arg(long, value_name = "NAME")]
+        procedure: Option<String>,
     },
+    /// Show the last commit that changed the code of each statement
+    #[command(
+        after_help = "Examples:\n  fortdiff blame src/solver.f90\n  fortdiff blame v1.0 src/solver.f -L 120,140"
+    )]
+    Blame(super::blame::Request),
     /// Merge three versions of a file, across reformatting and conversion to free form
     #[command(
         after_help = "Examples:\n  fortdiff merge base.f ours.f90 theirs.f\n  fortdiff merge --finish\n\n\
@@ -126,6 +137,13 @@ pub enum Command {
                       Exit status: 1 if --fail-on is reached, 2 for trouble."
     )]
     Review(super::review::Options),
+    /// For pre-commit: compare the staged changes or its range, or else analyze the files
+    #[command(after_help = "Example:\n  fortdiff hook --max-verdict changed --fail-on error src/solver.f90")]
+    Hook {
+        /// The files that pre-commit has chosen
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
     /// Print the schema of a format
     #[command(after_help = "Example:\n  fortdiff schema script > script.xsd")]
     Schema { name: SchemaName },
@@ -225,6 +243,8 @@ pub enum Format {
     Markdown,
     /// Findings and changes as `file:line:column:` lines, for editors
     Quickfix,
+    /// A unified diff of only the code changes, on the old layout, for `git apply`
+    Patch,
     /// Findings as SARIF 2.1.0
     Sarif,
     /// Findings as annotations of GitHub Actions
@@ -373,7 +393,7 @@ impl Arguments {
 
     /// A release without some command took its name for a path, and that command line keeps its meaning.
     fn as_paths(words: &[OsString]) -> Option<Self> {
-        const LATER_COMMANDS: [&str; 4] = ["api", "show", "merge", "blame"];
+        const LATER_COMMANDS: [&str; 5] = ["api", "show", "merge", "blame", "hook"];
         let name = LATER_COMMANDS
             .into_iter()
             .find(|name| words.iter().any(|it| it == name) && Path::new(name).exists())?;

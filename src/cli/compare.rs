@@ -13,7 +13,7 @@ use super::arguments::{Common, Revisions, Selection};
 use super::output::{Output, Progress};
 use super::reporter::{Frame, Reporter};
 use crate::engine::{Engine, Project};
-use crate::inputs::git::Repository;
+use crate::inputs::git::{Repository, as_stored_from_external};
 use crate::inputs::{Entry, Origin, Version, directories, external};
 
 const STANDARD_INPUT: &str = "-";
@@ -24,7 +24,8 @@ pub fn paths(engine: &Engine, reporter: &Reporter, paths: &[PathBuf], common: &C
         return revisions(engine, reporter, &Revisions { staged: false, selection }, common);
     }
     let output = Output::open(common)?;
-    if let Some(entry) = external {
+    if let Some(mut entry) = external {
+        as_stored_from_external(&mut entry);
         // git stops at any status but 0, unless it is told to trust 1.
         let status =
             report(reporter, output, engine.compare_all(vec![entry], Project::None, &|| {}), Frame::OneFile)?;

@@ -23,7 +23,7 @@ enum Mode {
     Both,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[group(skip)]
 pub struct Options {
     /// Print a patch that moves loads earlier and stores later, where that saves transfers

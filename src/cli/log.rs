@@ -4,16 +4,16 @@ use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
-use fortdiff_results::Commit;
+use fortdiff_results::{Commit, Comparison};
 use rayon::prelude::*;
 
-use super::arguments::{Commits, Common};
+use super::arguments::{Commits, Common, Format, Selection};
 use super::output::{Output, Progress};
 use super::reporter::{Frame, Reporter};
 use super::{Status, compare};
-use crate::engine::{Engine, Project};
+use crate::engine::{Engine, ProcedureHistory, Project};
 use crate::inputs::Entry;
-use crate::inputs::git::Repository;
+use crate::inputs::git::{HistoryOptions, Repository, prefetch};
 
 /// Commits are compared together until they have this many files, so that small ones fill the cores.
 const BATCH_FILES: usize = 48;
@@ -36,17 +36,86 @@ pub fn show(
     compare::report(reporter, output, comparison, Frame::Commit(&commit))
 }
 
-pub fn run(
+impl Commits {
+    fn check_format(&self, reporter: &Reporter) -> Result<()> {
+        ensure!(
+            reporter.takes_commits(),
+            "`log` takes --format text, json, xml or markdown; for one report on a range, use `fortdiff git A..B`"
+        );
+        ensure!(!self.oneline || reporter.is_text(), "--oneline takes --format text");
+        Ok(())
+    }
+
+    /// Empty if the commit is not to be shown.
+    fn report(&self, reporter: &Reporter, commit: &Commit, comparison: &mut Comparison) -> Result<Vec<u8>> {
+        let mut report = Vec::new();
+        if reporter.shows_commit(&comparison.files) {
+            let frame = if self.oneline { Frame::CommitLine(commit) } else { Frame::Commit(commit) };
+            reporter.render(comparison, frame, &mut |bytes| {
+                report.extend_from_slice(bytes);
+                Ok(())
+            })?;
+        }
+        Ok(report)
+    }
+}
+
+/// `fortdiff log --procedure`. Every commit is read, since one that the user filters out may rename the procedure.
+pub fn of_procedure(
     reporter: &Reporter,
     engine: &Engine,
-    Commits { options, oneline, selection }: &Commits,
+    (name, commits): (&str, &Commits),
     common: &Common,
 ) -> Result<Status> {
+    commits.check_format(reporter)?;
     ensure!(
-        reporter.takes_commits(),
-        "`log` takes --format text, json, xml or markdown; for one report on a range, use `fortdiff git A..B`"
+        !common.anonymize && common.format() != Format::Xml,
+        "--procedure takes --format text, json or markdown, and no --anonymize"
     );
-    ensure!(!oneline || reporter.is_text(), "--oneline takes --format text");
+    let Commits { options, selection: Selection { revisions, paths }, .. } = commits;
+    let (mut output, repository) = (Output::open(common)?, Repository::discover()?);
+    let walk = HistoryOptions {
+        first_parent: options.first_parent,
+        all_refs: options.all_refs,
+        is_in_order: true,
+        ..HistoryOptions::default()
+    };
+    let Some((tip, _)) = repository.history(&walk, revisions, &[])?.next_commit()? else {
+        return output.finish().map(|()| Status::Within);
+    };
+    let mut procedure = ProcedureHistory::new(engine, &repository, name, (&tip.id, paths))?;
+    let chosen = repository.commit_ids(&HistoryOptions { max_count: None, ..options.clone() }, revisions)?;
+    // A merge repeats the edits of its branch.
+    let mut history =
+        repository.history(&HistoryOptions { no_merges: !options.first_parent, ..walk }, revisions, &[])?;
+    let (mut status, mut held, mut count) = (Status::Within, Vec::new(), 0);
+    while !output.is_closed
+        && options.max_count.is_none_or(|most| count < most)
+        && let Some((commit, entries)) = history.next_commit()?
+    {
+        let mut comparison =
+            Comparison { files: procedure.changes(&commit, &entries), ..Comparison::default() };
+        if comparison.files.is_empty()
+            || !chosen.contains(&commit.id)
+            || !reporter.shows_commit(&comparison.files)
+        {
+            continue;
+        }
+        count += 1;
+        held.push(commits.report(reporter, &commit, &mut comparison)?);
+        status = status.max(reporter.outcome(&comparison.files).conclude());
+        if !options.reverse {
+            output.write(&std::mem::take(&mut held).concat())?;
+            output.flush()?;
+        }
+    }
+    held.iter().rev().try_for_each(|report| output.write(report))?;
+    output.finish().map(|()| status)
+}
+
+pub fn run(reporter: &Reporter, engine: &Engine, commits: &Commits, common: &Common) -> Result<Status> {
+    commits.check_format(reporter)?;
+    let Commits { options, selection, .. } = commits;
     let mut output = Output::open(common)?;
     let repository = Repository::discover()?;
     let mut history = repository.history(options, &selection.revisions, &selection.paths)?;
@@ -55,14 +124,8 @@ pub fn run(
         (common.output.is_some() || !std::io::stdout().is_terminal()).then(|| Progress::new("commits", None));
     let compare = |(commit, entries): (Commit, Vec<Entry>)| {
         let project = Project::Commit { repository: &repository, commit: &commit, paths: &selection.paths };
-        let (mut comparison, mut report) = (engine.compare_all(entries, project, &|| {}), Vec::new());
-        if reporter.shows_commit(&comparison.files) {
-            let frame = if *oneline { Frame::CommitLine(&commit) } else { Frame::Commit(&commit) };
-            reporter.render(&mut comparison, frame, &mut |bytes| {
-                report.extend_from_slice(bytes);
-                Ok(())
-            })?;
-        }
+        let mut comparison = engine.compare_all(entries, project, &|| {});
+        let report = commits.report(reporter, &commit, &mut comparison)?;
         let mut outcome = reporter.outcome(&comparison.files);
         outcome.failures.iter_mut().for_each(|failure| *failure = format!("{}: {failure}", commit.id));
         progress.iter().for_each(Progress::tick);
@@ -77,6 +140,13 @@ pub fn run(
             files += commit.1.len().max(1);
             batch.push(commit);
         }
+        prefetch(
+            batch
+                .iter()
+                .flat_map(|it| &it.1)
+                .flat_map(Entry::versions)
+                .filter(|it| !engine.config.excludes(it)),
+        );
         // Not before git has accepted the range.
         output.write(&std::mem::take(&mut opening))?;
         if batch.is_empty() {

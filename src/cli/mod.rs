@@ -3,11 +3,14 @@
 mod analyze;
 mod api;
 mod arguments;
+mod blame;
+mod code_patch;
 mod compare;
 mod delay;
 mod dump_ir;
 mod explain;
 mod facts;
+mod hook;
 mod log;
 mod manuals;
 mod merge;
@@ -22,17 +25,19 @@ mod sources;
 mod whole_file;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use arguments::{Arguments, Command, Common, Format, SchemaName};
+use fortdiff_parser::Suffix;
 use fortdiff_report::github::inert;
 use fortdiff_report::json;
 use fortdiff_xml::schemas;
 use output::Output;
 use reporter::Reporter;
 
-use crate::config::{Config, Reading};
+use crate::config::{BuildFlags, Config, Reading};
 use crate::engine::{self, Engine};
 
 /// In the order of the exit statuses.
@@ -50,7 +55,9 @@ pub fn main() -> ExitCode {
     ExitCode::from(status.unwrap_or_else(|error| complain(&format!("{error:#}"))) as u8)
 }
 
-fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
+fn run(arguments: &Arguments) -> Result<Status> {
+    arguments.check_output()?;
+    let Arguments { command, paths, common } = arguments;
     let Some(command) = command else {
         let engine = common.configured_engine()?;
         return compare::paths(&engine, &Reporter::for_comparison(&engine, common)?, paths, common);
@@ -62,10 +69,18 @@ fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
             let engine = common.configured_engine()?;
             compare::revisions(&engine, &Reporter::for_comparison(&engine, common)?, revisions, common)
         }
-        Command::Log { commits, all } => {
+        Command::Blame(request) => blame::run(&common.configured_engine()?, request, common),
+        Command::Log { commits, all, ignore_revs, procedure } => {
             let (engine, mut commits) = (common.configured_engine()?, commits.clone());
             commits.options.all_refs = *all;
-            log::run(&Reporter::for_comparison(&engine, common)?, &engine, &commits, common)
+            let reporter = Reporter::for_comparison(&engine, common)?;
+            match procedure {
+                Some(name) => log::of_procedure(&reporter, &engine, (name, &commits), common),
+                None if *ignore_revs => {
+                    log::run(&reporter.listing_revisions_to_ignore()?, &engine, &commits, common)
+                }
+                None => log::run(&reporter, &engine, &commits, common),
+            }
         }
         Command::Show { revision, paths } => {
             let engine = common.configured_engine()?;
@@ -91,6 +106,7 @@ fn run(Arguments { command, paths, common }: &Arguments) -> Result<Status> {
             facts::run(common.configured_engine()?, paths, comparison.as_ref(), *all, common)
         }
         Command::Review(options) => review::run(options, common),
+        Command::Hook { files } => hook::run(&common.configured_engine()?, files, common),
         Command::Explain { rule } => explain::run(rule.as_deref(), common),
         Command::Schema { name } => print(schema(*name).as_bytes()),
         Command::SetupGit(options) => print(setup_git::run(options)?.as_bytes()),
@@ -118,6 +134,29 @@ fn complain(message: &str) -> Status {
     Status::Trouble
 }
 
+impl Arguments {
+    /// Only `patch` and `merge` make a new version of a file, and may write it in place.
+    fn check_output(&self) -> Result<()> {
+        let Some(output) = self.common.output.as_ref().filter(|it| it.is_file()) else { return Ok(()) };
+        let is_output = |path: &PathBuf| {
+            path.canonicalize().is_ok_and(|it| output.canonicalize().is_ok_and(|own| own == it))
+        };
+        let is_source = Suffix::of(output) != Suffix::Unknown && self.common.format != Some(Format::Source);
+        let is_input = match &self.command {
+            Some(Command::Patch(request)) => is_output(&request.script),
+            Some(Command::Merge(_)) => false,
+            Some(Command::Parse { paths, .. }) => is_source || paths.iter().any(is_output),
+            _ => is_source || self.paths.iter().any(is_output),
+        };
+        ensure!(
+            !is_input,
+            "{}: --output would replace a source file or an input; give another name",
+            output.display()
+        );
+        Ok(())
+    }
+}
+
 impl Common {
     fn reading(&self) -> Reading {
         Reading { language: self.language, form: self.form, fixed_line_length: self.fixed_line_length }
@@ -128,12 +167,16 @@ impl Common {
         self.engine(Config::load(self.reading(), &self.exclude)?)
     }
 
-    fn engine(&self, mut config: Config) -> Result<Engine> {
+    fn engine(&self, config: Config) -> Result<Engine> {
+        self.engine_for(config, &self.build)
+    }
+
+    fn engine_for(&self, mut config: Config, build: &BuildFlags) -> Result<Engine> {
         ensure!(
             !(self.affected && self.anonymize),
             "--affected names units in other files, so it cannot take --anonymize"
         );
-        config.choose_build(&self.build)?;
+        config.choose_build(build)?;
         let mut engine = Engine::new(config, self.anonymize, self.ignore_comments);
         // A script needs its digests even if it has no edits.
         engine.parses_identical_pair = self.format() == Format::Xml;

@@ -60,7 +60,9 @@ impl Output {
     pub fn open(common: &Common) -> Result<Self> {
         let sink = common.output.as_deref().map(WholeFile::create).transpose()?.map(Sink::File);
         let is_called_by_git = env::var_os("GIT_DIFF_PATH_COUNTER").is_some();
-        let may_page = !common.no_pager && !is_called_by_git && io::stdout().is_terminal();
+        // pre-commit gives a hook a terminal of its own, on which nobody sees a pager.
+        let is_hook = env::var_os("PRE_COMMIT").is_some();
+        let may_page = !common.no_pager && !is_called_by_git && !is_hook && io::stdout().is_terminal();
         Ok(Self { sink, may_page, is_closed: false })
     }
 

@@ -30,7 +30,7 @@ pub struct Request {
     /// The file that the script was made from, or any cosmetic variant of it
     old: PathBuf,
     /// The XML report of a comparison
-    script: PathBuf,
+    pub(super) script: PathBuf,
 }
 
 /// The target in the reading that gives a script's tree.

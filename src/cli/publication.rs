@@ -32,7 +32,13 @@ impl Publication {
             Format::Sarif => Target::Sarif,
             Format::Github => Target::Github,
             Format::Gitlab => Target::Gitlab,
-            Format::Text | Format::Json | Format::Xml | Format::Source | Format::Dot | Format::Ntriples => {
+            Format::Text
+            | Format::Patch
+            | Format::Json
+            | Format::Xml
+            | Format::Source
+            | Format::Dot
+            | Format::Ntriples => {
                 return None;
             }
         };

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use fortdiff_diff::Phrasing;
+use fortdiff_report::github::inert;
 use fortdiff_report::{Tally, json, terminal};
 use fortdiff_results::{Commit, Comparison, FileDiff, Pattern, Verdict, fold_patterns};
 use fortdiff_xml::facts::Exporter;
@@ -35,6 +36,9 @@ enum Renderer {
     Xml(Phrasing),
     Facts(Exporter),
     Whole(Publication),
+    Patch,
+    /// The lines of a `.git-blame-ignore-revs`.
+    RevisionsToIgnore(Phrasing),
 }
 
 /// What a set of files is, which decides what surrounds it.
@@ -75,10 +79,14 @@ impl Reporter {
                 bail!("this format shows your source; use --anonymize with --format json or xml")
             }
             (Format::Text, _) => Renderer::Text(text_options(common, engine.phrasing())),
+            (Format::Patch, _) if common.build.chooses_build() => {
+                bail!("a patch is for all builds, and takes none")
+            }
+            (Format::Patch, _) => Renderer::Patch,
             (_, Some(publication)) => Renderer::Whole(publication),
             (_, None) => {
                 bail!(
-                    "a comparison takes --format text, json, xml, html, markdown, quickfix, sarif, github or gitlab"
+                    "a comparison takes --format text, json, xml, html, markdown, quickfix, patch, sarif, github or gitlab"
                 )
             }
         };
@@ -102,9 +110,17 @@ impl Reporter {
         }
     }
 
+    pub fn listing_revisions_to_ignore(self) -> Result<Self> {
+        let Renderer::Text(options) = self.renderer else { bail!("--ignore-revs takes --format text") };
+        Ok(Self { renderer: Renderer::RevisionsToIgnore(options.phrasing), ..self })
+    }
+
     /// Whether one output can hold a report for each of several commits.
     pub fn takes_commits(&self) -> bool {
-        !matches!(self.renderer, Renderer::Whole(whole) if !whole.takes_commits())
+        match self.renderer {
+            Renderer::Whole(whole) => whole.takes_commits(),
+            renderer => !matches!(renderer, Renderer::Patch),
+        }
     }
 
     pub fn is_text(&self) -> bool {
@@ -129,17 +145,17 @@ impl Reporter {
     /// What comes before the first of any number of comparisons.
     pub fn opening(&self) -> Vec<u8> {
         match self.renderer {
-            Renderer::Text(_) | Renderer::Json(_) | Renderer::Whole(_) => Vec::new(),
             Renderer::Xml(_) => scripts::ROOT.opening(),
             Renderer::Facts(exporter) => exporter.opening(),
+            _ => Vec::new(),
         }
     }
 
     pub fn closing(&self) -> Vec<u8> {
         match self.renderer {
-            Renderer::Text(_) | Renderer::Json(_) | Renderer::Whole(_) => Vec::new(),
             Renderer::Xml(_) => scripts::ROOT.closing(),
             Renderer::Facts(exporter) => exporter.closing(),
+            _ => Vec::new(),
         }
     }
 
@@ -158,9 +174,19 @@ impl Reporter {
         frame: Frame,
         write: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
+        if let (Renderer::RevisionsToIgnore(phrasing), Frame::Commit(commit)) = (self.renderer, frame) {
+            let files = &comparison.files;
+            let edits_code = files.iter().any(|it| it.code().is_some() && it.verdict > Verdict::Identical);
+            let is_listed =
+                commit.parents.len() == 1 && edits_code && FileDiff::overall(files) <= self.max_verdict;
+            let lines = format!("# {}\n{}\n", inert(commit.subject.reveal(phrasing.disclosure)), commit.id);
+            return if is_listed { write(lines.as_bytes()) } else { Ok(()) };
+        }
         let shown = self.select(&mut comparison.files);
-        let has_patterns =
-            !matches!((self.renderer, frame), (Renderer::Xml(_), _) | (_, Frame::CommitLine(_)));
+        let has_patterns = !matches!(
+            (self.renderer, frame),
+            (Renderer::Xml(_) | Renderer::Patch, _) | (_, Frame::CommitLine(_))
+        );
         let patterns = if has_patterns { self.fold(&mut comparison.files[..shown]) } else { Vec::new() };
         let (files, shown) = (&comparison.files[..], &comparison.files[..shown]);
         if let (Renderer::Text(options), Frame::CommitLine(commit)) = (self.renderer, frame) {
@@ -180,7 +206,7 @@ impl Reporter {
             (Renderer::Whole(publication), _) => {
                 return write(publication.of_comparison(comparison, shown, &patterns, commit).as_bytes());
             }
-            (_, None) => Vec::new(),
+            _ => Vec::new(),
         })?;
         let (mut listed, folded) = self.fold_includers(shown);
         // A lone file is what the user asked to see.
@@ -196,7 +222,8 @@ impl Reporter {
             Renderer::Json(phrasing) => json::file(file, phrasing),
             Renderer::Xml(phrasing) => scripts::file(file, phrasing),
             Renderer::Facts(exporter) => exporter.file_change(file, commit),
-            Renderer::Whole(_) => Vec::new(),
+            Renderer::Patch => super::code_patch::file(file),
+            Renderer::Whole(_) | Renderer::RevisionsToIgnore(_) => Vec::new(),
         };
         let mut ends_in_blank_line = true;
         let pieces = listed
@@ -227,7 +254,7 @@ impl Reporter {
             (Renderer::Text(options), Frame::Commit(_)) => write(&[blank_line, &left_out(options)].concat()),
             (Renderer::Text(options), _) => write(&left_out(options)),
             (Renderer::Facts(exporter), _) => write(&exporter.affected(affected.unwrap_or_default(), commit)),
-            (Renderer::Whole(_), _) => Ok(()),
+            (Renderer::Whole(_) | Renderer::Patch | Renderer::RevisionsToIgnore(_), _) => Ok(()),
         }
     }
 
@@ -246,7 +273,8 @@ impl Reporter {
     pub fn outcome(&self, files: &[FileDiff]) -> Outcome {
         let failures = files.iter().filter_map(FileDiff::failure).map(str::to_owned).collect();
         let is_reached = self.fail_on.iter().any(|threshold| threshold.is_reached(files));
-        Outcome { is_above: is_reached || FileDiff::overall(files) > self.max_verdict, failures }
+        let is_judged = !matches!(self.renderer, Renderer::RevisionsToIgnore(_));
+        Outcome { is_above: is_reached || is_judged && FileDiff::overall(files) > self.max_verdict, failures }
     }
 }
 

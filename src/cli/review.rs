@@ -15,7 +15,7 @@ use super::arguments::Common;
 use super::output::Output;
 use super::reporter::{Frame, Outcome, Reporter};
 use super::{Status, compare, complain};
-use crate::config::{self, Config};
+use crate::config::{self, BuildFlags, Config};
 use crate::engine::Project;
 use crate::inputs::git::{Fork, Repository};
 
@@ -48,6 +48,9 @@ pub struct Options {
     /// The most findings that get a comment of their own; the summary has the others
     #[arg(long, default_value_t = 50, value_name = "N")]
     max_comments: usize,
+    /// Keep this label, such as `bit-for-bit`, on the request while its results are sure to stay
+    #[arg(long, value_name = "NAME")]
+    label: Option<String>,
     /// How long one request to the service may take
     #[arg(long, default_value_t = 30, value_name = "SECONDS", value_parser = clap::value_parser!(u16).range(1..))]
     timeout: u16,
@@ -99,13 +102,26 @@ pub fn run(options: &Options, common: &Common) -> Result<Status> {
 
     // The working tree's settings are the request's own, and could hide its faults.
     let settings = repository.file_at(&fork.base, config::FILE_NAME)?.unwrap_or_default();
-    let config = Config::of_commit(&settings, common.reading(), &common.exclude);
-    let engine = common.engine(config.with_context(|| format!("{}:{}", fork.base, config::FILE_NAME))?)?;
+    let config = || Config::of_commit(&settings, common.reading(), &common.exclude);
+    let engine = common.engine(config().with_context(|| format!("{}:{}", fork.base, config::FILE_NAME))?)?;
     let reporter = Reporter::for_comparison(&engine, common)?;
     let revisions = [&fork.merge_base, &fork.head].map(OsString::from);
     let project = Project::Git { repository: &repository, staged: false, revisions: &revisions, paths: &[] };
-    let mut comparison =
-        compare::compare_entries(&engine, repository.changes(false, &revisions, &[])?, project);
+    let entries = repository.changes(false, &revisions, &[])?;
+    let mut builds = Vec::new();
+    for name in engine.config.build_names().into_iter().filter(|_| !common.build.chooses_build()) {
+        let own = config().and_then(|it| common.engine_for(it, &BuildFlags::named(Some(name.clone()))));
+        if let Err(error) = &own {
+            print(&inert(&format!("The build {name} is not compared: {error:#}\n")));
+        }
+        builds.push((
+            name,
+            own.ok().map(|own| {
+                FileDiff::overall(&compare::compare_entries(&own, entries.clone(), project).files)
+            }),
+        ));
+    }
+    let mut comparison = compare::compare_entries(&engine, entries, project);
     if common.output.is_some() {
         reporter.deliver(Output::open(common)?, &mut comparison, Frame::Files { ignored: 0 })?;
     }
@@ -131,6 +147,9 @@ pub fn run(options: &Options, common: &Common) -> Result<Status> {
         head: &fork.head,
         source_url: source_url.as_deref(),
         max_comments: options.max_comments,
+        builds: &builds,
+        label: options.label.as_deref(),
+        is_complete: !common.no_analysis && files.iter().all(|it| it.failure().is_none()),
     };
     let log = match connection {
         Ok((now, _)) if now.head != fork.head => Ok(format!(
@@ -175,6 +194,7 @@ fn fall_back(review: &Review, error: &Error) -> Result<Status> {
         interface: review.interface,
         affected: review.affected,
         patterns: review.patterns,
+        builds: review.builds,
         ..markdown::Options::whole(review.phrasing)
     };
     let summary = markdown::comparison(review.files, review.verdict, &options);

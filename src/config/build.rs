@@ -82,6 +82,10 @@ impl Folder {
 }
 
 impl Flags {
+    /// A build of the settings, or else all builds.
+    pub fn named(build: Option<String>) -> Self {
+        Self { build, ..Self::default() }
+    }
     pub fn chooses_build(&self) -> bool {
         self.defines.len() + self.undefine.len() > 0
             || self.build.is_some()

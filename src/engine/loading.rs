@@ -6,9 +6,10 @@ use fortdiff_parser::{Error, Options, Suffix, looks_like_fortran, parse};
 use fortdiff_tree::{Document, Kind, Node};
 
 use super::Engine;
-use crate::inputs::{Origin, ReadError, Version};
+use crate::inputs::{Origin, ReadError, Version, is_apple_double};
 
 pub(super) const BINARY: &str = "binary file";
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 const TOO_LARGE: &str = "file too large to compare by lines";
 
 #[derive(Clone, Debug)]
@@ -41,6 +42,11 @@ impl Engine {
         }
     }
 
+    /// With an error that names the file.
+    pub(super) fn bytes_of(&self, version: &Version) -> anyhow::Result<Vec<u8>> {
+        version.read().map_err(|error| anyhow::anyhow!(self.failure(Some(version), &error)))
+    }
+
     pub(super) fn interpret(
         &self,
         version: &Version,
@@ -56,15 +62,16 @@ impl Engine {
             (Err(error), Some(options), _) if is_ambiguous(options) => {
                 self.interpret(version, Err(error), None)
             }
-            (Err(ReadError::TooLarge), Some(_), _) => {
-                failed(&format!("{}; split it, or --exclude it", Error::TooLarge))
-            }
-            (Err(ReadError::Missing), Some(_), _) => {
-                failed(&"its content is missing from this clone; fetch it")
-            }
+            (Err(error), Some(_), _) => failed(&error),
             // git has said that it differs, and there is no code in it to miss.
-            (Err(ReadError::Missing), None, _) => Loaded::Opaque("file that this clone lacks", None),
+            (Err(ReadError::Missing(_)), None, _) => Loaded::Opaque("file that this clone lacks", None),
             (Err(ReadError::TooLarge), None, _) => Loaded::Opaque(TOO_LARGE, None),
+            (Ok(bytes), ..) if bytes.starts_with(LFS_POINTER) => {
+                Loaded::Opaque("Git LFS pointer", Some(bytes.into()))
+            }
+            (Ok(bytes), ..) if is_apple_double(&bytes) => {
+                Loaded::Opaque("macOS metadata file", Some(bytes.into()))
+            }
             (Ok(bytes), Some(options), _) if is_ambiguous(options) => match parse(bytes.clone(), options) {
                 Ok(document) if looks_like_fortran(&document) => Loaded::Code(Arc::new(document)),
                 _ => self.interpret(version, Ok(bytes), None),

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use fortdiff_analysis::merge_hazards;
 use fortdiff_parser::{Options, Suffix, parse};
 use fortdiff_rewrite::merge::{Markers, Merged, Refusal, Versions, merge};
 use fortdiff_tree::Document;
 
 use super::{Engine, Loaded, analyses};
+use crate::inputs::Version;
 use crate::inputs::git::merge_lines;
-use crate::inputs::{ReadError, Version};
 
 pub struct MergeOutcome {
     pub text: Vec<u8>,
@@ -27,17 +27,7 @@ impl Engine {
         markers: &Markers,
         has_one_name: bool,
     ) -> Result<MergeOutcome> {
-        let read = |version: &Version| {
-            version.read().map_err(|error| match error {
-                ReadError::Other(cause) => anyhow!(self.failure(Some(version), &cause)),
-                ReadError::TooLarge => {
-                    anyhow!(self.failure(Some(version), &fortdiff_parser::Error::TooLarge))
-                }
-                ReadError::Missing => {
-                    anyhow!(self.failure(Some(version), &"its content is missing from this clone; fetch it"))
-                }
-            })
-        };
+        let read = |version: &Version| self.bytes_of(version);
         let texts = Versions {
             base: read(&versions.base)?,
             ours: read(&versions.ours)?,
@@ -80,22 +70,23 @@ impl Engine {
         let has_one_form = form(&ours) == form(&base) && form(&theirs) == form(&base);
         let merged =
             analyses::contained(|| merge(documents, options, &markers)).unwrap_or(Err(Refusal::NotAsPlanned));
+        // What git merges, users expect to merge.
+        let clean_by_git = || {
+            let plain = by_git(Vec::new()).ok().filter(|it| has_one_form && !it.has_conflicts)?;
+            let merged = parse(plain.text, options).ok()?;
+            (merged.unparsed.len() <= ours.unparsed.len().max(theirs.unparsed.len()))
+                .then(|| self.clean(merged.into(), [ours.clone(), theirs.clone()]))
+        };
         match merged {
             Ok(Merged::Clean(merged)) => Ok(self.clean((*merged).into(), [ours.clone(), theirs.clone()])),
             Ok(Merged::Conflicted(text)) => {
-                // What git merges, users expect to merge.
-                let plain = by_git(Vec::new()).ok().filter(|it| has_one_form && !it.has_conflicts);
-                let parsed = plain.and_then(|it| parse(it.text, options).ok());
-                Ok(
-                    match parsed
-                        .filter(|it| it.unparsed.len() <= ours.unparsed.len().max(theirs.unparsed.len()))
-                    {
-                        Some(merged) => self.clean(merged.into(), [ours.clone(), theirs.clone()]),
-                        None => MergeOutcome { text, has_conflicts: true, remarks: Vec::new() },
-                    },
-                )
+                Ok(clean_by_git().unwrap_or(MergeOutcome { text, has_conflicts: true, remarks: Vec::new() }))
             }
-            Err(refusal) => instead(&refusal),
+            Err(refusal) => {
+                let mut outcome = instead(&refusal)?;
+                outcome.remarks.extend(clean_by_git().into_iter().flat_map(|it| it.remarks));
+                Ok(outcome)
+            }
         }
     }
 

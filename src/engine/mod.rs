@@ -2,20 +2,22 @@
 //! for renames, moved procedures and calls that a new signature left behind.
 
 mod analyses;
+mod blame;
 mod builds;
 mod cache;
 mod callers;
 mod indexed;
 mod interfaces;
-mod project;
-
 mod loading;
 mod merging;
 mod pairs;
+mod procedure_history;
+mod project;
 mod refactorings;
 mod relocation;
 mod renames;
 
+pub use blame::Blame;
 use fortdiff_analysis::Context;
 use fortdiff_diff::{Disclosure, Phrasing};
 use fortdiff_parser::{STACK_BYTES, Style, print_head};
@@ -23,10 +25,12 @@ use fortdiff_results::{Comparison, Content, FileDiff, Verdict};
 use fortdiff_semantics::index::Index;
 pub use loading::Loaded;
 pub use merging::MergeOutcome;
+pub use procedure_history::ProcedureHistory;
 pub use project::{Project, ProjectTree};
 use rayon::prelude::*;
 
 use crate::config::Config;
+use crate::inputs::git::prefetch;
 use crate::inputs::{Entry, Version};
 
 pub fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
@@ -96,6 +100,7 @@ impl Engine {
         project: Project,
         tick: &(dyn Fn() + Sync),
     ) -> Comparison {
+        prefetch(entries.iter().flat_map(Entry::versions).filter(|it| !self.config.excludes(it)));
         let tree = ProjectTree::around(self, project, &entries);
         entries.retain(|entry| !entry.versions().all(|version| self.config.excludes(version)));
         let (pairs, singles): (Vec<Entry>, Vec<Entry>) =
@@ -153,7 +158,10 @@ impl Engine {
                 file.new_path = file.new_path.take().map(|_| format!("file{number}"));
             }
         }
+        let shown = files.len();
+        files.extend(self.filtered_out_partners(&files, project));
         self.relocate_procedures(&mut files);
+        files.truncate(shown);
         let indexed = indexed::Indexed::new(self, tree, &files);
         let remarks = analyses::contained(|| indexed.remarks_on_calls(&files, project)).unwrap_or_default();
 

@@ -137,7 +137,7 @@ impl Engine {
     }
 }
 
-fn empty(language: Language) -> Option<Arc<Document>> {
+pub(super) fn empty(language: Language) -> Option<Arc<Document>> {
     parse(Vec::new(), Options { language: Some(language), ..Options::default() }).ok().map(Arc::new)
 }
 

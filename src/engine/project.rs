@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::builds::BuiltTree;
 use super::{Engine, Loaded};
-use crate::inputs::git::Repository;
+use crate::inputs::git::{Repository, prefetch};
 use crate::inputs::{Entry, Origin, Version, directories};
 
 /// Where modules, included files and callers may be.
@@ -36,7 +36,7 @@ impl Project<'_> {
 
     /// The files of the newer side. If git cannot list them, their names stay unresolved.
     pub(super) fn newer_files(self) -> Vec<Version> {
-        match self {
+        let files = match self {
             Self::None => Vec::new(),
             Self::Files(versions) => versions.to_vec(),
             Self::Git { repository, staged, revisions, .. } => {
@@ -45,7 +45,9 @@ impl Project<'_> {
             Self::Commit { repository, commit, .. } => {
                 repository.files_of_commit(&commit.id).unwrap_or_default()
             }
-        }
+        };
+        prefetch_sources(&files);
+        files
     }
 
     /// A path filter narrows the report and not the program, so the changes that it hides count too.
@@ -58,7 +60,9 @@ impl Project<'_> {
             }
             _ => return Vec::new(),
         };
-        changes.unwrap_or_default()
+        let changes = changes.unwrap_or_default();
+        prefetch_sources(changes.iter().flat_map(Entry::versions));
+        changes
     }
 }
 
@@ -179,6 +183,13 @@ fn may_use_names(path: &Path) -> bool {
     let suffix = path.extension().and_then(|it| it.to_str()).unwrap_or_default();
     UNPARSED_SUFFIXES.contains(&suffix)
         || TEMPLATE_SUFFIXES.contains(&suffix) && Suffix::of(&path.with_extension("")) != Suffix::Unknown
+}
+
+/// Of a partial clone, the files that the index may read.
+fn prefetch_sources<'v>(versions: impl IntoIterator<Item = &'v Version>) {
+    prefetch(
+        versions.into_iter().filter(|it| Suffix::of(&it.path) != Suffix::Unknown || may_use_names(&it.path)),
+    );
 }
 
 /// `None` if only the content tells.

@@ -4,13 +4,15 @@ use std::hash::BuildHasher;
 
 use fortdiff_diff::sequence::pairs_in_turn;
 use fortdiff_diff::{Change, ChangeKind, Fingerprint, Op, pair_similar, unit_word};
+use fortdiff_parser::Suffix;
 use fortdiff_results::{Arrival, CodeDiff, Content, Departure, FileDiff};
 use fortdiff_rewrite::Layout;
 use fortdiff_tree::{Document, Kind, Node, NodeId};
 use rayon::prelude::*;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::Engine;
+use super::{Engine, Project};
+use crate::inputs::Version;
 
 /// The likeness that a procedure needs to count as moved, if it kept its name and if it did not.
 const SAME_NAME: f32 = 0.4;
@@ -70,6 +72,29 @@ fn code_mut(file: &mut FileDiff) -> Option<&mut CodeDiff> {
 }
 
 impl Engine {
+    /// The changed source files that a path filter hides, if a procedure may have come from one or gone to one.
+    pub(super) fn filtered_out_partners(&self, files: &[FileDiff], project: Project) -> Vec<FileDiff> {
+        let may_move =
+            |code: &CodeDiff| [Op::Insert, Op::Delete].into_iter().any(|op| !wholly(code, op).is_empty());
+        if !project.has_path_filter()
+            || self.anonymize
+            || self.config.build.is_some()
+            || !files.iter().filter_map(FileDiff::code).any(may_move)
+        {
+            return Vec::new();
+        }
+        let shown: FxHashSet<&String> =
+            files.iter().flat_map(|it| it.old_path.iter().chain(&it.new_path)).collect();
+        let is_hidden_source = |it: &Version| {
+            !shown.contains(&it.name())
+                && !self.config.excludes(it)
+                && self.config.options(it, Suffix::Unknown).is_some()
+        };
+        let mut entries = project.unfiltered_changes();
+        entries.retain(|entry| entry.versions().all(is_hidden_source));
+        entries.par_iter().with_max_len(1).map(|entry| self.compare_entry(entry, None)).collect()
+    }
+
     pub(super) fn relocate_procedures(&self, files: &mut [FileDiff]) {
         let mut moves: Vec<Vec<Change>> = vec![Vec::new(); files.len()];
         let named =

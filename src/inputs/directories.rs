@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
-use super::{Entry, Origin, Version};
+use super::{Entry, Origin, Version, is_apple_double};
 
 /// Every file under `root`, by its path from there. No link to a directory is followed.
 pub fn files(root: &Path, obeys_ignore_files: bool) -> BTreeMap<PathBuf, Version> {
@@ -24,7 +24,11 @@ pub fn files(root: &Path, obeys_ignore_files: bool) -> BTreeMap<PathBuf, Version
                     Some(kind) if kind.is_file() => Some(Version::on_disk(path.clone(), entry.into_path())),
                     _ => version_at(root, &path),
                 };
-                files.extend(version.map(|version| (path, version)));
+                let is_metadata = |version: &Version| {
+                    path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"._"))
+                        && version.read().is_ok_and(|it| is_apple_double(&it))
+                };
+                files.extend(version.filter(|it| !is_metadata(it)).map(|version| (path, version)));
             }
             Err(ignore::Error::WithPath { path, err }) if err.is_io() => {
                 let reason = err.io_error().map_or(err.to_string(), super::unreadable);
@@ -66,5 +70,10 @@ pub fn entries(old: &Path, new: &Path, obeys_ignore_files: bool) -> Vec<Entry> {
         let partner = version_at(old, &path);
         entries.insert(path, Entry::pair(partner, Some(version)));
     }
+    // What lies under a directory that one side cannot list is unknown, and neither added nor deleted.
+    let is_unreadable = |entry: &Entry| entry.versions().any(|it| matches!(it.origin, Origin::Unreadable(_)));
+    let unlisted: Vec<PathBuf> =
+        entries.iter().filter(|it| is_unreadable(it.1)).map(|it| it.0.clone()).collect();
+    entries.retain(|path, _| !unlisted.iter().any(|folder| path != folder && path.starts_with(folder)));
     entries.into_values().collect()
 }

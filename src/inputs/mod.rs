@@ -68,9 +68,29 @@ impl Origin {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ReadError {
     TooLarge,
-    /// A partial clone lacks the blob.
-    Missing,
+    /// A partial clone lacks the blob, with what git said when it was asked to fetch it.
+    Missing(Option<String>),
     Other(String),
+}
+
+impl std::fmt::Display for ReadError {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::TooLarge => {
+                write!(formatter, "{}; split it, or --exclude it", fortdiff_parser::Error::TooLarge)
+            }
+            Self::Missing(None) => formatter.write_str("its content is missing from this clone; fetch it"),
+            Self::Missing(Some(cause)) => {
+                write!(formatter, "its content is missing from this clone, and cannot be fetched: {cause}")
+            }
+            Self::Other(cause) => formatter.write_str(cause),
+        }
+    }
+}
+
+/// What macOS writes as `._NAME` beside a file, where a file system cannot hold the file's attributes.
+pub fn is_apple_double(bytes: &[u8]) -> bool {
+    bytes.starts_with(&[0, 5, 0x16, 7])
 }
 
 /// Why a file cannot be read, and what to do about it.

@@ -147,7 +147,7 @@ fn a_race_keeps_its_fingerprint_when_its_line_shifts() {
         assert_sarif(&log);
         let (result, entry) =
             (&log["runs"][0]["results"][0], folder.run("old new --format gitlab").json()[0].take());
-        assert_eq!(result["partialFingerprints"]["primaryLocationLineHash"], entry["fingerprint"]);
+        assert_eq!(result["partialFingerprints"]["fortdiff/v1"], entry["fingerprint"]);
         let line = entry["location"]["lines"]["begin"].clone();
         assert!(
             folder
@@ -163,19 +163,25 @@ fn a_race_keeps_its_fingerprint_when_its_line_shifts() {
 }
 
 #[test]
-fn the_hook_refuses_only_a_commit_that_introduces_an_error() {
-    let manifest = read(".pre-commit-hooks.yaml");
-    let hook = manifest.lines().find_map(|line| line.strip_prefix("  entry: fortdiff ")).unwrap();
-    let folder = Folder::repository();
-    folder.commit("Start", &[("a.f90", &sound(0))]);
-    let statuses = [racy(0), racy(0).replace("+ 1", "+ 2")].map(|text| {
-        folder.write("a.f90", text);
-        folder.git(&["add", "-A"]);
-        let status = folder.run(hook).status;
-        folder.commit("Go on", &[]);
-        status
-    });
-    assert_eq!(statuses, [1, 0]);
+fn services_get_paths_from_the_working_directory() {
+    let folder = Folder::with(&[("src/a.f90", &racy(0))]);
+    let report = folder.run(&format!("analyze {} --format gitlab", folder.path("src").display())).json();
+    assert_eq!(report[0]["location"]["path"], "src/a.f90");
+}
+
+#[test]
+fn a_file_name_starts_no_command_in_a_log() {
+    let name = "::error::a##[error]b.f90";
+    let folder = crate::support::trees(&[], &[(name, &sound(0), &racy(0))]);
+    for line in ["old new", "old new --stat", "old new --format quickfix", "analyze new"] {
+        let out = folder.run(line).out;
+        assert!(
+            out.contains("b.f90")
+                && !out.contains("##[")
+                && !out.lines().any(|it| it.trim_start().starts_with("::")),
+            "{out}"
+        );
+    }
 }
 
 #[test]

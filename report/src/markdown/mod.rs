@@ -2,6 +2,8 @@
 
 mod text;
 
+use std::collections::BTreeMap;
+
 use fortdiff_diff::{ChangeKind, Phrasing, counted};
 use fortdiff_results::{
     Affected, Commit, Compatibility, Disclosure, FileDiff, Finding, InterfaceChange, Pattern, Severity,
@@ -14,6 +16,8 @@ use crate::remarks::{
     chain, extent_lines, long_line_note, promise, remarks, title, verdict_counts, warnings,
 };
 use crate::{Annotation, Checked, Tally, interfaces, overview};
+
+const FINDINGS: &str = "Findings";
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
@@ -29,6 +33,10 @@ pub struct Options<'a> {
     pub interface: &'a [InterfaceChange],
     pub affected: Option<&'a [Affected]>,
     pub patterns: &'a [Pattern],
+    /// The verdict on each build of the settings; `None` if it could not be compared.
+    pub builds: &'a [(String, Option<Verdict>)],
+    /// The findings always show. Any other list is folded if it would end beyond this many lines.
+    pub max_open_lines: usize,
 }
 
 impl Options<'_> {
@@ -43,6 +51,8 @@ impl Options<'_> {
             interface: &[],
             affected: None,
             patterns: &[],
+            builds: &[],
+            max_open_lines: usize::MAX,
         }
     }
 
@@ -74,7 +84,9 @@ impl Section {
         Self { heading, lead: "", entries, open_up_to }
     }
 
-    fn render(&self, max_entries: usize) -> String {
+    /// `lines_left` is how many more lines may stand open.
+    fn render(&self, max_entries: usize, lines_left: &mut usize) -> String {
+        const HEADING_LINES: usize = 2;
         let (heading, count) = (self.heading, self.entries.len());
         let mut body = format!("{}{}", self.lead, self.entries[..count.min(max_entries)].concat());
         if count > max_entries {
@@ -82,7 +94,12 @@ impl Section {
         }
         match count {
             0 => String::new(),
-            _ if count <= self.open_up_to => format!("\n#### {heading}\n\n{body}"),
+            _ if count <= self.open_up_to
+                && (heading == FINDINGS || count + HEADING_LINES <= *lines_left) =>
+            {
+                *lines_left = lines_left.saturating_sub(count + HEADING_LINES);
+                format!("\n#### {heading}\n\n{body}")
+            }
             _ => format!("\n<details><summary>{heading} ({count})</summary>\n\n{body}\n</details>\n"),
         }
     }
@@ -91,7 +108,9 @@ impl Section {
 fn assemble(opening: &str, sections: &[Section], options: &Options) -> String {
     let mut max_entries = options.max_entries;
     loop {
-        let rest: String = sections.iter().map(|section| section.render(max_entries)).collect();
+        let mut lines_left = options.max_open_lines;
+        let rest: String =
+            sections.iter().map(|section| section.render(max_entries, &mut lines_left)).collect();
         if opening.len() + rest.len() <= options.max_bytes || max_entries == 0 {
             return format!("{opening}{rest}");
         }
@@ -107,11 +126,34 @@ pub fn commit_heading(commit: &Commit, disclosure: Disclosure) -> String {
     )
 }
 
+/// Such as "Results may differ in `gpu`; they stay the same in `cpu`."
+fn promise_by_build(builds: &[(String, Option<Verdict>)]) -> String {
+    let mut groups: BTreeMap<(u8, &str), Vec<String>> = BTreeMap::new();
+    for (name, verdict) in builds {
+        let outcome = match verdict {
+            Some(Verdict::Changed) => (0, "may differ"),
+            None => (1, "could not be compared"),
+            Some(Verdict::Rounding) => (2, "may differ by rounding"),
+            Some(Verdict::Directives) => (3, "depend only on the changed directives"),
+            Some(Verdict::Identical | Verdict::Cosmetic | Verdict::Equivalent) => (4, "stay the same"),
+        };
+        groups.entry(outcome).or_default().push(code(name));
+    }
+    let clauses: Vec<String> =
+        groups.iter().map(|((_, outcome), names)| format!("{outcome} in {}", names.join(", "))).collect();
+    format!("Results {}.", clauses.join("; they "))
+}
+
 /// `verdict` also counts the files that are left out.
 pub fn comparison(files: &[FileDiff], verdict: Verdict, options: &Options) -> String {
     let counts: Vec<String> =
         verdict_counts(files).map(|(it, count)| format!("{count} {}", it.name())).collect();
-    let mut opening = format!("### fortdiff: {}\n\n{}", verdict.name(), promise(verdict));
+    let promised = if options.builds.is_empty() {
+        promise(verdict).to_owned()
+    } else {
+        promise_by_build(options.builds)
+    };
+    let mut opening = format!("### fortdiff: {}\n\n{promised}", verdict.name());
     if !files.is_empty() {
         opening += &format!(" {}: {}.", counted(files.len(), "file"), counts.join(", "));
     }
@@ -296,7 +338,7 @@ fn finding_sections(annotations: &[Annotation], options: &Options) -> [Section; 
     // What is said nowhere else must survive a cut.
     alarms.sort_by_key(|annotation| options.commented.contains(&annotation.fingerprint));
     [
-        Section::list("Findings", alarms.into_iter().map(entry).collect(), usize::MAX),
+        Section::list(FINDINGS, alarms.into_iter().map(entry).collect(), usize::MAX),
         Section::list("Notes", notes.into_iter().map(entry).collect(), 3),
     ]
 }

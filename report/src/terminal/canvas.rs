@@ -89,6 +89,14 @@ impl Canvas {
     pub fn end_line(&mut self) {
         let blanks = self.out.iter().rev().take_while(|&&byte| byte == b' ').count();
         self.out.truncate(self.out.len() - blanks);
+        // A file's name may start a line, and the Actions runner would take `::` there for a command.
+        let start = self.out.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+        if self.out[start..].trim_ascii_start().starts_with(b"::") {
+            self.out.splice(start..start, *b"./");
+        }
+        while let Some(at) = self.out[start..].windows(3).position(|it| it == b"##[") {
+            self.out.insert(start + at + 2, b' ');
+        }
         self.out.push(b'\n');
     }
 }

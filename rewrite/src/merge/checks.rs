@@ -4,8 +4,9 @@ use fortdiff_parser::{Options, parse};
 use fortdiff_tree::{Document, Kind, Node, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::regions::{Alignment, hunks};
+use super::regions::{Alignment, hunks, names};
 use super::{Piece, Refusal, Text, Versions};
+use crate::tokens::key_of;
 use crate::{LogicalLine, logical_lines};
 
 fn defined_label(line: &LogicalLine) -> Option<u64> {
@@ -36,6 +37,30 @@ pub fn check_labels(lines: &Versions<Vec<LogicalLine>>, Alignment(pairs): &Align
         })
     };
     if clashes(0) || clashes(1) { Err(Refusal::Labels) } else { Ok(()) }
+}
+
+/// Where one side took out most uses of a name, the other side's new use was
+/// written against the old code. It may still compile, as a keyword or a component that stays declared does.
+pub fn check_replaced_names(
+    lines: &Versions<Vec<LogicalLine>>,
+    Alignment(pairs): &Alignment,
+) -> Result<(), Refusal> {
+    let sides = [&lines.ours, &lines.theirs];
+    let gains = [0, 1].map(|side| {
+        let mut gains: FxHashMap<u64, isize> = FxHashMap::default();
+        for hunk in hunks(&lines.base, sides[side], &pairs[side]) {
+            names(&lines.base[hunk.base]).for_each(|name| *gains.entry(name).or_default() -= 1);
+            names(&sides[side][hunk.own]).for_each(|name| *gains.entry(name).or_default() += 1);
+        }
+        gains
+    });
+    let is_replaced = |side: usize, name: u64, gain: isize| {
+        gain < 0
+            && gains[1 - side].get(&name).is_some_and(|&other| other > 0)
+            && (names(sides[side]).filter(|&it| it == name).count() as isize) < -gain
+    };
+    let clashes = |side: usize| gains[side].iter().any(|(&name, &gain)| is_replaced(side, name, gain));
+    if clashes(0) || clashes(1) { Err(Refusal::Replaced) } else { Ok(()) }
 }
 
 /// The merged text as a document, if it reads as the pieces that it was made from.
@@ -121,7 +146,7 @@ fn definitions(document: &Document) -> FxHashMap<(Vec<&[u8]>, Kind, u64), usize>
     for node in document.tree.root().subtree() {
         let Some(parent) = node.parent() else { continue };
         let name = match (node.kind(), parent.kind()) {
-            (kind, _) if kind.is_unit() => crate::tokens::key_of(node.unit_name()),
+            (kind, _) if kind.is_unit() => key_of(node.unit_name()),
             (Kind::Entity, Kind::TypeDeclaration | Kind::TypeDefinition | Kind::BoundNames)
             | (Kind::Name, Kind::Dummies) => node.label_hash(),
             (Kind::KeywordArgument, _) => node.label_hash() ^ u64::from(parent.id()),

@@ -18,6 +18,7 @@
 
 mod checks;
 mod comments;
+mod continuations;
 mod declarations;
 mod markers;
 mod moves;
@@ -67,6 +68,7 @@ pub enum Refusal {
     Labels,
     Nesting,
     Duplicate,
+    Replaced,
     NotAsPlanned,
 }
 
@@ -77,6 +79,7 @@ impl std::fmt::Display for Refusal {
             Self::Labels => "one side changed a statement label that the other uses",
             Self::Nesting => "the two sides' constructs would not nest",
             Self::Duplicate => "both sides declare or define one name, in different places",
+            Self::Replaced => "one side makes new use of a name that the other has replaced or removed",
             Self::NotAsPlanned => "the merged text would not read as the two sides' edits",
         })
     }
@@ -104,6 +107,9 @@ pub fn merge(documents: Versions<&Document>, options: Options, markers: &Markers
     let mut pairs = regions::Alignment::new(&lines);
     moves::repeat_moves(&mut lines, &mut pairs);
     checks::check_labels(&lines, &pairs)?;
+    if documents.ours.form == documents.theirs.form {
+        checks::check_replaced_names(&lines, &pairs)?;
+    }
     let style = style::Style::new(documents, &lines, &pairs);
     let pieces = resolution::resolve(&lines, &regions::regions(&lines, &pairs), &style)?;
     let text = markers.write(&pieces, &style);

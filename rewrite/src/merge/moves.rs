@@ -6,8 +6,8 @@ use fortdiff_diff::sequence::Pair;
 
 use super::Versions;
 use super::regions::{Alignment, Hunk, hunks};
-use crate::LogicalLine;
 use crate::alignment::moved_blocks;
+use crate::{LogicalLine, identities};
 
 /// Each move costs a new alignment. Further ones become conflicts.
 const MAX_MOVES: usize = 12;
@@ -36,7 +36,7 @@ pub fn repeat_moves(lines: &mut Versions<Vec<LogicalLine>>, alignment: &mut Alig
             let blocks = if edits.is_empty() {
                 Vec::new()
             } else {
-                moved_blocks(&lines.base, sides[mover], &alignment.0[mover])
+                moved_blocks(&identities(&lines.base), &identities(sides[mover]), &alignment.0[mover])
             };
             Some((mover, blocks.iter().find_map(|block| repeated(block, &alignment.0[mover], &edits))?))
         });

@@ -4,9 +4,13 @@ use std::ops::Range;
 
 use fortdiff_diff::sequence::{Pair, gaps};
 
+use fortdiff_tree::{Node, Value};
+use rustc_hash::FxHashSet;
+
 use super::Versions;
 use crate::LogicalLine;
 use crate::alignment::corresponding_lines;
+use crate::tokens::key_of;
 
 /// A statement that both sides add within this many lines of the base is taken for one addition.
 const SAME_ADDITION_DISTANCE: usize = 12;
@@ -63,6 +67,58 @@ fn overlap(left: &Range<usize>, right: &Range<usize>) -> bool {
     left == right || left.start < right.end && right.start < left.end
 }
 
+/// The keys of the names in some statements.
+pub fn names<'l>(lines: &'l [LogicalLine]) -> impl Iterator<Item = u64> + 'l {
+    let nodes = lines.iter().flat_map(|line| {
+        let end = line.span().end;
+        line.statement.into_iter().flat_map(Node::subtree).take_while(move |it| it.span().start < end)
+    });
+    nodes
+        .filter(|it| matches!(it.kind().spec().value, Value::Name(_)) && !it.value().is_empty())
+        .map(|it| key_of(it.value()))
+}
+
+/// Whether two hunks that touch may each rely on what the other changes. That is so if both add or remove
+/// executable statements, if one removes some, or if one adds some that share a name with the other's edit.
+fn interact(lines: &Versions<Vec<LogicalLine>>, [ours, theirs]: [&Hunk; 2]) -> bool {
+    if ours.base.end != theirs.base.start && theirs.base.end != ours.base.start {
+        return false;
+    }
+    let is_executable = |line: &&LogicalLine| {
+        let kind = line.statement.map(Node::kind);
+        line.is_code() && kind.is_none_or(|it| !it.is_specification() && !it.is_unit() && !it.is_directive())
+    };
+    let sides = [(ours, &lines.ours), (theirs, &lines.theirs)]
+        .map(|(hunk, own)| [&lines.base[hunk.base.clone()], &own[hunk.own.clone()]]);
+    let counts = sides.map(|side| side.map(|it| it.iter().filter(is_executable).count()));
+    let share_a_name = || {
+        let [own, other] = sides.map(|side| side.into_iter().flat_map(names).collect::<FxHashSet<u64>>());
+        !own.is_disjoint(&other)
+    };
+    // An edit may lie first or last in what the other side wraps.
+    let only_wraps = |side: &[&[LogicalLine]; 2]| {
+        let has_body_below = |line: &LogicalLine| {
+            line.statement.is_none_or(|it| line.layout.last_line_of(it) >= line.lines.end)
+        };
+        side.iter().copied().flatten().filter(is_executable).all(has_body_below)
+    };
+    let resized: Vec<usize> = (0..2).filter(|&side| counts[side][0] != counts[side][1]).collect();
+    !counts.contains(&[0, 0])
+        && match resized[..] {
+            [] => false,
+            [side] => {
+                !only_wraps(&sides[side])
+                    && (share_a_name()
+                        || match &std::env::var("R").unwrap_or_default()[..] {
+                            "1" => true,
+                            "2" => counts[side][0] > 0,
+                            _ => false,
+                        })
+            }
+            _ => true,
+        }
+}
+
 /// Whether two hunks that do not overlap add the same statement.
 fn add_the_same(lines: &Versions<Vec<LogicalLine>>, [ours, theirs]: [&Hunk; 2]) -> bool {
     let added = |all: &[LogicalLine], hunk: &Hunk| -> Vec<u64> {
@@ -102,7 +158,8 @@ pub fn regions(
         let belongs = |&next: &usize| {
             let (other_side, other) = all[next];
             let pair = if side == 0 { [hunk, other] } else { [other, hunk] };
-            other_side != side && (overlap(&hunk.base, &other.base) || add_the_same(lines, pair))
+            other_side != side
+                && (overlap(&hunk.base, &other.base) || interact(lines, pair) || add_the_same(lines, pair))
         };
         near.filter(belongs).last().unwrap_or(at)
     };

@@ -1,6 +1,9 @@
 //! Decides what each region becomes.
 
+use fortdiff_tree::Form;
+
 use super::comments::with_comments_of;
+use super::continuations::with_our_lines;
 use super::regions::Region;
 use super::style::Style;
 use super::{Piece, Refusal, Text, Versions, declarations, statements};
@@ -86,13 +89,15 @@ fn one_line(line: Versions<&LogicalLine>, style: &Style) -> Option<Text> {
     } else if !(base.is_code() && ours.is_code() && theirs.is_code()) {
         match () {
             () if is_kept(theirs) || theirs.key == ours.key => of_ours(ours),
-            () if is_kept(ours) => style.of_theirs(theirs),
+            // Converters cut comments at the last column of fixed form.
+            () if is_kept(ours) || is_cut_short(base, ours) => style.of_theirs(theirs),
+            () if is_cut_short(base, theirs) => of_ours(ours),
             () => return None,
         }
     } else if is_kept(theirs) || theirs.key == ours.key {
         with_comments_of(of_ours(ours), base, ours, theirs, style)?
     } else if is_kept(ours) {
-        with_comments_of(style.of_theirs(theirs), base, theirs, ours, style)?
+        with_comments_of(with_our_lines(line, style), base, theirs, ours, style)?
     } else if declarations::is_declaration(ours) {
         return None;
     } else {
@@ -102,8 +107,24 @@ fn one_line(line: Versions<&LogicalLine>, style: &Style) -> Option<Text> {
     Some(Text { origins, ..text })
 }
 
+/// Whether a comment is the base's without what lay past the last column of fixed form.
+fn is_cut_short(base: &LogicalLine, own: &LogicalLine) -> bool {
+    let [whole, cut] = [base, own].map(|it| it.layout.line(it.lines.start));
+    let Some(Form::Fixed { line_length }) = base.layout.document.form else { return false };
+    !own.is_code()
+        && whole.get(1..line_length).map(<[u8]>::trim_ascii)
+            == cut.trim_ascii().get(1..).map(<[u8]>::trim_ascii)
+}
+
 fn changed_by_both(lines: Versions<Lines>, style: &Style) -> Option<Vec<Text>> {
     let Versions { base, ours, theirs } = lines;
+    let is_only_cut = |(old, own): (&LogicalLine, &LogicalLine)| {
+        old.key == own.key && super::comments::keys(old) == super::comments::keys(own)
+            || is_cut_short(old, own)
+    };
+    if base.len() == ours.len() && base.iter().zip(ours).all(is_only_cut) {
+        return Some(theirs.iter().map(|it| style.of_theirs(it)).collect());
+    }
     let code = lines.map(code_keys);
     let all = |side: Lines, write: &dyn Fn(&LogicalLine) -> Text| side.iter().map(write).collect::<Vec<_>>();
     let of_theirs = |line: &LogicalLine| style.of_theirs(line);

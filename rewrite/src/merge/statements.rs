@@ -28,12 +28,15 @@ fn place_in(changes: &[Change], place: usize) -> usize {
     changes.iter().rfind(|it| it.0.end <= place).map_or(place, |(lost, gained)| gained.end + place - lost.end)
 }
 
+fn is_directive(line: &LogicalLine) -> bool {
+    line.statement.is_some_and(|it| it.kind().is_directive())
+}
+
 pub fn merge_tokens(line: Versions<&LogicalLine>, style: &Style) -> Option<Vec<u8>> {
     let tokens = line.map(LogicalLine::tokens);
     let (ours, theirs) = (changes(&tokens.base, &tokens.ours), changes(&tokens.base, &tokens.theirs));
     let comma = key_of(b",");
-    let is_directive =
-        line.into_array().iter().all(|it| it.statement.is_some_and(|it| it.kind().is_directive()));
+    let is_directive = line.into_array().into_iter().all(is_directive);
     let mut edits = Vec::new();
     for (lost, gained) in &theirs {
         let new = &tokens.theirs[gained.clone()];
@@ -62,10 +65,48 @@ pub fn merge_tokens(line: Versions<&LogicalLine>, style: &Style) -> Option<Vec<u
         };
         edits.push(replacement(line, &tokens, replaced, gained.clone(), style)?);
     }
-    if !keeps_brackets(&tokens, &ours, &theirs) {
+    if !keeps_brackets(&tokens, &ours, &theirs) || !is_directive && share_a_term(&tokens, &ours, &theirs) {
         return None;
     }
     style.within_margin(edited(line.ours, edits)?, line.ours)
+}
+
+/// Whether the sides made different changes to one product or concatenation. Each factor is chosen to fit the
+/// others, as a unit conversion is, so together they may be wrong.
+fn share_a_term(tokens: &Versions<Vec<Token>>, ours: &[Change], theirs: &[Change]) -> bool {
+    let joins = [&b"*"[..], b"/", b"**"].map(key_of);
+    let separators = [
+        &b"+"[..],
+        b"-",
+        b",",
+        b"=",
+        b"==",
+        b"/=",
+        b"<",
+        b">",
+        b"<=",
+        b">=",
+        b".and.",
+        b".or.",
+        b"&&",
+        b"||",
+    ]
+    .map(key_of);
+    let are_factors = |between: &[Token]| {
+        let depths = between.iter().scan(0, |depth, it| {
+            *depth += i32::from(it.key == key_of(b"(")) - i32::from(it.key == key_of(b")"));
+            Some((*depth, it.key))
+        });
+        let outermost = depths.clone().map(|it| it.0).min().unwrap_or(0).min(0);
+        let operators: Vec<u64> = depths.filter(|it| it.0 == outermost).map(|it| it.1).collect();
+        operators.iter().any(|it| joins.contains(it)) && !operators.iter().any(|it| separators.contains(it))
+    };
+    let is_alone = |own: &&Change, others: &[Change]| others.iter().all(|it| it.0 != own.0);
+    ours.iter().filter(|it| is_alone(it, theirs)).any(|(own, _)| {
+        theirs.iter().filter(|it| is_alone(it, ours)).any(|(other, _)| {
+            tokens.base.get(own.end.min(other.end)..own.start.max(other.start)).is_some_and(are_factors)
+        })
+    })
 }
 
 /// Whether no change of one side lies between a bracket that the other added or removed and its partner,
@@ -120,6 +161,10 @@ fn replacement(
         let text =
             if is_broken(written) { style.with_our_line_ends(written) } else { style.recased(written) };
         return Some(Edit { span: target, replacement: text });
+    }
+    if is_broken(written) && ours.document.form == theirs.document.form && !is_directive(line.ours) {
+        // Both sides break lines here, so an item of a list may have been paired with its neighbour.
+        return None;
     }
     // Our line breaks stay where they are, so their tokens come on one line.
     let mut text = Vec::new();

@@ -22,7 +22,7 @@ pub struct Style<'d> {
     shifts: Vec<isize>,
 }
 
-fn indentation(line: &[u8]) -> usize {
+pub fn indentation(line: &[u8]) -> usize {
     line.iter().take_while(|&&byte| byte == b' ' || byte.is_ascii_digit()).count()
 }
 
@@ -263,7 +263,7 @@ fn code_length(line: &[u8], is_directive: bool) -> usize {
 }
 
 /// A line that starts in the first column, as comments and directives may, stays there.
-fn shifted(line: &[u8], shift: isize) -> Line {
+pub fn shifted(line: &[u8], shift: isize) -> Line {
     let width = indentation(line);
     let blanks = line[..width].iter().rev().take_while(|&&byte| byte == b' ').count();
     let stays = line.trim_ascii().is_empty() || width == 0 && matches!(line[0], b'!' | b'#' | b'\t');

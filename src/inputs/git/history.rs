@@ -7,8 +7,9 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use anyhow::{Context, Result, bail};
 use fortdiff_results::Commit;
+use rustc_hash::FxHashSet;
 
-use super::{NOT_INSTALLED, RAW, Repository, complaint, git, operands};
+use super::{NOT_INSTALLED, RAW, Repository, complaint, git, operands, output};
 use crate::inputs::Entry;
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -40,6 +41,9 @@ pub struct HistoryOptions {
     /// `facts log` has an `--all` of its own, so only `log` sets this.
     #[arg(skip)]
     pub all_refs: bool,
+    /// No commit comes before one of its children, whatever their dates.
+    #[arg(skip)]
+    pub is_in_order: bool,
 }
 
 pub struct History<'r> {
@@ -57,6 +61,7 @@ impl HistoryOptions {
             ("--first-parent", self.first_parent),
             ("--reverse", self.reverse),
             ("--all", self.all_refs),
+            ("--date-order", self.is_in_order),
         ];
         let mut flags: Vec<String> =
             switches.iter().filter(|(_, is_set)| *is_set).map(|it| it.0.to_owned()).collect();
@@ -88,6 +93,15 @@ impl Repository {
         let entries = filtered.filter(|(own, _)| own.id == commit.id).map(|(_, entries)| entries);
         Ok((commit, entries.unwrap_or_default()))
     }
+    pub fn commit_ids(&self, options: &HistoryOptions, revisions: &[OsString]) -> Result<FxHashSet<String>> {
+        let listing = output(
+            git(["log", "--format=%H", "--no-show-signature"])
+                .args(options.flags())
+                .args(operands(revisions, &[])),
+        )?;
+        Ok(String::from_utf8_lossy(&listing).lines().map(str::to_owned).collect())
+    }
+
     pub fn history(
         &self,
         options: &HistoryOptions,

@@ -1,8 +1,11 @@
 //! Versions from a git repository, through the `git` program.
 
+mod ancestry;
+mod conversion;
 mod history;
 mod merging;
 mod objects;
+mod partial_clone;
 mod request;
 mod settings;
 
@@ -11,10 +14,13 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
+pub use ancestry::Lookup;
 use anyhow::{Context, Result, bail};
+pub use conversion::as_stored_from_external;
 pub use history::HistoryOptions;
 pub use merging::{conflict_style, merge_lines};
 pub use objects::Objects;
+pub use partial_clone::prefetch;
 pub use request::Fork;
 
 pub use settings::Scope;
@@ -109,10 +115,19 @@ pub(super) fn mode_change(old: &str, new: &str) -> Option<String> {
 impl Repository {
     /// The repository around the working directory.
     pub fn discover() -> Result<Self> {
-        let answer = output(&mut git(["rev-parse", "--is-inside-work-tree", "--show-cdup"]))?;
+        let answer = output(&mut git([
+            "rev-parse",
+            "--git-path",
+            "objects/pack",
+            "--is-inside-work-tree",
+            "--show-cdup",
+        ]))?;
+        let (packs, answer) = answer.split_at(memchr::memchr(b'\n', &answer).map_or(0, |at| at + 1));
+        let objects =
+            Objects::new(None, partial_clone::PartialClone::detect(&path_from(packs.trim_ascii_end())));
         let work_tree = answer.strip_prefix(b"true\n").map(|up| path_from(up.trim_ascii_end()));
         let work_tree = work_tree.map(|up| std::fs::canonicalize(PathBuf::from(".").join(up))).transpose()?;
-        Ok(Self { work_tree, objects: Arc::default() })
+        Ok(Self { work_tree, objects: Arc::new(objects) })
     }
 
     /// Whether git takes a word for a revision or a range.
@@ -137,6 +152,7 @@ impl Repository {
             }
             is_repeat
         });
+        conversion::as_stored(entries.iter_mut().flat_map(|it| it.old.iter_mut().chain(&mut it.new)));
         Ok(entries)
     }
 

@@ -1,6 +1,7 @@
 //! `fortdiff review` against a server of the test's own.
 
 mod findings;
+mod pushes;
 mod server;
 mod summary;
 mod troubles;

@@ -53,6 +53,11 @@ pub struct State {
     /// Whose token it is.
     pub account: String,
     pub is_read_only: bool,
+    /// A GitLab before 15.7.
+    pub lacks_diffs: bool,
+    pub labels: Vec<String>,
+    /// The comments whose threads are resolved.
+    pub resolved: Vec<usize>,
     pub refused_path: Option<&'static str>,
     /// Where the links to further pages lead.
     pub link_host: String,
@@ -149,6 +154,10 @@ impl State {
             _ if body["body"].as_str().is_some_and(|it| it.chars().count() > MAX_BODY) => {
                 refusal(422, "Too long")
             }
+            Kind::Gitlab if path.ends_with("/diffs") && query.contains("per_page=100") => {
+                refusal(500, "Internal Server Error")
+            }
+            Kind::Github if path == "/api/graphql" => self.graphql(&body),
             Kind::Github => self.github(&method, path, &body),
             Kind::Gitlab => self.gitlab(&method, path, &body),
         };
@@ -172,7 +181,9 @@ impl State {
         if status == 0 {
             return self.unanswered.push(request);
         }
-        let mut response = Response::from_string(reply.to_string()).with_status_code(status);
+        let is_cut_short = status == 200 && reply["message"] == "cut short";
+        let text = if is_cut_short { "[{\"id\":".to_owned() } else { reply.to_string() };
+        let mut response = Response::from_string(text).with_status_code(status);
         for (name, value) in headers {
             response.add_header(Header::from_bytes(name, value).unwrap());
         }
@@ -204,6 +215,26 @@ impl State {
         self.files.iter().find(|file| *path == file.new_path && self.refused_path != Some(&file.new_path))
     }
 
+    fn graphql(&mut self, body: &Value) -> Reply {
+        if let Some(thread) = body["variables"]["thread"].as_str() {
+            self.resolved.push(thread.parse().unwrap());
+            return (200, json!({"data": {}}));
+        }
+        assert_eq!(body["variables"]["pull"], "PR_7");
+        // One thread to a page.
+        let at = body["variables"]["cursor"].as_str().map_or(0, |it| it.parse::<usize>().unwrap() + 1);
+        let thread =
+            json!({"id": at.to_string(), "comments": {"nodes": [{"fullDatabaseId": at.to_string()}]}});
+        let page = json!({"hasNextPage": at + 1 < self.comments.len(), "endCursor": at.to_string()});
+        (200, json!({"data": {"node": {"reviewThreads": {"pageInfo": page, "nodes": [thread]}}}}))
+    }
+
+    fn set_label(&mut self, added: &Value, removed: &Value) -> Reply {
+        self.labels.retain(|it| removed != it && added != it);
+        self.labels.extend(added.as_str().map(str::to_owned));
+        (200, json!({}))
+    }
+
     fn github(&mut self, method: &str, path: &str, body: &Value) -> Reply {
         let place = |comment: &Value| {
             let (file, line) = (self.file(&comment["path"])?, comment["line"].as_u64()?);
@@ -215,9 +246,10 @@ impl State {
         match (method, &parts[..]) {
             ("GET", ["user"]) if self.account.ends_with("[bot]") => refusal(403, "Resource not accessible"),
             ("GET", ["user"]) => (200, json!({"login": self.account})),
-            ("GET", ["pulls", "7"]) => {
-                (200, json!({"number": 7, "base": {"sha": self.base}, "head": {"sha": self.head}}))
-            }
+            ("GET", ["pulls", "7"]) => (
+                200,
+                json!({"number": 7, "node_id": "PR_7", "base": {"sha": self.base}, "head": {"sha": self.head}}),
+            ),
             ("GET", ["pulls", "7", "files"]) => {
                 let entry = |file: &File| json!({"filename": file.new_path, "patch": file.patch});
                 (200, self.files.iter().map(entry).collect())
@@ -225,7 +257,14 @@ impl State {
             ("GET", ["issues", "7", "comments"]) => self.listed(|it| it.place.is_none()),
             ("GET", ["pulls", "7", "comments"]) => self.listed(|it| it.place.is_some()),
             ("POST", ["issues", "7", "comments"]) => self.add(body, None),
-            ("PATCH", ["issues", "comments", id]) => self.edit(id, body),
+            ("PATCH", ["issues" | "pulls", "comments", id]) => self.edit(id, body),
+            ("GET", ["issues", "7", "labels"]) => {
+                (200, self.labels.iter().map(|it| json!({"name": it})).collect())
+            }
+            ("POST", ["issues", "7", "labels"]) => self.set_label(&body["labels"][0], &Value::Null),
+            ("DELETE", ["issues", "7", "labels", name]) => {
+                self.set_label(&Value::Null, &name.replace("%2D", "-").into())
+            }
             ("POST", ["pulls", "7", "comments"]) => {
                 place(body).map_or(outside, |it| self.add(body, Some(it)))
             }
@@ -255,6 +294,8 @@ impl State {
             }
             (*position == expected).then(|| (file.new_path.clone(), line))
         };
+        let entry = |it: &File| json!({"old_path": it.old_path, "new_path": it.new_path, "diff": it.patch});
+        let diffs: Value = self.files.iter().map(entry).collect();
         let path = path.replace("/lab%2Fmodel/", "/42/");
         let parts: Vec<&str> =
             path.trim_start_matches("/projects/42/merge_requests/7").split('/').skip(1).collect();
@@ -264,10 +305,18 @@ impl State {
                 let version = |head: &str| json!({"base_commit_sha": self.base, "start_commit_sha": "tip", "head_commit_sha": head});
                 (200, json!([version(&self.head), version("earlier")]))
             }
-            ("GET", ["diffs"]) => {
-                let entry =
-                    |it: &File| json!({"old_path": it.old_path, "new_path": it.new_path, "diff": it.patch});
-                (200, self.files.iter().map(entry).collect())
+            ("GET", ["diffs"]) if !self.lacks_diffs => (200, diffs),
+            ("GET", ["changes"]) if self.lacks_diffs => (200, json!({"changes": diffs})),
+            ("PUT", []) => self.set_label(&body["add_labels"], &body["remove_labels"]),
+            ("GET", ["discussions"]) => (
+                200,
+                (0..self.comments.len())
+                    .map(|id| json!({"id": id.to_string(), "notes": [{"id": id}]}))
+                    .collect(),
+            ),
+            ("PUT", ["discussions", id]) if body["resolved"] == true => {
+                self.resolved.push(id.parse().unwrap());
+                (200, json!({}))
             }
             ("GET", ["notes"]) => self.listed(|_| true),
             ("POST", ["notes"]) => self.add(body, None),

@@ -28,5 +28,8 @@ function announce(text) {
 // Actions wait for files to unpack, and must still happen in the order of the keys.
 let lastAction = Promise.resolve();
 function inTurn(action) {
-  lastAction = lastAction.then(action).catch(reportError);
+  document.body.setAttribute("aria-busy", "true");
+  const own = lastAction.then(action).catch(reportError);
+  lastAction = own;
+  own.then(() => lastAction === own && document.body.removeAttribute("aria-busy"));
 }

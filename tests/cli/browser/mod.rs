@@ -1,103 +1,14 @@
-//! The HTML report in headless Chromium, driven through ChromeDriver.
+//! The HTML report in a browser.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, ChildStdout, Command, Stdio};
+mod driver;
 
+use driver::{Browser, Kind};
 use fortdiff_report::html;
-use fortdiff_results::{Content, Picture};
-use serde_json::{Value, json};
+use fortdiff_results::{Comparison, Content, Picture};
+use serde_json::json;
 
 use crate::findings::{PHRASING, explained};
-use crate::support::{Folder, Run};
-
-struct Browser {
-    driver: Child,
-    /// Kept open for as long as the driver may write to it.
-    _log: BufReader<ChildStdout>,
-    session: String,
-    folder: Folder,
-}
-
-impl Browser {
-    /// `None` where ChromeDriver is not installed, which CI does not accept.
-    fn start() -> Option<Self> {
-        let driver = Command::new("chromedriver").arg("--port=0").stdout(Stdio::piped()).spawn();
-        assert!(driver.is_ok() || std::env::var_os("CI").is_none(), "CI needs chromedriver");
-        let mut driver = driver.ok()?;
-        let mut log = BufReader::new(driver.stdout.take().unwrap());
-        let line = (&mut log).lines().map(Result::unwrap).find(|it| it.contains("successfully")).unwrap();
-        let port = line.trim_end_matches('.').rsplit(' ').next().unwrap();
-        let session = format!("http://127.0.0.1:{port}/session");
-        let mut browser = Self { driver, _log: log, session, folder: Folder::new() };
-        let mut flags = vec![
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-sync",
-            "--window-size=1400,900",
-        ];
-        // Chromium cannot have its sandbox as root.
-        flags.extend((Run::of(Command::new("id").arg("-u")).out == "0\n").then_some("--no-sandbox"));
-        let wanted = json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "ALL"}});
-        let started = browser.send("", json!({"capabilities": {"alwaysMatch": wanted}}));
-        browser.session += &format!("/{}", started["sessionId"].as_str().unwrap());
-        Some(browser)
-    }
-
-    fn agent() -> ureq::Agent {
-        ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().new_agent()
-    }
-
-    fn send(&self, path: &str, body: Value) -> Value {
-        let mut reply = Self::agent().post(format!("{}{path}", self.session)).send(body.to_string()).unwrap();
-        let text = reply.body_mut().read_to_string().unwrap();
-        assert!(reply.status().is_success(), "{body}: {text}");
-        serde_json::from_str::<Value>(&text).unwrap()["value"].take()
-    }
-
-    fn show(&self, name: &str, page: &str) {
-        self.folder.write(name, page);
-        self.send("/url", json!({"url": format!("file://{}", self.folder.path(name).display())}));
-    }
-
-    /// After two frames, by when the page has reacted.
-    fn value(&self, expression: &str) -> Value {
-        let script = format!(
-            "const $ = (s) => document.querySelector(s), $$ = (s) => [...document.querySelectorAll(s)];
-             await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))));
-             return {expression};"
-        );
-        self.send("/execute/sync", json!({"script": script, "args": []}))
-    }
-
-    fn click(&self, selector: &str) {
-        let found = self.send("/element", json!({"using": "css selector", "value": selector}));
-        let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
-        self.send(&format!("/element/{id}/click"), json!({}));
-    }
-
-    fn press(&self, keys: &str) {
-        let strokes =
-            keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|it| json!({"type": it, "value": key})));
-        let keyboard = json!({"type": "key", "id": "keyboard", "actions": strokes.collect::<Value>()});
-        self.send("/actions", json!({"actions": [keyboard]}));
-    }
-
-    /// A script error shows here, and so does any attempt to load something.
-    fn assert_quiet(&self) {
-        assert_eq!(self.send("/se/log", json!({"type": "browser"})), json!([]));
-    }
-}
-
-impl Drop for Browser {
-    fn drop(&mut self) {
-        // A failure here would hide the test's own.
-        let _ = Self::agent().delete(&self.session).call();
-        let _ = self.driver.kill().and_then(|()| self.driver.wait());
-    }
-}
+use crate::support::{Folder, trees};
 
 const ENTER: &str = "\u{E007}";
 const HOSTILE: &str = "</script></template><img src=x onerror=document.title=1><!--";
@@ -123,6 +34,8 @@ fn moves_and_hostile_text(browser: &Browser) {
     assert_eq!(browser.value(targets), json!([true, true, true, true]));
     browser.click(".move a");
     assert_eq!(browser.value("document.activeElement.textContent"), "moved from lines 2-4");
+    browser.send("/back", json!({}));
+    assert_eq!(browser.value("document.activeElement === $('.move')"), true);
 
     let folded = "$('#file1 .fold').innerText.includes('w(10) = 10')";
     assert_eq!(browser.value(folded), false);
@@ -147,15 +60,9 @@ fn findings_and_keys(browser: &Browser) {
         ..Picture::default()
     })
     .into();
-    browser.show(
-        "findings.html",
-        &html::comparison(
-            &[file],
-            fortdiff_results::Verdict::Changed,
-            None,
-            html::Options { context: 1, phrasing: PHRASING },
-        ),
-    );
+    let comparison = Comparison { files: vec![file], ..Comparison::default() };
+    let options = html::Options { context: 1, phrasing: PHRASING };
+    browser.show("findings.html", &html::comparison(&comparison, &comparison.files, &[], options));
     assert_eq!(
         browser.value("['.point', '.arrow', '.lost', 'img'].map((s) => $$(s).length)"),
         json!([3, 1, 1, 0])
@@ -164,6 +71,7 @@ fn findings_and_keys(browser: &Browser) {
     assert_eq!(browser.value(line_above), "t = 2");
     browser.press("f");
     assert_eq!(browser.value("document.activeElement.className"), "finding error");
+    assert!(browser.value("$('#status').textContent").as_str().unwrap().starts_with("Finding 1 of "));
     assert_eq!(browser.value("$$('.alarms li').map((it) => it.className)"), json!(["error", "warning"]));
     browser.click(".alarms .warning a");
     assert_eq!(browser.value("document.activeElement.className"), "finding warning");
@@ -203,11 +111,92 @@ fn many_files(browser: &Browser) {
     assert_eq!(browser.value("document.documentElement.scrollWidth <= innerWidth"), true);
 }
 
-#[test]
-fn the_report_works_in_a_browser() {
-    let Some(browser) = Browser::start() else { return };
-    for scene in [moves_and_hostile_text, findings_and_keys, one_version, many_files] {
+/// Three files, each with two edits far apart in a long procedure.
+fn long_files(edit: &str) -> String {
+    let text = |value: &str| {
+        let filler: String = (0..150).map(|n| format!("  w({n}) = {n}\n")).collect();
+        format!("subroutine sweep\n  a = {value}\n\n  ! the old word\n{filler}  b = {value} + 1\nend\n")
+    };
+    let (old, new) = (text("1"), text("2").replace("old word", "new word"));
+    let folder =
+        trees(&[], &[("a.f90", &old, &new), ("b.f90", &old, &text(edit)), ("c.f90", &old, &text("4"))]);
+    folder.run("old new --format html").out
+}
+
+fn a_review_outlasts_a_reload(browser: &Browser) {
+    let marks = "$$('.reviewed input').map((box) => box.checked)";
+    browser.show("review.html", &long_files("3"));
+    assert!(browser.value("$('.versions').textContent").as_str().unwrap().contains("left: old"));
+    browser.press("nrnr");
+    browser.press("/c.f90 ");
+    browser.value("0");
+    browser.visit("review.html");
+    assert_eq!(browser.value(marks), json!([true, true, false]));
+    assert_eq!(browser.value("$('#counts').textContent"), "1 of 3 shown, 2 reviewed");
+    assert_eq!(browser.value("$$('nav li:not([hidden])').length"), 1);
+
+    browser.show("review.html", &long_files("5"));
+    assert_eq!(browser.value(marks), json!([true, false, false]), "a mark does not outlive a new edit");
+    assert_eq!(browser.value("$$('.file').map((file) => file.open)"), json!([false, true, true]));
+    browser.click("#file1 .reviewed input");
+}
+
+fn links_find_and_copy(browser: &Browser) {
+    let is_in_view = "((box) => box.top > $('.current').closest('.file').firstElementChild.getBoundingClientRect().bottom \
+                      && box.bottom < innerHeight)($('.current').getBoundingClientRect())";
+    browser.show("links.html", &long_files("6"));
+    assert_eq!(browser.value("$('#file1 .new .marked-comment').textContent"), "new");
+    browser.press(&format!("sw(77){ENTER}{ENTER}"));
+    assert_eq!(browser.value("$('#status').textContent"), "Line 2 of 3 that have it");
+    assert_eq!(browser.value(is_in_view), true);
+
+    let line = browser.value("$('.current a.new').hash");
+    browser.visit(&format!("links.html{}", line.as_str().unwrap()));
+    assert_eq!(browser.value("$('.current code.new').textContent"), "  w(77) = 77");
+    assert_eq!(browser.value(is_in_view), true);
+
+    browser.visit("links.html");
+    let copied = "(() => {
+        const cells = $$('#file1 code.new'), data = new DataTransfer();
+        cells[0].dispatchEvent(new MouseEvent('mousedown', {bubbles: true}));
+        getSelection().setBaseAndExtent(cells[0], 0, cells[3], cells[3].childNodes.length);
+        const event = new ClipboardEvent('copy', {clipboardData: data, cancelable: true});
+        document.dispatchEvent(event);
+        return event.clipboardData.getData('text/plain');
+    })()";
+    let copied = browser.value(copied);
+    // Firefox lets no script read what a made-up event has copied.
+    assert!(
+        copied == "subroutine sweep\n  a = 2\n\n  ! the new word" || browser.kind == Kind::Firefox,
+        "{copied}"
+    );
+
+    browser.value("$('#file3').scrollIntoView()");
+    browser.press("j");
+    assert_eq!(browser.value("document.activeElement.closest('.file').id"), "file3");
+}
+
+fn play(kind: Kind) {
+    let Some(browser) = Browser::start(kind) else { return };
+    for scene in [
+        moves_and_hostile_text,
+        findings_and_keys,
+        one_version,
+        a_review_outlasts_a_reload,
+        links_find_and_copy,
+        many_files,
+    ] {
         scene(&browser);
         browser.assert_quiet();
     }
+}
+
+#[test]
+fn the_report_works_in_chromium() {
+    play(Kind::Chromium);
+}
+
+#[test]
+fn the_report_works_in_firefox() {
+    play(Kind::Firefox);
 }
