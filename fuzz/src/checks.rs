@@ -5,9 +5,13 @@ use std::sync::{Arc, LazyLock};
 
 use fortdiff_analysis::{Extras, alone};
 use fortdiff_diff::{Disclosure, Phrasing};
-use fortdiff_parser::{MAX_HEIGHT, Options, Style, Suffix, parse, print, print_head};
+use fortdiff_parser::{
+    Compilation, Header, MAX_HEIGHT, Options, Style, Suffix, parse, parse_preprocessed, preprocess, print,
+    print_head,
+};
 use fortdiff_report::{Annotation, html, json, markdown, sarif, surveys, terminal};
-use fortdiff_results::{CodeDiff, Content, FileDiff, Verdict};
+use fortdiff_results::{CodeDiff, Comparison, Content, FileDiff, Verdict, fold_patterns};
+use fortdiff_rewrite::merge::{self, ConflictStyle, Markers, Merged, Versions};
 
 use fortdiff_tree::{Document, Tree};
 use fortdiff_xml::facts::{Exporter, Syntax};
@@ -24,6 +28,7 @@ const TEXT: terminal::Options = terminal::Options {
     stat: false,
     expand_cosmetic: true,
     expand_equivalent: false,
+    unfold: false,
     phrasing: PHRASING,
 };
 
@@ -73,6 +78,59 @@ pub fn analyses(input: &[u8]) {
     let Some(code) = compared(input) else { return };
     render_survey(&code.new);
     check_comparison(explained(code));
+}
+
+/// The input is source. It is also each header that it includes.
+pub fn preprocessor(input: &[u8]) {
+    let header = Arc::new(Header { path: "a.h".into(), source: input.to_vec() });
+    for name in ["a.F90", "a.F", "a.c"] {
+        let Some(document) = read(name, input) else { continue };
+        let compilation = Compilation {
+            path: Path::new(name),
+            flags: &[],
+            has_predefined_macros: input.len().is_multiple_of(2),
+            find_header: &|it| (it.name == b"a.h").then(|| header.clone()),
+        };
+        if let Ok((text, _)) = preprocess(&document, compilation)
+            && let Ok(built) = parse_preprocessed(&document, text, None)
+        {
+            assert!(
+                built.tree.root().subtree().all(|it| it.span().end as usize <= built.source.len()),
+                "a span is outside the file"
+            );
+            check_printing(&built.tree);
+        }
+    }
+}
+
+/// The input is as for [`differ`]. The runs of changed lines go to ours and to theirs in turn.
+pub fn merge(input: &[u8]) {
+    let mut lines = input.split_inclusive(|&byte| byte == b'\n');
+    let name = String::from_utf8_lossy(lines.next().unwrap_or_default().trim_ascii());
+    let (mut texts, mut run, mut last) = ([Vec::new(), Vec::new(), Vec::new()], 0, b'=');
+    for line in lines {
+        run += usize::from(matches!((last, line[0]), (b'=' | b'+', b'-') | (b'=', b'+')));
+        last = line[0];
+        for (side, text) in texts.iter_mut().enumerate() {
+            let left_out = if side == 1 + run % 2 { b'-' } else { b'+' };
+            text.extend(if line[0] == left_out { b"" } else { &line[1..] });
+        }
+    }
+    let [Some(base), Some(ours), Some(theirs)] = texts.map(|it| read(&name, &it)) else { return };
+    if [&ours, &theirs].iter().any(|it| it.tree.language != base.tree.language) {
+        return;
+    }
+    let markers =
+        Markers { size: 7, style: ConflictStyle::WithBase, labels: Versions::default(), is_swapped: false };
+    let merged = |ours: &Document, theirs: &Document| {
+        merge::merge(Versions { base: &base, ours, theirs }, Options::like(ours, ours.form), &markers)
+    };
+    drop([merged(&ours, &theirs), merged(&theirs, &ours)]);
+    for [own, other, wanted] in [[&ours, &base, &ours], [&base, &theirs, &theirs], [&ours, &ours, &ours]] {
+        if let Ok(Merged::Clean(result)) = merged(own, other) {
+            assert!(result.tree == wanted.tree, "the only change is the result");
+        }
+    }
 }
 
 fn compared(input: &[u8]) -> Option<CodeDiff> {
@@ -145,10 +203,12 @@ fn render_comparison(file: FileDiff) {
     }
     assert!(str::from_utf8(&json::file(&file, PHRASING)).is_ok());
     Exporter { syntax: Syntax::Xml, phrasing: PHRASING, is_complete: false }.file_change(&file, None);
-    let files = [file];
-    html::comparison(&files, files[0].verdict, None, html::Options { context: 1, phrasing: PHRASING });
-    markdown::comparison(&files, files[0].verdict, &markdown::Options::whole(PHRASING));
-    sarif::log(&Annotation::of_comparison(&files, Disclosure::Full), &[]);
+    let mut comparison = Comparison { files: vec![file], ..Comparison::default() };
+    let patterns = fold_patterns(&mut comparison.files, PHRASING);
+    let files = &comparison.files;
+    html::comparison(&comparison, files, &patterns, html::Options { context: 1, phrasing: PHRASING });
+    markdown::comparison(files, files[0].verdict, &markdown::Options::whole(PHRASING));
+    sarif::log(&Annotation::of_comparison(files, Disclosure::Full), &[]);
 }
 
 fn render_survey(document: &Arc<Document>) {

@@ -4,12 +4,13 @@ use fortdiff_diff::Phrasing;
 use fortdiff_results::{CodeDiff, Content, FileDiff, Verdict};
 use fortdiff_tree::Document;
 
+use crate::github::inert;
 use crate::remarks::remarks;
 use crate::terminal::printable;
 use crate::{Annotation, Checked};
 
 fn line(path: &str, (line, column): (usize, usize), kind: &str, text: &str) -> String {
-    format!("{}\n", printable(&format!("{path}:{line}:{column}: {kind}: {text}")))
+    format!("{}\n", inert(&printable(&format!("{path}:{line}:{column}: {kind}: {text}"))))
 }
 
 /// Where the code of a line starts.

@@ -159,6 +159,10 @@ fn cosmetic_remark(code: &CodeDiff, disclosure: Disclosure) -> String {
         CosmeticDifference::Layout => Some("layout".to_owned()),
         CosmeticDifference::LetterCase => Some("letter case".to_owned()),
         CosmeticDifference::Spelling if code.build.is_some() => Some("the same code after cpp".to_owned()),
+        // One procedure is compared, and the rest of the files differ.
+        CosmeticDifference::Spelling if code.old.tree != code.new.tree => {
+            comments.is_none().then(|| "layout or spelling".to_owned())
+        }
         CosmeticDifference::Spelling => Some("spelling of tokens or statements".to_owned()),
     };
     difference.into_iter().chain(comments).collect::<Vec<_>>().join(", ")

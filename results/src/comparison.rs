@@ -216,7 +216,7 @@ impl CodeDiff {
             .retain(|it| if it.state == Some(State::Fixed) { old } else { new }.contains(it.node));
         let mut changes = self.explanation.changes.reveal(phrasing.disclosure).to_vec();
         changes.retain(|it| it.new.map_or(it.old.is_some_and(|id| old.contains(id)), |id| new.contains(id)));
-        let explanation = Explanation { changes: changes.into(), ..self.explanation };
+        let explanation = Explanation { changes: changes.into(), obstacle: None.into(), ..self.explanation };
         (Self { explanation, ..Self::new(self.old, self.new, roots, phrasing) }, verdict)
     }
 

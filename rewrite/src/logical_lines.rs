@@ -98,7 +98,13 @@ impl<'d> LogicalLine<'d> {
 
     /// Whether many places have such a line, so that finding it twice says nothing.
     pub fn is_commonplace(&self) -> bool {
-        !self.is_code() || self.statement.is_none_or(|it| it.head().next().is_none() && it.value().is_empty())
+        !self.is_code() || self.nodes().all(|it| it.kind().is_statement() && it.value().is_empty())
+    }
+
+    /// Those of its first statement that start in it.
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = Node<'d>> + use<'d> {
+        let end = self.span().end;
+        self.statement.into_iter().flat_map(Node::subtree).take_while(move |it| it.span().start < end)
     }
 }
 

@@ -173,20 +173,25 @@ impl<'a> Blame<'a> {
             [&suspect.version].into_iter().chain(earlier.iter().flat_map(|it| &it.1)).collect();
         let outlines = self.outlines(&versions)?;
         let own = &outlines[0];
+        // A move is judged by all that the version gained, so that asking for fewer lines gives the same answer.
+        let mut is_gained = vec![true; own.lines.len()];
         for ((parent, version), old) in
             earlier.iter().filter_map(|it| Some((it.0, it.1.as_ref()?))).zip(&outlines[1..])
         {
-            self.pass_paired(&mut suspect, &same_lines(old, own), parent, version);
+            let pairs = same_lines(old, own);
+            self.pass_paired(&mut suspect, &pairs, parent, version);
+            pairs.iter().for_each(|&(_, place)| is_gained[place] = false);
         }
+        let gained: Vec<usize> = (0..own.lines.len()).filter(|&at| is_gained[at]).collect();
+        let distinctive = gained.iter().filter(|&&at| !own.identities[at].is_commonplace).count();
         for (parent, version) in &earlier {
-            let distinctive = suspect.lines.iter().filter(|it| !own.identities[it.0].is_commonplace).count();
-            if version.is_none() && !suspect.lines.is_empty()
-                || parents.len() == 1 && distinctive >= MIN_MOVED
+            if !suspect.lines.is_empty()
+                && (version.is_none() || parents.len() == 1 && distinctive >= MIN_MOVED)
             {
                 let revisions: Vec<_> =
                     [Some(parent.as_str()), commit].into_iter().flatten().map(Into::into).collect();
                 let changes = self.repository.changes(false, &revisions, &[])?;
-                self.pass_to_other_files(&mut suspect, own, (parent, changes), version.is_none())?;
+                self.pass_to_other_files(&mut suspect, (own, &gained), (parent, changes), version.is_none())?;
             }
         }
         for (place, blamed) in suspect.lines {
@@ -213,7 +218,7 @@ impl<'a> Blame<'a> {
     fn pass_to_other_files(
         &mut self,
         suspect: &mut Suspect,
-        own: &Outline,
+        (own, gained): (&Outline, &[usize]),
         (parent, mut changes): (&str, Vec<Entry>),
         is_new: bool,
     ) -> Result<()> {
@@ -222,7 +227,7 @@ impl<'a> Blame<'a> {
         };
         changes.retain(|it| it.old.as_ref().is_some_and(is_source));
         prefetch(changes.iter().flat_map(Entry::versions));
-        let sought = sought_texts(&self.engine.bytes_of(&suspect.version)?, suspect, own);
+        let sought = sought_texts(&self.engine.bytes_of(&suspect.version)?, own, gained);
         let stem = suspect.version.path.file_stem().map(ToOwned::to_owned);
         let is_replaced = |it: &Entry| {
             is_new && it.new.is_none() && it.versions().any(|old| old.path.file_stem() == stem.as_deref())
@@ -255,7 +260,7 @@ impl<'a> Blame<'a> {
             let pairs = if is_renamed {
                 same_lines(old, own)
             } else {
-                moved_lines(old, outlines.get(1), own, suspect)
+                moved_lines(old, outlines.get(1), own, gained)
             };
             self.pass_paired(suspect, &pairs, parent, version);
         }
@@ -273,11 +278,11 @@ fn squeezed(line: &[u8]) -> Vec<u8> {
 }
 
 /// The first line of each statement that is worth looking for.
-fn sought_texts(source: &[u8], suspect: &Suspect, own: &Outline) -> FxHashSet<Vec<u8>> {
+fn sought_texts(source: &[u8], own: &Outline, gained: &[usize]) -> FxHashSet<Vec<u8>> {
     let lines: Vec<&[u8]> = source.split(|&byte| byte == b'\n').collect();
-    let distinctive = suspect.lines.iter().filter(|it| !own.identities[it.0].is_commonplace);
+    let distinctive = gained.iter().filter(|&&at| !own.identities[at].is_commonplace);
     distinctive
-        .filter_map(|it| lines.get(own.lines[it.0].start))
+        .filter_map(|&at| lines.get(own.lines[at].start))
         .map(|it| squeezed(it))
         .filter(|it| !it.is_empty())
         .collect()
@@ -307,24 +312,23 @@ fn same_lines(old: &Outline, new: &Outline) -> Vec<Pair> {
     pairs
 }
 
-/// The blocks that another file lost between `old` and `remaining`, and that the suspect has still to account for.
+/// The blocks that another file lost between `old` and `remaining`, and that `own` gained.
 fn moved_lines(
     old: &Outline,
     remaining: Option<&Arc<Outline>>,
     own: &Outline,
-    suspect: &Suspect,
+    gained: &[usize],
 ) -> Vec<Pair> {
     let staying: FxHashSet<usize> =
         remaining.iter().flat_map(|it| equal_lines(&old.identities, &it.identities)).map(|it| it.0).collect();
     let lost: Vec<usize> = (0..old.lines.len()).filter(|at| !staying.contains(at)).collect();
-    let mut open: Vec<usize> = suspect.lines.iter().map(|it| it.0).collect();
-    open.sort_unstable();
+
     let chosen = |outline: &Outline, places: &[usize]| {
         places.iter().map(|&at| outline.identities[at]).collect::<Vec<_>>()
     };
-    moved_blocks(&chosen(old, &lost), &chosen(own, &open), &[])
+    moved_blocks(&chosen(old, &lost), &chosen(own, gained), &[])
         .concat()
         .into_iter()
-        .map(|(i, j)| (lost[i], open[j]))
+        .map(|(i, j)| (lost[i], gained[j]))
         .collect()
 }

@@ -115,6 +115,11 @@ impl<'a> ProcedureHistory<'a> {
         if !self.places.iter().any(|it| it.0 == place.0 && it.1.eq_ignore_ascii_case(&place.1)) {
             self.places.push(place);
         }
+        if code.old.text(code.old.tree.node(old).span()) == code.new.text(code.new.tree.node(unit).span()) {
+            let (content, note) =
+                (Content::Same(Some(code.new.tree.language)), Some("the procedure moved".to_owned()));
+            return Some(FileDiff { verdict: Verdict::Identical, content, note, ..file });
+        }
         let (code, verdict) = code.narrowed((old, unit), self.engine.phrasing());
         Some(FileDiff { verdict, content: Content::Code(Box::new(code)), ..file })
     }

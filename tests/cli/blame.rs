@@ -79,11 +79,11 @@ fn a_procedure_has_its_own_history() {
     };
     assert_eq!(
         listed(""),
-        ["changed Rename", "cosmetic Split", "cosmetic Convert", "changed Edit", "changed Add"]
+        ["changed Rename", "identical Split", "cosmetic Convert", "changed Edit", "changed Add"]
     );
     assert_eq!(listed(" --grep Edit --grep Add --reverse"), ["changed Add", "changed Edit"]);
     let whole = folder.run("log --procedure advance").out;
-    assert!(whole.contains("B = B*4") && !whole.to_lowercase().contains("other"), "{whole}");
+    assert!(whole.contains("B = B*4") && !whole.contains("c = 2"), "{whole}");
     folder.run("log --procedure nothing").assert_trouble(&["no procedure `nothing`"]);
     assert!(folder.run("show HEAD~1 -- src").out.contains("moved from model.f90"));
 }

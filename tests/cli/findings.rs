@@ -22,6 +22,7 @@ const TEXT: terminal::Options = terminal::Options {
     stat: false,
     expand_cosmetic: false,
     expand_equivalent: false,
+    unfold: false,
     phrasing: PHRASING,
 };
 static RACE: Rule =
@@ -86,6 +87,7 @@ pub fn explained() -> FileDiff {
             ..bare
         },
     ];
+    Finding::number(&mut code.explanation.findings);
     let obstacle = Some("`g` may have side effects".to_owned());
     code.explanation.proofs = vec![Proof { old: 1, new: 1, verdict: Verdict::Changed, obstacle }].into();
     file_of(code, Verdict::Changed)
@@ -104,7 +106,7 @@ fn the_view_shows_each_finding_under_its_lines_and_counts_them() {
 fn json_has_the_fix_and_the_obstacle() {
     let files = [explained()];
     let report = [
-        json::opening(&files, None, None, Disclosure::Full),
+        json::opening(&files, None, None, &[], Disclosure::Full),
         json::file(&files[0], PHRASING),
         json::CLOSING.into(),
     ]

@@ -16,6 +16,8 @@ fn past_failures_of_the_fuzzers_pass() {
             "script" => checks::script,
             "differ" => checks::differ,
             "analyses" => checks::analyses,
+            "preprocessor" => checks::preprocessor,
+            "merge" => checks::merge,
             other => panic!("there is no target {other}"),
         };
         for file in folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path()) {

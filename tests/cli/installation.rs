@@ -116,7 +116,7 @@ fn errors_say_what_to_do_next() {
     let advice = [
         ("git", "fortdiff OLD NEW"),
         ("setup-git --write", "--global"),
-        ("main topic", "fortdiff git"),
+        ("main topic", "the path or the revision"),
         ("analyse a.f90", "fortdiff --help"),
         ("a.f90 a.f90 -o gone/report", "folder exists"),
     ];

@@ -31,7 +31,7 @@ fn directories_give_typed_findings_and_the_json_of_the_command() {
 #[test]
 fn a_build_of_the_settings_can_be_chosen() {
     let version = |value| Source::new("a.F90", format!("#ifdef GPU\nprint *, {value}\n#endif\nend\n"));
-    let options = Options::default().settings("[build.cpu]\n[build.gpu]\ndefine = ['GPU']");
+    let options = Options::default().settings("[build.cpu]\n[build.gpu]\ndefines = ['GPU']");
     let verdict =
         |build: &str| options.clone().build(build).compare(version(1), version(2)).map(|it| it.verdict());
     assert!(verdict("cpu").unwrap() <= Verdict::Equivalent);

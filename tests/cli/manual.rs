@@ -8,6 +8,7 @@ use oxigraph::model::Term;
 use oxigraph::sparql::{QueryResults, SparqlEvaluator};
 use oxigraph::store::Store;
 
+use crate::publishing::{racy, sound};
 use crate::support::{BINARY, Folder, Run, project, read};
 
 /// The fenced blocks of a page, each with its language.
@@ -33,7 +34,9 @@ fn example_project() -> Folder {
     let directories = [("release/a.f90", old.as_str()), ("work/a.f90", &new), ("src/a.f90", &old)];
     folder.commit("Start", &[&directories[..], &[("old.f", &fixed), ("new.f90", &free)]].concat());
     folder.git(&["tag", "v1.0"]);
-    folder.git(&["checkout", "-qb", "topic"]);
+    folder.git(&["checkout", "-qb", "fix"]);
+    folder.commit("Explain", &[("src/a.f90", &format!("! A small ocean.\n{old}"))]);
+    folder.git(&["checkout", "-qb", "topic", "main"]);
     let interchanged = new.replace("!$omp", "!");
     folder.commit("Interchange", &[("src/a.f90", &interchanged)]);
     folder.commit("Subtract", &[("src/a.f90", &interchanged.replace(" + ", " - "))]);
@@ -52,8 +55,15 @@ fn the_commands_of_the_manual_run() {
         "docs/review.md",
         "docs/formats.md",
         "docs/builds.md",
+        "docs/api.md",
+        "docs/branches.md",
+        "docs/releases.md",
+        "docs/reformatting.md",
     ] {
         let (text, folder) = (read(page), example_project());
+        if let Some((_, settings)) = blocks(&text).into_iter().find(|it| it.0 == "toml") {
+            folder.write("fortdiff.toml", settings);
+        }
         let scripts = blocks(&text).into_iter().filter(|&(language, _)| language == "sh");
         // The first block of the README builds the program.
         let lines = scripts.skip(usize::from(page == "README.md")).flat_map(|(_, script)| script.lines());
@@ -67,6 +77,53 @@ fn the_commands_of_the_manual_run() {
             assert!(!line.starts_with("git bisect run") || run.out.contains("    Subtract\n"), "{}", run.out);
         };
         assert!(lines.map(run).count() > 0, "{page}");
+    }
+}
+
+#[test]
+fn the_recipes_for_editors_work() {
+    let (page, folder) = (read("docs/editors.md"), Folder::repository());
+    let recipe = |language: &str| blocks(&page).into_iter().find(|it| it.0 == language).unwrap().1;
+    folder.commit("Start", &[("a.f90", &sound(0))]);
+    folder.write("a.f90", racy(0));
+    let shell = |line: &str| Run::of(folder.as_user("bash").args(["-c", line])).out;
+
+    if folder.tool("vim").is_some() {
+        folder.write("recipe.vim", recipe("vim"));
+        let listed =
+            "call writefile(map(getqflist(), {_, it -> bufname(it.bufnr) . it.lnum . it.type}), 'listed')";
+        Run::of(folder.as_user("vim").args([
+            "-Nes",
+            "-u",
+            "recipe.vim",
+            "-c",
+            "silent make",
+            "-c",
+            listed,
+            "-c",
+            "qa!",
+        ]));
+        assert!(std::fs::read_to_string(folder.path("listed")).unwrap().contains("a.f906e\n"));
+    }
+    let task = &serde_json::from_str::<serde_json::Value>(recipe("json")).unwrap()["tasks"][0];
+    if let Some(mut node) = folder.tool("node") {
+        let script =
+            "console.log(process.argv[1].match(new RegExp(process.argv[2], 'm')).slice(1, 5).join())";
+        let (report, pattern) =
+            (shell(task["command"].as_str().unwrap()), &task["problemMatcher"]["pattern"]["regexp"]);
+        assert_eq!(
+            Run::of(node.args(["-e", script, &report, pattern.as_str().unwrap()])).out,
+            "a.f90,6,5,error\n"
+        );
+    }
+    folder.commit("Race", &[]);
+    let tig = recipe("tigrc").split_once('!').unwrap().1.replace("%(commit)", "HEAD");
+    let lazygit = format!(
+        "git -c 'diff.external={}' show --ext-diff",
+        recipe("yaml").rsplit(": ").next().unwrap().trim()
+    );
+    for out in [shell(&tig), shell(&lazygit)] {
+        assert!(out.contains("error[race]") && out.contains("\x1b["), "{out}");
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::contracts::assert_sarif;
 use crate::findings::{PHRASING, explained};
-use crate::support::{Folder, column, read};
+use crate::support::{Folder, column};
 
 /// A parallel loop whose directive is on line 4, with `padding` lines before its last statement.
 pub fn sound(padding: usize) -> String {

@@ -577,3 +577,15 @@ subroutine saved_in_a_block(n, a)
     end block
   end do
 end subroutine
+
+subroutine code_between_collapsed_loops(n, a, b)
+  integer :: n, i, j
+  real :: a(n), b(n, n)
+  !$omp parallel do collapse(2)
+  do i = 1, n
+    a(i) = i ! expect: warning a
+    do j = 1, n
+      b(j, i) = 1
+    end do
+  end do
+end subroutine

@@ -5,7 +5,7 @@ subroutine s(n, a, b, c)
   real :: a(n), b(n), c(n), t, u
   !$omp parallel do default(none) shared(a, n)
   do i = 1, n
-    t = b(i)*gravity ! expect: error t, error b, race error t
+    t = b(i)*gravity ! expect: error t, error b
     do k = 1, width
       a(i) = t
     end do

@@ -137,15 +137,15 @@ impl<'a> Namer<'a> {
             return false;
         }
         let is_unit_name = new.parent().is_some_and(|parent| parent.kind().is_unit());
-        if declaration.is_some() && !is_unit_name && uses.len() == 1 && !self.is_declared_alike(old, new) {
+        let count = uses.iter().filter(|&&(_, new)| !declares(new)).count();
+        if declaration.is_some() && !is_unit_name && count == 0 && !self.is_declared_alike(old, new) {
             return false;
         }
         self.renames.covered.extend(uses.iter().map(|(old, _)| old.id()));
         self.renames.names.insert((old_scope.id(), old.value()), new.value());
-        let count = uses.iter().filter(|&&(_, new)| !declares(new)).count();
+        let counted = if count == 0 { String::new() } else { format!(" ({})", counted(count, "use")) };
         let verb = if declaration.is_some() { "renamed to" } else { "replaced throughout by" };
-        let summary =
-            format!("{} {verb} {} ({})", self.quoted_name(old), self.quoted_name(new), counted(count, "use"));
+        let summary = format!("{} {verb} {}{counted}", self.quoted_name(old), self.quoted_name(new));
         self.say(ChangeKind::Rename, Some(old), Some(new), summary);
         true
     }

@@ -141,7 +141,7 @@ fn entry(index: usize, file: &FileDiff, move_links: &MoveLinks, options: Options
         is_open: needs_reading && !is_long_text || tally.alarms() > 0,
         findings: payload.findings,
         shown_rows: payload.shown_rows,
-        packed: payload.packed(),
+        payload: payload.json(),
         digest: digest([file.path().as_bytes(), texts[0], texts[1]]),
     }
 }
@@ -201,7 +201,7 @@ pub fn analysis(files: &[Checked], options: Options) -> String {
             is_open: true,
             findings: payload.findings,
             shown_rows: payload.shown_rows,
-            packed: payload.packed(),
+            payload: payload.json(),
             digest: digest([file.path.as_bytes(), &file.document.source]),
         });
     }

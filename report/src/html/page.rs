@@ -4,7 +4,7 @@ use fortdiff_results::Verdict;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
-use super::{badge, file_id, picture};
+use super::{badge, file_id, payload, picture};
 use crate::Tally;
 use crate::remarks::promise;
 use crate::terminal::printable;
@@ -42,7 +42,7 @@ pub(super) struct Entry {
     pub is_open: bool,
     pub findings: usize,
     pub shown_rows: usize,
-    pub packed: String,
+    pub payload: Vec<u8>,
     /// Changes with the path and with either version, so that a mark as reviewed does not outlive them.
     pub digest: String,
 }
@@ -98,7 +98,7 @@ fn file(index: usize, entry: &Entry) -> Markup {
                 @if let Some(verdict) = entry.verdict { (badge(verdict)) }
                 label.reviewed { input type="checkbox"; "Reviewed" }
             }
-            div.body.packed style={"--count:" (entry.shown_rows)} data-count=(entry.shown_rows) { template { (entry.packed) } }
+            div.body.packed style={"--count:" (entry.shown_rows)} data-count=(entry.shown_rows) {}
         }
     }
 }
@@ -166,6 +166,9 @@ impl Page<'_> {
                         (self.lead)
                         p #nothing hidden[!self.entries.is_empty()] { "No file to show." }
                         @for (index, entry) in self.entries.iter().enumerate() { (file(index, entry)) }
+                    }
+                    @for (count, pack) in payload::packs(&Vec::from_iter(self.entries.iter().map(|it| &it.payload[..]))) {
+                        template data-files=(count) { (pack) }
                     }
                     p #status role="status" hidden {}
                     (picture::definitions())

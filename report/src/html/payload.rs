@@ -7,6 +7,7 @@ use base64::Engine;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use maud::Markup;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::colours::{Cell, Palette};
@@ -73,12 +74,26 @@ impl Payload {
         self.markup += &markup.into_string();
     }
 
-    /// JSON, in gzip and Base64.
-    pub fn packed(&self) -> String {
-        let json =
-            serde_json::to_vec(&(&self.markup, &self.sources)).expect("these types serialize without fail");
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-        let bytes = encoder.write_all(&json).and_then(|()| encoder.finish()).expect("memory takes any write");
-        base64::engine::general_purpose::STANDARD.encode(bytes)
+    pub fn json(&self) -> Vec<u8> {
+        serde_json::to_vec(&(&self.markup, &self.sources)).expect("these types serialize without fail")
     }
+}
+
+/// Small neighbours are often alike, and compress far better together.
+const PACK_BYTES: usize = 128 << 10;
+
+/// The payloads of consecutive files as JSON lists, in gzip and Base64, each with its number of files.
+pub(super) fn packs(payloads: &[&[u8]]) -> Vec<(usize, String)> {
+    let mut size = 0;
+    let fits = |last: &&[u8], _: &&[u8]| {
+        size = if size + last.len() < PACK_BYTES { size + last.len() } else { 0 };
+        size > 0
+    };
+    let pack = |group: &[&[u8]]| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+        let list = [b"[", &group.join(&b',')[..], b"]"].concat();
+        let bytes = encoder.write_all(&list).and_then(|()| encoder.finish()).expect("memory takes any write");
+        (group.len(), base64::engine::general_purpose::STANDARD.encode(bytes))
+    };
+    payloads.chunk_by(fits).collect::<Vec<_>>().into_par_iter().map(pack).collect()
 }

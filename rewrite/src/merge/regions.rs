@@ -69,17 +69,14 @@ fn overlap(left: &Range<usize>, right: &Range<usize>) -> bool {
 
 /// The keys of the names in some statements.
 pub fn names<'l>(lines: &'l [LogicalLine]) -> impl Iterator<Item = u64> + 'l {
-    let nodes = lines.iter().flat_map(|line| {
-        let end = line.span().end;
-        line.statement.into_iter().flat_map(Node::subtree).take_while(move |it| it.span().start < end)
-    });
+    let nodes = lines.iter().flat_map(LogicalLine::nodes);
     nodes
         .filter(|it| matches!(it.kind().spec().value, Value::Name(_)) && !it.value().is_empty())
         .map(|it| key_of(it.value()))
 }
 
 /// Whether two hunks that touch may each rely on what the other changes. That is so if both add or remove
-/// executable statements, if one removes some, or if one adds some that share a name with the other's edit.
+/// executable statements, or if one does and they have a name in common.
 fn interact(lines: &Versions<Vec<LogicalLine>>, [ours, theirs]: [&Hunk; 2]) -> bool {
     if ours.base.end != theirs.base.start && theirs.base.end != ours.base.start {
         return false;
@@ -106,15 +103,7 @@ fn interact(lines: &Versions<Vec<LogicalLine>>, [ours, theirs]: [&Hunk; 2]) -> b
     !counts.contains(&[0, 0])
         && match resized[..] {
             [] => false,
-            [side] => {
-                !only_wraps(&sides[side])
-                    && (share_a_name()
-                        || match &std::env::var("R").unwrap_or_default()[..] {
-                            "1" => true,
-                            "2" => counts[side][0] > 0,
-                            _ => false,
-                        })
-            }
+            [side] => !only_wraps(&sides[side]) && share_a_name(),
             _ => true,
         }
 }

@@ -29,6 +29,15 @@ fn a_comment_follows_its_file_and_is_resolved_with_its_finding() {
 }
 
 #[test]
+fn the_variables_that_one_directive_lacks_share_a_suggestion() {
+    let two = racy(0).replace(", t\n", ", t, u\n").replace("t*t", "t\n    u = t*t\n    b(i) = b(i) + u");
+    let request = Request::open(Kind::Github, &[("a.f90", &sound(0))], &[("a.f90", &two)]);
+    request.succeed("");
+    let [comment] = &request.inline()[..] else { panic!("{:?}", request.inline()) };
+    assert!(comment.body.contains("private(i, t, u)"), "{}", comment.body);
+}
+
+#[test]
 fn the_label_follows_the_verdict() {
     for kind in BOTH {
         let request = Request::open(
@@ -54,7 +63,7 @@ fn the_summary_opens_with_each_build_and_fits_a_screen() {
     let [mut old, new] = texts.each_ref().map(|all| {
         names.iter().zip(all).map(|(name, text)| (name.as_str(), text.as_str())).collect::<Vec<_>>()
     });
-    old.push(("fortdiff.toml", "[build.cpu]\n[build.gpu]\ndefine = ['GPU']\n"));
+    old.push(("fortdiff.toml", "[build.cpu]\n[build.gpu]\ndefines = ['GPU']\n"));
     let request = Request::open(Kind::Github, &old, &new);
     request.succeed("");
     let summary = request.summary();

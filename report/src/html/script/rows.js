@@ -15,10 +15,19 @@ function lineNumbers(steps) {
   return steps.map((step) => (step ? (line += step) : 0));
 }
 
+// For each file, the template that holds its payload, and its place in that.
+const packs = all("template").flatMap((pack) => Array.from({ length: pack.dataset.files }, (_, place) => [pack, place]));
+const openedPacks = new Map();
+
+function openPack(pack) {
+  const bytes = Uint8Array.from(atob(pack.content.textContent), (it) => it.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
 async function decode(file) {
-  const bytes = Uint8Array.from(atob(file.querySelector("template").content.textContent), (it) => it.charCodeAt(0));
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const [markup, own] = await new Response(stream).json();
+  const [pack, place] = packs[files.indexOf(file)];
+  if (!openedPacks.has(pack)) openedPacks.set(pack, openPack(pack));
+  const [markup, own] = (await openedPacks.get(pack))[place];
   for (const source of own) sources.set(source.id, { ...source, lines: source.steps.map(lineNumbers) });
   return { markup, ids: own.map((source) => source.id) };
 }
