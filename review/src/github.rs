@@ -184,7 +184,7 @@ impl Service for Github {
             let threads = &reply["node"]["reviewThreads"];
             for thread in threads["nodes"].as_array().into_iter().flatten() {
                 let first = &thread["comments"]["nodes"][0]["fullDatabaseId"];
-                if comments.iter().any(|it| *first == it.id.to_string()) {
+                if comments.iter().any(|it| first.as_str() == Some(&it.id.to_string())) {
                     self.graphql(RESOLVE, json!({"thread": thread["id"]}))?;
                 }
             }

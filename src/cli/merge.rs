@@ -50,8 +50,7 @@ pub fn run(engine: &Engine, request: &Request, common: &Common) -> Result<Status
 
 fn conclude(path: &Path, outcome: &MergeOutcome) -> Status {
     for remark in &outcome.remarks {
-        // With standard error closed there is nowhere left to say anything.
-        let _ = writeln!(std::io::stderr(), "fortdiff: {}", inert(&format!("{}: {remark}", path.display())));
+        super::remark(&format!("{}: {remark}", path.display()));
     }
     if outcome.has_conflicts { Status::Above } else { Status::Within }
 }

@@ -129,9 +129,13 @@ fn schema(name: SchemaName) -> String {
 }
 
 fn complain(message: &str) -> Status {
+    remark(message);
+    Status::Trouble
+}
+
+fn remark(message: &str) {
     // With standard error closed there is nowhere left to say anything.
     let _ = writeln!(std::io::stderr(), "fortdiff: {}", inert(message.trim_end()));
-    Status::Trouble
 }
 
 impl Arguments {

@@ -39,7 +39,15 @@ pub fn run(
             trees::file(path, document, trees::Options { tags, with_tree: !summary, disclosure })
         }
         (_, Err(_)) => Vec::new(),
-        (Format::Source, Ok(document)) => print(&document.tree, Style { anonymize: common.anonymize }),
+        (Format::Source, Ok(document)) => {
+            if let Some(&first) = document.unparsed.first() {
+                super::remark(&format!(
+                    "{path}: line {} does not parse, and is printed as its tokens",
+                    document.line_number(first)
+                ));
+            }
+            print(&document.tree, Style { anonymize: common.anonymize })
+        }
         (_, Ok(document)) => {
             let tree = if summary { Vec::new() } else { terminal::tree(document, color, disclosure) };
             [terminal::parse_summary(path, document, color, disclosure), tree].concat()

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use fortdiff_analysis::merge_hazards;
 use fortdiff_parser::{Options, Suffix, parse};
 use fortdiff_rewrite::merge::{Markers, Merged, Refusal, Versions, merge};
@@ -34,7 +34,8 @@ impl Engine {
             theirs: read(&versions.theirs)?,
         };
         let by_git = |remarks: Vec<String>| {
-            let (text, has_conflicts) = merge_lines(texts.each_ref().map(Vec::as_slice), markers)?;
+            let (text, has_conflicts) = merge_lines(texts.each_ref().map(Vec::as_slice), markers)
+                .with_context(|| versions.ours.name())?;
             anyhow::Ok(MergeOutcome { text, has_conflicts, remarks })
         };
         let instead = |reason: &dyn std::fmt::Display| {

@@ -21,9 +21,9 @@ fn the_readme_shows_what_its_command_prints() {
     let readme = read("README.md");
     let blocks = blocks(&readme);
     let arguments =
-        blocks[0].1.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
+        blocks[1].1.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
     let run = Run::of(Folder::new().command(BINARY).current_dir(project("")).args(arguments.split(' ')));
-    assert_eq!(run.out.trim_end(), blocks[1].1.trim_end());
+    assert_eq!(run.out.trim_end(), blocks[2].1.trim_end());
 }
 
 /// The files, branches and tag that the pages speak of. Only the second commit of `topic` changes results.
@@ -65,7 +65,7 @@ fn the_commands_of_the_manual_run() {
             folder.write("fortdiff.toml", settings);
         }
         let scripts = blocks(&text).into_iter().filter(|&(language, _)| language == "sh");
-        // The first block of the README builds the program.
+        // The first script of the README builds the program.
         let lines = scripts.skip(usize::from(page == "README.md")).flat_map(|(_, script)| script.lines());
         let run = |line: &str| {
             if line.starts_with("git bisect start") {

@@ -54,11 +54,12 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
     /// The callees' writes whose elements are not known, but are the same for all threads. Each is given as a
     /// certain write that data may prevent, to be tested against itself alone.
     pub fn repeated_writes(&self, shared: &[&Access<'a, 't>]) -> Vec<Access<'a, 't>> {
-        let mut repeated = Vec::new();
+        // One call may write hundreds of arguments.
+        let (mut repeated, mut same_calls) = (Vec::new(), FxHashMap::default());
         for &write in shared.iter().filter(|it| it.is_write() && it.via.is_some() && !it.is_conditional) {
             if write.is_fixed_component {
                 repeated.push(Access { is_certain: true, ..write.clone() });
-            } else if self.is_same_call(write)
+            } else if *same_calls.entry(write.statement.id).or_insert_with(|| self.is_same_call(write))
                 && write.extent.is_empty(&Budget::new(CONSTRUCT_BUDGET)) == Ok(false)
             {
                 let (subscripts, extent) = (vec![None; write.subscripts.len()], Set::universe());

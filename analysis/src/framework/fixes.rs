@@ -6,7 +6,7 @@ use fortdiff_diff::listed;
 use fortdiff_results::{Fix, Severity, Survey};
 use fortdiff_rewrite::Editor;
 use fortdiff_semantics::Program;
-use fortdiff_semantics::index::{Version, procedures};
+use fortdiff_semantics::index::{FileId, Index, Version, procedures};
 use fortdiff_semantics::ir::{Arena, Unit};
 use fortdiff_tree::{Document, Node};
 use indexmap::IndexMap;
@@ -52,7 +52,7 @@ impl Context<'_> {
             seen.fix.take_if(|fix| fixes.iter().any(|other| other.line == fix.line && other != fix));
             fixes.extend(seen.fix.clone().filter(|fix| !fixes.contains(fix)));
         }
-        let outcome = self.alarms_with(unit, &[]).zip(self.alarms_with(unit, &fixes));
+        let outcome = self.alarms_in(self.index, unit.file, unit).zip(self.alarms_with(unit, &fixes));
         let count = |alarms: &[Alarm], one: &Alarm| alarms.iter().filter(|it| *it == one).count();
         let outcome =
             outcome.filter(|(before, after)| after.iter().all(|it| count(after, it) <= count(before, it)));
@@ -73,16 +73,21 @@ impl Context<'_> {
         for fix in fixes {
             editor.replace(original.lines().span(fix.line - 1).range(), fix.text.clone().into_bytes());
         }
-        let text = if fixes.is_empty() { original.source.clone() } else { editor.finish()? };
+        let text = editor.finish()?;
         let document =
             fortdiff_parser::parse(text, fortdiff_parser::Options::like(original, original.form)).ok()?;
         if document.unparsed.len() > original.unparsed.len() {
             return None;
         }
         let (index, file) = self.index.with_document(unit.file, Arc::new(document));
+        self.alarms_in(&index, file, unit)
+    }
+
+    /// Those of the procedure of `file` that starts where `unit` does.
+    fn alarms_in(self, index: &Index, file: FileId, unit: Unit) -> Option<Vec<Alarm>> {
         let (root, arena) = (index.parsed(file), Arena::default());
         let node = procedures(root.node).into_iter().find(|it| it.span().start == unit.node.span().start)?;
-        let program = Program::new(&index, Version::New, &arena);
+        let program = Program::new(index, Version::New, &arena);
         let procedure = program.procedure(root.at(node));
         let facts = Facts::new(&program, &procedure, self.settings, String::new(), None);
         let extras = Extras { findings_only: true, ..Extras::default() };

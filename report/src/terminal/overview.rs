@@ -27,7 +27,7 @@ fn has_nothing_to_read(file: &FileDiff) -> bool {
 }
 
 /// The files that the report goes on to show. The overview counts the others.
-pub fn files_to_show<'f>(files: Vec<&'f FileDiff>, options: Options) -> Vec<&'f FileDiff> {
+pub fn files_to_show(files: Vec<&FileDiff>, options: Options) -> Vec<&FileDiff> {
     if options.stat || options.unfold {
         return files;
     }

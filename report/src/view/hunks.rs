@@ -201,7 +201,7 @@ pub(super) fn of_code<'a>(
         let (distance, hunk) = nearest(first..last.max(first));
         let is_folded =
             code.is_folded(node) && !node.kind().is_unit() || has_folded && distance > options.context;
-        if !is_folded && !(has_changed_header && document.is_from_header(node.span())) {
+        if !(is_folded || has_changed_header && document.is_from_header(node.span())) {
             changes[hunk].push(change);
         }
     }

@@ -222,13 +222,13 @@ impl<'d> Style<'d> {
         let mut out = Vec::new();
         for mut rest in text.split_inclusive(|&byte| byte == b'\n').map(<[u8]>::to_vec) {
             while !was_too_long && !layout.fits(code_length(&rest, is_directive)) {
-                let places = (0..rest.len()).filter(|&at| rest[at] == b',' && layout.fits(at + 3));
+                let mut places = (0..rest.len()).filter(|&at| rest[at] == b',' && layout.fits(at + 3));
                 let is_outside_strings = |at: &usize| {
                     [b'\'', b'"']
                         .iter()
                         .all(|quote| rest[..*at].iter().filter(|it| *it == quote).count() % 2 == 0)
                 };
-                let cut = places.filter(is_outside_strings).next_back()? + 1;
+                let cut = places.rfind(is_outside_strings)? + 1;
                 let (ending, opening): (&[u8], Vec<u8>) = match (self.is_fixed_form(), is_directive) {
                     (true, true) => (b"", [prefix, b"&"].concat()),
                     (true, false) => (b"", b"     &".to_vec()),

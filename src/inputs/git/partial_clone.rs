@@ -2,20 +2,25 @@
 
 use std::io::{Seek, Write};
 use std::path::Path;
+use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{git, output};
 use crate::inputs::{Origin, Version};
 
-#[derive(Debug, Default)]
-pub struct PartialClone(Mutex<Known>);
+#[derive(Debug)]
+pub struct PartialClone {
+    /// Those that promise the missing objects.
+    remotes: Vec<String>,
+    known: Mutex<Known>,
+}
 
 #[derive(Debug, Default)]
 struct Known {
-    /// The objects that are here, or that have been asked for. Empty until it is first needed.
+    /// The objects that are here, or that have been asked for.
     settled: FxHashSet<Vec<u8>>,
     /// Why each of some could not be fetched.
     failures: FxHashMap<Vec<u8>, String>,
@@ -25,55 +30,76 @@ impl PartialClone {
     /// git marks each pack that came from a remote with a filter.
     pub fn detect(packs: &Path) -> Option<Self> {
         let mut files = std::fs::read_dir(packs).ok()?.flatten();
-        files.any(|it| it.path().extension().is_some_and(|it| it == "promisor")).then(Self::default)
+        files.find(|it| it.path().extension().is_some_and(|it| it == "promisor"))?;
+        let promisors = ["config", "--get-regexp", r"^remote\..*\.promisor$|^extensions\.partialclone$"];
+        let settings = output(&mut git(promisors)).ok()?;
+        let remote = |line: &str| {
+            let (key, value) = line.split_once(' ')?;
+            Some(
+                key.strip_prefix("remote.")
+                    .and_then(|it| it.strip_suffix(".promisor"))
+                    .unwrap_or(value)
+                    .to_owned(),
+            )
+        };
+        Some(Self {
+            remotes: String::from_utf8_lossy(&settings).lines().filter_map(remote).collect(),
+            known: Mutex::default(),
+        })
     }
 
     pub fn failure(&self, id: &[u8]) -> Option<String> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).failures.get(id).cloned()
+        self.known.lock().unwrap_or_else(PoisonError::into_inner).failures.get(id).cloned()
     }
 
     fn fetch(&self, mut ids: Vec<&[u8]>) {
-        let known = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if known.settled.is_empty() {
-            let list = ["cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)"];
-            let Ok(present) = output(&mut git(list)) else { return };
-            known.settled = present.split(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect();
-        }
+        let known = &mut *self.known.lock().unwrap_or_else(PoisonError::into_inner);
         ids.retain(|id| known.settled.insert(id.to_vec()));
-        if !ids.is_empty()
-            && let Err(cause) = request(&ids)
-        {
+        if ids.is_empty() {
+            return;
+        }
+        // With `--missing`, git fetches nothing by itself.
+        let mut list = git([
+            "rev-list",
+            "--objects",
+            "--no-object-names",
+            "--missing=allow-any",
+            "--ignore-missing",
+            "--stdin",
+        ]);
+        let Ok(present) = with_ids(&mut list, &ids) else { return };
+        let present: FxHashSet<&[u8]> = present.split(|&byte| byte == b'\n').collect();
+        ids.retain(|id| !present.contains(id));
+        if ids.is_empty() {
+            return;
+        }
+        // Each remote is tried until one has them, as git does it.
+        let causes: Option<Vec<_>> = self.remotes.iter().map(|remote| request(remote, &ids).err()).collect();
+        if let Some(cause) = causes.iter().flatten().next() {
             known.failures.extend(ids.iter().map(|id| (id.to_vec(), cause.to_string())));
         }
     }
 }
 
-/// As git's own fetch on demand does it, from each remote that promises objects until one has them.
-fn request(ids: &[&[u8]]) -> Result<()> {
-    let promisors = ["config", "--get-regexp", r"^remote\..*\.promisor$|^extensions\.partialclone$"];
-    let settings = output(&mut git(promisors)).ok().context("no remote is set to fetch it from")?;
+fn with_ids(command: &mut Command, ids: &[&[u8]]) -> Result<Vec<u8>> {
     let mut list = tempfile::tempfile()?;
     list.write_all(&[&ids.join(&b'\n')[..], b"\n"].concat())?;
-    let mut outcome = Ok(());
-    for (key, value) in String::from_utf8_lossy(&settings).lines().filter_map(|it| it.split_once(' ')) {
-        let remote = key.strip_prefix("remote.").and_then(|it| it.strip_suffix(".promisor")).unwrap_or(value);
-        let mut command =
-            git(["-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--no-auto-gc"]);
-        command.args([
-            "--no-write-fetch-head",
-            "--recurse-submodules=no",
-            "--filter=blob:none",
-            "--stdin",
-            "--",
-            remote,
-        ]);
-        list.rewind()?;
-        outcome = output(command.stdin(list.try_clone()?)).map(drop);
-        if outcome.is_ok() {
-            break;
-        }
-    }
-    outcome
+    list.rewind()?;
+    output(command.stdin(list))
+}
+
+fn request(remote: &str, ids: &[&[u8]]) -> Result<Vec<u8>> {
+    let mut command =
+        git(["-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--no-auto-gc"]);
+    command.args([
+        "--no-write-fetch-head",
+        "--recurse-submodules=no",
+        "--filter=blob:none",
+        "--stdin",
+        "--",
+        remote,
+    ]);
+    with_ids(&mut command, ids)
 }
 
 /// A failure shows when a version is read.
