@@ -56,6 +56,12 @@ fn edits_that_may_rely_on_each_other_conflict() {
         ["y = scale*depth", "y = scale*height", "y = unit*depth"],
         ["a = 1\ncall f(a)", "a = 1\ncall g(a)", "a = 1\na = 2\ncall f(a)"],
         ["call f(a)", "call f(a, b)", "call f(a, c)"],
+        ["real :: v(2) = [1, 2]", "real :: v(3) = [0, 1, 2]", "real :: v(3) = [1, 2, 4]"],
+        [
+            "do i = 1, n\nx(i) = 1\nend do\ndo j = 1, n\ny(j) = y(j - 1)\nend do",
+            "!$omp parallel do\ndo i = 1, n\nx(i) = 1\nend do\ndo j = 1, n\ny(j) = y(j - 1)\nend do",
+            "do j = 1, n\ny(j) = y(j - 1)\nend do",
+        ],
         ["x = 1.0e3", "x = 2.0e3", "x = 1.0e4"],
     ];
     for bodies in table {
@@ -72,6 +78,14 @@ fn edits_that_may_rely_on_each_other_conflict() {
 fn c_merges_and_keeps_its_line_ends() {
     let text = |a: u8, b: u8| format!("\u{feff}int f(void) {{\r\n  a = {a}; /* é */\r\n  b = {b};\r\n}}");
     assert_eq!(merged("c", [&text(1, 1), &text(2, 1), &text(1, 2)]).out, text(2, 2));
+}
+
+#[test]
+fn an_else_needs_its_if() {
+    let text = |body: &str| format!("void f(void) {{\n{body}\n}}\n");
+    let run =
+        merged("c", [&text("if (a)\n  x = 1;"), &text("x = 1;"), &text("if (a)\n  x = 1;\nelse\n  y = 2;")]);
+    assert_eq!(run.status, 1, "{}", run.out);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Refuses the merges that could be wrong. A wrong clean merge is far worse than a conflict.
 
 use fortdiff_parser::{Options, parse};
-use fortdiff_tree::{Document, Kind, Node, Role};
+use fortdiff_tree::{Document, Governs, Kind, Node, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::regions::{Alignment, hunks, names};
@@ -95,17 +95,28 @@ pub fn confirm(
     Ok(merged)
 }
 
-/// The directives that lack their END, or their start.
+/// The directives that lack their END or their start, and each `else` of C that was read as the name of a type.
 fn loose_count(document: &Document) -> usize {
     document
         .tree
         .root()
         .subtree()
-        .filter(|it| matches!(it.kind(), Kind::Unclosed | Kind::DirectiveEnd | Kind::DirectiveError))
+        .filter(|it| {
+            matches!(it.kind(), Kind::Unclosed | Kind::DirectiveEnd | Kind::DirectiveError)
+                || it.value() == b"else"
+        })
         .count()
 }
 
-/// Each copied statement must be what it was, and each END must close what it closed on one side.
+/// The line after a directive that applies to the next loop or statement.
+fn governed(lines: &[LogicalLine], at: usize) -> Option<usize> {
+    lines[at].statement.filter(|it| {
+        it.kind().is_directive() && it.kind().spec().governs != Governs::Block && it.body().next().is_some()
+    })?;
+    (at + 1..lines.len()).find(|&next| lines[next].is_code())
+}
+
+/// Each copied statement must be what it was. Each END must close, and each directive govern, what it did on one side.
 fn check_pieces(
     merged: &Document,
     pieces: &[Piece],
@@ -126,6 +137,16 @@ fn check_pieces(
         };
         if !is_whole || !(text.keys.is_empty() || text.keys.contains(&line.key) || is_copy()) {
             return Err(Refusal::NotAsPlanned);
+        }
+        if let Some(next) = governed(&lines, line.index) {
+            let next = owner(&lines[next])?;
+            let governed_it = |side: usize, all: &[LogicalLine]| {
+                text.origins[side]
+                    .is_some_and(|at| next.origins[side].is_some() && governed(all, at) == next.origins[side])
+            };
+            if !governed_it(0, &originals.ours) && !governed_it(1, &originals.theirs) {
+                return Err(Refusal::Nesting);
+            }
         }
         let Some(opener) = line.opener else { continue };
         let opener = owner(&lines[opener])?;

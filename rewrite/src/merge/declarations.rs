@@ -107,7 +107,8 @@ impl<'a, 'd> List<'a, 'd> {
             }
         }
         facts.push(fact(start..tokens.len()));
-        Some(Self { line, tokens, facts })
+        let lacks_item = facts.len() > 1 && facts.iter().any(|(_, run)| run.is_empty());
+        (!lacks_item).then_some(Self { line, tokens, facts })
     }
 
     fn has(&self, test: impl Fn(&Fact) -> bool) -> bool {

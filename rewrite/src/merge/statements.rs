@@ -44,6 +44,11 @@ pub fn merge_tokens(line: Versions<&LogicalLine>, style: &Style) -> Option<Vec<u
         let replaced = match (near.next(), near.next()) {
             (None, _) => place_in(&ours, lost.start)..place_in(&ours, lost.start) + lost.len(),
             (Some((other, own)), None) if other == lost && keys(&tokens.ours[own.clone()]) == keys(new) => {
+                // Both may have raised a count by one, each for an item of its own.
+                let is_number = |it: &Token| line.theirs.layout.document.text(it.span)[0].is_ascii_digit();
+                if new.iter().any(is_number) && ours.len() > 1 && theirs.len() > 1 {
+                    return None;
+                }
                 continue;
             }
             // The order of a directive's clauses, and of the names in one, means nothing.
