@@ -12,6 +12,7 @@ use super::Status;
 use super::arguments::Common;
 use super::output::Output;
 use super::whole_file::WholeFile;
+use crate::config::{Config, LanguageName, Reading};
 use crate::engine::{Engine, MergeOutcome};
 use crate::inputs::git::{Repository, conflict_style};
 use crate::inputs::{Origin, Version};
@@ -36,8 +37,19 @@ impl Request {
     }
 }
 
-pub fn run(engine: &Engine, request: &Request, common: &Common) -> Result<Status> {
-    let [base, ours, theirs] = &request.files[..] else { return finish(engine, request) };
+pub fn run(request: &Request, common: &Common) -> Result<Status> {
+    let [base, ours, theirs] = &request.files[..] else {
+        return finish(&common.configured_engine()?, request);
+    };
+    // A driver that fails leaves only our side in the file, and the settings may be in conflict themselves.
+    let engine = common.configured_engine().or_else(|error| {
+        super::remark(&format!("{error:#}"));
+        common.engine(Config::of_commit(
+            "",
+            Reading { language: Some(LanguageName::Text), ..Reading::default() },
+            &[],
+        )?)
+    })?;
     let version = |file: &PathBuf| {
         let path = common.path.as_ref().unwrap_or(file).clone();
         Version { location: Some(path.clone()), path, origin: Origin::File(file.clone()) }

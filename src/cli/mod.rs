@@ -92,7 +92,7 @@ fn run(arguments: &Arguments) -> Result<Status> {
                 common,
             )
         }
-        Command::Merge(request) => merge::run(&common.configured_engine()?, request, common),
+        Command::Merge(request) => merge::run(request, common),
         Command::Api(request) => api::run(&common.configured_engine()?, request, common),
         Command::Parse { summary, tags, paths } => {
             parse::run(&common.configured_engine()?, paths, *summary, *tags, common)

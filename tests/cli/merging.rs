@@ -195,6 +195,22 @@ fn a_conversion_that_git_cannot_pair_is_finished() {
 }
 
 #[test]
+fn broken_settings_lose_neither_side() {
+    let folder = Folder::with(&[
+        ("fortdiff.toml", "<<<<<<<"),
+        ("b.f90", "x = 1\n"),
+        ("o.f90", "x = 2\n"),
+        ("t.f90", "x = 3\n"),
+    ]);
+    let run = folder.run("merge b.f90 o.f90 t.f90");
+    assert!(
+        run.status == 1 && run.out.contains("x = 2\n=======\nx = 3") && run.err.contains("fortdiff.toml"),
+        "{}",
+        run.err
+    );
+}
+
+#[test]
 fn what_is_no_code_is_merged_as_git_does() {
     let run = merged("txt", ["a\n\n\nb\n", "A\n\n\nb\n", "a\n\n\nB\n"]);
     assert_eq!((run.status, &*run.out, run.err.lines().count()), (0, "A\n\n\nB\n", 1));
