@@ -10,7 +10,7 @@ inputs:
   arguments:
     description: More arguments for `fortdiff review`, split at blanks
     default: ""
-install-only:
+  install-only:
     description: Review nothing; on the default branch this fills a cache that every pull request can read
     default: "false"
 runs:

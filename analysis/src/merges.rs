@@ -66,6 +66,13 @@ fn declared(document: &Document) -> FxHashMap<&[u8], FxHashSet<&[u8]>> {
     names
 }
 
+/// A name in a PUBLIC list counts too.
+fn is_use(node: Node) -> bool {
+    node.kind() == Kind::Name
+        || node.kind() == Kind::Entity
+            && node.parent().is_some_and(|it| it.kind() == Kind::AttributeStatement)
+}
+
 /// The uses of a name that one side declares and the other has renamed or removed.
 fn uses_of_lost_names(merged: &Document, sides: &[Arc<Document>; 2], phrasing: Phrasing) -> Vec<String> {
     let (own, others) = (declared(merged), sides.each_ref().map(|it| declared(it)));
@@ -77,13 +84,11 @@ fn uses_of_lost_names(merged: &Document, sides: &[Arc<Document>; 2], phrasing: P
     let mentions = |side: &Document, name: Node| {
         let unit = name.units().next().map(Node::unit_name);
         side.tree.root().subtree().any(|it| {
-            it.kind() == Kind::Name
-                && it.value() == name.value()
-                && it.units().next().map(Node::unit_name) == unit
+            is_use(it) && it.value() == name.value() && it.units().next().map(Node::unit_name) == unit
         })
     };
     let (mut seen, mut hazards) = (FxHashSet::default(), Vec::new());
-    for name in merged.tree.root().subtree().filter(|it| it.kind() == Kind::Name) {
+    for name in merged.tree.root().subtree().filter(|&it| is_use(it)) {
         let is_first = seen.insert((name.units().next().map(Node::id), name.value()));
         if is_first
             && !sees(&own, name)

@@ -128,6 +128,15 @@ fn what_neither_side_had_is_a_warning() {
 }
 
 #[test]
+fn a_public_name_that_is_no_longer_imported_is_a_warning() {
+    let text = |imported: &str, public: &str| {
+        format!("module m\nuse n, only: a{imported}\nimplicit none\npublic :: a{public}\nend\n")
+    };
+    let run = merged("f90", [&text(", b", ""), &text("", ""), &text(", b", ", b")]);
+    assert!(run.err.contains("uses `b`"), "{}", run.err);
+}
+
+#[test]
 fn a_side_that_changed_no_code_yields_the_other() {
     let folder = Folder::new();
     for (name, old, new) in cases() {

@@ -109,11 +109,14 @@ fn one_line(line: Versions<&LogicalLine>, style: &Style) -> Option<Text> {
 
 /// Whether a comment is the base's without what lay past the last column of fixed form.
 fn is_cut_short(base: &LogicalLine, own: &LogicalLine) -> bool {
+    fn after_mark(comment: &[u8]) -> Option<&[u8]> {
+        Some(comment.trim_ascii().get(1..)?.trim_ascii())
+    }
     let [whole, cut] = [base, own].map(|it| it.layout.line(it.lines.start));
     let Some(Form::Fixed { line_length }) = base.layout.document.form else { return false };
-    !own.is_code()
-        && whole.get(1..line_length).map(<[u8]>::trim_ascii)
-            == cut.trim_ascii().get(1..).map(<[u8]>::trim_ascii)
+    !base.is_code()
+        && !own.is_code()
+        && whole.get(..line_length).is_some_and(|kept| after_mark(kept) == after_mark(cut))
 }
 
 fn changed_by_both(lines: Versions<Lines>, style: &Style) -> Option<Vec<Text>> {
