@@ -128,6 +128,7 @@ pub fn run(engine: &Engine, options: &Options, common: &Common) -> Result<Status
     let (outcome, tally) = match common.format() {
         Format::Xml => export(engine, exporter(Syntax::Xml), &options.paths, common)?,
         Format::Ntriples => export(engine, exporter(Syntax::NTriples), &options.paths, common)?,
+        Format::Patch => bail!("--format patch is for a comparison"),
         Format::Source => bail!("--format source is for `fortdiff parse`"),
         format if common.anonymize && format != Format::Json => {
             bail!("this format shows your source; use --anonymize with --format json or xml")

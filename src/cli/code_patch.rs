@@ -15,7 +15,7 @@ pub fn file(diff: &FileDiff) -> Vec<u8> {
     // A renamed file keeps its old name, since it keeps its old source form.
     let patch =
         |old: &[u8], new: &[u8]| unified::between([old_path, new_path.and(old_path.or(new_path))], old, new);
-    match &diff.content {
+    let hunks = match &diff.content {
         Content::Same(_) => Vec::new(),
         Content::Text { old, new } => patch(old, new),
         Content::Opaque(what) => remark(&format!("left out, as a {what}")),
@@ -33,5 +33,12 @@ pub fn file(diff: &FileDiff) -> Vec<u8> {
                 .concat(),
             }
         }
+    };
+    match &diff.note {
+        Some(note) => [remark(note), hunks].concat(),
+        None if hunks.is_empty() && old_path.is_some() != new_path.is_some() => {
+            remark("left out, as an empty file")
+        }
+        None => hunks,
     }
 }
