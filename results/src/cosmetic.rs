@@ -18,10 +18,11 @@ pub enum CosmeticDifference {
 }
 
 pub fn cosmetic_difference(old: &Document, new: &Document) -> CosmeticDifference {
+    // A text that fits both forms is read in the one that its content suggests.
     if let (Some(from), Some(to)) = (old.form, new.form)
         && from.name() != to.name()
-// A text that fits both forms is read in the one that its content suggests.
-&& old.other_form != Some(to) && new.other_form != Some(from)
+        && old.other_form != Some(to)
+        && new.other_form != Some(from)
     {
         return CosmeticDifference::Form(from, to);
     }

@@ -139,18 +139,25 @@ impl<'a> Review<'a> {
         Some(Inline { file, line, body, fingerprint: alarm.fingerprint.clone() })
     }
 
-    fn summary(&self, commented: &[String]) -> String {
-        let options = markdown::Options {
-            phrasing: self.phrasing,
-            max_entries: MAX_SUMMARY_ENTRIES,
-            max_bytes: MAX_SUMMARY_BYTES,
+    /// For the whole review as one report.
+    pub fn markdown_options(&self) -> markdown::Options<'a> {
+        markdown::Options {
             source_url: self.source_url,
-            commented,
             interface: self.interface,
             affected: self.affected,
             patterns: self.patterns,
             builds: self.builds,
+            ..markdown::Options::whole(self.phrasing)
+        }
+    }
+
+    fn summary(&self, commented: &[String]) -> String {
+        let options = markdown::Options {
+            max_entries: MAX_SUMMARY_ENTRIES,
+            max_bytes: MAX_SUMMARY_BYTES,
             max_open_lines: MAX_OPEN_LINES,
+            commented,
+            ..self.markdown_options()
         };
         let report = markdown::comparison(self.files, self.verdict, &options);
         format!("{SUMMARY_MARK}\n\n{report}\nAs of {}.", self.head)

@@ -189,15 +189,7 @@ fn local_patches(repository: &Repository, fork: &Fork, files: &[FileDiff]) -> Re
 
 /// Shows the review in the job itself. Only a missing permission is to be expected.
 fn fall_back(review: &Review, error: &Error) -> Result<Status> {
-    let options = markdown::Options {
-        source_url: review.source_url,
-        interface: review.interface,
-        affected: review.affected,
-        patterns: review.patterns,
-        builds: review.builds,
-        ..markdown::Options::whole(review.phrasing)
-    };
-    let summary = markdown::comparison(review.files, review.verdict, &options);
+    let summary = markdown::comparison(review.files, review.verdict, &review.markdown_options());
     let step_summary = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
     match step_summary.filter(|_| review.platform == Platform::Github) {
         Some(path) => {

@@ -239,11 +239,11 @@ impl<'a> Blame<'a> {
                 text.split(|&byte| byte == b'\n').filter(|line| sought.contains(&squeezed(line))).count()
             };
             if is_replaced(entry) {
-                usize::MAX
-            } else {
-                Some(count(&entry.old))
-                    .filter(|&it| it > 0)
-                    .map_or(0, |old| old.saturating_sub(count(&entry.new)))
+                return usize::MAX;
+            }
+            match count(&entry.old) {
+                0 => 0,
+                before => before.saturating_sub(count(&entry.new)),
             }
         };
         let mut sources: Vec<(usize, Entry)> = changes
@@ -291,24 +291,25 @@ fn sought_texts(source: &[u8], own: &Outline, gained: &[usize]) -> FxHashSet<Vec
 /// The logical lines that two versions of a file share.
 fn same_lines(old: &Outline, new: &Outline) -> Vec<Pair> {
     let mut pairs = equal_lines(&old.identities, &new.identities);
-    let mut others = moved_blocks(&old.identities, &new.identities, &pairs).concat();
+
     if old.tree_hash == new.tree_hash && !old.lines.is_empty() {
         // No code changed, so what is left was respelled, split or joined, and goes with the code in its place.
-        others.clear();
+
         let code: Vec<Pair> = pairs.iter().copied().filter(|it| new.identities[it.1].is_code).collect();
         for ((olds, news), _) in gaps(&code, 0..old.lines.len(), 0..new.lines.len()) {
             let before: Vec<usize> = olds.clone().filter(|&at| old.identities[at].is_code).collect();
             let partner = |rank: usize| {
                 before.get(rank).or(before.last()).copied().unwrap_or(olds.start.saturating_sub(1))
             };
-            others.extend(
+            pairs.extend(
                 news.filter(|&at| new.identities[at].is_code)
                     .enumerate()
                     .map(|(rank, at)| (partner(rank), at)),
             );
         }
+    } else {
+        pairs.extend(moved_blocks(&old.identities, &new.identities, &pairs).concat());
     }
-    pairs.extend(others);
     pairs
 }
 

@@ -72,20 +72,23 @@ impl Engine {
         let merged =
             analyses::contained(|| merge(documents, options, &markers)).unwrap_or(Err(Refusal::NotAsPlanned));
         // What git merges, users expect to merge.
-        let clean_by_git = || {
-            let plain = by_git(Vec::new()).ok().filter(|it| has_one_form && !it.has_conflicts)?;
-            let merged = parse(plain.text, options).ok()?;
+        let as_clean = |plain: &MergeOutcome| {
+            if !has_one_form || plain.has_conflicts {
+                return None;
+            }
+            let merged = parse(plain.text.clone(), options).ok()?;
             (merged.unparsed.len() <= ours.unparsed.len().max(theirs.unparsed.len()))
                 .then(|| self.clean(merged.into(), [ours.clone(), theirs.clone()]))
         };
         match merged {
             Ok(Merged::Clean(merged)) => Ok(self.clean((*merged).into(), [ours.clone(), theirs.clone()])),
             Ok(Merged::Conflicted(text)) => {
-                Ok(clean_by_git().unwrap_or(MergeOutcome { text, has_conflicts: true, remarks: Vec::new() }))
+                let clean = by_git(Vec::new()).ok().as_ref().and_then(as_clean);
+                Ok(clean.unwrap_or(MergeOutcome { text, has_conflicts: true, remarks: Vec::new() }))
             }
             Err(refusal) => {
                 let mut outcome = instead(&refusal)?;
-                outcome.remarks.extend(clean_by_git().into_iter().flat_map(|it| it.remarks));
+                outcome.remarks.extend(as_clean(&outcome).into_iter().flat_map(|it| it.remarks));
                 Ok(outcome)
             }
         }

@@ -126,13 +126,12 @@ impl Writer {
                 let (old_lines, new_lines) = (Lines::new(old), Lines::new(new));
                 let view = shows_hunks
                     .then(|| View::of_text((old, &old_lines), (new, &new_lines), self.options.context));
-                let changed = |view: &View| view.rows.iter().filter(|row| view.is_changed(row)).count();
+                let changed = view
+                    .as_ref()
+                    .map_or(0, |view| view.rows.iter().filter(|row| view.is_changed(row)).count());
                 match view {
-                    Some(view) if !self.options.unfold && changed(&view) > MAX_TEXT_ROWS => {
-                        remarks.push(format!(
-                            "{}; --unfold shows them",
-                            counted(changed(&view), "changed line")
-                        ));
+                    Some(_) if !self.options.unfold && changed > MAX_TEXT_ROWS => {
+                        remarks.push(format!("{}; --unfold shows them", counted(changed, "changed line")));
                         self.heading(&title, diff.verdict, &remarks);
                     }
                     Some(view) if !view.hunks.is_empty() => self.hunks(&view, &title, diff.verdict, &remarks),

@@ -5,6 +5,7 @@ use memchr::memmem;
 use super::Text;
 use super::style::Style;
 use crate::LogicalLine;
+use crate::conversion::comment_in_free_form;
 use crate::logical_lines::comment_key;
 
 pub fn keys(line: &LogicalLine) -> Vec<u64> {
@@ -27,7 +28,7 @@ pub fn with_comments_of(
         .iter()
         .zip(&other_keys)
         .filter(|(_, key)| !base_keys.contains(key) && !own_keys.contains(key));
-    let mut added: Vec<Vec<u8>> = new.map(|(&span, _)| style.comment(other.layout, span)).collect();
+    let mut added: Vec<Vec<u8>> = new.map(|(&span, _)| comment_in_free_form(other.layout, span)).collect();
     added.retain(|it| !is_there(&text, it));
     let both_removed = base_keys.iter().any(|key| !own_keys.contains(key) && !other_keys.contains(key));
     if both_removed
@@ -43,7 +44,7 @@ pub fn with_comments_of(
         .zip(&own_keys)
         .filter(|(_, key)| base_keys.contains(key) && !other_keys.contains(key))
     {
-        let written = [own.layout.document.text(span).to_vec(), style.comment(own.layout, span)];
+        let written = [own.layout.document.text(span).to_vec(), comment_in_free_form(own.layout, span)];
         if let Some((start, old)) = written.iter().find_map(|it| Some((memmem::rfind(&text.bytes, it)?, it)))
         {
             let new = added.next();

@@ -101,10 +101,15 @@ fn one_line(line: Versions<&LogicalLine>, style: &Style) -> Option<Text> {
     } else if declarations::is_declaration(ours) {
         return None;
     } else {
-        let bytes = statements::merge_tokens(line, style)?;
-        with_comments_of(Text { bytes, origins, keys: Vec::new() }, base, ours, theirs, style)?
+        by_tokens(line, style)?
     };
     Some(Text { origins, ..text })
+}
+
+/// A statement that both sides edited.
+fn by_tokens(line: Versions<&LogicalLine>, style: &Style) -> Option<Text> {
+    let text = Text { bytes: statements::merge_tokens(line, style)?, origins: [None; 2], keys: Vec::new() };
+    with_comments_of(text, line.base, line.ours, line.theirs, style)
 }
 
 /// Whether a comment is the base's without what lay past the last column of fixed form.
@@ -170,19 +175,9 @@ fn changed_by_both(lines: Versions<Lines>, style: &Style) -> Option<Vec<Text>> {
     }
     declarations::merge_sets(lines, style).or_else(|| match lines.into_array() {
         [[base], [ours], [theirs]]
-            if [base, ours, theirs].iter().all(|it| it.is_code()) && !declarations::is_declaration(ours) =>
+            if base.is_code() && theirs.is_code() && declarations::is_declaration(ours) =>
         {
-            None
-        }
-        [[base], [ours], [theirs]] if [base, ours, theirs].iter().all(|it| it.is_code()) => {
-            let bytes = statements::merge_tokens(Versions { base, ours, theirs }, style)?;
-            Some(vec![with_comments_of(
-                Text { bytes, origins: [None; 2], keys: Vec::new() },
-                base,
-                ours,
-                theirs,
-                style,
-            )?])
+            Some(vec![by_tokens(Versions { base, ours, theirs }, style)?])
         }
         _ => None,
     })

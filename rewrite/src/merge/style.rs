@@ -140,10 +140,6 @@ impl<'d> Style<'d> {
         out
     }
 
-    pub fn comment(&self, layout: Layout, span: Span) -> Vec<u8> {
-        comment_in_free_form(layout, span)
-    }
-
     pub fn comment_margin<'l>(&self, beside: &LogicalLine<'l>) -> &'l [u8] {
         if self.is_fixed_form() || beside.layout.is_fixed_form() {
             b""
@@ -158,7 +154,9 @@ impl<'d> Style<'d> {
         for line in lines {
             let is_new = |&&span: &&Span| !known.contains(&comment_key(line.layout, span));
             let written = |&span: &Span| {
-                self.terminated([self.comment_margin(line), &self.comment(line.layout, span)].concat())
+                self.terminated(
+                    [self.comment_margin(line), &comment_in_free_form(line.layout, span)].concat(),
+                )
             };
             let new: Vec<u8> = line.comments().iter().filter(is_new).flat_map(written).collect();
             // The lines of a C comment are none by themselves.
