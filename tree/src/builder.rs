@@ -1,7 +1,7 @@
 //! Writes a tree from the top down, taking finished subtrees from a draft.
 
 use crate::draft::Record;
-use crate::{Draft, DraftId, Kind, Language, Span, Tree};
+use crate::{Draft, DraftId, Kind, Language, Node, Span, Tree};
 
 #[derive(Debug)]
 pub struct Builder {
@@ -17,6 +17,12 @@ impl Builder {
     pub fn new(draft: Draft) -> Self {
         let records = Vec::with_capacity(draft.records.len() + draft.records.len() / 16 + 1);
         Self { draft, records, open: Vec::new(), enclosing: Vec::new() }
+    }
+
+    /// With room for a copy of a tree.
+    pub fn like(tree: &Tree) -> Self {
+        let draft = Draft { records: Vec::new(), values: Vec::with_capacity(tree.values.len()) };
+        Self { records: Vec::with_capacity(tree.size()), ..Self::new(draft) }
     }
 
     /// The number of nodes that are open.
@@ -52,6 +58,17 @@ impl Builder {
         self.close();
     }
 
+    /// Copies a subtree of another tree.
+    pub fn copy(&mut self, root: Node) {
+        for node in root.subtree() {
+            let start = self.draft.values.len();
+            self.draft.values.extend_from_slice(node.value());
+            let value = Span::new(start, self.draft.values.len());
+            self.records.push(Record { kind: node.kind(), size: node.size(), span: node.span(), value });
+        }
+        self.cover(root.span());
+    }
+
     /// Copies a subtree of the draft.
     pub fn graft(&mut self, root: DraftId) {
         self.graft_open(root);
@@ -81,7 +98,7 @@ impl Builder {
     pub fn finish(self, language: Language) -> Tree {
         let Draft { records: drafted, values } = self.draft;
         drop(drafted);
-        Tree::freeze(language, self.records, values)
+        Tree::freeze(language, &self.records, &values)
     }
 }
 

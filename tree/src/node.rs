@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use crate::draft::Record;
 use crate::tree::{combine, label_hash};
 use crate::{Kind, Label, Span, Tree};
 
@@ -16,13 +15,10 @@ pub struct Node<'t> {
 }
 
 impl<'t> Node<'t> {
+    /// The places of the subtree in the tree's arrays.
     #[inline]
-    fn record(self) -> &'t Record {
-        &self.tree.records[self.id as usize]
-    }
-
-    fn records(self) -> &'t [Record] {
-        &self.tree.records[self.id as usize..self.end() as usize]
+    fn range(self) -> std::ops::Range<usize> {
+        self.id as usize..self.end() as usize
     }
 
     #[inline]
@@ -30,18 +26,19 @@ impl<'t> Node<'t> {
         self.id
     }
 
+    #[inline]
     pub fn tree(self) -> &'t Tree {
         self.tree
     }
 
     #[inline]
     pub fn kind(self) -> Kind {
-        self.record().kind
+        self.tree.kinds[self.id as usize]
     }
 
     #[inline]
     pub fn value(self) -> &'t [u8] {
-        &self.tree.values[self.record().value.range()]
+        &self.tree.values[self.tree.value_ranges[self.id as usize].range()]
     }
 
     #[inline]
@@ -51,13 +48,13 @@ impl<'t> Node<'t> {
 
     #[inline]
     pub fn span(self) -> Span {
-        self.record().span
+        self.tree.spans[self.id as usize]
     }
 
     /// The number of nodes in the subtree, this one included.
     #[inline]
     pub fn size(self) -> u32 {
-        self.record().size
+        self.tree.sizes[self.id as usize]
     }
 
     /// The first id after the subtree.
@@ -80,13 +77,13 @@ impl<'t> Node<'t> {
     /// A hash of the subtree's labels, apart from the numbers of statement labels.
     #[inline]
     pub fn hash(self) -> u64 {
-        self.tree.derived[self.id as usize].hash
+        self.tree.hashes[self.id as usize]
     }
 
     /// A hash of the subtree's anonymized labels.
     #[inline]
     pub fn shape(self) -> u32 {
-        self.tree.derived[self.id as usize].shape
+        self.tree.shapes[self.id as usize]
     }
 
     /// A hash of the node's own label.
@@ -102,28 +99,40 @@ impl<'t> Node<'t> {
 
     /// Confirms what equal hashes suggest.
     pub fn same_as(self, other: Node) -> bool {
-        let same = |(left, right): (&Record, &Record)| {
-            let (own, theirs) =
-                (&self.tree.values[left.value.range()], &other.tree.values[right.value.range()]);
+        self.is_alike(other, Kind::is_renumbered)
+    }
+
+    /// Unlike [`Self::same_as`], this minds which label a statement refers to.
+    pub fn is_identical(self, other: Node) -> bool {
+        self.is_alike(other, |_| false)
+    }
+
+    fn is_alike(self, other: Node, ignores_value: impl Fn(Kind) -> bool) -> bool {
+        let has_same_value = |(left, right): (Node, Node)| {
+            let (own, theirs) = (left.value(), right.value());
             // Values are short, so a call of `memcmp` would cost more than the comparison.
-            let has_same_value = || own.len() == theirs.len() && own.iter().zip(theirs).all(|(a, b)| a == b);
-            (left.kind, left.size) == (right.kind, right.size)
-                && (has_same_value() || left.kind.is_renumbered())
+            own.len() == theirs.len() && own.iter().zip(theirs).all(|(a, b)| a == b)
+                || ignores_value(left.kind())
         };
-        self.hash() == other.hash() && self.records().iter().zip(other.records()).all(same)
+        self.hash() == other.hash()
+            && self.tree.sizes[self.range()] == other.tree.sizes[other.range()]
+            && self.tree.kinds[self.range()] == other.tree.kinds[other.range()]
+            && self.subtree().zip(other.subtree()).all(has_same_value)
     }
 
     #[inline]
     pub fn parent(self) -> Option<Self> {
-        (self.id > 0).then(|| self.tree.node(self.tree.derived[self.id as usize].parent))
+        (self.id > 0).then(|| self.tree.node(self.tree.parents[self.id as usize]))
     }
 
     /// From the parent up to the root.
+    #[inline]
     pub fn ancestors(self) -> impl Iterator<Item = Self> {
         std::iter::successors(self.parent(), |node| node.parent())
     }
 
     /// From this node up to the root.
+    #[inline]
     pub fn lineage(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |node| node.parent())
     }
@@ -133,6 +142,7 @@ impl<'t> Node<'t> {
         Children { tree: self.tree, next: self.id + 1, end: self.end() }
     }
 
+    #[inline]
     pub fn child(self, kind: Kind) -> Option<Self> {
         self.children().find(|child| child.kind() == kind)
     }
@@ -154,11 +164,13 @@ impl<'t> Node<'t> {
     }
 
     /// The children that belong to the node's own statement.
+    #[inline]
     pub fn head(self) -> impl Iterator<Item = Self> {
         self.children().filter(|child| !child.kind().is_statement())
     }
 
     /// The statements directly under the node.
+    #[inline]
     pub fn body(self) -> impl Iterator<Item = Self> {
         self.children().filter(|child| child.kind().is_statement())
     }
@@ -169,13 +181,39 @@ impl<'t> Node<'t> {
         (self.id..self.end()).map(move |id| self.tree.node(id))
     }
 
+    /// The nodes of the subtree whose kind passes a test, in preorder.
+    #[inline]
+    pub fn of_kind(self, test: impl Fn(Kind) -> bool) -> impl Iterator<Item = Self> {
+        let kinds = (self.id..).zip(&self.tree.kinds[self.range()]);
+        kinds.filter(move |&(_, &kind)| test(kind)).map(move |(id, _)| self.tree.node(id))
+    }
+
+    #[inline]
+    pub fn has_kind(self, test: impl Fn(Kind) -> bool) -> bool {
+        // Without a branch for each node, the compiler tests many at once.
+        let has_any = |kinds: &[Kind]| kinds.iter().fold(false, |found, &kind| found | test(kind));
+        self.tree.kinds[self.range()].chunks(256).any(has_any)
+    }
+
     /// The statement that the node is, or is a piece of.
+    #[inline]
     pub fn statement(self) -> Self {
         // A chain of operators is one level for each, so climbing from each operand would be quadratic.
         const MAX_CLIMB: usize = 64;
+        let mut node = self;
+        for _ in 0..MAX_CLIMB {
+            match node.parent() {
+                Some(parent) if !node.kind().is_statement() => node = parent,
+                _ => break,
+            }
+        }
+        if node.kind().is_statement() { node } else { self.distant_statement() }
+    }
+
+    #[cold]
+    fn distant_statement(self) -> Self {
         let is_own = |node: &Self| node.kind().is_statement() && node.contains(self.id);
-        let from_afar = || self.tree.last_statement_until(self.id).lineage().find(is_own);
-        self.lineage().take(MAX_CLIMB).find(is_own).or_else(from_afar).unwrap_or(self)
+        self.tree.last_statement_until(self.id).lineage().find(is_own).unwrap_or(self)
     }
 
     /// The program units around the node, itself included, from the inside out.

@@ -41,42 +41,54 @@ impl Form {
     }
 }
 
-/// What freezing works out about a node.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Derived {
-    pub hash: u64,
-    pub shape: u32,
-    pub parent: NodeId,
-}
-
 /// Nodes in preorder, so that a subtree is a range of ids and the root is 0.
+///
+/// Each property has an array of its own, since most passes read only the kinds and the sizes.
 #[derive(Debug)]
 pub struct Tree {
     pub language: Language,
-    pub(crate) records: Vec<Record>,
-    pub(crate) derived: Vec<Derived>,
-    pub(crate) values: Vec<u8>,
+    pub(crate) kinds: Box<[Kind]>,
+    pub(crate) sizes: Box<[u32]>,
+    pub(crate) parents: Box<[NodeId]>,
+    pub(crate) spans: Box<[Span]>,
+    pub(crate) hashes: Box<[u64]>,
+    pub(crate) shapes: Box<[u32]>,
+    /// Ranges of `values`.
+    pub(crate) value_ranges: Box<[Span]>,
+    pub(crate) values: Box<[u8]>,
     /// The ids of all statements. Only a very tall expression needs them.
     statements: OnceLock<Vec<NodeId>>,
 }
 
 impl Tree {
-    pub(crate) fn freeze(language: Language, records: Vec<Record>, values: Vec<u8>) -> Self {
-        let mut derived = vec![Derived::default(); records.len()];
+    pub(crate) fn freeze(language: Language, records: &[Record], values: &[u8]) -> Self {
+        let count = records.len();
+        let (mut parents, mut hashes, mut shapes) = (vec![0; count], vec![0; count], vec![0u32; count]);
         for (id, record) in records.iter().enumerate().rev() {
             let label = Label { kind: record.kind, value: &values[record.value.range()] };
             let mut hash = label_hash(label);
             let mut shape = if label.anonymized().value.is_empty() { record.kind as u64 + 1 } else { hash };
             let mut child = id + 1;
             while child < id + record.size as usize {
-                derived[child].parent = id as NodeId;
-                hash = combine(hash, derived[child].hash);
-                shape = combine(shape, derived[child].shape.into());
+                parents[child] = id as NodeId;
+                hash = combine(hash, hashes[child]);
+                shape = combine(shape, shapes[child].into());
                 child += records[child].size as usize;
             }
-            derived[id] = Derived { hash, shape: (shape ^ (shape >> 32)) as u32, parent: 0 };
+            (hashes[id], shapes[id]) = (hash, (shape ^ (shape >> 32)) as u32);
         }
-        Self { language, records, derived, values, statements: OnceLock::new() }
+        Self {
+            language,
+            kinds: records.iter().map(|it| it.kind).collect(),
+            sizes: records.iter().map(|it| it.size).collect(),
+            parents: parents.into(),
+            spans: records.iter().map(|it| it.span).collect(),
+            hashes: hashes.into(),
+            shapes: shapes.into(),
+            value_ranges: records.iter().map(|it| it.value).collect(),
+            values: values.into(),
+            statements: OnceLock::new(),
+        }
     }
 
     /// The last statement that begins at or before a node.
@@ -97,18 +109,18 @@ impl Tree {
     }
 
     pub fn size(&self) -> usize {
-        self.records.len()
+        self.kinds.len()
     }
 
     pub fn map_spans(&mut self, map: impl Fn(Span) -> Span) {
-        self.records.iter_mut().for_each(|record| record.span = map(record.span));
+        self.spans.iter_mut().for_each(|span| *span = map(*span));
     }
 
     /// The number of nodes on the longest path from the root.
     pub fn height(&self) -> usize {
         let mut depths = vec![1u32; self.size()];
         for id in 1..self.size() {
-            depths[id] = depths[self.derived[id].parent as usize] + 1;
+            depths[id] = depths[self.parents[id] as usize] + 1;
         }
         depths.into_iter().max().unwrap_or(0) as usize
     }
@@ -178,7 +190,7 @@ impl Document {
         misplaced: Vec<Span>,
     ) -> Self {
         let mut unparsed = misplaced;
-        unparsed.extend(tree.records.iter().filter(|node| node.kind == Kind::Unparsed).map(|node| node.span));
+        unparsed.extend(tree.root().of_kind(|it| it == Kind::Unparsed).map(Node::span));
         unparsed.sort();
         unparsed.dedup();
         Self {
@@ -246,7 +258,7 @@ impl Document {
                         | K::InlineCpp
                 )
         };
-        self.parsed_text().contains(&b'#') && self.tree.root().subtree().map(Node::kind).any(is_cpp)
+        self.parsed_text().contains(&b'#') && self.tree.root().has_kind(is_cpp)
     }
 
     pub fn runs_cpp(&self) -> bool {

@@ -37,6 +37,16 @@ macro_rules! declare_kinds {
 // Each macro appends its rows and hands all of them to the next one named.
 common_rows!(fortran_rows c_rows ocl_rows openmp_rows openacc_rows vendor_rows declare_kinds);
 
+/// Most passes over a tree ask for nothing else of a row, and these fit in a few cache lines.
+static ROLES: [Role; Kind::ALL.len()] = {
+    let (mut roles, mut at) = ([Role::Piece; Kind::ALL.len()], 0);
+    while at < roles.len() {
+        roles[at] = SPECS[at].role;
+        at += 1;
+    }
+    roles
+};
+
 impl Kind {
     #[inline]
     pub fn spec(self) -> &'static Spec {
@@ -49,7 +59,7 @@ impl Kind {
 
     #[inline]
     pub fn role(self) -> Role {
-        self.spec().role
+        ROLES[self as usize]
     }
 
     /// Whether nodes of this kind stand on lines of their own, and not within a statement.
