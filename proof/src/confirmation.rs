@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use fortdiff_results::{Proof, Verdict};
-use fortdiff_semantics::index::{FileId, Index, Presence};
+use fortdiff_semantics::index::{FileId, Index};
 use fortdiff_semantics::ir::{Arena, Unit};
 use fortdiff_semantics::{Body, Program};
 use fortdiff_tree::{Document, Kind, Language, Node, NodeId};
@@ -196,14 +196,8 @@ impl<'t> Confirmation<'_, 't> {
 
 /// An index in which other documents take the place of two files.
 pub(crate) fn overlay<'t>(files: Files<'_, 't>, documents: Both<Arc<Document>>) -> (Index<'t>, Both<FileId>) {
-    let Files { roots, programs } = files;
-    let mut index = Index::new(programs.old.index);
-    let ids = Both::from_fn(|side| {
-        let (path, presence) =
-            (programs[side].index.path(roots[side].file), Presence::Only(programs[side].version));
-        index.add(path.to_owned(), presence, documents[side].clone())
-    });
-    (index, ids)
+    let ids = files.roots.map(|it| it.file);
+    (files.programs.old.index.with_documents([(ids.old, documents.old), (ids.new, documents.new)]), ids)
 }
 
 /// For each unit of a file, the one that ends on the same line in another reading of it.

@@ -6,10 +6,8 @@ use fortdiff_tree::{Kind, Node};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-/// Unlike `same_as`, this minds which label a statement refers to.
 pub fn is_identical(old: Node, new: Node) -> bool {
-    let is_same = |(old, new): (Node, Node)| old.size() == new.size() && old.label() == new.label();
-    old.hash() == new.hash() && old.subtree().zip(new.subtree()).all(is_same)
+    old.is_identical(new)
 }
 
 /// Gives equal keys one number, and unequal keys different ones.

@@ -101,8 +101,8 @@ pub(crate) fn remarks(diff: &FileDiff, disclosure: Disclosure) -> Vec<String> {
 /// The changes that no line shows.
 pub(crate) fn line_end_changes(old: &[u8], new: &[u8]) -> Vec<String> {
     let style = |text: &[u8]| {
-        let ends = text.iter().filter(|&&byte| byte == b'\n').count();
-        match text.windows(2).filter(|pair| pair == b"\r\n").count() {
+        let ends = memchr::memchr_iter(b'\n', text).count();
+        match memchr::memmem::find_iter(text, b"\r\n").count() {
             _ if ends == 0 => None,
             0 => Some("LF"),
             count if count == ends => Some("CRLF"),

@@ -36,6 +36,8 @@ pub struct Program<'t> {
     pub index: &'t Index<'t>,
     pub version: Version,
     pub arena: &'t Arena,
+    /// For an overlay, the same version of its base.
+    pub(crate) base: Option<Box<Self>>,
     /// `None` if it reads whatever it needs.
     pub(crate) shortcuts: Option<Shortcuts<'t>>,
     /// The versions in which all that the current query has used is the same.
@@ -58,6 +60,7 @@ impl<'t> Program<'t> {
             index,
             version,
             arena,
+            base: index.base().map(|base| Box::new(Self::new(base, version, arena))),
             shortcuts: None,
             holds_in: Cell::new(Presence::Both),
             files: Answers::default(),
@@ -128,7 +131,7 @@ impl<'t> Program<'t> {
     }
 
     pub fn symbol(&self, holder: SymbolId, name: &[u8]) -> SymbolId {
-        self.index.symbols.intern(holder, name)
+        self.index.symbols().intern(holder, name)
     }
 
     /// Equal for equal names, wherever they are declared.

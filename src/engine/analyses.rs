@@ -1,9 +1,10 @@
 //! Runs the analyses on the files of a comparison, and settles their verdicts.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fortdiff_analysis::{Compared, Impact};
-use fortdiff_results::{Affected, Arrival, Content, Explanation, FileDiff, Verdict};
+use fortdiff_results::{Affected, Arrival, Content, Explanation, Extent, FileDiff, Verdict};
 use fortdiff_semantics::index::{FileId, Version};
 use fortdiff_tree::NodeId;
 use rayon::prelude::*;
@@ -80,12 +81,15 @@ impl Indexed<'_> {
                 _ => {}
             }
         }
-        self.prove_across_files(files);
-        files
-            .par_iter_mut()
-            .with_max_len(1)
-            .filter(|it| it.verdict == Verdict::Changed)
-            .for_each(|it| self.find_extents(it));
+        // A proof across files seldom clears one, so the extents do not wait for it.
+        let find_extents = || files.par_iter().with_max_len(1).map(|it| self.extents(it)).collect::<Vec<_>>();
+        let (conclusions, extents) = rayon::join(|| self.prove_across_files(files), find_extents);
+        conclusions.add_to(files);
+        for (file, extents) in files.iter_mut().zip(extents) {
+            if let (Content::Code(code), Verdict::Changed) = (&mut file.content, file.verdict) {
+                code.explanation.extents = extents;
+            }
+        }
         affected
     }
 
@@ -97,13 +101,10 @@ impl Indexed<'_> {
             .affected(&changes, &Vec::from_iter(others.map(FileDiff::path)), &|file| self.is_excluded(file))
     }
 
-    fn find_extents(&self, file: &mut FileDiff) {
-        let Some(compared) = self.of_file(file) else { return };
+    fn extents(&self, file: &FileDiff) -> BTreeMap<NodeId, Extent> {
+        let compared = self.of_file(file).filter(|_| file.verdict == Verdict::Changed);
         // After a fault the units may always differ, which is right in any case.
-        let extents = contained(|| self.context().extents(compared)).unwrap_or_default();
-        if let Content::Code(code) = &mut file.content {
-            code.explanation.extents = extents;
-        }
+        compared.and_then(|it| contained(|| self.context().extents(it)).ok()).unwrap_or_default()
     }
 
     pub(super) fn find_calls(&self, file: &mut FileDiff, described: Described) {

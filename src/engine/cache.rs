@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use fortdiff_parser::Options;
-use fortdiff_semantics::index::SearchText;
+
 use lru::LruCache;
 
 use super::Loaded;
@@ -28,7 +28,7 @@ struct Entries {
 #[derive(Debug, Default)]
 struct Blob {
     loaded: OnceLock<Loaded>,
-    text: OnceLock<Option<Arc<SearchText>>>,
+
     included_names: OnceLock<Arc<[OsString]>>,
 }
 
@@ -41,8 +41,7 @@ impl Default for BlobCache {
 impl Blob {
     fn size(&self) -> usize {
         let loaded = self.loaded.get().and_then(Loaded::bytes).map_or(0, <[u8]>::len);
-        let text = self.text.get().and_then(Option::as_ref).map_or(0, |text| text.size());
-        ENTRY_BYTES + TREE_FACTOR * loaded + text
+        ENTRY_BYTES + TREE_FACTOR * loaded
     }
 }
 
@@ -53,15 +52,6 @@ impl BlobCache {
             Loaded::Failed(_) => load(),
             loaded => loaded,
         }
-    }
-
-    pub fn search_text(
-        &self,
-        name: &[u8],
-        options: Options,
-        read: impl Fn() -> Option<Arc<SearchText>>,
-    ) -> Option<Arc<SearchText>> {
-        self.with_blob(name, options, |blob| blob.text.get_or_init(read).clone())
     }
 
     pub fn included_names(&self, name: &[u8], scan: impl Fn() -> Arc<[OsString]>) -> Arc<[OsString]> {

@@ -16,6 +16,7 @@ mod project;
 mod refactorings;
 mod relocation;
 mod renames;
+mod vocabulary_cache;
 
 pub use blame::Blame;
 use fortdiff_analysis::Context;
@@ -57,6 +58,7 @@ pub struct Engine {
     /// Set where facts are exported, which need to know the function references.
     pub described: Option<Described>,
     blobs: cache::BlobCache,
+    vocabularies: std::sync::OnceLock<vocabulary_cache::VocabularyCache>,
 }
 
 impl Engine {

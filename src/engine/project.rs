@@ -7,11 +7,12 @@ use std::sync::{Arc, OnceLock};
 
 use fortdiff_parser::{Options, STACK_BYTES, Suffix};
 use fortdiff_results::Commit;
-use fortdiff_semantics::index::{self, ListedFile, Presence, SearchText, SourceTree};
+use fortdiff_semantics::index::{self, ListedFile, Presence, SourceTree, Vocabulary, Words};
 use fortdiff_tree::{Document, Language};
 use rustc_hash::FxHashSet;
 
 use super::builds::BuiltTree;
+use super::vocabulary_cache::VocabularyCache;
 use super::{Engine, Loaded};
 use crate::inputs::git::{Repository, prefetch};
 use crate::inputs::{Entry, Origin, Version, directories};
@@ -32,6 +33,13 @@ pub enum Project<'a> {
 impl Project<'_> {
     pub(super) fn has_path_filter(self) -> bool {
         matches!(self, Self::Git { paths: [_, ..], .. } | Self::Commit { paths: [_, ..], .. })
+    }
+
+    fn repository(&self) -> Option<&Repository> {
+        match self {
+            Self::Git { repository, .. } | Self::Commit { repository, .. } => Some(repository),
+            Self::None | Self::Files(_) => None,
+        }
     }
 
     /// The files of the newer side. If git cannot list them, their names stay unresolved.
@@ -84,18 +92,20 @@ pub struct ProjectTree<'a> {
     pub(super) built: Option<BuiltTree<'a>>,
     /// The source files, and those of [`UNPARSED_SUFFIXES`].
     files: OnceLock<(Vec<SourceFile>, Vec<Version>)>,
+    of_templates: OnceLock<Vec<Option<Arc<Vocabulary>>>>,
 }
 
 impl<'a> ProjectTree<'a> {
     pub fn new(engine: &'a Engine, project: Project<'a>) -> Self {
-        Self { engine, project, built: BuiltTree::new(engine, project, &[]), files: OnceLock::new() }
+        let built = BuiltTree::new(engine, project, &[]);
+        Self { engine, project, built, files: OnceLock::new(), of_templates: OnceLock::new() }
     }
 
     pub(super) fn around(engine: &'a Engine, project: Project<'a>, entries: &[Entry]) -> Self {
         let built = BuiltTree::new(engine, project, entries);
         // When anonymizing, no other file may be named.
         let project = if engine.anonymize { Project::None } else { project };
-        Self { engine, project, built, files: OnceLock::new() }
+        Self { engine, project, built, files: OnceLock::new(), of_templates: OnceLock::new() }
     }
 
     /// Whether the chosen build is sure not to compile a source file.
@@ -157,17 +167,30 @@ impl<'a> ProjectTree<'a> {
         })
     }
 
-    fn search_text(&self, file: &SourceFile) -> Option<Arc<SearchText>> {
-        if let Some(built) = &self.built
-            && let Loaded::Code(document) = self.engine.load(&file.version, Some(file.options))
-        {
-            let text = built.text(file.side(), &file.version, &document);
-            return Some(Arc::new(SearchText::new(text, language(file.options))));
-        }
-        let read = || Some(Arc::new(SearchText::new(file.version.read().ok()?, language(file.options))));
-        match &file.version.origin {
-            Origin::Blob(_, name) => self.engine.blobs.search_text(name, file.options, read),
-            _ => read(),
+    fn cache(&self) -> &VocabularyCache {
+        let open = || VocabularyCache::open(self.project.repository().map(|it| it.packs.as_path()));
+        self.engine.vocabularies.get_or_init(open)
+    }
+
+    fn vocabulary_in_build(&self, file: &SourceFile) -> Option<Arc<Vocabulary>> {
+        let built = self.built.as_ref()?;
+        let Loaded::Code(document) = self.engine.load(&file.version, Some(file.options)) else { return None };
+        Some(Arc::new(Vocabulary::new(
+            built.text(file.side(), &file.version, &document),
+            language(file.options),
+        )))
+    }
+
+    fn vocabulary(&self, version: &Version, language: Option<Language>) -> Option<Arc<Vocabulary>> {
+        let read = || Some(Arc::new(Vocabulary::new(version.read().ok()?, language)));
+        let Origin::Blob(_, blob) = &version.origin else { return read() };
+        let cache = self.cache();
+        cache.get(blob, language).or_else(|| read().inspect(|it| cache.insert(blob, language, it.clone())))
+    }
+
+    fn save_vocabularies(&self) {
+        if let Some(cache) = self.engine.vocabularies.get() {
+            cache.save(self.files().len() + self.templates().len());
         }
     }
 }
@@ -210,10 +233,16 @@ impl SourceTree for ProjectTree<'_> {
         self.files().iter().map(listed).collect()
     }
 
-    fn unparsed_users(&self, names: &[&[u8]]) -> Vec<PathBuf> {
-        let may_name =
-            |it: &&Version| it.read().ok().is_none_or(|bytes| SearchText::new(bytes, None).has_any(names));
-        self.templates().iter().filter(may_name).map(|it| it.path.clone()).collect()
+    fn unparsed_users(&self, words: &Words) -> Vec<PathBuf> {
+        let vocabularies = self.of_templates.get_or_init(|| {
+            let all = self.templates().iter().map(|it| self.vocabulary(it, None)).collect();
+            self.save_vocabularies();
+            all
+        });
+        let all = self.templates().iter().zip(vocabularies);
+        all.filter(|(_, it)| it.as_ref().is_none_or(|it| it.has_any(words)))
+            .map(|it| it.0.path.clone())
+            .collect()
     }
 
     fn parse(&self, file: usize) -> Option<Arc<Document>> {
@@ -226,13 +255,16 @@ impl SourceTree for ProjectTree<'_> {
     }
 
     /// The pool's other threads may be waiting for this answer, so it takes threads of its own.
-    fn search_texts(&self, files: &[usize]) -> Vec<Option<Arc<SearchText>>> {
-        let (texts, next) = (vec![OnceLock::new(); files.len()], AtomicUsize::new(0));
+    fn vocabularies(&self, files: &[usize]) -> Vec<Option<Arc<Vocabulary>>> {
+        let read = |file: &SourceFile| {
+            self.vocabulary_in_build(file).or_else(|| self.vocabulary(&file.version, language(file.options)))
+        };
+        let (found, next) = (vec![OnceLock::new(); files.len()], AtomicUsize::new(0));
         let read_some = || {
             while let at = next.fetch_add(1, Ordering::Relaxed)
                 && let Some(&file) = files.get(at)
             {
-                texts[at].get_or_init(|| self.search_text(&self.files()[file]));
+                found[at].get_or_init(|| read(&self.files()[file]));
             }
         };
         std::thread::scope(|scope| {
@@ -242,6 +274,7 @@ impl SourceTree for ProjectTree<'_> {
             }
             read_some();
         });
-        texts.into_iter().map(|text| text.into_inner().flatten()).collect()
+        self.save_vocabularies();
+        found.into_iter().map(|it| it.into_inner().flatten()).collect()
     }
 }

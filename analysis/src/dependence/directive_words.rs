@@ -3,8 +3,8 @@
 use fortdiff_tree::{Family, Kind, Node, Role};
 
 /// The nodes of a unit's body, without the procedures that it contains.
-pub fn own_nodes(unit: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    unit.body().filter(|it| it.kind().role() != Role::Unit).flat_map(Node::subtree)
+pub fn own_nodes(unit: Node<'_>, test: impl Fn(Kind) -> bool + Copy) -> impl Iterator<Item = Node<'_>> {
+    unit.body().filter(|it| it.kind().role() != Role::Unit).flat_map(move |it| it.of_kind(test))
 }
 
 pub fn family_of(sentinel: &[u8]) -> Family {

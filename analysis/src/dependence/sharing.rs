@@ -81,13 +81,13 @@ impl<'c, 'a, 't> Construct<'c, 'a, 't> {
         let Action::Evaluate(call @ Expr { form: Form::Call(callee), .. }) = &write.statement.action else {
             return false;
         };
-        let is_index =
-            |root| trace.accesses_in(self.frame).iter().any(|it| it.variable == root && it.is_do_index());
+        let indices = trace.accesses_in(self.frame).iter().filter(|it| it.is_do_index());
+        let indices: FxHashSet<VarId> = indices.map(|it| it.variable).collect();
         let may_differ = |part: &Expr| match part.form {
             Form::Reference(reference) => {
                 let root = trace.root(reference.variable);
                 self.is_predetermined_private(root, true)
-                    || is_index(root)
+                    || indices.contains(&root)
                     || !matches!(self.sharing(write.frame, root), Sharing::Shared)
             }
             _ => !part.side_effects.is_empty(),

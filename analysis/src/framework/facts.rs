@@ -1,6 +1,7 @@
 //! What is known of one version of a procedure. Each fact is worked out when it is first asked for.
 
 use std::cell::OnceCell;
+use std::ops::RangeInclusive;
 
 use fortdiff_semantics::effects::{Options, Trace, trace};
 use fortdiff_semantics::ir::{Procedure, Statement};
@@ -18,6 +19,8 @@ pub struct Facts<'a, 't> {
     pub unit: String,
 
     focus: Option<&'a Focus<'a, 't>>,
+    /// By their numbers, the only constructs whose findings are asked for, if not all are.
+    chosen: Option<Vec<RangeInclusive<usize>>>,
     trace: OnceCell<Trace<'a, 't>>,
     pub body: Body<'a, 't>,
 }
@@ -31,7 +34,19 @@ impl<'a, 't> Facts<'a, 't> {
         focus: Option<&'a Focus<'a, 't>>,
     ) -> Self {
         let body = Body::new(program, procedure);
-        Self { program, procedure, settings, unit, focus, trace: OnceCell::new(), body }
+        Self { program, procedure, settings, unit, focus, chosen: None, trace: OnceCell::new(), body }
+    }
+
+    /// Leaves out the constructs other than the outermost ones around some directives.
+    pub(super) fn around(self, directives: &[Node]) -> Self {
+        let is_wanted = |it: &Statement| directives.iter().any(|directive| directive.id() == it.node.id());
+        let mut chosen = Vec::new();
+        self.procedure.walk(&mut |it| {
+            if it.as_directive().is_some_and(|it| !it.is(Constructs::DATA_MOTION)) && it.any(&is_wanted) {
+                chosen.push(it.id..=it.last_id());
+            }
+        });
+        Self { chosen: Some(chosen), ..self }
     }
 
     /// Those of a rewritten form of the procedure.
@@ -64,6 +79,7 @@ impl<'a, 't> Facts<'a, 't> {
     /// Whether what holds of a construct may differ in the other version. Outside a comparison it may.
     pub fn may_differ(&self, statement: &Statement) -> bool {
         self.focus.is_none_or(|focus| focus.includes(statement))
+            && self.chosen.as_ref().is_none_or(|all| all.iter().any(|it| it.contains(&statement.id)))
     }
 
     /// The accesses under each loop and directive that [may differ](Self::may_differ).

@@ -6,7 +6,7 @@ use fortdiff_diff::listed;
 use fortdiff_results::{Fix, Severity, Survey};
 use fortdiff_rewrite::Editor;
 use fortdiff_semantics::Program;
-use fortdiff_semantics::index::{FileId, Index, Version, procedures};
+use fortdiff_semantics::index::{Index, Version, procedures};
 use fortdiff_semantics::ir::{Arena, Unit};
 use fortdiff_tree::{Document, Node};
 use indexmap::IndexMap;
@@ -52,7 +52,12 @@ impl Context<'_> {
             seen.fix.take_if(|fix| fixes.iter().any(|other| other.line == fix.line && other != fix));
             fixes.extend(seen.fix.clone().filter(|fix| !fixes.contains(fix)));
         }
-        let outcome = self.alarms_in(self.index, unit.file, unit).zip(self.alarms_with(unit, &fixes));
+        let is_fixed = |directive: Node| {
+            let mut items = all.iter().filter(|it| it.fix.is_some()).flat_map(|it| &it.missing_item);
+            items.any(|it| it.directive.id() == directive.id())
+        };
+        let fixed: Vec<bool> = self.index.directives(unit).map(is_fixed).collect();
+        let outcome = self.alarms_in(self.index, unit, &fixed).zip(self.alarms_with(unit, &fixes, &fixed));
         let count = |alarms: &[Alarm], one: &Alarm| alarms.iter().filter(|it| *it == one).count();
         let outcome =
             outcome.filter(|(before, after)| after.iter().all(|it| count(after, it) <= count(before, it)));
@@ -68,7 +73,7 @@ impl Context<'_> {
     }
 
     /// `None` if more of the text fails to parse than did.
-    fn alarms_with(self, unit: Unit, fixes: &[Fix]) -> Option<Vec<Alarm>> {
+    fn alarms_with(self, unit: Unit, fixes: &[Fix], fixed: &[bool]) -> Option<Vec<Alarm>> {
         let (original, mut editor) = (unit.document, Editor::new(unit.document));
         for fix in fixes {
             editor.replace(original.lines().span(fix.line - 1).range(), fix.text.clone().into_bytes());
@@ -79,17 +84,18 @@ impl Context<'_> {
         if document.unparsed.len() > original.unparsed.len() {
             return None;
         }
-        let (index, file) = self.index.with_document(unit.file, Arc::new(document));
-        self.alarms_in(&index, file, unit)
+        self.alarms_in(&self.index.with_documents([(unit.file, Arc::new(document))]), unit, fixed)
     }
 
-    /// Those of the procedure of `file` that starts where `unit` does.
-    fn alarms_in(self, index: &Index, file: FileId, unit: Unit) -> Option<Vec<Alarm>> {
-        let (root, arena) = (index.parsed(file), Arena::default());
+    /// Those of the procedure that starts where `unit` does. `fixed` says of each directive whether a fix edits it.
+    fn alarms_in(self, index: &Index, unit: Unit, fixed: &[bool]) -> Option<Vec<Alarm>> {
+        let (root, arena) = (index.parsed(unit.file), Arena::default());
         let node = procedures(root.node).into_iter().find(|it| it.span().start == unit.node.span().start)?;
         let program = Program::new(index, Version::New, &arena);
         let procedure = program.procedure(root.at(node));
-        let facts = Facts::new(&program, &procedure, self.settings, String::new(), None);
+        let directives: Vec<Node> =
+            index.directives(root.at(node)).zip(fixed).filter(|it| *it.1).map(|it| it.0).collect();
+        let facts = Facts::new(&program, &procedure, self.settings, String::new(), None).around(&directives);
         let extras = Extras { findings_only: true, ..Extras::default() };
         let found = self.plugins.iter().flat_map(|it| it.survey(&facts, extras, &mut Survey::default()));
         Some(found.filter(|it| it.severity > Severity::Note).map(|it| alarm(&it)).collect())

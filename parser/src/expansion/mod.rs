@@ -145,6 +145,8 @@ impl Expander<'_> {
         let is_comment = self.form == Some(Form::Free) && line.starts_with(b"! ");
         !memchr::memchr2_iter(b'\\', b'/', line).any(is_special)
             && (is_comment
+                || self.replacer.table.is_empty()
+                    && !memchr::memchr_iter(b'C', line).any(|at| line[..at].ends_with(b"__"))
                 || !line.split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_').any(is_macro))
     }
 

@@ -33,7 +33,7 @@ pub(crate) fn read(source: &[u8], options: Options, header_macros: &[&[u8]]) -> 
 
 fn faults(reading: &Reading) -> usize {
     let is_fault = |kind| matches!(kind, Kind::Unparsed | Kind::DirectiveError);
-    reading.misplaced.len() + reading.tree.root().subtree().filter(|node| is_fault(node.kind())).count()
+    reading.misplaced.len() + reading.tree.root().of_kind(is_fault).count()
 }
 
 fn read_as(source: &[u8], form: Form, options: Options, header_macros: &[&[u8]]) -> Result<Reading, TooDeep> {

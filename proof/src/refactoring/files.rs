@@ -146,9 +146,7 @@ impl<'t> Comparison<'_, '_, 't> {
         versions.check_without_cpp(roots)?;
         let verdict = if roots.new.is_c() {
             self.compare_c(at)?
-        } else if roots.map(|it| versions.spell(&versions.literal_context(it), it.node())).are_equal()
-            && self.is_alone(at)
-        {
+        } else if self.is_alone(at) && versions.are_written_alike(roots) {
             Verdict::Equivalent
         } else {
             versions.compare_fortran(roots, &self.states[at].alterations, names)?

@@ -32,7 +32,7 @@ use std::sync::Arc;
 use files::{File, Standing};
 use fortdiff_results::Verdict;
 use fortdiff_semantics::Program;
-use fortdiff_semantics::index::{FileId, Index, Presence, Version};
+use fortdiff_semantics::index::{FileId, Index, Version};
 use fortdiff_semantics::ir::{Arena, Unit};
 use fortdiff_tree::Language;
 pub use libraries::is_from_known_library;
@@ -162,17 +162,9 @@ fn prove_in_form<'t>(
     }
     let candidates = documents.iter_mut().zip(&standings).filter(|it| *it.1 == Standing::Candidate);
     let renames = readings::undo_renames(&mut candidates.map(|it| it.0).collect::<Vec<_>>());
-    let mut read = Index::new(index);
-    let add = |(file, documents): (&ChangedFile, Documents)| {
-        Both::from_fn(|side| {
-            read.add(
-                index.path(Both::from(file.versions)[side].file).to_owned(),
-                Presence::Only(VERSIONS[side]),
-                documents[side].clone(),
-            )
-        })
-    };
-    let ids: Vec<Both<FileId>> = files.iter().zip(documents).map(add).collect();
+    let ids: Vec<Both<FileId>> = files.iter().map(|it| Both::from(it.versions).map(|it| it.file)).collect();
+    let all = ids.iter().zip(documents).flat_map(|(ids, it)| [(ids.old, it.old), (ids.new, it.new)]);
+    let read = index.with_documents(all.filter(|(id, it)| !std::ptr::eq(index.parsed(*id).document, &**it)));
 
     let roots = |ids: Both<FileId>| Both::from_fn(|side: Side| Site { side, unit: read.parsed(ids[side]) });
     let files: Vec<File> =

@@ -5,11 +5,14 @@ use std::rc::Rc;
 
 use fortdiff_tree::{Arguments, Kind, Label, Node};
 
+use rustc_hash::FxHashSet;
+
 use super::cpp::Condition;
 use super::fortran::{Association, Namespace, Role};
 use super::numbers::Number;
 use super::versions::{Site, Versions};
 use super::words::{is_selector, is_text, named_kind};
+use crate::sides::{Both, Side};
 
 /// All that decides what the names in a statement mean.
 #[derive(Clone)]
@@ -53,6 +56,25 @@ impl<'t> Versions<'_, 't> {
         statements
     }
 
+    /// Whether two versions of a file differ only in how their cpp lines are written.
+    pub fn are_written_alike(&self, roots: Both<Site<'t>>) -> bool {
+        let is_plain = |it: &Node| {
+            !it.kind().hides_text()
+                && !it.kind().is_cpp_frame()
+                && !it.head().any(|part| part.has_kind(Kind::is_inline_frame))
+        };
+        let statements = roots.map(|root| root.node().of_kind(Kind::is_statement).collect::<Vec<_>>());
+        let hashes =
+            statements.each_ref().map(|all| all.iter().map(|it| it.head_hash()).collect::<FxHashSet<_>>());
+        // Most files have such a statement, and this finds it far sooner than spelling both.
+        let has_own_statement = |side: Side| {
+            let lone = statements[side].iter().filter(|it| !hashes[side.other()].contains(&it.head_hash()));
+            lone.copied().filter(is_plain).any(|it| self.condition(roots[side].at(it)) != Condition::NEVER)
+        };
+        !Side::BOTH.into_iter().any(has_own_statement)
+            && roots.map(|it| self.spell(&self.literal_context(it), it.node())).are_equal()
+    }
+
     /// A macro definition counts where it is used.
     pub fn spell_list(
         &self,
@@ -90,6 +112,17 @@ impl<'t> Versions<'_, 't> {
 
     /// Without the statements under a statement.
     pub fn spell_head(&self, context: &Context<'t>, node: Node<'t>) -> Number {
+        match &context.scope {
+            // To explain a difference is to spell the statements again.
+            Some(scope) if node.kind().is_statement() && context.associations.is_empty() => {
+                let key = (scope.site.key(), node.id(), context.condition);
+                self.heads.get(key, || self.spell_parts(context, node))
+            }
+            _ => self.spell_parts(context, node),
+        }
+    }
+
+    fn spell_parts(&self, context: &Context<'t>, node: Node<'t>) -> Number {
         let (own, numbers, kind) = (self.spell_label(context, node), &self.numbers, node.kind());
         if node.is_leaf() {
             return own;

@@ -56,7 +56,7 @@ fn origins(procedure: &Procedure) -> FxHashSet<SymbolId> {
 impl<'p, 't> Versions<'p, 't> {
     /// The error is `None` where the statements plainly differ.
     pub fn prove_statements(&self, sites: Both<Site<'t>>) -> Result<Verdict, Option<Unproved>> {
-        if sites.any(|it| it.node().subtree().any(|it| it.kind() == Kind::Entry)) {
+        if sites.any(|it| it.node().has_kind(|it| it == Kind::Entry)) {
             return Err(None);
         }
         let kept = self.kept_callees(sites);

@@ -6,12 +6,12 @@ use std::hash::Hash;
 use fortdiff_semantics::Program;
 use fortdiff_semantics::index::{FileId, Index, Presence, UnitId};
 use fortdiff_semantics::ir::Unit;
-use fortdiff_tree::{Language, Node};
+use fortdiff_tree::{Language, Node, NodeId};
 use rustc_hash::FxHashMap;
 
-use super::cpp::{self, Builds};
+use super::cpp::{self, Builds, Condition};
 use super::fortran;
-use super::numbers::Numbers;
+use super::numbers::{Number, Numbers};
 use crate::sides::{Both, Side};
 
 /// How many modules a name is followed through, and how many constants a value.
@@ -103,6 +103,8 @@ pub struct Versions<'p, 't> {
     pub programs: Both<&'p Program<'t>>,
     pub index: &'t Index<'t>,
     pub numbers: Numbers<'t>,
+    /// The numbers of a scope's statements, without those under them.
+    pub heads: Memo<(SiteKey, NodeId, Condition), Number>,
     pub builds: Builds,
     pub cpp: cpp::Tables<'t>,
     pub fortran: fortran::Tables<'t>,
@@ -112,8 +114,8 @@ pub struct Versions<'p, 't> {
 
 impl<'p, 't> Versions<'p, 't> {
     pub fn new(programs: Both<&'p Program<'t>>, is_excluded: &'p dyn Fn(&std::path::Path) -> bool) -> Self {
-        let (numbers, builds, cpp, fortran, c) = Default::default();
-        Self { programs, index: programs.old.index, numbers, builds, cpp, fortran, c, is_excluded }
+        let (numbers, heads, builds, cpp, fortran, c) = Default::default();
+        Self { programs, index: programs.old.index, numbers, heads, builds, cpp, fortran, c, is_excluded }
     }
 
     /// Whether some answer was given up on, so that no proof stands.

@@ -42,14 +42,15 @@ pub fn named_kind(literal: Node<'_>) -> Option<(&[u8], &[u8])> {
 
 /// The statements of a scope at any depth, without those of the scopes in it.
 pub fn own_statements(scope: Node<'_>) -> Vec<Node<'_>> {
-    let (mut all, mut pending) = (Vec::new(), Vec::from_iter(scope.body()));
-    pending.reverse();
-    while let Some(statement) = pending.pop() {
-        if !statement.kind().is_unit() && statement.kind() != Kind::TypeDefinition {
-            all.push(statement);
-            let start = pending.len();
-            pending.extend(statement.body());
-            pending[start..].reverse();
+    let (mut all, mut next) = (Vec::new(), scope.id() + 1);
+    while next < scope.end() {
+        let node = scope.tree().node(next);
+        let kind = node.kind();
+        if kind.is_statement() && !kind.is_unit() && kind != Kind::TypeDefinition {
+            all.push(node);
+            next += 1;
+        } else {
+            next = node.end();
         }
     }
     all

@@ -3,6 +3,8 @@
 //! A branch that only one version has is decided there. One that both have, with other statements in it, is cut off
 //! in both. Either holds for each time that the test's own line is reached, so nothing need be known of its variables.
 
+use std::cell::OnceCell;
+
 use fortdiff_diff::sequence::{align, gaps};
 use fortdiff_semantics::ir::Unit;
 use fortdiff_tree::{Heading, Kind, Node};
@@ -27,26 +29,39 @@ pub(super) enum Feeding {
     IsGuarded,
 }
 
-pub(super) type Words<'t> = FxHashSet<&'t [u8]>;
+/// The values of a procedure's nodes. They are gathered on first use, since most changes are ruled out before.
+pub(super) struct Words<'t> {
+    procedure: Node<'t>,
+    all: OnceCell<FxHashSet<&'t [u8]>>,
+}
+
+impl<'t> Words<'t> {
+    pub fn of(procedure: Node<'t>) -> Self {
+        Self { procedure, all: OnceCell::new() }
+    }
+
+    pub fn contains(&self, word: &[u8]) -> bool {
+        self.all.get_or_init(|| self.procedure.subtree().map(Node::value).collect()).contains(word)
+    }
+}
 type Lists<'t> = Both<Vec<Node<'t>>>;
 
-struct Planner<'t> {
+struct Planner<'w, 't> {
     units: Both<Unit<'t>>,
-    words: Both<Words<'t>>,
+    words: &'w Both<Words<'t>>,
     feeding: Feeding,
     plan: Plan<'t>,
     budget: usize,
 }
 
 /// `None` if no conditions explain the change.
-pub(super) fn plan(units: Both<Unit<'_>>, feeding: Feeding) -> Option<Plan<'_>> {
-    let words = units.map(|it| it.node.subtree().map(Node::value).collect());
+pub(super) fn plan<'t>(units: Both<Unit<'t>>, words: &Both<Words<'t>>, feeding: Feeding) -> Option<Plan<'t>> {
     let budget = BUDGET + BUDGET_PER_NODE * (units.old.node.size() + units.new.node.size()) as usize;
     let mut planner = Planner { units, words, feeding, plan: Plan::default(), budget };
     // What is left over outside any branch may still be a refactoring, but seldom is.
     planner.lists(units.map(|it| statements(it.node)))?;
-    let Planner { mut plan, words, .. } = planner;
-    headings::drop_unused_names(&mut plan, units, &words);
+    let mut plan = planner.plan;
+    headings::drop_unused_names(&mut plan, units, words);
     let is_vacuous = || plan.causes.iter().any(|it| plan.causes.iter().any(|other| it.is_opposite_of(other)));
     ((1..=MAX_CONDITIONS).contains(&plan.causes.len()) && !is_vacuous()).then_some(plan)
 }
@@ -99,7 +114,7 @@ fn is_removable(statement: Node) -> bool {
     })
 }
 
-impl<'t> Planner<'t> {
+impl<'t> Planner<'_, 't> {
     fn spend(&mut self, work: usize) -> Option<()> {
         self.budget = self.budget.checked_sub(1 + work)?;
         Some(())

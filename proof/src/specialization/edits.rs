@@ -1,10 +1,11 @@
 //! The steps that specialize two versions of a procedure, and the trees that they give.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fortdiff_results::Condition;
-use fortdiff_tree::{Builder, Document, Draft, Kind, Label, Language, Node, NodeId};
-use rustc_hash::{FxHashMap, FxHashSet};
+use fortdiff_tree::{Builder, Document, Kind, Label, Language, Node, NodeId};
+use rustc_hash::FxHashMap;
 
 use super::conditions::Cause;
 use crate::sides::Side;
@@ -100,7 +101,10 @@ struct Writer<'e, 't> {
     edits: FxHashMap<NodeId, &'e Edit<'t>>,
     /// The number of nodes so far, which is the id of the next.
     count: NodeId,
-    procedures: FxHashSet<NodeId>,
+    procedures: BTreeSet<NodeId>,
+    /// Those and the edited nodes. A subtree without any is copied.
+    concerned: BTreeSet<NodeId>,
+
     new_ids: FxHashMap<NodeId, NodeId>,
     /// Labels are ordinals within their unit, and some may be gone.
     ordinals: Option<FxHashMap<&'t [u8], usize>>,
@@ -112,11 +116,14 @@ pub(super) fn apply<'e, 't: 'e>(
     edits: impl Iterator<Item = (NodeId, &'e Edit<'t>)>,
     procedures: impl Iterator<Item = Node<'t>>,
 ) -> (Arc<Document>, FxHashMap<NodeId, NodeId>) {
+    let (edits, procedures): (FxHashMap<_, _>, BTreeSet<_>) =
+        (edits.collect(), procedures.map(Node::id).collect());
     let mut writer = Writer {
-        builder: Builder::new(Draft::default()),
-        edits: edits.collect(),
+        builder: Builder::like(&document.tree),
+        concerned: edits.keys().chain(&procedures).copied().collect(),
+        edits,
         count: 0,
-        procedures: procedures.map(Node::id).collect(),
+        procedures,
         new_ids: FxHashMap::default(),
         ordinals: None,
     };
@@ -147,6 +154,12 @@ impl<'t> Writer<'_, 't> {
                 this.write_all(node.head());
                 this.stop(node);
             }),
+            None if self.concerned.range(node.id()..node.end()).next().is_none()
+                && self.ordinals.is_none() =>
+            {
+                self.builder.copy(node);
+                self.count += node.size();
+            }
             None if node.kind().is_unit() => {
                 let is_specialized = self.procedures.contains(&node.id());
                 self.new_ids.extend(is_specialized.then_some((node.id(), self.count)));

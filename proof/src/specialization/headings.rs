@@ -14,7 +14,7 @@ pub(super) fn drop_unused_names<'t>(plan: &mut Plan<'t>, units: Both<Unit<'t>>, 
         let procedure = units[side].node;
         let is_lone = |it: &Node| it.kind() == Kind::Name && !words[side.other()].contains(it.value());
         // Hidden text may name anything.
-        if procedure.subtree().any(|it| it.kind().hides_text() || it.kind() == Kind::Entry) {
+        if procedure.has_kind(|it| it.hides_text() || it == Kind::Entry) {
             continue;
         }
         let dummies: Vec<Node> =
@@ -22,19 +22,16 @@ pub(super) fn drop_unused_names<'t>(plan: &mut Plan<'t>, units: Both<Unit<'t>>, 
         for &dummy in dummies.iter().rev().filter(|it| has_property(procedure, it.value(), b"optional")) {
             assume_absent(plan, side, units[side], dummy);
         }
+        let is_item = |it: &Node| it.parent().is_some_and(|it| is_scoping_clause(it.kind()));
+        let mut items = procedure.of_kind(is_scoping_clause).flat_map(Node::children);
+        if dummies.is_empty() && !items.any(|it| is_lone(&it)) {
+            continue;
+        }
         let survivors = plan.survivors(side, procedure);
-        let is_item = |it: &Node| {
-            it.parent().is_some_and(|it| {
-                matches!(
-                    it.kind(),
-                    Kind::OmpShared | Kind::OmpPrivate | Kind::OmpFirstprivate | Kind::AccPrivate
-                )
-            })
-        };
         let is_use = |it: &&Node| {
             it.kind() != Kind::Entity && !is_item(it) && !dummies.iter().any(|dummy| dummy.id() == it.id())
         };
-        let used: Words = survivors.iter().filter(is_use).map(|it| it.value()).collect();
+        let used: FxHashSet<&[u8]> = survivors.iter().filter(is_use).map(|it| it.value()).collect();
         let mut unused: FxHashSet<_> = survivors
             .iter()
             .filter(|it| is_item(it) && is_lone(it) && !used.contains(it.value()))
@@ -62,6 +59,10 @@ pub(super) fn drop_unused_names<'t>(plan: &mut Plan<'t>, units: Both<Unit<'t>>, 
             }
         }
     }
+}
+
+fn is_scoping_clause(kind: Kind) -> bool {
+    matches!(kind, Kind::OmpShared | Kind::OmpPrivate | Kind::OmpFirstprivate | Kind::AccPrivate)
 }
 
 fn entities(procedure: Node<'_>) -> impl Iterator<Item = fortdiff_tree::Entity<'_>> {

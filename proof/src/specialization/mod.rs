@@ -19,7 +19,7 @@ mod purity;
 
 use std::sync::Arc;
 
-use branches::Feeding;
+use branches::{Feeding, Words};
 use edits::Plan;
 use fortdiff_results::{Extent, Verdict};
 use fortdiff_semantics::Program;
@@ -56,8 +56,9 @@ pub fn prove_extents<'t>(
     let mut extents = vec![Extent::default(); procedures.len()];
     let is_promising = |&at: &usize| {
         let units = Both::from_fn(|side| files.roots[side].at(Both::from(procedures[at])[side]));
+        let words = units.map(|it| Words::of(it.node));
         let may_hold = |attempt| match attempt {
-            Attempt::Branches(feeding) => branches::plan(units, feeding).is_some(),
+            Attempt::Branches(feeding) => branches::plan(units, &words, feeding).is_some(),
             Attempt::Messages => messages::may_be_all(units.map(|it| it.node), loggers),
         };
         units.all(|it| it.node.size() <= MAX_SIZE && !shares_implicit_names(it.node))
@@ -117,14 +118,18 @@ fn in_reading<'t>(
 fn in_files(files: Files, procedures: Vec<Option<Both<NodeId>>>, loggers: &[String]) -> Vec<Extent> {
     let mut extents = vec![Extent::default(); procedures.len()];
     let mut tried: Vec<Option<usize>> = vec![None; procedures.len()];
+    let prepare = |(at, ids): (usize, Option<Both<NodeId>>)| {
+        let units = ids.map(|ids| Both::from_fn(|side| files.roots[side].at_id(ids[side])))?;
+        Some((at, units, units.map(|it| Words::of(it.node))))
+    };
+    let procedures: Vec<_> = procedures.into_iter().enumerate().filter_map(prepare).collect();
     for attempt in ATTEMPTS {
         let mut plans = Vec::new();
-        for (at, ids) in procedures.iter().enumerate().filter_map(|(at, ids)| Some((at, (*ids)?))) {
-            let units = Both::from_fn(|side| files.roots[side].at_id(ids[side]));
+        for &(at, units, ref words) in &procedures {
             let plan = match attempt {
                 Attempt::Branches(_) if !extents[at].differs_when.is_empty() => None,
                 // The same number of edits is the same plan again.
-                Attempt::Branches(feeding) => branches::plan(units, feeding)
+                Attempt::Branches(feeding) => branches::plan(units, words, feeding)
                     .filter(|plan| tried[at].replace(plan.edit_count()) != Some(plan.edit_count()))
                     .filter(|plan| purity::holds(plan, units, files.programs)),
                 Attempt::Messages => messages::plan(units, files.programs, loggers),

@@ -60,7 +60,7 @@ impl<'t> Program<'t> {
     }
 
     fn summary_memo(&self, unit: Unit<'t>) -> &'t Memo<Summarized> {
-        &self.index.outline(unit).answers(unit.node).summaries[usize::from(self.shortcuts.is_some())]
+        &self.index.answers(unit).summaries[usize::from(self.shortcuts.is_some())]
     }
 
     fn is_summarized(&self, unit: Unit<'t>) -> bool {

@@ -6,8 +6,10 @@
 mod memo;
 mod mentions;
 mod outline;
+mod overlays;
 mod search;
 mod symbols;
+mod vocabulary;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -21,9 +23,12 @@ pub(crate) use memo::Memo;
 pub use mentions::{ENVIRONMENT_ROUTINES, included_path};
 pub(crate) use outline::Outline;
 pub use outline::procedures;
-pub use search::{Lookup, SearchText, Wanted};
+use overlays::Overlay;
+pub use search::{Lookup, Wanted};
 pub use symbols::SymbolId;
 pub(crate) use symbols::Symbols;
+use vocabulary::Word;
+pub use vocabulary::{Vocabulary, Words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Version {
@@ -82,10 +87,10 @@ pub trait SourceTree: Sync {
     fn parse(&self, file: usize) -> Option<Arc<Document>>;
 
     /// One for each file; `None` if it cannot be read.
-    fn search_texts(&self, files: &[usize]) -> Vec<Option<Arc<SearchText>>>;
+    fn vocabularies(&self, files: &[usize]) -> Vec<Option<Arc<Vocabulary>>>;
 
-    /// The templates and the files in other languages that have any of these names. They are not listed.
-    fn unparsed_users(&self, _names: &[&[u8]]) -> Vec<PathBuf> {
+    /// The templates and the files in other languages that have any of these words. They are not listed.
+    fn unparsed_users(&self, _words: &Words) -> Vec<PathBuf> {
         Vec::new()
     }
 }
@@ -105,8 +110,8 @@ impl SourceTree for Vec<(PathBuf, Arc<Document>)> {
         Some(self[file].1.clone())
     }
 
-    fn search_texts(&self, files: &[usize]) -> Vec<Option<Arc<SearchText>>> {
-        files.iter().map(|&file| Some(Arc::new(SearchText::new(self[file].1.source.clone(), None)))).collect()
+    fn vocabularies(&self, files: &[usize]) -> Vec<Option<Arc<Vocabulary>>> {
+        files.iter().map(|&file| Some(Arc::new(Vocabulary::new(self[file].1.source.clone(), None)))).collect()
     }
 }
 
@@ -116,31 +121,34 @@ struct File {
     position: Option<usize>,
     document: OnceLock<Option<Arc<Document>>>,
     outline: OnceLock<Outline>,
-    text: OnceLock<Option<Arc<SearchText>>>,
+    answers: outline::FileAnswers,
+    vocabulary: OnceLock<Option<Arc<Vocabulary>>>,
     includers: OnceLock<Vec<FileId>>,
 }
 
-type FilesByName = FxHashMap<Box<[u8]>, Vec<FileId>>;
+type FilesByWord = FxHashMap<Word, Vec<FileId>>;
 
 struct Listing {
     files: Vec<File>,
     /// By the file's name in lower case, without its suffix. The added files are here too.
-    by_stem: FilesByName,
+    by_stem: FxHashMap<Box<[u8]>, Vec<FileId>>,
 }
 
 pub struct Index<'s> {
     tree: &'s dyn SourceTree,
+    /// With one, the other fields serve only for what it changes.
+    overlay: Option<Overlay<'s>>,
     added: Vec<File>,
     listing: OnceLock<Listing>,
     /// The added files that define each name.
-    added_by_name: OnceLock<FilesByName>,
+    added_by_name: OnceLock<FilesByWord>,
     /// For Fortran and for C, the files that may define each name.
-    by_heading: [OnceLock<FilesByName>; 2],
-    /// Held while search texts are read, so that no two threads read the same.
+    by_heading: [OnceLock<FilesByWord>; 2],
+    /// Held while vocabularies are read, so that no two threads read the same.
     reading: Mutex<()>,
     uses_environment: OnceLock<bool>,
     uses_errno: OnceLock<bool>,
-    pub(crate) symbols: Symbols,
+    symbols: Symbols,
 }
 
 fn stem(path: &Path) -> Box<[u8]> {
@@ -154,8 +162,8 @@ fn nodes_under<'t>(root: Node<'t>, sorted: &'t [NodeId]) -> impl Iterator<Item =
 
 impl File {
     fn new(listed: ListedFile, position: Option<usize>) -> Self {
-        let (document, outline, text, includers) = Default::default();
-        Self { listed, position, document, outline, text, includers }
+        let (document, outline, answers, vocabulary, includers) = Default::default();
+        Self { listed, position, document, outline, answers, vocabulary, includers }
     }
 }
 
@@ -163,6 +171,7 @@ impl<'s> Index<'s> {
     pub fn new(tree: &'s dyn SourceTree) -> Self {
         Self {
             tree,
+            overlay: None,
             added: Vec::new(),
             listing: OnceLock::new(),
             added_by_name: OnceLock::new(),
@@ -181,19 +190,14 @@ impl<'s> Index<'s> {
         FileId(self.added.len() as u32 - 1)
     }
 
-    /// A new index of the same files, but for another text of one in the new version.
-    pub fn with_document(&self, replaced: FileId, document: Arc<Document>) -> (Self, FileId) {
-        let mut index = Self::new(self.tree);
-        let id = index.add(self.path(replaced).into(), Presence::Only(Version::New), document);
-        for (own, file) in (0..).map(FileId).zip(&self.added).filter(|(own, _)| *own != replaced) {
-            if let Some(document) = self.document(own) {
-                index.add(file.listed.path.clone(), file.listed.presence, document.clone());
-            }
-        }
-        (index, id)
+    pub(crate) fn symbols(&self) -> &Symbols {
+        &self.original().symbols
     }
 
     fn listing(&self) -> &Listing {
+        if let Some(base) = self.base() {
+            return base.listing();
+        }
         self.listing.get_or_init(|| {
             let hidden: FxHashSet<&Path> = self.added.iter().map(|file| file.listed.path.as_path()).collect();
             let listed = self.tree.list().into_iter().enumerate();
@@ -201,7 +205,7 @@ impl<'s> Index<'s> {
                 .filter(|(_, file)| !hidden.contains(file.path.as_path()))
                 .map(|(position, file)| File::new(file, Some(position)))
                 .collect();
-            let mut by_stem = FilesByName::default();
+            let mut by_stem = FxHashMap::<_, Vec<_>>::default();
             for (id, file) in (0..).zip(self.added.iter().chain(&files)) {
                 by_stem.entry(stem(&file.listed.path)).or_default().push(FileId(id));
             }
@@ -210,8 +214,24 @@ impl<'s> Index<'s> {
     }
 
     fn file(&self, id: FileId) -> &File {
+        if let Some(Overlay { base, replaced, .. }) = &self.overlay {
+            return replaced.get(&id).unwrap_or_else(|| base.file(id));
+        }
         let at = id.0 as usize;
         self.added.get(at).unwrap_or_else(|| &self.listing().files[at - self.added.len()])
+    }
+
+    fn added_files(&self) -> impl Iterator<Item = FileId> + use<> {
+        (0..self.original().added.len() as u32).map(FileId)
+    }
+
+    /// Those of the tree, as the original has them.
+    fn listed_files(&self) -> impl Iterator<Item = (FileId, &File)> {
+        (self.original().added.len() as u32..).map(FileId).zip(&self.listing().files)
+    }
+
+    fn all_files(&self) -> impl Iterator<Item = FileId> {
+        self.added_files().chain(self.listed_files().map(|(id, _)| id))
     }
 
     /// The file that both versions have at a path.
@@ -222,17 +242,13 @@ impl<'s> Index<'s> {
 
     /// The files of the tree that only one version has, and that were not added: those that a path filter hides.
     pub fn hidden_changes(&self) -> impl Iterator<Item = FileId> {
-        let listed = (self.added.len() as u32..).map(FileId).zip(&self.listing().files);
-        listed.filter(|(_, file)| file.listed.presence != Presence::Both).map(|(id, _)| id)
+        self.listed_files().filter(|(_, file)| file.listed.presence != Presence::Both).map(|(id, _)| id)
     }
 
     /// A side of a comparison that does not exist is left out.
     pub fn files_of(&self, version: Version) -> impl Iterator<Item = FileId> {
-        let all = (0..).map(FileId).zip(self.added.iter().chain(&self.listing().files));
-        all.filter(move |(_, file)| {
-            file.listed.presence.includes(version) && file.listed.path != Path::new("")
-        })
-        .map(|it| it.0)
+        self.all_files()
+            .filter(move |&file| self.presence(file).includes(version) && self.path(file) != Path::new(""))
     }
 
     pub fn path(&self, file: FileId) -> &Path {
@@ -274,6 +290,11 @@ impl<'s> Index<'s> {
     /// The directives under a node.
     pub fn directives<'t>(&'t self, unit: Unit<'t>) -> impl Iterator<Item = Node<'t>> {
         nodes_under(unit.node, &self.outline(unit).directives)
+    }
+
+    /// The `#include` lines and the INCLUDE lines under a node.
+    pub fn include_lines<'t>(&'t self, unit: Unit<'t>) -> impl Iterator<Item = Node<'t>> {
+        nodes_under(unit.node, &self.outline(unit).includes)
     }
 
     /// The CALL statements under a Fortran node, or the calls under a C node.

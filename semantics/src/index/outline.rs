@@ -1,5 +1,7 @@
 //! What one pass over a file finds: its scopes, global names, cpp lines, directives and calls.
 
+use std::sync::OnceLock;
+
 use fortdiff_tree::{Document, Kind, Language, Node, NodeId, Role};
 use rustc_hash::FxHashMap;
 
@@ -15,14 +17,16 @@ pub struct Answers {
     pub summaries: [Memo<Summarized>; 2],
 }
 
+/// One for each scope of a file's outline.
+pub type FileAnswers = OnceLock<Box<[Answers]>>;
+
 pub struct Outline {
     /// In preorder.
-    scopes: Vec<NodeId>,
-    answers: Vec<Answers>,
+    pub(super) scopes: Vec<NodeId>,
     /// Modules, submodules and external procedures. Builds may define one name twice.
     globals: FxHashMap<Box<[u8]>, Vec<NodeId>>,
     pub macros: MacroTable,
-    /// The `#include` lines.
+    /// The `#include` lines and the INCLUDE lines.
     pub includes: Vec<NodeId>,
     pub directives: Vec<NodeId>,
     /// Fortran's CALL statements, or C's calls.
@@ -51,11 +55,12 @@ impl Outline {
         let call = if document.tree.language == Language::C { Kind::Apply } else { Kind::Call };
         let mut globals: FxHashMap<Box<[u8]>, Vec<NodeId>> = FxHashMap::default();
         let mut macros = MacroTable::default();
-        for node in document.tree.root().subtree() {
+        let may_matter = |kind: Kind| kind.is_statement() || kind == call || kind == Kind::MacroClause;
+        for node in document.tree.root().of_kind(may_matter) {
             match node.kind() {
                 Kind::CppDefine | Kind::CppUndef => macros.add(node),
                 Kind::MacroClause => macros.add_clause(node),
-                Kind::CppInclude => includes.push(node.id()),
+                Kind::CppInclude | Kind::Include => includes.push(node.id()),
                 Kind::File | Kind::Block | Kind::TypeDefinition => scopes.push(node.id()),
                 kind if kind == call => calls.push(node.id()),
                 kind if kind.is_directive() => directives.push(node.id()),
@@ -68,13 +73,7 @@ impl Outline {
                 _ => {}
             }
         }
-        let answers = scopes.iter().map(|_| Answers::default()).collect();
-        Self { scopes, answers, globals, macros, includes, directives, calls }
-    }
-
-    pub fn answers(&self, scope: Node) -> &Answers {
-        let at = self.scopes.binary_search(&scope.id()).expect("a unit, a BLOCK or a type definition");
-        &self.answers[at]
+        Self { scopes, globals, macros, includes, directives, calls }
     }
 
     pub fn global_names(&self) -> impl Iterator<Item = &[u8]> {

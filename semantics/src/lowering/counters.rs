@@ -6,8 +6,11 @@ use crate::ir::{
 };
 
 pub(super) fn recognize<'t>(arena: &'t Arena, list: &mut Vec<Statement<'t>>, procedure: &Procedure<'t>) {
+    list.iter_mut().flat_map(Statement::bodies_mut).for_each(|body| recognize(arena, body, procedure));
+    if list.iter().filter_map(Statement::as_loop).all(|it| it.counter.is_some()) {
+        return;
+    }
     for mut statement in std::mem::take(list) {
-        statement.bodies_mut().for_each(|body| recognize(arena, body, procedure));
         if let (Action::Loop(inner), Some(Statement { action: Action::Assign { target, value }, .. })) =
             (&mut statement.action, list.last())
             && let Some(counter) = counter(arena, inner, target, value, procedure)

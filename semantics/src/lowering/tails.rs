@@ -12,8 +12,15 @@ pub(super) fn simplify<'t>(arena: &'t Arena, body: &mut Vec<Statement<'t>>) {
 
 /// `tails` are the jumps that go where the end of the list goes.
 fn simplify_list<'t>(arena: &'t Arena, list: &mut Vec<Statement<'t>>, tails: &[Jump<'t>], depth: usize) {
-    let mut pending = std::mem::take(list);
-    pending.reverse();
+    let may_change_list = |it: &Statement| {
+        matches!(it.action, Action::Jump(_) | Action::Block { head: None, .. }) || skips_rest(it, tails)
+    };
+    // Those before stay where they are, and in most lists that is all.
+    let (count, kept) = (list.len(), list.iter().take_while(|it| !may_change_list(it)).count());
+    for (at, statement) in list[..kept].iter_mut().enumerate() {
+        simplify_within(arena, statement, if at + 1 == count { tails } else { &[] }, depth);
+    }
+    let mut pending: Vec<Statement> = list.drain(kept..).rev().collect();
     while let Some(mut statement) = pending.pop() {
         if pending.is_empty() && statement.as_jump().is_some_and(|jump| tails.contains(&jump)) {
             break;
@@ -22,37 +29,43 @@ fn simplify_list<'t>(arena: &'t Arena, list: &mut Vec<Statement<'t>>, tails: &[J
             absorb_rest(&mut statement, &mut pending, tails);
         }
         let own = if pending.is_empty() { tails } else { &[] };
-        match &mut statement.action {
-            Action::Branch { choice, arms } => {
-                arms.iter_mut().for_each(|arm| simplify_list(arena, &mut arm.body, own, depth + 1));
-                if matches!(choice, Choice::If) {
-                    normalize_arms(arena, arms);
-                }
-            }
-            Action::Loop(inner) => {
-                let (exit, cycle) = (Jump::Exit(inner.target), Jump::Cycle(inner.target));
-                for &tail in own.iter().filter(|_| inner.counter.is_none()) {
-                    for statement in &mut inner.body {
-                        replace_jumps(statement, tail, exit);
-                    }
-                }
-                simplify_list(arena, &mut inner.body, &[cycle], depth + 1);
-            }
-            Action::Block { head: None, target, body } => {
-                let exit = Jump::Exit(*target);
-                simplify_list(arena, body, &[&[exit], own].concat(), depth + 1);
-                if !body.iter().any(|inner| inner.any(&|it| it.as_jump() == Some(exit))) {
-                    // Its last branch may now take what follows the block.
-                    let last = body
-                        .pop_if(|last| depth < MAX_DEPTH && !pending.is_empty() && skips_rest(last, tails));
-                    list.append(body);
-                    pending.extend(last);
-                    continue;
-                }
-            }
-            _ => statement.bodies_mut().for_each(|body| simplify_list(arena, body, &[], depth + 1)),
+        simplify_within(arena, &mut statement, own, depth);
+        if let Action::Block { head: None, target, body } = &mut statement.action
+            && !body.iter().any(|inner| inner.any(&|it| it.as_jump() == Some(Jump::Exit(*target))))
+        {
+            // Its last branch may now take what follows the block.
+            let last =
+                body.pop_if(|last| depth < MAX_DEPTH && !pending.is_empty() && skips_rest(last, tails));
+            list.append(body);
+            pending.extend(last);
+        } else {
+            list.push(statement);
         }
-        list.push(statement);
+    }
+}
+
+/// `tails` are the jumps that go where the end of the statement goes.
+fn simplify_within<'t>(arena: &'t Arena, statement: &mut Statement<'t>, tails: &[Jump<'t>], depth: usize) {
+    match &mut statement.action {
+        Action::Branch { choice, arms } => {
+            arms.iter_mut().for_each(|arm| simplify_list(arena, &mut arm.body, tails, depth + 1));
+            if matches!(choice, Choice::If) {
+                normalize_arms(arena, arms);
+            }
+        }
+        Action::Loop(inner) => {
+            let (exit, cycle) = (Jump::Exit(inner.target), Jump::Cycle(inner.target));
+            for &tail in tails.iter().filter(|_| inner.counter.is_none()) {
+                for statement in &mut inner.body {
+                    replace_jumps(statement, tail, exit);
+                }
+            }
+            simplify_list(arena, &mut inner.body, &[cycle], depth + 1);
+        }
+        Action::Block { head: None, target, body } => {
+            simplify_list(arena, body, &[&[Jump::Exit(*target)], tails].concat(), depth + 1);
+        }
+        _ => statement.bodies_mut().for_each(|body| simplify_list(arena, body, &[], depth + 1)),
     }
 }
 

@@ -18,14 +18,13 @@ pub struct Inclusion<'t> {
 impl<'t> Program<'t> {
     /// The include lines under a node, and then those of the files that they lead to.
     pub fn inclusions(&self, unit: Unit<'t>) -> Vec<Inclusion<'t>> {
-        let lines = |parent: Node<'t>| {
-            let lines = parent.subtree().filter(|&it| included_path(it).is_some());
+        let lines = |parent: Unit<'t>| {
+            let lines = self.index.include_lines(parent).filter(|&it| included_path(it).is_some());
             lines.map(|line| Inclusion { line, file: self.included(line, unit) })
         };
-        let (mut all, mut seen, mut at) =
-            (Vec::from_iter(lines(unit.node)), FxHashSet::from_iter([unit.file]), 0);
+        let (mut all, mut seen, mut at) = (Vec::from_iter(lines(unit)), FxHashSet::from_iter([unit.file]), 0);
         while let Some(&Inclusion { file, .. }) = all.get(at) {
-            all.extend(file.filter(|it| seen.insert(it.file)).into_iter().flat_map(|it| lines(it.node)));
+            all.extend(file.filter(|it| seen.insert(it.file)).into_iter().flat_map(lines));
             at += 1;
         }
         all

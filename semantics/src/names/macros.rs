@@ -79,17 +79,15 @@ impl<'t> Program<'t> {
             let mut seen = FxHashSet::from_iter([unit.file]);
             let mut pending = VecDeque::from([(unit, 0)]);
             while let Some((file, depth)) = pending.pop_front() {
-                for &line in &self.index.outline(file).includes {
-                    match self
-                        .included(file.document.tree.node(line), unit)
-                        .filter(|_| depth < MAX_INCLUDE_DEPTH)
-                    {
+                for line in self.index.include_lines(file.at_id(0)).filter(|it| it.kind() == Kind::CppInclude)
+                {
+                    match self.included(line, unit).filter(|_| depth < MAX_INCLUDE_DEPTH) {
                         Some(header) if seen.insert(header.file) => {
                             included.push(&self.index.outline(header).macros);
                             pending.push_back((header, depth + 1));
                         }
                         Some(_) => {}
-                        None => lacks_header |= !is_standard_header(file.document.tree.node(line).value()),
+                        None => lacks_header |= !is_standard_header(line.value()),
                     }
                 }
             }
@@ -159,7 +157,9 @@ impl<'t> Macros<'t> {
         self.definitions(name).any(|it| it.parameters.get(position).is_some_and(|own| !it.body.contains(own)))
     }
 
+    #[inline]
     pub fn expansion(self, name: &[u8]) -> Option<Expansion> {
+        self.tables().find(|table| table.definitions.contains_key(name))?;
         self.expansion_within(name, MAX_EXPANSION_DEPTH)
     }
 

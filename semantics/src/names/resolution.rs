@@ -65,7 +65,14 @@ struct ImportSearch<'p, 't> {
 impl<'t> Program<'t> {
     /// The scope of a program unit, a BLOCK or a type definition.
     pub fn scope(&self, unit: Unit<'t>) -> &'t Scope {
-        self.shared(&self.index.outline(unit).answers(unit.node).scope, || Scope::read(self, unit))
+        if let Some(base) = self.base.as_ref().filter(|_| !self.index.replaces(unit.file)) {
+            let (scope, holds_in) = base.tracked(|| base.scope(unit));
+            if !scope.included.iter().any(|&file| self.index.replaces(file)) {
+                self.depend_on(holds_in);
+                return scope;
+            }
+        }
+        self.shared(&self.index.answers(unit).scope, || Scope::read(self, unit))
     }
 
     /// The innermost unit or BLOCK around a node.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Found, Name, Resolution};
 use crate::Program;
-use crate::index::{NodeRef, SymbolId, UnitId};
+use crate::index::{FileId, NodeRef, SymbolId, UnitId};
 use crate::ir::{Attributes, Unit};
 
 const MAX_INCLUDE_DEPTH: usize = 4;
@@ -30,6 +30,8 @@ pub struct Scope {
     pub(super) whole_modules: Vec<WholeModule>,
     /// The IMPLICIT statements.
     pub(super) implicit: Vec<NodeRef>,
+    /// The files that its include lines lead to.
+    pub(super) included: Vec<FileId>,
     /// Empty for an alternate return.
     dummies: Vec<Name>,
     result: Option<Name>,
@@ -93,6 +95,7 @@ impl Scope {
             renamed: Vec::new(),
             whole_modules: Vec::new(),
             implicit: Vec::new(),
+            included: Vec::new(),
             dummies: Vec::new(),
             result: None,
             saves_all: false,
@@ -134,7 +137,7 @@ impl Scope {
         self.declared(name).is_some_and(|found| found.symbol.is_in_all_builds)
     }
 
-    pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
+    pub fn symbols(&self) -> impl ExactSizeIterator<Item = &Symbol> {
         self.symbols.values()
     }
 
@@ -357,6 +360,7 @@ impl<'t> Reader<'_, 't> {
             self.scope.is_incomplete |= !self.has_executable;
             return;
         };
+        self.scope.included.push(root.file);
         self.include_depth += 1;
         for top in root.node.body() {
             // A fragment reads as a main program.
@@ -394,8 +398,7 @@ impl<'t> Reader<'_, 't> {
     fn declaration(&mut self, place: Unit<'t>) {
         let Some(declaration) = Declaration::of(place.node) else { return };
         let (program, is_conditional) = (self.program, self.is_conditional);
-        let own_parts =
-            place.node.children().filter(|part| part.subtree().all(|it| it.kind() != Kind::Entity));
+        let own_parts = place.node.children().filter(|part| !part.has_kind(|it| it == Kind::Entity));
         let mut common = own_parts.fold(Attributes::empty(), |all, part| all | attribute(part));
         if place.node.kind() == Kind::Parameter {
             common |= Attributes::CONSTANT;
@@ -503,12 +506,19 @@ pub fn declared_name(node: Node<'_>) -> Option<&[u8]> {
 /// A unit's first assignments, as far as they have the form of statement functions.
 pub fn possible_statement_functions(unit: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let is_frame = |it: &Node| it.kind().is_cpp_frame();
-    let outermost = unit.subtree().skip(1).filter(move |it| {
-        it.kind().is_statement()
-            && it.ancestors().find(|it| !is_frame(it)).is_some_and(|it| it.id() == unit.id())
+    let mut next = unit.id() + 1;
+    // It goes into cpp conditionals, and over all else.
+    let outermost = std::iter::from_fn(move || {
+        let node = unit.contains(next).then(|| unit.tree().node(next))?;
+        next = if is_frame(&node) { next + 1 } else { node.end() };
+        Some(node)
     });
     let is_code = move |it: &Node| {
-        !it.kind().is_specification() && !it.kind().is_directive() && !is_frame(it) && !it.kind().hides_text()
+        it.kind().is_statement()
+            && !it.kind().is_specification()
+            && !it.kind().is_directive()
+            && !is_frame(it)
+            && !it.kind().hides_text()
     };
     outermost.filter(is_code).map_while(|statement| {
         let target = statement.child(Kind::Apply).filter(|it| it.id() == statement.id() + 1)?;

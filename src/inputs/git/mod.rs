@@ -43,6 +43,8 @@ const RAW: [&str; 8] = [
 pub struct Repository {
     /// A bare repository has none.
     work_tree: Option<PathBuf>,
+    /// The folder of its packs, which all its work trees share.
+    pub packs: PathBuf,
     objects: Arc<Objects>,
 }
 
@@ -123,11 +125,11 @@ impl Repository {
             "--show-cdup",
         ]))?;
         let (packs, answer) = answer.split_at(memchr::memchr(b'\n', &answer).map_or(0, |at| at + 1));
-        let objects =
-            Objects::new(None, partial_clone::PartialClone::detect(&path_from(packs.trim_ascii_end())));
+        let packs = path_from(packs.trim_ascii_end());
+        let objects = Objects::new(None, partial_clone::PartialClone::detect(&packs));
         let work_tree = answer.strip_prefix(b"true\n").map(|up| path_from(up.trim_ascii_end()));
         let work_tree = work_tree.map(|up| std::fs::canonicalize(PathBuf::from(".").join(up))).transpose()?;
-        Ok(Self { work_tree, objects: Arc::new(objects) })
+        Ok(Self { work_tree, packs, objects: Arc::new(objects) })
     }
 
     /// Whether git takes a word for a revision or a range.

@@ -27,16 +27,11 @@ Correct the directive. The rule is silent where cpp, a macro or an included file
 
 pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
     let unit = facts.procedure.node;
-    let is_checked = |it: &Node| {
-        it.kind() == Kind::DirectiveError
-            || it.kind().is_directive()
-                && matches!(it.kind().spec().family, Some(Family::OpenMp | Family::OpenAcc))
+    let is_checked = |kind: Kind| {
+        kind == Kind::DirectiveError
+            || kind.is_directive() && matches!(kind.spec().family, Some(Family::OpenMp | Family::OpenAcc))
     };
-    let directives: Vec<Node> = own_nodes(unit).filter(is_checked).collect();
-    if directives.is_empty() {
-        return;
-    }
-    for directive in directives {
+    for directive in own_nodes(unit, is_checked) {
         if directive.kind() == Kind::DirectiveError {
             out.extend(misplaced_word(facts, directive));
         } else if directive.child(Kind::Unclosed).is_some() {
@@ -72,7 +67,7 @@ fn may_be_closed(facts: &Facts, opener: Node) -> bool {
         kind => kind.hides_text() || matches!(kind, Kind::DirectiveError | Kind::OtherDirective),
     };
     facts.document().is_included
-        || own_nodes(facts.procedure.node).filter(|it| it.id() > opener.id()).any(may_close)
+        || own_nodes(facts.procedure.node, |_| true).filter(|it| it.id() > opener.id()).any(may_close)
 }
 
 /// The name in a directive's first parentheses, if it is alone there.

@@ -20,7 +20,10 @@ may belong to a newer compiler, and is not reported.",
 };
 
 pub fn check<'t>(facts: &Facts<'_, 't>, _: &State, out: &mut Vec<Observation<'t>>) {
-    for node in own_nodes(facts.procedure.node) {
+    let is_unknown = |kind| {
+        matches!(kind, Kind::OclUnknown | Kind::HintUnknown | Kind::OtherDirective | Kind::DirectiveError)
+    };
+    for node in own_nodes(facts.procedure.node, is_unknown) {
         let Some((word, known)) = misspelling(node) else { continue };
         let word = String::from_utf8_lossy(word);
         let written = if node.kind() == Kind::OclUnknown { word.to_uppercase() } else { word.to_string() };
@@ -90,7 +93,7 @@ fn check_indented_sentinels<'t>(facts: &Facts<'_, 't>, out: &mut Vec<Observation
     let first = document.comments.partition_point(|it| it.start < unit.span().start);
     let end =
         unit.body().find(|it| it.kind().role() == Role::Unit).map_or(unit.span().end, |it| it.span().start);
-    let mut statements = own_nodes(unit).filter(|it| it.kind().is_statement()).peekable();
+    let mut statements = own_nodes(unit, Kind::is_statement).peekable();
     let mut previous_line = None;
     for &comment in document.comments[first..].iter().take_while(|it| it.start < end) {
         let Some((start, rest)) = document.text(comment).split_at_checked(5) else { continue };

@@ -13,7 +13,7 @@ use std::rc::Rc;
 
 use fortdiff_rewrite::Editor;
 use fortdiff_semantics::Program;
-use fortdiff_semantics::index::{Index, Presence, Version, procedures};
+use fortdiff_semantics::index::{Index, Version, procedures};
 use fortdiff_semantics::ir::{Arena, Procedure, Unit};
 use fortdiff_tree::Document;
 
@@ -61,9 +61,8 @@ pub fn delay_transfers(index: &Index, file: Unit, dma: &DmaCalls, delay: &Delay)
         if saves_transfers {
             best = Some(edited.source.clone());
         }
-        let mut overlay = Index::new(index);
-        let id = overlay.add(index.path(file.file).into(), Presence::Both, edited.into());
-        next = round(&overlay, overlay.parsed(id), dma, delay);
+        let overlay = index.with_documents([(file.file, edited.into())]);
+        next = round(&overlay, overlay.parsed(file.file), dma, delay);
     }
     best
 }

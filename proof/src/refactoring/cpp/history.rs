@@ -76,7 +76,10 @@ impl<'t> Versions<'_, 't> {
     fn history(&self, site: Site<'t>) -> Rc<History<'t>> {
         self.cpp.histories.get((site.side, site.file()), || {
             let mut history = History::default();
-            for node in site.root().node().subtree() {
+            let may_be_cpp = |kind: Kind| {
+                kind.is_cpp_frame() || kind.is_inline_frame() || kind.hides_text() || kind == Kind::InlineCpp
+            };
+            for node in site.root().node().of_kind(may_be_cpp) {
                 self.follow(site.at(node), &mut history);
             }
             Rc::new(history)

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use fortdiff_tree::{Kind, UseStatement};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::meanings::Role;
 use super::members::is_binding;
@@ -78,7 +78,7 @@ impl Alterations<'_> {
 impl<'t> Versions<'_, 't> {
     /// Notes what the ONLY lists of a changed file say that modules have.
     pub fn note_imports(&mut self, root: Site<'t>) {
-        for statement in root.node().subtree().filter_map(UseStatement::of) {
+        for statement in root.node().of_kind(|it| it == Kind::Use).filter_map(UseStatement::of) {
             let module = self.folded(root, statement.module.value());
             let names: Vec<_> =
                 statement.imports().map(|it| (module, self.folded(root, it.remote.value()))).collect();
@@ -126,9 +126,12 @@ impl<'t> Versions<'_, 't> {
         let name = self.folded(any.site, any.site.node().unit_name());
         match &versions {
             Both { old: Some(old), new: Some(new) } if self.defaults(old) == self.defaults(new) => {
+                let mut is_same = FxHashMap::default();
                 for (own, other) in [(old, new), (new, old)] {
                     let all = own.names.keys().chain(own.imports.keys()).chain(own.access.keys());
-                    for &name in all.filter(|name| !self.says_the_same(old, new, name)) {
+                    for &name in all.filter(|&&name| {
+                        !*is_same.entry(name).or_insert_with(|| self.says_the_same(old, new, name))
+                    }) {
                         names.listed.insert(name);
                         names.listed.extend(own.imports.get(name).into_iter().flatten().map(|it| it.remote));
                     }

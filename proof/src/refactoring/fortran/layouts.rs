@@ -96,6 +96,9 @@ impl<'t> Versions<'_, 't> {
                 let mut own = shared.clone();
                 for node in root.node().subtree() {
                     let found = objects(node, &types, &own);
+                    if found.is_empty() {
+                        continue;
+                    }
                     let is_local =
                         node.ancestors().find(|&it| super::namespaces::is_scope(it)).is_some_and(|it| {
                             !matches!(

@@ -38,6 +38,7 @@ pub struct Tables<'t> {
     namespaces: Memo<SiteKey, Rc<Namespace<'t>>>,
     modules: Memo<(SiteKey, &'t [u8]), resolution::Modules<'t>>,
     routes: Memo<(SiteKey, &'t [u8]), resolution::Routes<'t>>,
+    open_lines: Memo<SiteKey, bool>,
     meanings: Memo<(SiteKey, &'t [u8], Condition, Role), Number>,
     common_members: Memo<(SiteKey, &'t [u8], Condition), meanings::CommonMembers<'t>>,
     common_blocks: Memo<(SiteKey, &'t [u8], Condition), Number>,

@@ -11,6 +11,7 @@ use fortdiff_semantics::names::{interface_members, possible_statement_functions}
 use fortdiff_tree::{Declaration, Heading, Kind, Node, Role, UseStatement};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::refactoring::cpp::Condition;
 use crate::refactoring::versions::{Site, Versions};
@@ -31,7 +32,7 @@ pub struct Declared<'t> {
     pub name: Node<'t>,
     /// The builds that have it.
     pub condition: Condition,
-    pub parts: Vec<Part<'t>>,
+    pub parts: SmallVec<[Part<'t>; 3]>,
     pub is_dummy: bool,
     pub is_result: bool,
 }
@@ -66,7 +67,10 @@ pub struct Namespace<'t> {
     /// At any depth.
     pub includes: Vec<Node<'t>>,
     pub sequence: Vec<Node<'t>>,
+    /// The sequence has a statement that may declare any name.
+    pub has_unread: bool,
     words: OnceCell<Words<'t>>,
+    values_in_sequence: OnceCell<Words<'t>>,
     indirect_names: OnceCell<Words<'t>>,
 }
 
@@ -106,6 +110,11 @@ impl Namespace<'_> {
         self.site.node().kind()
     }
 
+    pub fn sequence_mentions(&self, name: &[u8]) -> bool {
+        let values = || self.sequence.iter().flat_map(|it| it.subtree()).map(Node::value).collect();
+        self.values_in_sequence.get_or_init(values).contains(name)
+    }
+
     /// Whether it may define, import or include any.
     pub fn may_have_operators(&self) -> bool {
         self.is_module()
@@ -143,9 +152,14 @@ impl<'t> Versions<'_, 't> {
         self.fortran.namespaces.get(scope.key(), || {
             let (names, imports, whole_modules, access, implicit, sequence, words) = Default::default();
             let (is_private, are_bindings_private, saves_all, indirect_names) = Default::default();
-            let mut includes = own_statements(scope.node());
+            let is_own = |line: Node| {
+                let mut scopes =
+                    line.ancestors().filter(|it| it.kind().is_unit() || it.kind() == Kind::TypeDefinition);
+                scopes.next().is_none_or(|innermost| innermost.id() <= scope.node().id())
+            };
+            let mut includes: Vec<Node> = self.index.include_lines(scope.unit).collect();
             includes.retain(|&it| {
-                included_path(it).is_some() && self.condition(scope.at(it)) != Condition::NEVER
+                is_own(it) && included_path(it).is_some() && self.condition(scope.at(it)) != Condition::NEVER
             });
             let namespace = Namespace {
                 site: scope,
@@ -159,7 +173,9 @@ impl<'t> Versions<'_, 't> {
                 implicit,
                 includes,
                 sequence,
+                has_unread: false,
                 words,
+                values_in_sequence: OnceCell::new(),
                 indirect_names,
             };
             let mut reader = Reader { versions: self, namespace, has_passed_contains: false };
@@ -169,6 +185,8 @@ impl<'t> Versions<'_, 't> {
                 let is_absorbed = reader.statement(statement)
                     || functions.contains(&statement.id()) && reader.statement_function(statement);
                 reader.namespace.sequence.extend((!is_absorbed).then_some(statement));
+                reader.namespace.has_unread |=
+                    !is_absorbed && matches!(statement.kind(), Kind::Unparsed | Kind::MacroStatement);
             }
             Rc::new(reader.namespace)
         })
@@ -223,7 +241,8 @@ impl<'t> Reader<'_, '_, 't> {
         parts: impl IntoIterator<Item = Node<'t>>,
     ) -> Option<&mut Declared<'t>> {
         let (word, condition, builds) = (self.word(name), self.condition(name), &self.versions.builds);
-        let (access, parts): (Vec<Node>, Vec<Node>) = parts.into_iter().partition(|&it| is_access(it));
+        let (access, parts): (SmallVec<[Node; 6]>, SmallVec<_>) =
+            parts.into_iter().partition(|&it| is_access(it));
         for attribute in &access {
             let known = self.namespace.access.entry(word).or_default();
             let said = if attribute.value() == b"public" { &mut known.public } else { &mut known.private };
@@ -234,7 +253,7 @@ impl<'t> Reader<'_, '_, 't> {
         {
             return None;
         }
-        let unseen = Declared { name, condition, parts: Vec::new(), is_dummy: false, is_result: false };
+        let unseen = Declared { name, condition, parts: SmallVec::new(), is_dummy: false, is_result: false };
         let declared = self.namespace.names.entry(word).or_insert(unseen);
         declared.condition = builds.or(declared.condition, condition);
         declared.parts.extend(parts.into_iter().map(|node| Part { node, condition }));
@@ -278,9 +297,11 @@ impl<'t> Reader<'_, '_, 't> {
             }
             Kind::Interface | Kind::AbstractInterface => self.interface(node),
             kind if kind.is_unit() => {
-                let entries = node.subtree().filter(|it| {
-                    it.kind() == Kind::Entry && it.units().next().is_some_and(|it| it.id() == node.id())
-                });
+                let all = node.has_kind(|it| it == Kind::Entry).then(|| node.of_kind(|it| it == Kind::Entry));
+                let entries = all
+                    .into_iter()
+                    .flatten()
+                    .filter(|it| it.units().next().is_some_and(|it| it.id() == node.id()));
                 for definition in entries.chain([node]) {
                     definition.child(Kind::Name).and_then(|name| self.declare(name, [definition]));
                 }

@@ -65,11 +65,15 @@ struct Search<'v, 'p, 't> {
 
 /// The units and types directly in a scope, in any build.
 fn inner_scopes(parent: Node<'_>) -> Vec<Node<'_>> {
-    let inner = |node: Node<'_>| node.kind().is_unit() || node.kind() == Kind::TypeDefinition;
-    let all = parent.body().flat_map(|it| {
-        if it.kind().is_cpp_frame() { inner_scopes(it) } else { Vec::from_iter(inner(it).then_some(it)) }
-    });
-    all.collect()
+    let mut all = Vec::new();
+    for node in parent.body() {
+        if node.kind().is_cpp_frame() {
+            all.extend(inner_scopes(node));
+        } else if node.kind().is_unit() || node.kind() == Kind::TypeDefinition {
+            all.push(node);
+        }
+    }
+    all
 }
 
 impl<'t> Versions<'_, 't> {

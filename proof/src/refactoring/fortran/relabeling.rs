@@ -10,7 +10,7 @@ use fortdiff_semantics::ir::{
 use fortdiff_semantics::simplification::Simplifier;
 use fortdiff_tree::{Kind, Label, Node};
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::arguments::Arrangement;
 use super::effects::Allocations;
@@ -28,7 +28,7 @@ use crate::sides::{Both, Side};
 use fortdiff_semantics::names::actual_arguments;
 
 /// Each name in the statements of a procedure, with its first use and the builds that have any.
-type Uses<'t> = IndexMap<(&'t [u8], Role), (Node<'t>, Condition)>;
+type Uses<'t> = IndexMap<(&'t [u8], Role), (Node<'t>, Condition), FxBuildHasher>;
 
 impl<'t> Versions<'_, 't> {
     /// Whether the comparison of the declarations accounts for a statement that the IR would have.
@@ -46,7 +46,7 @@ impl<'t> Versions<'_, 't> {
     }
 
     fn uses(&self, scope: &Namespace<'t>) -> Uses<'t> {
-        let mut uses = Uses::new();
+        let mut uses = Uses::default();
         for statement in own_statements(scope.site.node())
             .into_iter()
             .filter(|it| !matches!(it.kind(), Kind::Use | Kind::CppDefine | Kind::ModuleProcedure))
@@ -82,9 +82,9 @@ impl<'t> Versions<'_, 't> {
         };
         let knowledge = Knowledge { is_declarative: &|it| self.is_declarative(&scope, it), is_own: &is_own };
         let mut procedure = program.strict_procedure_knowing(site.unit, knowledge);
-        let headers: Vec<_> = site
-            .node()
-            .subtree()
+        let headers: Vec<_> = self
+            .index
+            .include_lines(site.unit)
             .filter(|&it| included_path(it).is_some())
             .map(|it| self.header(site.at(it)))
             .collect();

@@ -246,9 +246,7 @@ impl<'t> Versions<'_, 't> {
                 ));
             }
             routes.extend(scope.includes.iter().filter_map(|&line| self.included(scope.site.at(line), name)));
-            let is_unread = |it: &Node| matches!(it.kind(), Kind::Unparsed | Kind::MacroStatement);
-            let has_unread = scope.site.unit.document.is_template || scope.sequence.iter().any(is_unread);
-            if has_unread && scope.is_module() {
+            if (scope.has_unread || scope.site.unit.document.is_template) && scope.is_module() {
                 let unseen = self.unseen(scope.site.node().unit_name(), [], name);
                 routes.push((Condition::ALWAYS, Route::Perhaps(unseen)));
             }
@@ -267,9 +265,13 @@ impl<'t> Versions<'_, 't> {
         for (condition, _) in routes.iter_mut().filter(|it| matches!(it.1, Route::Perhaps(_))) {
             *condition = self.builds.without(*condition, sure);
         }
+        routes.retain(|it| it.0 != Condition::NEVER);
+        if routes.len() < 2 {
+            return routes;
+        }
         // Each path through a lattice of modules would otherwise add a route.
         let mut distinct: Vec<(Condition, Route)> = Vec::new();
-        for (condition, route) in routes.into_iter().filter(|it| it.0 != Condition::NEVER) {
+        for (condition, route) in routes {
             match distinct.iter_mut().find(|it| it.1.is(&route)) {
                 Some(known) => known.0 = self.builds.or(known.0, condition),
                 None => distinct.push((condition, route)),
@@ -295,7 +297,7 @@ impl<'t> Versions<'_, 't> {
         let mut routes = self.routes(module, name).to_vec();
         let is_implicit =
             routes.is_empty() && !module.implicit.iter().any(|it| it.node.is_leaf()) && !name.ends_with(b")");
-        if is_implicit && self.is_implicit_variable(module, name) {
+        if is_implicit && (module.access.contains_key(name) || module.sequence_mentions(name)) {
             routes.push((Condition::ALWAYS, Route::Entity(Entity { scope: module.clone(), name })));
         }
         // A build without the module has no user of it.
@@ -311,11 +313,6 @@ impl<'t> Versions<'_, 't> {
             .filter(|&it| self.is_open(it) || self.header(it).has_effects);
         routes.extend(open.filter_map(|line| self.included(line, name)));
         routes
-    }
-
-    fn is_implicit_variable(&self, module: &Namespace<'t>, name: &[u8]) -> bool {
-        module.access.contains_key(name)
-            || module.sequence.iter().flat_map(|it| it.subtree()).any(|it| it.value() == name)
     }
 
     /// What a USE statement gives under the name `import.remote`. If it `is_listed`, the module has it.
@@ -362,11 +359,14 @@ impl<'t> Versions<'_, 't> {
     /// Whether an include line brings text that is missing, and that may name anything. Before a USE statement or
     /// IMPLICIT NONE only other USE statements can stand.
     pub fn is_open(&self, line: Site<'t>) -> bool {
-        let Some(scope) = line.node().ancestors().find(|&it| is_scope(it)) else { return false };
-        let is_preface = |it: Node| {
-            it.id() > line.node().id() && matches!(it.kind(), Kind::Use | Kind::Import | Kind::ImplicitNone)
-        };
-        self.header(line).is_missing && !scope.body().any(is_preface)
+        self.fortran.open_lines.get(line.key(), || {
+            let Some(scope) = line.node().ancestors().find(|&it| is_scope(it)) else { return false };
+            let is_preface = |it: Node| {
+                it.id() > line.node().id()
+                    && matches!(it.kind(), Kind::Use | Kind::Import | Kind::ImplicitNone)
+            };
+            self.header(line).is_missing && !scope.body().any(is_preface)
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fortdiff_semantics::index::{FileId, Presence, SourceTree, Version};
+use fortdiff_semantics::index::{FileId, Presence, Version};
 use fortdiff_semantics::names::aliases;
 use fortdiff_tree::{Kind, Label, Node, UseStatement};
 use rustc_hash::FxHashSet;

@@ -35,7 +35,7 @@ impl<'t> Lowering<'_, 't> {
             return Some(actual);
         }
         let is_bound = self.bindings.iter().any(|it| it.0 == name.value());
-        let Resolution::Found(found) = self.program.resolve(self.scope, name.value()) else { return None };
+        let Resolution::Found(found) = self.resolve(name.value()) else { return None };
         let value = self.program.value_in_all_builds(found.symbol)?;
         let is_doubtful = found.symbol.shape.is_some()
             || found.symbol.attributes.contains(Attributes::AMBIGUOUS)
@@ -54,6 +54,7 @@ impl<'t> Lowering<'_, 't> {
 
     /// The value of a reference to a statement function; `None` for any other.
     pub(super) fn statement_function(&mut self, reference: Node<'t>) -> Option<Expr<'t>> {
+        self.functions.definitions.first()?;
         let name = reference.children().next()?.value();
         let is_named = |it: &&Node| it.subtree().nth(2).is_some_and(|own| own.value() == name);
         let definitions: Vec<Node> = self.functions.definitions.iter().filter(is_named).copied().collect();

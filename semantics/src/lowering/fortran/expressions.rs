@@ -271,13 +271,19 @@ impl<'t> Lowering<'_, 't> {
             .with_side_effects(side_effects)
     }
 
+    /// A variable that has been met is not looked up in the scopes again.
+    pub(super) fn resolve(&self, name: &'t [u8]) -> Resolution<'t> {
+        let known = self.by_name.get(&(self.scope.unit.0.node, name)).and_then(|&id| self.symbols[id]);
+        known.map_or_else(|| self.program.resolve(self.scope, name), Resolution::Found)
+    }
+
     /// Whether `name(...)` is an element, a section or a substring.
     fn is_data(&mut self, name: Node<'t>, apply: Node<'t>) -> bool {
         let has_section = apply.children().any(|it| matches!(it.kind(), Kind::Range | Kind::Colon));
         if has_section || self.bindings.iter().any(|&(bound, _)| bound == name.value()) {
             return true;
         }
-        match self.program.resolve(self.scope, name.value()) {
+        match self.resolve(name.value()) {
             _ if self.macros.expansion(name.value()).is_some() => false,
             Resolution::Found(found) => found.symbol.shape.is_some(),
             Resolution::Undeclared => false,

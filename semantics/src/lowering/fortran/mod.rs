@@ -12,7 +12,7 @@ mod strict;
 use std::cell::OnceCell;
 
 use fortdiff_tree::{Heading, Kind, Node};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::macro_uses::MacroUses;
@@ -71,6 +71,8 @@ struct Lowering<'w, 't> {
 
 pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose) -> Lowered<'t> {
     let scope = program.scope(unit);
+    // Most procedures take as many names from elsewhere as they declare.
+    let expected = 2 * scope.symbols().len();
     let mut lowering = Lowering {
         arena: program.arena,
         calls: Vec::new(),
@@ -85,12 +87,12 @@ pub(super) fn lower<'t>(program: &Program<'t>, unit: Unit<'t>, purpose: Purpose)
         macros: program.macros(unit),
         own_scope: scope,
         scope,
-        variables: PerVariable::new(),
-        symbols: PerVariable::new(),
-        type_definitions: PerVariable::new(),
+        variables: PerVariable::with_capacity(expected),
+        symbols: PerVariable::with_capacity(expected),
+        type_definitions: PerVariable::with_capacity(expected),
         host_names: None,
-        by_name: FxHashMap::default(),
-        by_identity: FxHashMap::default(),
+        by_name: FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher),
+        by_identity: FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher),
         members: FxHashMap::default(),
         bindings: Vec::new(),
         open: Vec::new(),

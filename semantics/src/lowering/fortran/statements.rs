@@ -32,7 +32,7 @@ fn is_broken(node: Node) -> bool {
 
 impl<'t> Lowering<'_, 't> {
     pub(super) fn list(&mut self, parent: Node<'t>) -> Vec<Statement<'t>> {
-        let mut list = Vec::new();
+        let mut list = Vec::with_capacity(parent.body().filter(|it| !it.kind().is_specification()).count());
         parent.body().for_each(|node| self.statement(node, &mut list));
         list
     }
@@ -155,7 +155,10 @@ impl<'t> Lowering<'_, 't> {
     }
 
     fn assignment(&mut self, node: Node<'t>) -> Action<'t> {
-        let [target, value] = node.children().collect::<Vec<_>>()[..] else { return self.hidden(node) };
+        let mut parts = node.children();
+        let (Some(target), Some(value), None) = (parts.next(), parts.next(), parts.next()) else {
+            return self.hidden(node);
+        };
         let (mut target, value) = (self.expression(target), self.expression(value));
         if target.reference().is_none() {
             // A statement function, a coarray or a macro.
@@ -564,7 +567,7 @@ fn dispatch<'t>(node: Node<'t>, statement: Expr<'t>) -> Action<'t> {
         })
     };
     let labels: Vec<Label> =
-        node.subtree().filter(|it| is_label_reference(it) && !is_format(it)).map(label_of).collect();
+        node.subtree().filter(is_label_reference).filter(|it| !is_format(it)).map(label_of).collect();
     if labels.is_empty() {
         return Action::Evaluate(statement);
     }
