@@ -7,12 +7,11 @@ use fortdiff_semantics::ir::Procedure;
 
 use crate::Failure;
 use crate::sides::{Both, Side};
-use crate::syntax::is_identical;
 
 pub fn check(procedures: Both<&Procedure>) -> Result<(), Failure> {
     let omitted = procedures.map(|it| &it.omitted);
     let is_kept = |&at: &usize| match omitted.map(|nodes| nodes.get(at)) {
-        Both { old: Some(&old), new: Some(&new) } => is_identical(old.statement(), new.statement()),
+        Both { old: Some(&old), new: Some(&new) } => old.statement().is_identical(new.statement()),
         _ => false,
     };
     let Some(at) = (0..omitted.old.len().max(omitted.new.len())).find(|at| !is_kept(at)) else {

@@ -18,7 +18,6 @@ use crate::procedures::prove_strictly;
 use crate::readings::{self, Reading};
 use crate::sides::Both;
 use crate::surroundings::{check_includers, check_path};
-use crate::syntax::is_identical;
 use crate::units::{combine, only_directives_differ, proof, proved};
 use crate::{Failure, Proved, templates};
 
@@ -74,7 +73,7 @@ impl<'t> Files<'_, 't> {
 
     /// The verdict on a procedure's own code, and on what it depends on.
     pub fn procedure(self, nodes: Both<Node<'t>>, dependencies: &Dependencies<'_, 't>) -> Proved {
-        let verdict = if is_identical(nodes.old, nodes.new) {
+        let verdict = if nodes.old.is_identical(nodes.new) {
             Verdict::Equivalent
         } else if let Ok(verdict) = only_directives_differ(nodes) {
             verdict
@@ -126,7 +125,7 @@ impl<'t> Confirmation<'_, 't> {
         let has_macros = reading.has_macros(self.files.roots.map(|it| it.at_id(0).node));
         let is_plain = |cleared: &Proof| {
             let nodes = self.files.nodes(cleared);
-            (is_identical(nodes.old, nodes.new) || only_directives_differ(nodes).is_ok())
+            (nodes.old.is_identical(nodes.new) || only_directives_differ(nodes).is_ok())
                 && reading.expands_alike(nodes)
         };
         reading.is_in_other_form()
@@ -148,7 +147,7 @@ impl<'t> Confirmation<'_, 't> {
         for at in 0..self.own.len() {
             let (own, nodes) = (&self.own[at], files.nodes(&self.own[at]));
             let is_retried = self.is_retried(own, reading);
-            if own.verdict == Verdict::Changed && !is_retried || is_identical(nodes.old, nodes.new) {
+            if own.verdict == Verdict::Changed && !is_retried || nodes.old.is_identical(nodes.new) {
                 continue;
             }
             let as_read = find(own);
@@ -181,7 +180,7 @@ impl<'t> Confirmation<'_, 't> {
             let nodes = files.nodes(whole);
             let in_reading = || match (find(whole), &as_read) {
                 (_, None) => Ok(Verdict::Cosmetic),
-                (Some(found), _) if is_identical(found.old, found.new) => Ok(Verdict::Cosmetic),
+                (Some(found), _) if found.old.is_identical(found.new) => Ok(Verdict::Cosmetic),
                 (found, Some(as_read)) => found
                     .and_then(|it| as_read.get(&(it.old.id(), it.new.id()))?.clone().ok())
                     .ok_or_else(|| reading.difference(nodes)),

@@ -14,7 +14,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::sides::{Both, Side};
-use crate::syntax::{Subtree, is_identical};
+use crate::syntax::Subtree;
 use crate::units::only_directives_differ;
 use crate::{Failure, Proved};
 
@@ -152,7 +152,7 @@ impl<'d, 't> Dependencies<'d, 't> {
         for (old, new) in inclusions.old.iter().zip(&inclusions.new) {
             let own = match (old.file, new.file) {
                 (None, None) => continue,
-                (Some(old), Some(new)) if old.file == new.file || is_identical(old.node, new.node) => {
+                (Some(old), Some(new)) if old.file == new.file || old.node.is_identical(new.node) => {
                     continue;
                 }
                 (Some(old), Some(new)) => only_directives_differ(Both { old: old.node, new: new.node }),

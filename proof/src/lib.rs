@@ -56,7 +56,6 @@ pub use refactoring::{
 };
 pub use specialization::prove_extents;
 pub use sums::same_instances;
-pub use syntax::is_identical;
 pub use windows::Reordering;
 
 /// Why there is no proof.

@@ -11,7 +11,6 @@ use indexmap::IndexMap;
 
 use crate::Failure;
 use crate::sides::{Both, Side};
-use crate::syntax::is_identical;
 
 pub struct Reading<'t> {
     roots: Both<Unit<'t>>,
@@ -129,7 +128,7 @@ impl<'t> Reading<'t> {
             by_name
         });
         // No tree shows the letter case of a macro that is named like a keyword.
-        let is_counted = is_identical(units.old, units.new);
+        let is_counted = units.old.is_identical(units.new);
         for name in left.new.keys().chain(left.old.keys()) {
             let meanings = left.each_ref().map(|by_name| {
                 let mut same = by_name.get(name).cloned().unwrap_or_default();

@@ -9,7 +9,6 @@ use fortdiff_tree::Language;
 use crate::Failure;
 use crate::readings::Reading;
 use crate::sides::{Both, Side};
-use crate::syntax::is_identical;
 
 type Checked = Result<(), Failure>;
 
@@ -31,7 +30,7 @@ pub fn check_path<'t>(roots: Both<Unit<'t>>, programs: Both<&Program<'t>>) -> Ch
         let is_same = match (old.file, new.file) {
             (Some(old), Some(new)) => {
                 let index = programs.old.index;
-                index.path(old.file) == index.path(new.file) || is_identical(old.node, new.node)
+                index.path(old.file) == index.path(new.file) || old.node.is_identical(new.node)
             }
             (old, new) => old.is_none() && new.is_none(),
         };
@@ -111,6 +110,6 @@ fn includes_alike<'t>(
     lines.old.len() == lines.new.len()
         && uses.old.iter().map(|it| &it.meaning).eq(uses.new.iter().map(|it| &it.meaning))
         && reading.check_remainder(units.map(|it| it.node)).is_ok()
-        && (is_identical(headers.old.node, headers.new.node)
+        && (headers.old.node.is_identical(headers.new.node)
             || !lines.new.iter().filter(is_direct).any(adds_macros))
 }

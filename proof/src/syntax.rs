@@ -6,10 +6,6 @@ use fortdiff_tree::{Kind, Node};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-pub fn is_identical(old: Node, new: Node) -> bool {
-    old.is_identical(new)
-}
-
 /// Gives equal keys one number, and unequal keys different ones.
 pub struct Interner<K>(IndexSet<K, FxBuildHasher>);
 

@@ -8,7 +8,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::declarations::{Contents, Version, are_declared_alike};
 use crate::sides::Both;
-use crate::syntax::is_identical;
 use crate::{Failure, Proved};
 
 struct Combiner<'c, 't> {
@@ -72,7 +71,7 @@ fn contains_units(node: Node) -> bool {
 
 impl<'t> Combiner<'_, 't> {
     fn unit(&mut self, nodes: Both<Node<'t>>) -> Proved {
-        if is_identical(nodes.old, nodes.new) {
+        if nodes.old.is_identical(nodes.new) {
             return Ok(Verdict::Cosmetic);
         }
         let result = if nodes.old.kind().is_procedure() && !nodes.any(|&it| contains_units(it)) {

@@ -92,7 +92,7 @@ pub struct ProjectTree<'a> {
     pub(super) built: Option<BuiltTree<'a>>,
     /// The source files, and those of [`UNPARSED_SUFFIXES`].
     files: OnceLock<(Vec<SourceFile>, Vec<Version>)>,
-    of_templates: OnceLock<Vec<Option<Arc<Vocabulary>>>>,
+    of_templates: OnceLock<Vec<Option<Vocabulary>>>,
 }
 
 impl<'a> ProjectTree<'a> {
@@ -172,20 +172,17 @@ impl<'a> ProjectTree<'a> {
         self.engine.vocabularies.get_or_init(open)
     }
 
-    fn vocabulary_in_build(&self, file: &SourceFile) -> Option<Arc<Vocabulary>> {
+    fn vocabulary_in_build(&self, file: &SourceFile) -> Option<Vocabulary> {
         let built = self.built.as_ref()?;
         let Loaded::Code(document) = self.engine.load(&file.version, Some(file.options)) else { return None };
-        Some(Arc::new(Vocabulary::new(
-            built.text(file.side(), &file.version, &document),
-            language(file.options),
-        )))
+        Some(Vocabulary::new(built.text(file.side(), &file.version, &document), language(file.options)))
     }
 
-    fn vocabulary(&self, version: &Version, language: Option<Language>) -> Option<Arc<Vocabulary>> {
-        let read = || Some(Arc::new(Vocabulary::new(version.read().ok()?, language)));
+    fn vocabulary(&self, version: &Version, language: Option<Language>) -> Option<Vocabulary> {
+        let read = || Some(Vocabulary::new(version.read().ok()?, language));
         let Origin::Blob(_, blob) = &version.origin else { return read() };
         let cache = self.cache();
-        cache.get(blob, language).or_else(|| read().inspect(|it| cache.insert(blob, language, it.clone())))
+        cache.get(blob, language).or_else(|| read().inspect(|it| cache.insert(blob, language, it)))
     }
 
     fn save_vocabularies(&self) {
@@ -255,11 +252,11 @@ impl SourceTree for ProjectTree<'_> {
     }
 
     /// The pool's other threads may be waiting for this answer, so it takes threads of its own.
-    fn vocabularies(&self, files: &[usize]) -> Vec<Option<Arc<Vocabulary>>> {
+    fn vocabularies(&self, files: &[usize]) -> Vec<Option<Vocabulary>> {
         let read = |file: &SourceFile| {
             self.vocabulary_in_build(file).or_else(|| self.vocabulary(&file.version, language(file.options)))
         };
-        let (found, next) = (vec![OnceLock::new(); files.len()], AtomicUsize::new(0));
+        let (found, next) = (Vec::from_iter(files.iter().map(|_| OnceLock::new())), AtomicUsize::new(0));
         let read_some = || {
             while let at = next.fetch_add(1, Ordering::Relaxed)
                 && let Some(&file) = files.get(at)

@@ -6,7 +6,7 @@
 use std::hash::{BuildHasher, Hash};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use etcetera::BaseStrategy;
 use fortdiff_semantics::index::Vocabulary;
@@ -15,9 +15,9 @@ use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 
 /// The file is written once so many bytes of source would otherwise be read again.
-const WORTH_SAVING: usize = 1 << 20;
-/// The entries that are kept, in trees of the repository.
-const KEPT_TREES: usize = 3;
+const WORTH_SAVING: usize = 512 << 10;
+/// How many times the files of its tree a repository keeps entries for, at least.
+const KEPT_TREES: usize = 4;
 const KEPT_REPOSITORIES: usize = 16;
 
 #[derive(Debug)]
@@ -27,9 +27,13 @@ pub(super) struct VocabularyCache {
     entries: Mutex<Entries>,
 }
 
+/// Most entries are for other trees than that of a run, so they stay encoded until they are asked for.
 #[derive(Debug)]
 struct Entries {
-    by_key: LruCache<Vec<u8>, Arc<Vocabulary>>,
+    /// For each entry, its key and its vocabulary, each after its length.
+    content: Vec<u8>,
+    /// Where each entry starts.
+    offsets: LruCache<Vec<u8>, usize>,
     /// The bytes of source that have been read since the file was written.
     unsaved: usize,
 }
@@ -54,75 +58,107 @@ fn file_for(repository: &Path) -> Option<PathBuf> {
     Some(folder.join(format!("{:016x}", digest(repository.canonicalize().ok()?)))).filter(|_| is_wanted)
 }
 
-fn write_field(content: &mut Vec<u8>, field: &[u8]) {
-    content.extend((field.len() as u32).to_le_bytes());
-    content.extend(field);
+/// Takes a key and a vocabulary from the front.
+fn split_entry<'c>(content: &mut &'c [u8]) -> Option<[&'c [u8]; 2]> {
+    let mut field = || {
+        let length = u32::from_le_bytes(content.split_off(..size_of::<u32>())?.try_into().ok()?);
+        content.split_off(..length as usize)
+    };
+    Some([field()?, field()?])
 }
 
-fn read_field<'c>(content: &mut &'c [u8]) -> Option<&'c [u8]> {
-    let length = u32::from_le_bytes(content.split_off(..4)?.try_into().ok()?);
-    content.split_off(..length as usize)
-}
-
-fn read(path: &Path) -> Option<LruCache<Vec<u8>, Arc<Vocabulary>>> {
-    let (bytes, mut by_key) = (std::fs::read(path).ok()?, LruCache::unbounded());
-    let (mut content, _) =
-        bytes.split_last_chunk().filter(|&(content, own)| checksum(content).ok() == Some(*own))?;
-    while let Some(key) = read_field(&mut content) {
-        by_key.put(key.to_vec(), Arc::new(Vocabulary::from_bytes(read_field(&mut content)?)?));
-    }
-    Some(by_key)
-}
-
-fn write(path: &Path, entries: &Entries) -> io::Result<()> {
-    let (folder, mut content) = (path.with_file_name(""), Vec::new());
-    std::fs::create_dir_all(&folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-    for (key, vocabulary) in entries.by_key.iter().rev() {
-        write_field(&mut content, key);
-        write_field(&mut content, &vocabulary.to_bytes());
-    }
-    content.extend(checksum(&content)?);
-    draft.write_all(&content)?;
-    draft.persist(path)?;
-
+fn remove_oldest_files(folder: &Path) -> io::Result<()> {
     let mut files: Vec<_> = std::fs::read_dir(folder)?.flatten().collect();
     files.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|it| it.modified()).ok()));
     files.iter().skip(KEPT_REPOSITORIES).try_for_each(|file| std::fs::remove_file(file.path()))
+}
+
+impl Entries {
+    fn new(content: Vec<u8>) -> Self {
+        let (mut offsets, mut rest, mut offset) = (LruCache::unbounded(), &content[..], 0);
+        while let Some([key, _]) = split_entry(&mut rest) {
+            offsets.put(key.to_vec(), offset);
+            offset = content.len() - rest.len();
+        }
+        Self { content, offsets, unsaved: 0 }
+    }
+
+    fn read(path: &Path) -> Option<Self> {
+        let mut bytes = std::fs::read(path).ok()?;
+        let (content, &stored) = bytes.split_last_chunk()?;
+        let length = (checksum(content).ok()? == stored).then_some(content.len())?;
+        bytes.truncate(length);
+        Some(Self::new(bytes))
+    }
+
+    fn write(&self, path: &Path) -> io::Result<()> {
+        let folder = path.with_file_name("");
+        std::fs::create_dir_all(&folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
+        draft.write_all(&self.content)?;
+        draft.write_all(&checksum(&self.content)?)?;
+        draft.persist(path)?;
+        remove_oldest_files(&folder)
+    }
+
+    fn push(&mut self, key: &[u8], vocabulary: &[u8]) {
+        self.offsets.put(key.to_vec(), self.content.len());
+        for field in [key, vocabulary] {
+            self.content.extend((field.len() as u32).to_le_bytes());
+            self.content.extend(field);
+        }
+    }
+
+    /// Those that were used last, in the order of their use.
+    fn latest(&self, count: usize) -> Self {
+        let mut latest = Self::new(Vec::with_capacity(self.content.len()));
+        let offsets = self.offsets.iter().take(count).map(|(_, &offset)| offset).collect::<Vec<_>>();
+        for offset in offsets.into_iter().rev() {
+            split_entry(&mut &self.content[offset..])
+                .inspect(|[key, vocabulary]| latest.push(key, vocabulary));
+        }
+        latest
+    }
 }
 
 impl VocabularyCache {
     /// `repository` is any folder that tells it from others.
     pub fn open(repository: Option<&Path>) -> Self {
         let path = repository.and_then(file_for);
-        let by_key = path.as_deref().and_then(read).unwrap_or_else(LruCache::unbounded);
-        Self { path, entries: Mutex::new(Entries { by_key, unsaved: 0 }) }
+        let entries = path.as_deref().and_then(Entries::read).unwrap_or_else(|| Entries::new(Vec::new()));
+        Self { path, entries: Mutex::new(entries) }
     }
 
     fn lock(&self) -> MutexGuard<'_, Entries> {
         self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn get(&self, blob: &[u8], language: Option<Language>) -> Option<Arc<Vocabulary>> {
-        self.lock().by_key.get(&key(blob, language)).cloned()
-    }
-
-    pub fn insert(&self, blob: &[u8], language: Option<Language>, vocabulary: Arc<Vocabulary>) {
+    pub fn get(&self, blob: &[u8], language: Option<Language>) -> Option<Vocabulary> {
         let mut entries = self.lock();
-        entries.unsaved += vocabulary.text_size();
-        entries.by_key.put(key(blob, language), vocabulary);
+        let offset = *entries.offsets.get(&key(blob, language))?;
+        let [_, vocabulary] = split_entry(&mut &entries.content[offset..])?;
+        Vocabulary::from_bytes(vocabulary)
     }
 
-    /// Drops the entries that have not been used for longest, and writes the others if that is worth it.
+    pub fn insert(&self, blob: &[u8], language: Option<Language>, vocabulary: &Vocabulary) {
+        let (bytes, mut entries) = (vocabulary.to_bytes(), self.lock());
+        entries.unsaved += vocabulary.text_size();
+        entries.push(&key(blob, language), &bytes);
+    }
+
+    /// If enough is new, drops the entries that have gone unused for longest, and writes the others.
     pub fn save(&self, files_in_tree: usize) {
         let mut entries = self.lock();
-        while entries.by_key.len() > KEPT_TREES * files_in_tree {
-            entries.by_key.pop_lru();
+        if entries.unsaved < WORTH_SAVING {
+            return;
         }
-        if let Some(path) = self.path.as_ref().filter(|_| entries.unsaved >= WORTH_SAVING) {
+        if entries.offsets.len() > (KEPT_TREES + 1) * files_in_tree {
+            *entries = entries.latest(KEPT_TREES * files_in_tree);
+        }
+        entries.unsaved = 0;
+        if let Some(path) = &self.path {
             // If it cannot be written, the next run is only slower.
-            drop(write(path, &entries));
-            entries.unsaved = 0;
+            drop(entries.write(path));
         }
     }
 }

@@ -114,10 +114,12 @@ impl<'t> Node<'t> {
             own.len() == theirs.len() && own.iter().zip(theirs).all(|(a, b)| a == b)
                 || ignores_value(left.kind())
         };
-        self.hash() == other.hash()
-            && self.tree.sizes[self.range()] == other.tree.sizes[other.range()]
-            && self.tree.kinds[self.range()] == other.tree.kinds[other.range()]
-            && self.subtree().zip(other.subtree()).all(has_same_value)
+        let is_itself = std::ptr::eq(self.tree, other.tree) && self.id == other.id;
+        is_itself
+            || self.hash() == other.hash()
+                && self.tree.sizes[self.range()] == other.tree.sizes[other.range()]
+                && self.tree.kinds[self.range()] == other.tree.kinds[other.range()]
+                && self.subtree().zip(other.subtree()).all(has_same_value)
     }
 
     #[inline]

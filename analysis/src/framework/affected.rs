@@ -2,7 +2,6 @@
 
 use std::cell::LazyCell;
 
-use fortdiff_proof::is_identical;
 use fortdiff_semantics::Program;
 use fortdiff_semantics::index::Version;
 use fortdiff_semantics::ir::{Arena, Attributes, Unit};
@@ -20,7 +19,7 @@ impl<'t> Comparison<'t> {
         let mut affected = compared.procedures();
         affected.retain(|&new| {
             let old = compared.old_of(new);
-            if !old.is_some_and(|old| is_identical(old.node, new)) {
+            if !old.is_some_and(|old| old.node.is_identical(new)) {
                 return true;
             }
             let (unit, focus) = (compared.new.at(new), self.focus(Version::New, old, new));

@@ -3,7 +3,7 @@
 use fortdiff_tree::{Declaration, Kind, Label, Language, Node, UseStatement};
 
 use crate::sides::Both;
-use crate::syntax::{Interner, is_identical};
+use crate::syntax::Interner;
 
 /// A presence condition: which builds compile a statement. Equal numbers are the same cpp branches,
 /// each after the same earlier branches.
@@ -38,7 +38,7 @@ impl PartialEq for Item<'_> {
     fn eq(&self, other: &Self) -> bool {
         // A FORMAT holds its own label, which may have another number now.
         let is_same_format = self.node.kind() == Kind::Format && self.node.same_as(other.node);
-        self.cpp == other.cpp && (is_same_format || is_identical(self.node, other.node))
+        self.cpp == other.cpp && (is_same_format || self.node.is_identical(other.node))
     }
 }
 

@@ -11,7 +11,6 @@ use super::links::Outcome;
 use super::obstacles::{Checked, Unproved, code};
 use super::versions::{Site, Versions};
 use crate::sides::{Both, Side};
-use crate::syntax::is_identical;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
@@ -137,7 +136,7 @@ impl<'t> Comparison<'_, '_, 't> {
 
     fn compare(&mut self, at: usize, names: &Names<'t>) -> Checked<Verdict> {
         let (versions, roots) = (self.versions, self.files[at].roots);
-        if is_identical(roots.old.node(), roots.new.node())
+        if roots.old.node().is_identical(roots.new.node())
             && !roots.new.is_c()
             && self.files[at].standing == Standing::Cleared
         {

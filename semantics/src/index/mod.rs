@@ -87,7 +87,7 @@ pub trait SourceTree: Sync {
     fn parse(&self, file: usize) -> Option<Arc<Document>>;
 
     /// One for each file; `None` if it cannot be read.
-    fn vocabularies(&self, files: &[usize]) -> Vec<Option<Arc<Vocabulary>>>;
+    fn vocabularies(&self, files: &[usize]) -> Vec<Option<Vocabulary>>;
 
     /// The templates and the files in other languages that have any of these words. They are not listed.
     fn unparsed_users(&self, _words: &Words) -> Vec<PathBuf> {
@@ -110,8 +110,8 @@ impl SourceTree for Vec<(PathBuf, Arc<Document>)> {
         Some(self[file].1.clone())
     }
 
-    fn vocabularies(&self, files: &[usize]) -> Vec<Option<Arc<Vocabulary>>> {
-        files.iter().map(|&file| Some(Arc::new(Vocabulary::new(self[file].1.source.clone(), None)))).collect()
+    fn vocabularies(&self, files: &[usize]) -> Vec<Option<Vocabulary>> {
+        files.iter().map(|&file| Some(Vocabulary::new(self[file].1.source.clone(), None))).collect()
     }
 }
 
@@ -122,7 +122,7 @@ struct File {
     document: OnceLock<Option<Arc<Document>>>,
     outline: OnceLock<Outline>,
     answers: outline::FileAnswers,
-    vocabulary: OnceLock<Option<Arc<Vocabulary>>>,
+    vocabulary: OnceLock<Option<Vocabulary>>,
     includers: OnceLock<Vec<FileId>>,
 }
 

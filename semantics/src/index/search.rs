@@ -1,7 +1,7 @@
 //! Finds the file that defines a name, and the files that use one. Bytes propose, and parsing confirms.
 
 use std::path::PathBuf;
-use std::sync::{Arc, PoisonError};
+use std::sync::PoisonError;
 
 use fortdiff_tree::{Kind, Language, Node};
 
@@ -155,7 +155,7 @@ impl Index<'_> {
     /// Whether a file that was added or replaced has any of some words.
     pub(super) fn has_any(&self, parsed: FileId, words: &Words) -> bool {
         let (file, document) = (self.file(parsed), self.parsed(parsed).document);
-        let read = || Some(Arc::new(Vocabulary::new(document.parsed_text().to_vec(), file.listed.language)));
+        let read = || Some(Vocabulary::new(document.parsed_text().to_vec(), file.listed.language));
         file.vocabulary.get_or_init(read).as_ref().is_some_and(|it| it.has_any(words))
     }
 
@@ -220,7 +220,7 @@ impl Index<'_> {
                 file.vocabulary.get_or_init(|| vocabulary);
             }
         }
-        listed().filter_map(|(id, file)| Some((id, file.vocabulary.get()?.as_deref()?)))
+        listed().filter_map(|(id, file)| Some((id, file.vocabulary.get()?.as_ref()?)))
     }
 
     /// Whether another file of the tree may use a procedure. One that cannot be read may; a prototype is no use.

@@ -188,6 +188,17 @@ impl Repository {
 
     /// The newer side of what `git diff` compares for these revisions.
     fn newer_side(&self, staged: bool, revisions: &[OsString]) -> Result<Snapshot> {
+        // Two plain names need no process to tell which is the newer.
+        let is_plain = |word: &str| {
+            !word.starts_with('^') && ["..", "^!", "^@", "^-", ":"].iter().all(|it| !word.contains(it))
+        };
+        if let (false, [older, newer]) = (staged, revisions)
+            && let Some((older, newer)) = older.to_str().zip(newer.to_str())
+            && is_plain(older)
+            && is_plain(newer)
+        {
+            return Ok(Snapshot::Revision(newer.to_owned()));
+        }
         let resolved = output(git(["rev-parse", "--revs-only", "--end-of-options"]).args(revisions))?;
         let resolved = String::from_utf8_lossy(&resolved);
         let lines: Vec<&str> = resolved.lines().filter(|line| !line.starts_with('-')).collect();

@@ -17,7 +17,6 @@ use crate::refactoring::obstacles::{Checked, Unproved, code};
 use crate::refactoring::versions::{Site, Versions};
 use crate::refactoring::words::own_statements;
 use crate::sides::{Both, Side};
-use crate::syntax::is_identical;
 
 pub type Scopes<'t> = Both<Rc<Namespace<'t>>>;
 
@@ -115,7 +114,7 @@ impl<'t> Versions<'_, 't> {
         let is_reordered = branches.old.len() == branches.new.len()
             && !are_equal(&branches, |old, new| old.label() == new.label());
         let first = dead.new.first().or(dead.old.first()).or(branches.new.first());
-        match first.filter(|_| is_reordered || !are_equal(&dead, is_identical)) {
+        match first.filter(|_| is_reordered || !are_equal(&dead, |old, new| old.is_identical(new))) {
             Some(&branch) => self.stop(branch, |place| {
                 format!("the cpp branches from {place} on changed, and this suffix may compile them all")
             }),
@@ -206,7 +205,7 @@ impl<'t> Versions<'_, 't> {
         });
         if !names.is_unbounded
             && hosts.are_equal()
-            && is_identical(sites.old.node(), sites.new.node())
+            && sites.old.node().is_identical(sites.new.node())
             && sites.map(|it| self.definitions_before(it)).are_equal()
         {
             return self.check_unedited(sites, names).map(|()| Verdict::Equivalent);
