@@ -183,11 +183,15 @@ impl Cells {
             }
         }
         for &id in written {
-            self.find(identities[id]);
+            let cell = self.find(identities[id]);
             if has_aliased_elements(procedure, id) {
                 self.whole.insert(identities[id]);
             }
             for &other in mentioned.iter().filter(|&&other| other != id && procedure.may_overlap(id, other)) {
+                // After a call, most variables are in one cell already.
+                if self.limitation.is_some() && self.of.get(&identities[other]) == Some(&cell) {
+                    continue;
+                }
                 self.join(identities[id], identities[other]);
                 self.limit(|| {
                     format!("`{}` and `{}` may overlap", procedure.name_of(id), procedure.name_of(other))

@@ -82,7 +82,8 @@ impl Evidence {
                 }
             }
             evidence.has_long_lines |= line.len() + 5 > CARD_COLUMNS;
-            continued = line[..run(line, |byte| byte != b'!')].trim_ascii_end().ends_with(b"&");
+            continued =
+                line[..memchr::memchr(b'!', line).unwrap_or(line.len())].trim_ascii_end().ends_with(b"&");
         }
         evidence
     }

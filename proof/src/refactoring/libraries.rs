@@ -48,6 +48,10 @@ impl Library {
         LIBRARIES.iter().find(|it| it.modules.iter().any(|it| it.as_bytes() == name))
     }
 
+    pub fn any_may_export(name: &[u8]) -> bool {
+        LIBRARIES.iter().any(|it| it.may_export(name))
+    }
+
     pub fn may_declare(&self, name: &[u8]) -> bool {
         self.prefixes.iter().any(|it| name.starts_with(it.as_bytes()))
     }

@@ -36,8 +36,9 @@ fn names(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     text.split(|byte| !is_name_byte(byte)).filter(|name| !name.is_empty())
 }
 
-/// A word is read eight bytes at a time, so a text is given this many zeros at its end.
-const CHUNK: usize = 8;
+/// Words are found a block at a time and read a chunk at a time, so a text is given a block of zeros at its end.
+const BLOCK: usize = 64;
+const CHUNK: usize = 16;
 /// No heading, name or name of a file is longer. Looking no further keeps the work linear.
 const REACH: usize = 256;
 
@@ -45,43 +46,38 @@ fn name_length(text: &[u8]) -> usize {
     text.iter().take(REACH).take_while(|byte| is_name_byte(byte)).count()
 }
 
-/// The bytes from an offset on, the first one lowest.
-fn chunk_at(text: &[u8], at: usize) -> Option<u64> {
-    text.get(at..)?.first_chunk().map(|&bytes| u64::from_le_bytes(bytes))
-}
-
 impl Word {
-    /// The word at an offset of an ASCII text, and the offset of the zero that ends it.
-    fn at(text: &[u8], mut at: usize) -> (Self, usize) {
-        const HIGH_BITS: u64 = u64::from_le_bytes([0x80; CHUNK]);
+    /// The word at an offset of an ASCII text, up to the next zero.
+    #[inline]
+    fn at(text: &[u8], start: usize) -> Self {
+        const HIGH_BITS: u128 = u128::from_le_bytes([0x80; CHUNK]);
         let mut hasher = FxHasher::default();
-        while let Some(chunk) = chunk_at(text, at) {
+        for chunk in text[start..].as_chunks().0.iter().take(REACH / CHUNK).copied().map(u128::from_le_bytes)
+        {
             // Adding 127 sets the high bit of each byte but a zero.
             let zeros = !(chunk + !HIGH_BITS) & HIGH_BITS;
             let before_first_zero = zeros.wrapping_sub(1) & !zeros;
-            hasher.write_u64(chunk & before_first_zero);
-            at += zeros.trailing_zeros() as usize / 8;
+            hasher.write_u128(chunk & before_first_zero);
             if zeros != 0 {
                 break;
             }
         }
         let hash = hasher.finish();
-        (Self((hash ^ hash >> 32) as u32), at)
+        Self((hash ^ hash >> 32) as u32)
     }
 
     /// The longest name in it stands for a text such as `operator(.cross.)`.
     pub fn of(text: &[u8]) -> Self {
         let name = names(text).max_by_key(|name| name.len()).unwrap_or_default();
         let padded: SmallVec<[u8; 64]> = name.iter().map(u8::to_ascii_lowercase).chain([0; CHUNK]).collect();
-        Self::at(&padded, 0).0
+        Self::at(&padded, 0)
     }
 
-    /// What a text has if it has this name of a file before a closing quote or bracket.
+    /// What a text has if it has this name of a file before a closing quote or bracket. `None` if nothing shows that.
     pub(super) fn of_file_name(name: &[u8]) -> Option<Self> {
         let mut parts = names(name).rev().map(Self::of);
-        let last = parts.next()?;
-        let stem = parts.next().filter(|_| name.last().is_some_and(is_name_byte));
-        Some(stem.map_or(last, |stem| Self(stem.0.rotate_left(7) ^ last.0)))
+        let last = parts.next().filter(|_| name.last().is_some_and(is_name_byte))?;
+        Some(parts.next().map_or(last, |stem| Self(stem.0.rotate_left(7) ^ last.0)))
     }
 }
 
@@ -117,19 +113,30 @@ impl Vocabulary {
             Language::Fortran => Words::of(fortran_headings(&text)),
             Language::C => Words::of(c_headings(&text)),
         });
-        let (size, mut words) = (text.len() as u32, Vec::new());
-        let mut rest = &mut text[..];
-        while let Some(line) =
-            rest.split_off_mut(..memchr::memchr(b'\n', rest).map_or(rest.len().max(1), |at| at + 1))
-        {
+        // Fixed form needs no blank after CALL, nor after a continuation mark.
+        let (size, mut inner_starts, mut start) = (text.len(), Vec::new(), 0);
+        for end in Vec::from_iter(memchr::memchr_iter(b'\n', &text)).into_iter().chain([size]) {
+            let line = &mut text[start..end];
             if language == Some(Language::Fortran) {
                 erase_comment(line);
             }
-            words.extend(word_after_continuation_mark(line));
+            inner_starts
+                .extend(line.get(CODE_COLUMN - 1).is_some_and(is_name_byte).then_some(start + CODE_COLUMN));
+            start = end + 1;
         }
-        words.extend(words_after_call(&text).chain(file_names(&text)));
-        add_words(text, &mut words);
-        Self { size, words: words.into_iter().collect(), headings }
+        inner_starts.extend(memmem::find_iter(&text, "call").map(|at| at + "call".len()));
+        let mut words = Vec::from_iter(file_names(&text));
+
+        text.iter_mut().for_each(|byte| *byte = if is_name_byte(byte) { *byte } else { 0 });
+        text.extend([0; BLOCK]);
+        // Most words have just been seen, and this drops them before the list is sorted.
+        let mut recent = [None; 2048];
+        word_starts(&text).chain(inner_starts).map(|start| Word::at(&text, start)).for_each(|word| {
+            if recent[word.0 as usize % recent.len()].replace(word) != Some(word) {
+                words.push(word);
+            }
+        });
+        Self { size: size as u32, words: words.into_iter().collect(), headings }
     }
 
     pub fn has_any(&self, wanted: &Words) -> bool {
@@ -153,8 +160,9 @@ impl Vocabulary {
     /// Only the same build of the program can read these again.
     pub fn to_bytes(&self) -> Vec<u8> {
         let lengths = self.lists().map(|it| it.0.len() as u32);
-        let words = self.lists().into_iter().flat_map(Words::iter).map(|it| it.0);
-        [self.size].into_iter().chain(lengths).chain(words).flat_map(u32::to_le_bytes).collect()
+        let mut numbers = Vec::from_iter([self.size].into_iter().chain(lengths).map(u32::to_le_bytes));
+        self.lists().into_iter().for_each(|list| numbers.extend(list.iter().map(|it| it.0.to_le_bytes())));
+        numbers.into_flattened()
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
@@ -176,20 +184,8 @@ fn erase_comment(line: &mut [u8]) {
         && !line.starts_with(b"     !")
     {
         let start = line.len() - rest.len() + name_length(rest);
-        line[start..].fill(b'\n');
+        line[start..].fill(b' ');
     }
-}
-
-/// Fixed form needs no blank there.
-fn word_after_continuation_mark(line: &[u8]) -> Option<Word> {
-    let (_, code) = line.get(CODE_COLUMN - 1..)?.split_first().filter(|it| is_name_byte(it.0))?;
-    Some(Word::of(&code[..name_length(code)]))
-}
-
-/// Fixed form needs no blank there either.
-fn words_after_call(text: &[u8]) -> impl Iterator<Item = Word> {
-    let rests = memmem::find_iter(text, "call").map(|at| &text[at + "call".len()..]);
-    rests.map(|rest| &rest[..name_length(rest)]).filter(|name| !name.is_empty()).map(Word::of)
 }
 
 fn file_names(text: &[u8]) -> impl Iterator<Item = Word> {
@@ -200,21 +196,32 @@ fn file_names(text: &[u8]) -> impl Iterator<Item = Word> {
     quoted.filter_map(move |before| Word::of_file_name(before.rsplit(is_start).next()?))
 }
 
-fn add_words(mut text: Vec<u8>, words: &mut Vec<Word>) {
-    text.iter_mut().for_each(|byte| *byte = if is_name_byte(byte) { *byte } else { 0 });
-    text.extend([0; CHUNK]);
-    // Most words have just been seen, and this drops them before the list is sorted.
-    let (mut recent, mut at) = ([None; 1024], 0);
-    while let Some(chunk) = chunk_at(&text, at) {
-        at += chunk.trailing_zeros() as usize / 8;
-        if chunk != 0 {
-            let (word, end) = Word::at(&text, at);
-            if recent[word.0 as usize % recent.len()].replace(word) != Some(word) {
-                words.push(word);
-            }
-            at = end;
-        }
-    }
+/// One bit for each byte of a block, the first one lowest. It is the high bit of what `test` makes of that byte.
+fn bits_of(block: &[u8; BLOCK], test: impl Fn(u64) -> u64) -> u64 {
+    // The product has the high bit of each byte in its highest byte.
+    let gather = |bytes: u64| (bytes & 0x8080_8080_8080_8080).wrapping_mul(0x0002_0408_1020_4081) >> 56;
+    block
+        .as_chunks()
+        .0
+        .iter()
+        .rev()
+        .fold(0, |bits, &bytes| bits << 8 | gather(test(u64::from_le_bytes(bytes))))
+}
+
+/// The offsets of the names in a text that has zeros between them. A number is none.
+fn word_starts(text: &[u8]) -> impl Iterator<Item = usize> {
+    let mut last_in_word = 0;
+    text.as_chunks().0.iter().enumerate().flat_map(move |(number, block)| {
+        let in_word = bits_of(block, |bytes| bytes + 0x7f7f_7f7f_7f7f_7f7f);
+        // Letters and `_` have the second highest bit, and digits lack it.
+        let mut starts = bits_of(block, |bytes| bytes << 1) & !(in_word << 1 | last_in_word);
+        last_in_word = in_word >> 63;
+        (0..starts.count_ones()).map(move |_| {
+            let start = number * BLOCK + starts.trailing_zeros() as usize;
+            starts &= starts - 1;
+            start
+        })
+    })
 }
 
 /// A line, split at an offset.
@@ -289,11 +296,11 @@ mod tests {
 
     #[test]
     fn a_word_of_any_length_is_found_whole() {
-        for length in 1..=70 {
-            let name = "abcdefghi_0".repeat(7)[..length].to_owned();
+        for length in 1..=300 {
+            let name = "abcdefghi_0".repeat(30)[..length].to_owned();
             let has = |text: String| fortran(&text).has_any(&Words::of([name.as_bytes()]));
             assert!(has(name.clone()) && has(format!("       \u{e9} {name}+1")), "{name}");
-            assert!(!has(format!("        {name}x x{name}")), "{name}");
+            assert!(length >= REACH || !has(format!("        {name}x x{name}")), "{name}");
         }
     }
 
@@ -303,7 +310,7 @@ mod tests {
             ("#include <sub/Grid-2.h>", "Grid-2.h", true),
             ("  include 'grid.inc'", "grid.inc", true),
             ("  include 'COMMON'", "COMMON", true),
-            ("#include \"grid.h~\"", "grid.h~", true),
+            ("#include \"2d\"", "2d", true),
             ("use grid; f = 1", "grid.F", false),
         ];
         for (line, name, is_found) in cases {

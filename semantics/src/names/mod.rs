@@ -15,8 +15,8 @@ pub use headers::Inclusion;
 pub use intrinsics::{IntrinsicOrigin, intrinsic_origin};
 pub(crate) use macros::MacroTable;
 pub use macros::{Expansion, Macros};
-pub use resolution::intrinsic_module_exports;
 pub use resolution::{Found, Resolution};
+pub use resolution::{intrinsic_module_exports, is_intrinsic_module_name};
 pub use scope::{
     Scope, Symbol, binding_label, declared_name, generic_name, interface_members,
     possible_statement_functions,

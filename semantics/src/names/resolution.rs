@@ -3,8 +3,10 @@
 //! After `use b, only: y => x`, where `b` has `use a` and `a` declares `x`, the name `y` is *found* in `a`.
 //! Without `b` among the files it is *imported* as `b`'s `x`. After a plain `use b` any name is then *unknown*.
 
+use std::sync::LazyLock;
+
 use fortdiff_tree::{Kind, Node, Role};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Scope, Symbol};
 use crate::Program;
@@ -16,12 +18,15 @@ const MAX_DEPTH: usize = 64;
 /// More than blocks can nest.
 const MAX_HOSTS: usize = 2_000;
 
-const ISO_FORTRAN_ENV: &str = "atomic_int_kind atomic_logical_kind character_kinds character_storage_size \
-    compiler_options compiler_version current_team error_unit event_type file_storage_size initial_team \
-    input_unit int8 int16 int32 int64 integer_kinds iostat_end iostat_eor iostat_inquire_internal_unit \
-    lock_type logical8 logical16 logical32 logical64 logical_kinds notify_type numeric_storage_size \
-    output_unit parent_team real16 real32 real64 real128 real_kinds stat_failed_image stat_locked \
-    stat_locked_other_image stat_stopped_image stat_unlocked stat_unlocked_failed_image team_type";
+static ISO_FORTRAN_ENV: LazyLock<FxHashSet<&[u8]>> = LazyLock::new(|| {
+    let names = "atomic_int_kind atomic_logical_kind character_kinds character_storage_size \
+        compiler_options compiler_version current_team error_unit event_type file_storage_size initial_team \
+        input_unit int8 int16 int32 int64 integer_kinds iostat_end iostat_eor iostat_inquire_internal_unit \
+        lock_type logical8 logical16 logical32 logical64 logical_kinds notify_type numeric_storage_size \
+        output_unit parent_team real16 real32 real64 real128 real_kinds stat_failed_image stat_locked \
+        stat_locked_other_image stat_stopped_image stat_unlocked stat_unlocked_failed_image team_type";
+    names.split(' ').map(str::as_bytes).collect()
+});
 
 #[derive(Clone, Copy, Debug)]
 pub struct Found<'t> {
@@ -43,17 +48,26 @@ pub enum Resolution<'t> {
     Undeclared,
 }
 
+type Exports = fn(&[u8]) -> bool;
+
+/// The modules that come with the compiler. All but one of them keep to a prefix that their standard sets aside.
+const INTRINSIC_MODULES: [(&[&str], Exports); 5] = [
+    (&["iso_fortran_env"], |name| ISO_FORTRAN_ENV.contains(name)),
+    (&["iso_c_binding"], |name| name.starts_with(b"c_")),
+    (&["ieee_arithmetic", "ieee_exceptions", "ieee_features"], |name| name.starts_with(b"ieee_")),
+    (&["omp_lib", "omp_lib_kinds"], |name| name.starts_with(b"omp_") || name == b"openmp_version"),
+    (&["openacc", "openacc_kinds"], |name| name.starts_with(b"acc_") || name == b"openacc_version"),
+];
+
 /// Whether a module that comes with the compiler may have a name; `None` for any other module.
-/// All but one of them keep to a prefix that their standard sets aside.
 pub fn intrinsic_module_exports(module: &[u8], name: &[u8]) -> Option<bool> {
-    Some(match module {
-        b"iso_fortran_env" => ISO_FORTRAN_ENV.split(' ').any(|own| own.as_bytes() == name),
-        b"iso_c_binding" => name.starts_with(b"c_"),
-        b"ieee_arithmetic" | b"ieee_exceptions" | b"ieee_features" => name.starts_with(b"ieee_"),
-        b"omp_lib" | b"omp_lib_kinds" => name.starts_with(b"omp_") || name == b"openmp_version",
-        b"openacc" | b"openacc_kinds" => name.starts_with(b"acc_") || name == b"openacc_version",
-        _ => return None,
-    })
+    let (_, exports) = INTRINSIC_MODULES.iter().find(|it| it.0.iter().any(|own| own.as_bytes() == module))?;
+    Some(exports(name))
+}
+
+/// Whether any of those modules may.
+pub fn is_intrinsic_module_name(name: &[u8]) -> bool {
+    INTRINSIC_MODULES.iter().any(|(_, exports)| exports(name))
 }
 
 /// One search through USE statements. It takes nothing from other searches, so its answer cannot depend on them.

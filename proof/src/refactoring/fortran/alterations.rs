@@ -82,6 +82,7 @@ impl<'t> Versions<'_, 't> {
             let module = self.folded(root, statement.module.value());
             let names: Vec<_> =
                 statement.imports().map(|it| (module, self.folded(root, it.remote.value()))).collect();
+            self.fortran.mentioned.get_mut().extend(names.iter().map(|it| it.1));
             self.fortran.asked.extend(names);
         }
     }

@@ -7,6 +7,7 @@ mod bindings;
 mod contexts;
 mod effects;
 mod explanations;
+mod exports;
 mod intents;
 mod layouts;
 mod meanings;
@@ -20,6 +21,7 @@ mod resolution;
 mod scopes;
 mod users;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 pub use alterations::{Alterations, Names};
@@ -38,6 +40,9 @@ pub struct Tables<'t> {
     namespaces: Memo<SiteKey, Rc<Namespace<'t>>>,
     modules: Memo<(SiteKey, &'t [u8]), resolution::Modules<'t>>,
     routes: Memo<(SiteKey, &'t [u8]), resolution::Routes<'t>>,
+    unmentioned_exports: Memo<SiteKey, resolution::Routes<'t>>,
+    /// The names that the modules with such an answer say anything of, and those in `asked`.
+    mentioned: RefCell<FxHashSet<&'t [u8]>>,
     open_lines: Memo<SiteKey, bool>,
     meanings: Memo<(SiteKey, &'t [u8], Condition, Role), Number>,
     common_members: Memo<(SiteKey, &'t [u8], Condition), meanings::CommonMembers<'t>>,

@@ -105,14 +105,14 @@ impl<'t> Declared<'t> {
     }
 }
 
-impl Namespace<'_> {
+impl<'t> Namespace<'t> {
     pub fn kind(&self) -> Kind {
         self.site.node().kind()
     }
 
-    pub fn sequence_mentions(&self, name: &[u8]) -> bool {
+    pub fn values_in_sequence(&self) -> &Words<'t> {
         let values = || self.sequence.iter().flat_map(|it| it.subtree()).map(Node::value).collect();
-        self.values_in_sequence.get_or_init(values).contains(name)
+        self.values_in_sequence.get_or_init(values)
     }
 
     /// Whether it may define, import or include any.

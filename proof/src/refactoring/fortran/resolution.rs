@@ -37,6 +37,8 @@ impl<'t> Entity<'t> {
 pub struct Unseen<'t> {
     /// The module or the path of the header.
     pub source: &'t [u8],
+    /// Equal for all names in the same text.
+    text: Number,
     pub number: Number,
 }
 
@@ -212,8 +214,13 @@ impl<'t> Versions<'_, 't> {
     }
 
     fn unseen(&self, source: &'t [u8], more: impl IntoIterator<Item = Number>, name: &'t [u8]) -> Unseen<'t> {
-        let parts = [self.numbers.text(source), self.numbers.text(name)];
-        Unseen { source, number: self.numbers.list("unseen", parts.into_iter().chain(more)) }
+        let text = self.numbers.list("unseen text", [self.numbers.text(source)].into_iter().chain(more));
+        self.renamed(Unseen { source, text, number: text }, name)
+    }
+
+    /// Another name in the same text.
+    pub(super) fn renamed(&self, unseen: Unseen<'t>, name: &'t [u8]) -> Unseen<'t> {
+        Unseen { number: self.numbers.list("unseen", [unseen.text, self.numbers.text(name)]), ..unseen }
     }
 
     /// What a scope itself declares, imports or includes under a name.
@@ -280,7 +287,7 @@ impl<'t> Versions<'_, 't> {
         distinct
     }
 
-    fn included(&self, line: Site<'t>, name: &'t [u8]) -> Option<(Condition, Route<'t>)> {
+    pub(super) fn included(&self, line: Site<'t>, name: &'t [u8]) -> Option<(Condition, Route<'t>)> {
         let header = self.header(line);
         let route = match header.declared.contains(name) {
             true => Route::Included,
@@ -289,30 +296,6 @@ impl<'t> Versions<'_, 't> {
         };
         let source = included_path(line.node()).unwrap_or_default();
         Some((self.condition(line), route(self.unseen(source, [self.inclusion(line).number], name))))
-    }
-
-    /// What a module gives a user under one of its names.
-    pub fn exported(&self, module: &Rc<Namespace<'t>>, name: &'t [u8]) -> Vec<(Condition, Route<'t>)> {
-        let (builds, public) = (&self.builds, self.is_public(module, name));
-        let mut routes = self.routes(module, name).to_vec();
-        let is_implicit =
-            routes.is_empty() && !module.implicit.iter().any(|it| it.node.is_leaf()) && !name.ends_with(b")");
-        if is_implicit && (module.access.contains_key(name) || module.sequence_mentions(name)) {
-            routes.push((Condition::ALWAYS, Route::Entity(Entity { scope: module.clone(), name })));
-        }
-        // A build without the module has no user of it.
-        let is_left_out = builds.not(self.condition(module.site));
-        routes.iter_mut().for_each(|it| it.0 = builds.and(it.0, public));
-        routes.retain(|it| it.0 != Condition::NEVER);
-        routes.iter_mut().for_each(|it| it.0 = builds.or(it.0, is_left_out));
-        // Its text may make anything public.
-        let open = module
-            .includes
-            .iter()
-            .map(|&it| module.site.at(it))
-            .filter(|&it| self.is_open(it) || self.header(it).has_effects);
-        routes.extend(open.filter_map(|line| self.included(line, name)));
-        routes
     }
 
     /// What a USE statement gives under the name `import.remote`. If it `is_listed`, the module has it.
@@ -344,7 +327,8 @@ impl<'t> Versions<'_, 't> {
             let is_unsure = |it: &mut (Condition, Route)| matches!(it.1, Route::Perhaps(_));
             let unsure: Vec<_> = routes.extract_if(.., is_unsure).collect();
             let sources = unsure.iter().filter_map(|it| it.1.unseen()).map(|it| it.number);
-            let foreign = Unseen { source: module, number: self.numbers.set("foreign", sources) };
+            let number = self.numbers.set("foreign", sources);
+            let foreign = Unseen { source: module, text: number, number };
             routes.push((builds.any(unsure.iter().map(|it| it.0)), Route::Foreign(foreign)));
         }
         if is_listed {
