@@ -50,22 +50,19 @@ impl Indexed<'_> {
         let impact = contained(|| self.context().impact(&changes)).unwrap_or_default();
         let mut unchanged = impact.unchanged_files.clone();
         unchanged.retain(|&file| !project.has_path_filter() && !self.is_excluded(file));
-        let (explained, affected): (Vec<_>, Vec<_>) = rayon::join(
-            || {
-                files
-                    .par_iter()
-                    .with_max_len(1)
-                    .map(|file| contained(|| self.explain(file, &impact)))
-                    .collect()
-            },
-            || {
-                unchanged
-                    .into_par_iter()
-                    .with_max_len(1)
-                    .filter_map(|file| self.explain_unchanged(file, &impact))
-                    .collect()
-            },
-        );
+        let explain_unchanged = |file| self.explain_unchanged(file, &impact);
+        let find_affected =
+            || unchanged.into_par_iter().with_max_len(1).filter_map(explain_unchanged).collect();
+        let settle = || {
+            self.explain_all(files, &impact);
+            self.prove_further(files);
+        };
+        rayon::join(settle, find_affected).1
+    }
+
+    fn explain_all(&self, files: &mut [FileDiff], impact: &Impact) {
+        let explained: Vec<_> =
+            files.par_iter().with_max_len(1).map(|file| contained(|| self.explain(file, impact))).collect();
         for (file, explained) in files.iter_mut().zip(explained) {
             match (&mut file.content, explained) {
                 (_, Err(_)) => mark_fault(file),
@@ -81,6 +78,10 @@ impl Indexed<'_> {
                 _ => {}
             }
         }
+    }
+
+    /// For the files that are still `changed`.
+    fn prove_further(&self, files: &mut [FileDiff]) {
         // A proof across files seldom clears one, so the extents do not wait for it.
         let find_extents = || files.par_iter().with_max_len(1).map(|it| self.extents(it)).collect::<Vec<_>>();
         let (conclusions, extents) = rayon::join(|| self.prove_across_files(files), find_extents);
@@ -90,7 +91,6 @@ impl Indexed<'_> {
                 code.explanation.extents = extents;
             }
         }
-        affected
     }
 
     pub(super) fn affected(&self, files: &[FileDiff]) -> Vec<Affected> {

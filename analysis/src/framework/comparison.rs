@@ -10,8 +10,8 @@ use fortdiff_semantics::Program;
 use fortdiff_semantics::index::{Version, procedures};
 use fortdiff_semantics::ir::{Arena, Unit};
 
-use fortdiff_tree::{Kind, Node};
-use indexmap::IndexSet;
+use fortdiff_tree::Node;
+
 use rustc_hash::FxHashSet;
 
 use super::callees::{Needs, needs};
@@ -128,24 +128,6 @@ impl<'t> Comparison<'t> {
 
     pub(super) fn file_concerns_callers(&self) -> bool {
         self.concerns_callers.contains(&true)
-    }
-
-    /// Parses the modules that lowering is about to ask for, from the last, so that the two meet.
-    fn prefetch_modules(&self, procedures: &[Node<'t>], is_done: &AtomicBool) {
-        let (index, arena) = (self.context.index, Arena::default());
-        let program = Program::new(index, Version::New, &arena);
-        let is_wanted = || !is_done.load(Ordering::Relaxed);
-        for &procedure in procedures.iter().rev().take_while(|_| is_wanted()) {
-            let scope = program.scope(self.compared.new.at(procedure));
-            let is_data = |it: &Node| {
-                it.kind() == Kind::Name
-                    && it.parent().is_some_and(|it| !matches!(it.kind(), Kind::Call | Kind::Only))
-            };
-            let names = procedure.subtree().filter(is_data);
-            let modules: IndexSet<_> =
-                names.filter_map(|it| program.importing_module(scope, it.value())).collect();
-            modules.into_iter().rev().take_while(|_| is_wanted()).for_each(|module| index.prefetch(module));
-        }
     }
 
     fn analyse(&self, nodes: &[Node<'t>]) -> Results {

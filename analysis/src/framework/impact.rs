@@ -88,7 +88,8 @@ struct Search<'t> {
 }
 
 impl<'t> Context<'t> {
-    pub fn impact(self, changes: &[Compared<'t>]) -> Impact<'t> {
+    /// It borrows only from the index, so the comparisons may change while it is in use.
+    pub fn impact(self, changes: &[Compared]) -> Impact<'t> {
         let seeds: Vec<Seeds> =
             changes.par_iter().with_max_len(1).map(|&compared| self.seeds(compared)).collect();
         let mut impact = Impact { has_read_all_files: self.index.has_read_all_files(), ..Impact::default() };
@@ -110,7 +111,7 @@ impl<'t> Context<'t> {
             users: FxHashSet::default(),
         };
         search.affect(all_seeds);
-        search.read(changes.iter().map(|it| it.new).collect());
+        search.read(changes.iter().map(|it| self.index.unit(it.new.id())).collect());
         let unchanged = search.read_users();
         impact.unchanged_files = unchanged.into_iter().filter(|file| search.users.contains(file)).collect();
         impact.names = search.affected.into_iter().map(|it| it.name).collect();
@@ -119,12 +120,13 @@ impl<'t> Context<'t> {
         impact
     }
 
-    fn seeds(self, compared: Compared<'t>) -> Seeds<'t> {
+    fn seeds(self, compared: Compared) -> Seeds<'t> {
+        let file = self.index.unit(compared.new.id());
         let arena = Arena::default();
         let programs = self.programs(&arena);
         let mut seeds = Seeds::default();
-        for node in compared.procedures() {
-            let new = compared.new.at(node);
+        for new in compared.procedures().into_iter().map(|it| file.at_id(it.id())) {
+            let node = new.node;
             // What calls a new procedure has changed too, and nothing calls a main program.
             let Some(old) = compared.old_of(node).filter(|old| !old.node.same_as(node)) else { continue };
             if matches!(node.kind(), Kind::Program | Kind::MainProgram) {
@@ -138,9 +140,8 @@ impl<'t> Context<'t> {
                 seeds.procedures.push(Dependent { name: node.unit_name(), place: new });
             }
         }
-        let variables = changed_variables(compared).into_iter();
-        seeds.variables =
-            variables.map(|node| Dependent { name: node.value(), place: compared.new.at(node) }).collect();
+        let variables = changed_variables(compared).into_iter().map(|it| file.at_id(it.id()));
+        seeds.variables = variables.map(|place| Dependent { name: place.node.value(), place }).collect();
         seeds
     }
 }

@@ -14,6 +14,7 @@ mod globals;
 mod impact;
 mod observations;
 mod plugin;
+mod prefetching;
 mod procedures;
 mod survey;
 mod tasks;

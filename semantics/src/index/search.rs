@@ -159,11 +159,11 @@ impl Index<'_> {
         file.vocabulary.get_or_init(read).as_ref().is_some_and(|it| it.has_any(words))
     }
 
-    /// Parses the files that are named after a module, before a query needs them.
-    pub fn prefetch(&self, module: &[u8]) {
-        for &file in self.files_named(&module.to_ascii_lowercase()).iter().take(MAX_CANDIDATES) {
-            self.root(file).inspect(|&root| _ = self.outline(root));
-        }
+    /// The definitions of a module in the files that are named after it. No other file is read for this.
+    pub fn modules_by_file_name(&self, module: &[u8]) -> Vec<Unit<'_>> {
+        let files = self.files_named(&module.to_ascii_lowercase()).iter().take(MAX_CANDIDATES);
+        let roots = files.filter_map(|&file| self.root(file));
+        roots.flat_map(|root| self.definitions(root, Wanted::Module(module))).collect()
     }
 
     /// Whether a file has this name in lower case, apart from its suffix.

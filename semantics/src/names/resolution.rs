@@ -174,6 +174,12 @@ impl<'t> Program<'t> {
         scopes.find_map(|scope| Some(&scope.imports.get(name)?.first()?.module[..]))
     }
 
+    /// The modules that a scope or one around it uses without ONLY. No other file is read for this either.
+    pub fn whole_modules(&self, scope: &'t Scope) -> impl Iterator<Item = &'t [u8]> {
+        let scopes = std::iter::successors(Some(scope), |scope| self.host(scope));
+        scopes.flat_map(|scope| &scope.whole_modules).map(|it| &it.module[..])
+    }
+
     /// MODULE PROCEDURE takes its dummies and its result from an interface body, and they hide its hosts' names.
     fn may_be_dummy(&self, separate: &'t Scope, name: &[u8]) -> bool {
         let own_name = self.unit_of(separate).node.unit_name();

@@ -1,0 +1,43 @@
+//! Gives an idle thread the modules to read that the analysis of a file is about to ask for.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use fortdiff_semantics::Program;
+use fortdiff_semantics::index::Version;
+use fortdiff_semantics::ir::Arena;
+use fortdiff_tree::{Kind, Node};
+use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
+
+use super::comparison::Comparison;
+
+impl<'t> Comparison<'t> {
+    /// It starts from the last, so that the two threads meet.
+    pub(super) fn prefetch_modules(&self, procedures: &[Node<'t>], is_done: &AtomicBool) {
+        let (index, arena) = (self.context.index, Arena::default());
+        let (program, mut seen) = (Program::new(index, Version::New, &arena), FxHashSet::default());
+        let is_wanted = || !is_done.load(Ordering::Relaxed);
+        // Lowering needs the modules of all data, and of callees only some.
+        for takes_callees in [false, true] {
+            for &procedure in procedures.iter().rev().take_while(|_| is_wanted()) {
+                let scope = program.scope(self.compared.new.at(procedure));
+                let is_chosen = |name: &Node| {
+                    let user = name.parent().map(Node::kind);
+                    user != Some(Kind::Only) && (user == Some(Kind::Call)) == takes_callees
+                };
+                let names = procedure.of_kind(|it| it == Kind::Name).filter(is_chosen);
+                let listed: IndexSet<_> =
+                    names.filter_map(|it| program.importing_module(scope, it.value())).collect();
+                let mut pending: Vec<&[u8]> =
+                    listed.into_iter().chain(program.whole_modules(scope)).collect();
+                while let Some(name) = pending.pop().filter(|_| is_wanted()) {
+                    for module in
+                        seen.insert(name).then(|| index.modules_by_file_name(name)).into_iter().flatten()
+                    {
+                        pending.extend(program.whole_modules(program.scope(module)));
+                    }
+                }
+            }
+        }
+    }
+}
