@@ -1,7 +1,6 @@
 //! Analyses both versions of the procedures that a change can have affected, and keeps what differs.
 
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use fortdiff_diff::Change;
 use fortdiff_proof::conclude;
@@ -82,15 +81,9 @@ impl<'t> Context<'t> {
         let declared = ChangedNames::new(compared.code);
         let comparison = Comparison { context: self, compared, impact, declared, concerns_callers };
         let mut all = Results::default();
-        let (affected, is_done) = (comparison.affected_procedures(), AtomicBool::new(false));
-        let analyse = || {
-            let parts = in_tasks(&affected, |nodes| comparison.analyse(nodes));
-            is_done.store(true, Ordering::Relaxed);
-            parts
-        };
-        // Only an idle thread starts the second part before the first is done.
-        let (parts, ()) = rayon::join(analyse, || comparison.prefetch_modules(&affected, &is_done));
-        for part in parts {
+        let affected = comparison.affected_procedures();
+        let units = || affected.iter().map(|&it| compared.new.at(it)).collect();
+        for part in self.while_prefetching(units, || in_tasks(&affected, |nodes| comparison.analyse(nodes))) {
             all.findings.extend(part.findings);
             all.changes.extend(part.changes);
             all.proofs.extend(part.proofs);

@@ -90,6 +90,15 @@ struct Search<'t> {
 impl<'t> Context<'t> {
     /// It borrows only from the index, so the comparisons may change while it is in use.
     pub fn impact(self, changes: &[Compared]) -> Impact<'t> {
+        let edited = |compared: &Compared| {
+            let mut procedures = compared.procedures();
+            procedures.retain(|&new| compared.old_of(new).is_none_or(|old| old.node.hash() != new.hash()));
+            Vec::from_iter(procedures.into_iter().map(|it| self.index.unit(compared.new.at(it).id())))
+        };
+        self.while_prefetching(|| changes.iter().flat_map(edited).collect(), || self.find_impact(changes))
+    }
+
+    fn find_impact(self, changes: &[Compared]) -> Impact<'t> {
         let seeds: Vec<Seeds> =
             changes.par_iter().with_max_len(1).map(|&compared| self.seeds(compared)).collect();
         let mut impact = Impact { has_read_all_files: self.index.has_read_all_files(), ..Impact::default() };

@@ -34,7 +34,7 @@ fn convert(versions: &mut [&mut Version], flag: Option<OsString>) -> Result<()> 
     let ids = output(command.args(versions.iter().filter_map(|it| file_of(it))))?;
     let ids: Vec<&[u8]> = ids.trim_ascii_end().split(|&byte| byte == b'\n').collect();
     ensure!(ids.len() == versions.len(), "a file changed while it was read");
-    let objects = Objects::new(Some(folder.path().into()), None);
+    let objects = Objects::new(Some(folder.path().into()), Box::new(|| None));
     for (version, id) in versions.iter_mut().zip(ids) {
         if let Ok(bytes) = objects.read(id) {
             version.origin = Origin::Bytes(bytes.into());

@@ -126,7 +126,7 @@ impl Repository {
         ]))?;
         let (packs, answer) = answer.split_at(memchr::memchr(b'\n', &answer).map_or(0, |at| at + 1));
         let packs = path_from(packs.trim_ascii_end());
-        let objects = Objects::new(None, partial_clone::PartialClone::detect(&packs));
+        let objects = Objects::new(None, Box::new(partial_clone::PartialClone::detect(&packs)));
         let work_tree = answer.strip_prefix(b"true\n").map(|up| path_from(up.trim_ascii_end()));
         let work_tree = work_tree.map(|up| std::fs::canonicalize(PathBuf::from(".").join(up))).transpose()?;
         Ok(Self { work_tree, packs, objects: Arc::new(objects) })

@@ -3,20 +3,22 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use fortdiff_parser::MAX_SOURCE_BYTES;
 
 use super::partial_clone::PartialClone;
 use crate::inputs::ReadError;
 
-#[derive(Debug, Default)]
+type Detection = Box<dyn FnOnce() -> Option<PartialClone> + Send>;
+
+#[derive(Debug)]
 pub struct Objects {
     /// The processes that are idle. A thread that finds none starts another.
     idle: Mutex<Vec<Batch>>,
     /// Where the objects are, if not in the repository.
     folder: Option<PathBuf>,
-    pub(super) partial: Option<PartialClone>,
+    pub(super) partial: LazyLock<Option<PartialClone>, Detection>,
 }
 
 #[derive(Debug)]
@@ -27,8 +29,8 @@ pub(super) struct Batch {
 }
 
 impl Objects {
-    pub(super) fn new(folder: Option<PathBuf>, partial: Option<PartialClone>) -> Self {
-        Self { idle: Mutex::default(), folder, partial }
+    pub(super) fn new(folder: Option<PathBuf>, partial: Detection) -> Self {
+        Self { idle: Mutex::default(), folder, partial: LazyLock::new(partial) }
     }
 
     pub fn read(&self, name: &[u8]) -> Result<Vec<u8>, ReadError> {

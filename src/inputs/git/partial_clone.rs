@@ -2,7 +2,7 @@
 
 use std::io::{Seek, Write};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
@@ -27,12 +27,20 @@ struct Known {
 }
 
 impl PartialClone {
-    /// git marks each pack that came from a remote with a filter.
-    pub fn detect(packs: &Path) -> Option<Self> {
-        let mut files = std::fs::read_dir(packs).ok()?.flatten();
-        files.find(|it| it.path().extension().is_some_and(|it| it == "promisor"))?;
+    /// Asks git at once, and gives what waits for the answer. Other commands can run meanwhile.
+    pub fn detect(packs: &Path) -> impl FnOnce() -> Option<Self> + use<> {
+        // git marks each pack that came from a remote with a filter.
+        let mut files = std::fs::read_dir(packs).into_iter().flatten().flatten();
+        let is_marked = files.any(|it| it.path().extension().is_some_and(|it| it == "promisor"));
         let promisors = ["config", "--get-regexp", r"^remote\..*\.promisor$|^extensions\.partialclone$"];
-        let settings = output(&mut git(promisors)).ok()?;
+        let asked = is_marked.then(|| git(promisors).stdout(Stdio::piped()).stderr(Stdio::null()).spawn());
+        || {
+            let answer = asked?.and_then(Child::wait_with_output).ok()?;
+            answer.status.success().then(|| Self::of_settings(&answer.stdout))
+        }
+    }
+
+    fn of_settings(settings: &[u8]) -> Self {
         let remote = |line: &str| {
             let (key, value) = line.split_once(' ')?;
             Some(
@@ -42,10 +50,10 @@ impl PartialClone {
                     .to_owned(),
             )
         };
-        Some(Self {
-            remotes: String::from_utf8_lossy(&settings).lines().filter_map(remote).collect(),
+        Self {
+            remotes: String::from_utf8_lossy(settings).lines().filter_map(remote).collect(),
             known: Mutex::default(),
-        })
+        }
     }
 
     pub fn failure(&self, id: &[u8]) -> Option<String> {
