@@ -162,3 +162,20 @@ impl VocabularyCache {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_entries_that_were_used_last_are_kept() {
+        let cache = VocabularyCache::open(None);
+        let vocabulary = |blob: u8| Vocabulary::new(format!("word{blob:<60000}").into_bytes(), None);
+        (0..10).for_each(|blob| cache.insert(&[blob], None, &vocabulary(blob)));
+        assert_eq!(cache.get(&[0], Some(Language::C)), None);
+        assert_eq!(cache.get(&[0], None), Some(vocabulary(0)));
+        cache.save(1);
+        let kept = (0..10).filter(|&blob| cache.get(&[blob], None) == Some(vocabulary(blob)));
+        assert_eq!(Vec::from_iter(kept), [0, 7, 8, 9]);
+    }
+}

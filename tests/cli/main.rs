@@ -6,6 +6,7 @@ mod anonymizing;
 mod blame;
 mod browser;
 mod builds;
+mod caching;
 mod changes;
 mod checkouts;
 mod contracts;

@@ -86,6 +86,7 @@ impl Folder {
             .env_clear()
             .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command
+            .env("FORTDIFF_NO_CACHE", "1")
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CEILING_DIRECTORIES", self.0.path().parent().unwrap());
         for role in ["AUTHOR", "COMMITTER"] {
