@@ -60,3 +60,12 @@ impl Hash for Subtree<'_> {
         hasher.write_u64(self.digest());
     }
 }
+
+/// The names under a node that are whole arguments or subscripts.
+pub fn named_arguments(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let arguments = node.of_kind(|it| it == Kind::Apply).flat_map(|it| it.children().skip(1));
+    let is_positional = |it: Node| it.kind() != Kind::KeywordArgument;
+    arguments
+        .filter_map(move |it| if is_positional(it) { Some(it) } else { it.children().last() })
+        .filter(|it| it.kind() == Kind::Name)
+}

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Folder, column};
+use crate::support::{Folder, column, report, trees};
 
 fn amplifier(procedures: &str) -> String {
     format!("module amplifier\nimplicit none\nreal :: gain = 3\ncontains\n{procedures}end module\n")
@@ -118,4 +118,42 @@ fn the_view_gives_the_obstacle_of_a_refactoring_only() {
     assert!(folder.run("old.f90 intent.f90").out.contains("not proved: "));
     assert!(!folder.run("old.f90 value.f90").out.contains("not proved"));
     assert!(obstacle(&folder.run("old.f90 value.f90 --format json").json(), 0).contains("line 3"));
+}
+
+/// Each two lines decide differently, in some build, whether `width` is a variable of the unit that has them.
+const IMPLICIT_DECLARATIONS: [[&str; 2]; 7] = [
+    ["", "public :: width"],
+    ["#ifdef FLAG\npublic :: width\n#endif", "public :: width"],
+    ["#ifdef FLAG\nreal :: width\n#endif", "save width"],
+    ["#ifdef FLAG\nimplicit none\n#endif", "#ifdef FLAG\nimplicit none\n#else\npublic :: width\n#endif"],
+    ["", "integer, parameter :: k = kind(width)"],
+    ["!$omp threadprivate(width)", "real :: width"],
+    ["common /width/ z", "common /width/ z\nreal :: width"],
+];
+
+fn assert_changed_both_ways(programs: [String; 2]) {
+    for (old, new) in [(&programs[0], &programs[1]), (&programs[1], &programs[0])] {
+        let folder = trees(&[], &[("a.F90", old, new)]);
+        assert_eq!(report(&folder, "--whole-program")["verdict"], "changed", "{old}\n{new}");
+    }
+}
+
+#[test]
+fn a_variable_that_only_its_mention_declares_is_shared_with_inner_procedures() {
+    let inner =
+        "contains\nsubroutine put\nwidth = 5\nend subroutine\nsubroutine get\nprint *, width\nend subroutine";
+    for lines in IMPLICIT_DECLARATIONS {
+        assert_changed_both_ways(lines.map(|it| format!("module base\n{it}\n{inner}\nend\n")));
+        if !lines.concat().contains("public") {
+            assert_changed_both_ways(lines.map(|it| format!("{it}\ncall put\ncall get\n{inner}\nend\n")));
+        }
+    }
+}
+
+#[test]
+fn a_variable_that_only_its_mention_declares_hides_that_of_a_users_host() {
+    let user = "program p\nreal :: width = 1\ncall s\ncontains\nsubroutine s\nuse base\nprint *, width\nend subroutine\nend";
+    for lines in IMPLICIT_DECLARATIONS {
+        assert_changed_both_ways(lines.map(|it| format!("module base\n{it}\nend\n{user}\n")));
+    }
 }

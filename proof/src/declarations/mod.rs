@@ -8,6 +8,8 @@ mod contents;
 mod facts;
 mod mentions;
 
+use std::collections::BTreeSet;
+
 use contents::Condition;
 pub use contents::Contents;
 use facts::{Facts, Predicate};
@@ -19,7 +21,7 @@ use mentions::{Mention, Mentions};
 use rustc_hash::FxHashMap;
 
 use crate::sides::{Both, Side};
-use crate::syntax::Subtree;
+use crate::syntax::{Subtree, named_arguments};
 
 /// One version of a unit.
 #[derive(Clone, Copy)]
@@ -51,10 +53,24 @@ fn are_names_alike(versions: Both<Version>) -> bool {
     differing.extend(facts.new.names().filter(|name| facts.old.of(name).is_empty()));
     differing.is_empty()
         || !differing.iter().any(|name| is_dangling(versions.new, &facts.new, name))
+            && Both::from_fn(|side| inquired_variables(versions[side])).are_equal()
             && Side::BOTH.into_iter().all(|side| {
                 are_unobserved(versions[side], &facts[side], &differing)
                     && !differing.iter().any(|name| is_reexported(versions[side], &facts, name))
             })
+}
+
+/// The undeclared variables that a host's declarations ask about, as in `kind(x)`. That shares them with its procedures.
+fn inquired_variables<'t>(Version { program, unit, contents, .. }: Version<'_, 't>) -> BTreeSet<&'t [u8]> {
+    let is_host = unit.node.kind() == Kind::Module || !contents.units.is_empty();
+    let declarations = contents.declarations.iter().filter(|_| is_host);
+    let arguments = declarations.flat_map(|it| named_arguments(it.node));
+    let is_implicit = |&name: &&'t [u8]| {
+        let scope = program.scope(unit);
+        program.implicit_type(scope, name).is_some()
+            && matches!(program.resolve(scope, name), Resolution::Undeclared)
+    };
+    arguments.map(Node::value).filter(is_implicit).collect()
 }
 
 /// Whether a module gives a name an accessibility and nothing else, which does not compile.

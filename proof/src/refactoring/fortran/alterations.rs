@@ -128,6 +128,7 @@ impl<'t> Versions<'_, 't> {
         match &versions {
             Both { old: Some(old), new: Some(new) } if self.defaults(old) == self.defaults(new) => {
                 let mut is_same = FxHashMap::default();
+                names.listed.extend(self.implicitly_altered(Both { old, new }));
                 for (own, other) in [(old, new), (new, old)] {
                     let all = own.names.keys().chain(own.imports.keys()).chain(own.access.keys());
                     for &name in all.filter(|&&name| {
@@ -217,6 +218,8 @@ impl<'t> Versions<'_, 't> {
             return;
         }
         names.listed.extend(module.names.keys().chain(module.imports.keys()).chain(module.access.keys()));
+        let is_variable = |name: &&[u8]| self.owns_implicitly(module, name) != Condition::NEVER;
+        names.listed.extend(module.possible_variables().iter().copied().filter(is_variable));
         for node in module.sequence.iter().flat_map(|it| it.subtree()) {
             names.listed.extend(self.word(module.site.at(node)));
         }

@@ -16,10 +16,6 @@ use crate::refactoring::versions::Versions;
 /// Stands for any unmentioned name. No source has a NUL.
 const UNMENTIONED: &[u8] = b"\0";
 
-fn may_type_implicitly(module: &Namespace) -> bool {
-    !module.implicit.iter().any(|it| it.node.is_leaf())
-}
-
 impl<'t> Versions<'_, 't> {
     /// What a module gives a user under one of its names.
     pub fn exported(&self, module: &Rc<Namespace<'t>>, name: &'t [u8]) -> Vec<(Condition, Route<'t>)> {
@@ -46,18 +42,37 @@ impl<'t> Versions<'_, 't> {
         mentioned.extend(module.names.keys().chain(module.imports.keys()).chain(module.access.keys()));
         mentioned.extend(module.imports.values().flatten().map(|it| it.remote));
         mentioned.extend(headers.iter().flat_map(|it| &it.declared));
-        if may_type_implicitly(module) {
-            mentioned.extend(module.values_in_sequence());
+        if self.types_implicitly(module) != Condition::NEVER {
+            mentioned.extend(module.possible_variables());
         }
+    }
+
+    /// The variable that a module has without declaring it, in the builds in which no other route surely leads on.
+    fn implicit_exports(
+        &self,
+        module: &Rc<Namespace<'t>>,
+        name: &'t [u8],
+        routes: &[(Condition, Route<'t>)],
+    ) -> Vec<(Condition, Route<'t>)> {
+        let is_named = || module.access.contains_key(name) || module.possible_variables().contains(name);
+        if name.ends_with(b")") || self.types_implicitly(module) == Condition::NEVER || !is_named() {
+            return Vec::new();
+        }
+        let builds = &self.builds;
+        let undeclared =
+            builds.without(self.owns_implicitly(module, name), builds.any(routes.iter().map(|it| it.0)));
+        let unsure = builds.any(routes.iter().filter(|it| matches!(it.1, Route::Perhaps(_))).map(|it| it.0));
+        let own = self.unseen(module.site.node().unit_name(), [], name);
+        vec![
+            (undeclared, Route::Entity(Entity { scope: module.clone(), name })),
+            (builds.and(unsure, self.declared_by_access(module, name)), Route::Perhaps(own)),
+        ]
     }
 
     fn find_exported(&self, module: &Rc<Namespace<'t>>, name: &'t [u8]) -> Vec<(Condition, Route<'t>)> {
         let (builds, public) = (&self.builds, self.is_public(module, name));
         let mut routes = self.routes(module, name).to_vec();
-        let is_implicit = routes.is_empty() && may_type_implicitly(module) && !name.ends_with(b")");
-        if is_implicit && (module.access.contains_key(name) || module.values_in_sequence().contains(name)) {
-            routes.push((Condition::ALWAYS, Route::Entity(Entity { scope: module.clone(), name })));
-        }
+        routes.extend(self.implicit_exports(module, name, &routes));
         // A build without the module has no user of it.
         let is_left_out = builds.not(self.condition(module.site));
         routes.iter_mut().for_each(|it| it.0 = builds.and(it.0, public));

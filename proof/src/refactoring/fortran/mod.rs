@@ -8,6 +8,7 @@ mod contexts;
 mod effects;
 mod explanations;
 mod exports;
+mod implicit;
 mod intents;
 mod layouts;
 mod meanings;

@@ -15,7 +15,8 @@ use smallvec::SmallVec;
 
 use crate::refactoring::cpp::Condition;
 use crate::refactoring::versions::{Site, Versions};
-use crate::refactoring::words::{Words, head_nodes, own_statements};
+use crate::refactoring::words::{Words, head_nodes};
+use crate::syntax::named_arguments;
 
 pub type ByName<'t, T> = IndexMap<&'t [u8], T, FxBuildHasher>;
 
@@ -69,8 +70,8 @@ pub struct Namespace<'t> {
     pub sequence: Vec<Node<'t>>,
     /// The sequence has a statement that may declare any name.
     pub has_unread: bool,
-    words: OnceCell<Words<'t>>,
-    values_in_sequence: OnceCell<Words<'t>>,
+    pub(super) words: OnceCell<ByName<'t, Condition>>,
+    possible_variables: OnceCell<Words<'t>>,
     indirect_names: OnceCell<Words<'t>>,
 }
 
@@ -110,9 +111,13 @@ impl<'t> Namespace<'t> {
         self.site.node().kind()
     }
 
-    pub fn values_in_sequence(&self) -> &Words<'t> {
-        let values = || self.sequence.iter().flat_map(|it| it.subtree()).map(Node::value).collect();
-        self.values_in_sequence.get_or_init(values)
+    /// What it may name as a variable without declaring it: in DATA and the like, or in an inquiry such as `kind(x)`.
+    pub fn possible_variables(&self) -> &Words<'t> {
+        self.possible_variables.get_or_init(|| {
+            let parts = self.names.values().filter(|it| !it.is_defined()).flat_map(|it| &it.parts);
+            let arguments = parts.flat_map(|it| named_arguments(it.node));
+            arguments.chain(self.sequence.iter().flat_map(|it| it.subtree())).map(Node::value).collect()
+        })
     }
 
     /// Whether it may define, import or include any.
@@ -175,7 +180,7 @@ impl<'t> Versions<'_, 't> {
                 sequence,
                 has_unread: false,
                 words,
-                values_in_sequence: OnceCell::new(),
+                possible_variables: OnceCell::new(),
                 indirect_names,
             };
             let mut reader = Reader { versions: self, namespace, has_passed_contains: false };
@@ -189,17 +194,6 @@ impl<'t> Versions<'_, 't> {
                     !is_absorbed && matches!(statement.kind(), Kind::Unparsed | Kind::MacroStatement);
             }
             Rc::new(reader.namespace)
-        })
-    }
-
-    /// The names in the scope's own statements.
-    pub fn words_of<'n>(&self, scope: &'n Namespace<'t>) -> &'n Words<'t> {
-        scope.words.get_or_init(|| {
-            let mut words = Words::default();
-            for node in own_statements(scope.site.node()).into_iter().flat_map(head_nodes) {
-                self.each_word(scope.site.at(node), |word| _ = words.insert(word));
-            }
-            words
         })
     }
 

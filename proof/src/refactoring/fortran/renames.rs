@@ -31,7 +31,7 @@ impl<'t> Versions<'_, 't> {
             it.scope.site.key() == scope.site.key() && !self.is_undeclared(it, condition)
         };
         scope.kind() != Kind::TypeDefinition
-            && self.words_of(scope).contains(name)
+            && self.words_of(scope).contains_key(name)
             && self.resolve(scope, name, condition).iter().filter_map(|it| it.1.entity()).any(is_own)
     }
 
@@ -96,7 +96,7 @@ impl<'t> Versions<'_, 't> {
             });
         let assigned = definitions.filter_map(|it| it.children().next()).filter(|it| it.kind() == Kind::Name);
         let is_undeclared =
-            |name: &&[u8]| !own.names.contains_key(name) && !self.words_of(other).contains(name);
+            |name: &&[u8]| !own.names.contains_key(name) && !self.words_of(other).contains_key(name);
         names.extend(assigned.map(|it| self.folded(own.site, it.value())).filter(is_undeclared));
         names.retain(|&name| {
             let is_kept = other.names.contains_key(name) && !pairing.is_taken(other.site, name);

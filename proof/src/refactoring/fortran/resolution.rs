@@ -188,9 +188,7 @@ impl<'t> Versions<'_, 't> {
             builds.any(found.iter().filter(is_generic).filter(|_| !is_intrinsic_too).map(|it| it.0)),
         );
         if open != Condition::NEVER && !name.ends_with(b")") {
-            found.extend(
-                self.implicit_owner(&hosts, name).map(|scope| (open, Route::Entity(Entity { scope, name }))),
-            );
+            found.extend(self.implicit_variables(&hosts, name, open));
             let without_parent = hosts.last().filter(|it| it.kind() == Kind::Submodule);
             let parent = without_parent.and_then(|it| it.site.node().child(Kind::ParentModule));
             found.extend(
@@ -203,17 +201,12 @@ impl<'t> Versions<'_, 't> {
         found
     }
 
-    /// The scope of a variable that nothing declares.
-    fn implicit_owner(&self, hosts: &[Rc<Namespace<'t>>], name: &[u8]) -> Option<Rc<Namespace<'t>>> {
-        let mut units = hosts.iter().filter(|it| it.kind() != Kind::Block);
-        let innermost = units.next()?;
-        let may_type = |scope: &Namespace<'t>| {
-            !scope.implicit.iter().any(|it| it.node.is_leaf() && it.condition == self.condition(scope.site))
-        };
-        Some(units.rfind(|it| may_type(it) && self.words_of(it).contains(name)).unwrap_or(innermost).clone())
-    }
-
-    fn unseen(&self, source: &'t [u8], more: impl IntoIterator<Item = Number>, name: &'t [u8]) -> Unseen<'t> {
+    pub(super) fn unseen(
+        &self,
+        source: &'t [u8],
+        more: impl IntoIterator<Item = Number>,
+        name: &'t [u8],
+    ) -> Unseen<'t> {
         let text = self.numbers.list("unseen text", [self.numbers.text(source)].into_iter().chain(more));
         self.renamed(Unseen { source, text, number: text }, name)
     }
