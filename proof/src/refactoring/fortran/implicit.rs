@@ -10,9 +10,8 @@ use super::namespaces::{ByName, Namespace};
 use super::resolution::{Entity, Route};
 use crate::refactoring::cpp::Condition;
 use crate::refactoring::versions::Versions;
-use crate::sides::Both;
-
 use crate::refactoring::words::{head_nodes, own_statements};
+use crate::sides::Both;
 
 /// What may keep a statement's names from being those of its unit: they may be local to a construct, or unread.
 fn obscuring_part<'t>(statement: Node<'t>) -> Option<Node<'t>> {
@@ -36,15 +35,16 @@ impl<'t> Versions<'_, 't> {
             for statement in own_statements(scope.site.node()) {
                 let mut condition = self.condition(scope.site.at(statement));
                 if let Some(part) = obscuring_part(statement) {
+                    // Either may hold, so it counts as one more test of the build.
                     let question =
                         self.numbers.list("names outside", [self.numbers.count(part.kind() as usize)]);
                     condition = builds.and(condition, builds.atom(question));
                 }
                 for node in head_nodes(statement) {
-                    let is_foreign = statement.kind() == Kind::Use || node.kind() == Kind::GroupName;
+                    let is_no_variable = statement.kind() == Kind::Use || node.kind() == Kind::GroupName;
                     self.each_word(scope.site.at(node), |word| {
                         let known = words.entry(word).or_default();
-                        *known = builds.or(*known, if is_foreign { Condition::NEVER } else { condition });
+                        *known = builds.or(*known, if is_no_variable { Condition::NEVER } else { condition });
                     });
                 }
             }
@@ -63,6 +63,7 @@ impl<'t> Versions<'_, 't> {
         let named = typing.flat_map(|it| it.access.keys().chain(it.possible_variables())).copied();
         named.filter(|name| !modules.map(|it| undeclared(it, name)).are_equal()).collect()
     }
+
     /// The builds that have a scope, and no IMPLICIT NONE in it.
     pub(super) fn types_implicitly(&self, scope: &Namespace<'t>) -> Condition {
         let forbidden = scope.implicit.iter().filter(|it| it.node.is_leaf()).map(|it| it.condition);
