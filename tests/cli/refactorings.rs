@@ -157,3 +157,11 @@ fn a_variable_that_only_its_mention_declares_hides_that_of_a_users_host() {
         assert_changed_both_ways(lines.map(|it| format!("module base\n{it}\nend\n{user}\n")));
     }
 }
+
+#[test]
+fn a_build_without_external_calls_the_intrinsic() {
+    for declaration in ["", "real erf\n"] {
+        let versions = ["external erf", "#ifdef FLAG\nexternal erf\n#endif"];
+        assert_changed_both_ways(versions.map(|it| format!("{declaration}{it}\nprint *, erf(0.5)\nend\n")));
+    }
+}

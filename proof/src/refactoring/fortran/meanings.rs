@@ -182,6 +182,27 @@ impl<'t> Versions<'_, 't> {
     }
 
     pub fn denotation(&self, entity: &Entity<'t>, condition: Condition, role: Role) -> Number {
+        let builds = &self.builds;
+        // A description leaves these out, yet a build that lacks one may mean an intrinsic or a variable.
+        let in_some_builds = |attribute: &'static [u8]| {
+            let parts = entity.declared()?.parts.iter();
+            let said = builds.any(parts.filter(|it| it.is(attribute)).map(|it| it.condition));
+            let is_partial = said != Condition::NEVER && builds.without(condition, said) != Condition::NEVER;
+            is_partial.then(|| {
+                [self.numbers.text(attribute), self.numbers.condition(builds.within(said, condition))]
+            })
+        };
+        let number = self.denotation_by_all_parts(entity, condition, role);
+        let partial =
+            Vec::from_iter([&b"external"[..], b"intrinsic"].into_iter().filter_map(in_some_builds).flatten());
+        if partial.is_empty() {
+            number
+        } else {
+            self.numbers.list("in some builds", partial.into_iter().chain([number]))
+        }
+    }
+
+    fn denotation_by_all_parts(&self, entity: &Entity<'t>, condition: Condition, role: Role) -> Number {
         let (numbers, name) = (&self.numbers, self.numbers.text(entity.name));
         if entity.is_intrinsic(role) {
             return numbers.list("intrinsic", [name]);

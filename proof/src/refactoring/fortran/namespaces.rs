@@ -75,13 +75,19 @@ pub struct Namespace<'t> {
     indirect_names: OnceCell<Words<'t>>,
 }
 
+impl Part<'_> {
+    pub fn is(&self, attribute: &[u8]) -> bool {
+        self.node.kind() == Kind::Attribute && self.node.value() == attribute
+    }
+}
+
 impl<'t> Declared<'t> {
     pub fn find(&self, kind: Kind) -> Option<Node<'t>> {
         self.parts.iter().map(|it| it.node).find(|it| it.kind() == kind)
     }
 
     pub fn has(&self, attribute: &[u8]) -> bool {
-        self.parts.iter().any(|it| it.node.kind() == Kind::Attribute && it.node.value() == attribute)
+        self.parts.iter().any(|it| it.is(attribute))
     }
 
     pub fn is_constant(&self) -> bool {
