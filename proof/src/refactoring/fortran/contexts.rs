@@ -18,7 +18,7 @@ pub struct Association<'t> {
     pub source: Node<'t>,
 }
 
-fn associates(construct: Node) -> bool {
+pub(super) fn associates(construct: Node) -> bool {
     matches!(construct.kind(), Kind::Associate | Kind::SelectType | Kind::SelectRank | Kind::ChangeTeam)
 }
 

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use fortdiff_tree::{Kind, Node};
 
+use super::contexts::associates;
 use super::namespaces::{ByName, Namespace};
 use super::resolution::{Entity, Route};
 use crate::refactoring::cpp::Condition;
@@ -16,11 +17,9 @@ use crate::sides::Both;
 /// What may keep a statement's names from being those of its unit: they may be local to a construct, or unread.
 fn obscuring_part<'t>(statement: Node<'t>) -> Option<Node<'t>> {
     let has_own_names = |it: &Node| {
-        let is_construct = matches!(
-            it.kind(),
-            Kind::Forall | Kind::Associate | Kind::SelectType | Kind::SelectRank | Kind::Block
-        );
-        is_construct || it.head().any(|it| it.kind() == Kind::Concurrent)
+        associates(*it)
+            || matches!(it.kind(), Kind::Forall | Kind::Block)
+            || it.head().any(|it| it.kind() == Kind::Concurrent)
     };
     let is_obscure =
         |it: &Node| it.kind().is_directive() || it.kind().is_inline_frame() || it.kind() == Kind::ImpliedDo;
@@ -55,8 +54,7 @@ impl<'t> Versions<'_, 't> {
     /// The names that are variables of a module in other builds than before, although it may not declare them.
     pub(super) fn implicitly_altered(&self, modules: Both<&Namespace<'t>>) -> Vec<&'t [u8]> {
         let undeclared = |module: &Namespace<'t>, name: &[u8]| {
-            let declared = module.names.get(name).map_or(Condition::NEVER, |it| it.condition);
-            self.builds.without(self.owns_implicitly(module, name), declared)
+            self.builds.without(self.owns_implicitly(module, name), module.declares(name))
         };
         let typing =
             [modules.old, modules.new].into_iter().filter(|it| self.types_implicitly(it) != Condition::NEVER);
@@ -84,8 +82,7 @@ impl<'t> Versions<'_, 't> {
     /// The builds in which an access statement may be all that declares a name.
     pub(super) fn declared_by_access(&self, module: &Namespace<'t>, name: &[u8]) -> Condition {
         let (builds, Some(access)) = (&self.builds, module.access.get(name)) else { return Condition::NEVER };
-        let declared = module.names.get(name).map_or(Condition::NEVER, |it| it.condition);
-        let named = builds.without(builds.or(access.public, access.private), declared);
+        let named = builds.without(builds.or(access.public, access.private), module.declares(name));
         builds.and(named, self.types_implicitly(module))
     }
 

@@ -117,6 +117,11 @@ impl<'t> Namespace<'t> {
         self.site.node().kind()
     }
 
+    /// The builds in which it declares a name.
+    pub fn declares(&self, name: &[u8]) -> Condition {
+        self.names.get(name).map_or(Condition::NEVER, |it| it.condition)
+    }
+
     /// What it may name as a variable without declaring it: in DATA and the like, or in an inquiry such as `kind(x)`.
     pub fn possible_variables(&self) -> &Words<'t> {
         self.possible_variables.get_or_init(|| {
