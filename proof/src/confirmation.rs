@@ -7,7 +7,6 @@
 use std::sync::Arc;
 
 use fortdiff_results::{Proof, Verdict};
-use fortdiff_semantics::index::{FileId, Index};
 use fortdiff_semantics::ir::{Arena, Unit};
 use fortdiff_semantics::{Body, Program};
 use fortdiff_tree::{Document, Kind, Language, Node, NodeId};
@@ -71,6 +70,16 @@ impl<'t> Files<'_, 't> {
             && (own.obstacle.is_some() || self.roots.new.node.tree().language == Language::C)
     }
 
+    /// Does some work on other documents in the place of these files.
+    pub fn with_documents<T>(self, documents: Both<Arc<Document>>, work: impl FnOnce(Files) -> T) -> T {
+        let ids = self.roots.map(|it| it.file);
+        let index =
+            self.programs.old.index.with_documents([(ids.old, documents.old), (ids.new, documents.new)]);
+        let arena = Arena::default();
+        let programs = self.programs.map(|it| Program::new(&index, it.version, &arena));
+        work(Files { roots: ids.map(|id| index.parsed(id)), programs: programs.each_ref() })
+    }
+
     /// The verdict on a procedure's own code, and on what it depends on.
     pub fn procedure(self, nodes: Both<Node<'t>>, dependencies: &Dependencies<'_, 't>) -> Proved {
         let verdict = if nodes.old.is_identical(nodes.new) {
@@ -97,12 +106,10 @@ impl<'t> Confirmation<'_, 't> {
             if !self.needs_parsing(reading) {
                 self.confirm(reading, self.files, None);
             } else if let Some(documents) = reading.parse(programs)? {
-                let (index, ids) = overlay(self.files, documents);
-                let arena = Arena::default();
-                let expanded = programs.map(|it| Program::new(&index, it.version, &arena));
-                let files = Files { roots: ids.map(|id| index.parsed(id)), programs: expanded.each_ref() };
-                let places = Both::from_fn(|side| units_by_place(roots[side], files.roots[side]));
-                self.confirm(reading, files, Some(&places));
+                self.files.with_documents(documents, |read| {
+                    let places = Both::from_fn(|side| units_by_place(roots[side], read.roots[side]));
+                    self.confirm(reading, read, Some(&places));
+                });
             }
             let is_root = |it: &&mut Proof| (it.old, it.new) == (0, 0) && it.verdict != Verdict::Changed;
             if !reading.is_in_other_form()
@@ -191,12 +198,6 @@ impl<'t> Confirmation<'_, 't> {
             *whole = proof(nodes, result.map(|verdict| verdict.max(whole.verdict)));
         }
     }
-}
-
-/// An index in which other documents take the place of two files.
-pub(crate) fn overlay<'t>(files: Files<'_, 't>, documents: Both<Arc<Document>>) -> (Index<'t>, Both<FileId>) {
-    let ids = files.roots.map(|it| it.file);
-    (files.programs.old.index.with_documents([(ids.old, documents.old), (ids.new, documents.new)]), ids)
 }
 
 /// For each unit of a file, the one that ends on the same line in another reading of it.

@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use fortdiff_parser::Options;
-
 use lru::LruCache;
 
 use super::Loaded;
@@ -28,7 +27,6 @@ struct Entries {
 #[derive(Debug, Default)]
 struct Blob {
     loaded: OnceLock<Loaded>,
-
     included_names: OnceLock<Arc<[OsString]>>,
 }
 

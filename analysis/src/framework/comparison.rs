@@ -8,9 +8,7 @@ use fortdiff_results::{CodeDiff, Explanation, Proof, State};
 use fortdiff_semantics::Program;
 use fortdiff_semantics::index::{Version, procedures};
 use fortdiff_semantics::ir::{Arena, Unit};
-
 use fortdiff_tree::Node;
-
 use rustc_hash::FxHashSet;
 
 use super::callees::{Needs, needs};

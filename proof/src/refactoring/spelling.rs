@@ -4,7 +4,6 @@
 use std::rc::Rc;
 
 use fortdiff_tree::{Arguments, Kind, Label, Node};
-
 use rustc_hash::FxHashSet;
 
 use super::cpp::Condition;

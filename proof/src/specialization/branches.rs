@@ -44,6 +44,7 @@ impl<'t> Words<'t> {
         self.all.get_or_init(|| self.procedure.subtree().map(Node::value).collect()).contains(word)
     }
 }
+
 type Lists<'t> = Both<Vec<Node<'t>>>;
 
 struct Planner<'w, 't> {

@@ -104,7 +104,6 @@ struct Writer<'e, 't> {
     procedures: BTreeSet<NodeId>,
     /// Those and the edited nodes. A subtree without any is copied.
     concerned: BTreeSet<NodeId>,
-
     new_ids: FxHashMap<NodeId, NodeId>,
     /// Labels are ordinals within their unit, and some may be gone.
     ordinals: Option<FxHashMap<&'t [u8], usize>>,

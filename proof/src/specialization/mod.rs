@@ -23,10 +23,10 @@ use branches::{Feeding, Words};
 use edits::Plan;
 use fortdiff_results::{Extent, Verdict};
 use fortdiff_semantics::Program;
-use fortdiff_semantics::ir::{Arena, Unit};
+use fortdiff_semantics::ir::Unit;
 use fortdiff_tree::{Document, Kind, Node, NodeId};
 
-use crate::confirmation::{Files, overlay, units_by_place};
+use crate::confirmation::{Files, units_by_place};
 use crate::dependencies::Dependencies;
 use crate::readings::{Reading, forms};
 use crate::sides::{Both, Side};
@@ -104,15 +104,13 @@ fn in_reading<'t>(
     let Ok(documents) = reading.parse(files.programs) else {
         return Some(vec![Extent::default(); procedures.len()]);
     };
-    let (index, ids) = overlay(files, documents?);
-    let arena = Arena::default();
-    let programs = files.programs.map(|it| Program::new(&index, it.version, &arena));
-    let read = Files { roots: ids.map(|id| index.parsed(id)), programs: programs.each_ref() };
-    let places = Both::from_fn(|side| units_by_place(files.roots[side], read.roots[side]));
-    let find = |ids: Option<Both<NodeId>>| {
-        Some(Both { old: *places.old.get(&ids?.old)?, new: *places.new.get(&ids?.new)? })
-    };
-    Some(in_files(read, faithful.map(find).collect(), loggers))
+    files.with_documents(documents?, |read| {
+        let places = Both::from_fn(|side| units_by_place(files.roots[side], read.roots[side]));
+        let find = |ids: Option<Both<NodeId>>| {
+            Some(Both { old: *places.old.get(&ids?.old)?, new: *places.new.get(&ids?.new)? })
+        };
+        Some(in_files(read, faithful.map(find).collect(), loggers))
+    })
 }
 
 fn in_files(files: Files, procedures: Vec<Option<Both<NodeId>>>, loggers: &[String]) -> Vec<Extent> {
@@ -159,14 +157,13 @@ fn prove_remainders<'t>(files: Files<'_, 't>, plans: &[(usize, Both<Node<'t>>, P
         )
     });
     let documents: Both<Arc<Document>> = specialized.each_ref().map(|it| it.0.clone());
-    let (index, ids) = overlay(files, documents);
-    let arena = Arena::default();
-    let programs = files.programs.map(|it| Program::new(&index, it.version, &arena));
-    let read = Files { roots: ids.map(|id| index.parsed(id)), programs: programs.each_ref() };
-    let dependencies = Dependencies::new(read.roots, read.programs);
-    let is_equivalent = |(_, nodes, _): &(usize, Both<Node>, Plan)| {
-        let nodes = Both::from_fn(|side| read.roots[side].at_id(specialized[side].1[&nodes[side].id()]).node);
-        read.procedure(nodes, &dependencies).is_ok_and(|verdict| verdict <= Verdict::Equivalent)
-    };
-    plans.iter().map(is_equivalent).collect()
+    files.with_documents(documents, |read| {
+        let dependencies = Dependencies::new(read.roots, read.programs);
+        let is_equivalent = |(_, nodes, _): &(usize, Both<Node>, Plan)| {
+            let nodes =
+                Both::from_fn(|side| read.roots[side].at_id(specialized[side].1[&nodes[side].id()]).node);
+            read.procedure(nodes, &dependencies).is_ok_and(|verdict| verdict <= Verdict::Equivalent)
+        };
+        plans.iter().map(is_equivalent).collect()
+    })
 }
