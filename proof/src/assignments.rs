@@ -5,7 +5,6 @@
 
 use std::hash::{Hash, Hasher};
 
-use fortdiff_poly::{Affine, Budget, Piecewise, Set, Var};
 use fortdiff_semantics::ir::{Action, Attributes, Expr, Form, Operator, Reference, Statement, Type, Usage};
 use fortdiff_semantics::walk::WriteSet;
 use rustc_hash::FxHasher;
@@ -16,14 +15,6 @@ use crate::expressions::{Section, own_subscript_count, subscript_count, whole_nu
 use crate::extraction::{Extracted, Extractor, out_of_budget};
 use crate::graph::{Function, Operands, TermId, Types};
 use crate::hazards::Use;
-
-/// The offsets, from 0, of a section's elements.
-fn offsets(section: &Section, offset: Var, budget: &Budget) -> fortdiff_poly::Result<Set> {
-    let offset = Affine::var(offset);
-    let extent = section.last.minus(&section.first, budget)?.times(section.step.signum())?;
-    let is_within = Piecewise::from(offset.times(section.step.abs())?).le_set(&extent, budget)?;
-    is_within.intersect(&Set::le(&Affine::constant(0), &offset)?, budget)
-}
 
 impl<'a, 't> Extractor<'_, 'a, 't> {
     pub fn simple_statement(&mut self, statement: &'a Statement<'t>) -> Extracted<()> {
@@ -110,10 +101,11 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             self.assign_element(statement, target, value);
             return Ok(());
         }
+        self.note_shapes(value, sections).map_err(out_of_budget)?;
         let (outer, mut recent) = (self.place.clone(), self.recent.clone());
         for section in sections {
             let offset = self.symbols.element();
-            let range = offsets(section, offset, self.budget).map_err(out_of_budget)?;
+            let range = section.offsets(offset, self.budget).map_err(out_of_budget)?;
             self.place.domain = self.place.domain.intersect(&range, self.budget).map_err(out_of_budget)?;
             self.loops.push((offset, range));
             self.place.iterators.push(offset);

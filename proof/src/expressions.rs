@@ -1,6 +1,6 @@
 //! Turns expressions into terms.
 
-use fortdiff_poly::{Affine, Piecewise};
+use fortdiff_poly::{Affine, Budget, Piecewise, Set, Var};
 use fortdiff_semantics::ir::{
     Attributes, Expr, Form, Operator, Reference, SideEffects, Statement, Storage, Type, Unit, Usage, Variable,
 };
@@ -75,6 +75,16 @@ pub struct Section {
     pub first: Piecewise,
     pub last: Piecewise,
     pub step: i64,
+}
+
+impl Section {
+    /// The offsets, from 0, of its elements.
+    pub fn offsets(&self, offset: Var, budget: &Budget) -> fortdiff_poly::Result<Set> {
+        let offset = Affine::var(offset);
+        let extent = self.last.minus(&self.first, budget)?.times(self.step.signum())?;
+        let is_within = Piecewise::from(offset.times(self.step.abs())?).le_set(&extent, budget)?;
+        is_within.intersect(&Set::le(&Affine::constant(0), &offset)?, budget)
+    }
 }
 
 /// How many subscripts a reference has once those of a whole array are written out.

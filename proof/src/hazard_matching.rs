@@ -44,7 +44,7 @@ struct Cover {
 impl Trap {
     /// Whether it may leave a loop that could be empty. Compilers hoist these too.
     fn may_leave_loop(self) -> bool {
-        !matches!(self, Self::Abort | Self::Endless)
+        !matches!(self, Self::Abort | Self::Endless | Self::Shape)
     }
 }
 
@@ -72,7 +72,7 @@ impl<'m, 't> HazardMatcher<'_, 'm, '_, 't> {
             let is_required = match hazard.trap {
                 Trap::Endless | Trap::Exception => true,
                 Trap::Abort | Trap::Absent(_) | Trap::Unallocated(_) | Trap::Environment => is_kept[at],
-                Trap::OutOfBounds(_) => false,
+                Trap::OutOfBounds(_) | Trap::Shape => false,
             };
             if is_required
                 && !self.cover(Side::Old, at).map_err(out_of_budget)?.is_whole
@@ -92,6 +92,7 @@ impl<'m, 't> HazardMatcher<'_, 'm, '_, 't> {
                     "an operation at {place} moved across a call or a test, and may depend on it"
                 );
             }
+            Trap::Shape => "assigns arrays whose shapes may differ",
             Trap::Abort => "can stop the program",
             Trap::Endless => "may never end",
             Trap::Exception => "can raise a floating-point exception",

@@ -3,8 +3,11 @@
 
 use fortdiff_tree::{Kind, Node};
 
-use super::{Simplifier, replace_parts};
+use super::{Simplifier, Traps, replace_parts};
 use crate::ir::{Action, Attributes, Counter, Expr, Form, Loop, Operator, Reference, Statement, Type, Usage};
+
+/// In nodes. The terms of two limits are compared each with each.
+const MAX_LIMIT_SIZE: usize = 64;
 
 /// A triplet with a step of 1.
 #[derive(Clone, Copy)]
@@ -13,6 +16,43 @@ struct Extent<'t> {
     position: usize,
     first: Expr<'t>,
     last: Expr<'t>,
+}
+
+/// A sum of integer expressions, each with its factor, and a constant.
+#[derive(Default)]
+struct LinearSum<'t> {
+    terms: Vec<(Expr<'t>, i64)>,
+    constant: i128,
+}
+
+impl<'t> LinearSum<'t> {
+    fn add(&mut self, expr: &Expr<'t>, sign: i64) {
+        let expr = expr.ungrouped();
+        match (expr.operator(), expr.operands) {
+            _ if let Some(value) = expr.as_integer() => self.constant += i128::from(sign) * i128::from(value),
+            (Some(operator @ (Operator::Add | Operator::Subtract)), [left, right]) => {
+                self.add(left, sign);
+                self.add(right, if operator == Operator::Add { sign } else { -sign });
+            }
+            _ => match self.terms.iter_mut().find(|it| it.0.is_like(expr)) {
+                Some((_, factor)) => *factor += sign,
+                None => self.terms.push((*expr, sign)),
+            },
+        }
+    }
+}
+
+impl Extent<'_> {
+    fn is_as_long_as(&self, other: &Self) -> bool {
+        let mut gap = LinearSum::default();
+        for (limit, sign) in [(self.last, 1), (self.first, -1), (other.last, -1), (other.first, 1)] {
+            if limit.is_larger_than(MAX_LIMIT_SIZE) {
+                return false;
+            }
+            gap.add(&limit, sign);
+        }
+        gap.constant == 0 && gap.terms.iter().all(|it| it.1 == 0)
+    }
 }
 
 fn is_reduction(expr: &Expr) -> bool {
@@ -66,7 +106,8 @@ impl<'t> Simplifier<'_, 't> {
         let is_norm = call.operator() == Some(Operator::Intrinsic(b"norm2"));
         let extents = self.extents(&call.operands[0])?;
         let indices: Vec<Expr> = extents.iter().map(|_| self.add_temporary(call, Type::INTEGER)).collect();
-        let factors: Option<Vec<Expr>> = call.operands.iter().map(|it| self.element(it, &indices)).collect();
+        let factors: Option<Vec<Expr>> =
+            call.operands.iter().map(|it| self.element(it, &indices, &extents)).collect();
         let term = match factors?[..] {
             [only] if is_norm => self.arithmetic(Operator::Multiply, only, only),
             [left, right] => self.arithmetic(Operator::Multiply, left, right),
@@ -98,12 +139,11 @@ impl<'t> Simplifier<'_, 't> {
         let (outer, inner) = (self.extents(target)?, *self.extents(right)?.first()?);
         let indices: Vec<Expr> = outer.iter().map(|_| self.add_temporary(value, Type::INTEGER)).collect();
         let (rows, columns) = indices.split_at_checked(usize::from(left.rank?).checked_sub(1)?)?;
+        let (of_rows, of_columns) = outer.split_at(rows.len());
         let along = self.add_temporary(value, Type::INTEGER);
-        let (left, right) = (
-            self.element(left, &[rows, &[along]].concat())?,
-            self.element(right, &[&[along], columns].concat())?,
-        );
-        let sum = self.element(&self.arena.used(*target, Usage::Read), &indices)?;
+        let left = self.element(left, &[rows, &[along]].concat(), &[of_rows, &[inner]].concat())?;
+        let right = self.element(right, &[&[along], columns].concat(), &[&[inner], of_columns].concat())?;
+        let sum = self.element(&self.arena.used(*target, Usage::Read), &indices, &outer)?;
         let term = self.arithmetic(Operator::Multiply, left, right);
         Some(self.loops(node, &indices, &outer, self.accumulation(node, sum, term, &[along], &[inner])))
     }
@@ -185,12 +225,17 @@ impl<'t> Simplifier<'_, 't> {
         (Some(extents.len()) == array.rank.map(usize::from) && !extents.is_empty()).then_some(extents)
     }
 
-    /// The element of an array expression at some offsets.
-    fn element(&self, array: &Expr<'t>, offsets: &[Expr<'t>]) -> Option<Expr<'t>> {
+    /// The element of an array expression at some offsets, which run through `shape`.
+    fn element(&self, array: &Expr<'t>, offsets: &[Expr<'t>], shape: &[Extent<'t>]) -> Option<Expr<'t>> {
         let (form, operands) = match array.form {
             _ if array.rank == Some(0) => return Some(*array),
             Form::Reference(reference) => {
                 let extents = self.extents(array).filter(|it| it.len() == offsets.len())?;
+                // Loops would hide that the shapes differ.
+                let conforms = extents.iter().zip(shape).all(|(own, wanted)| own.is_as_long_as(wanted));
+                if !conforms && self.traps == Traps::MustStay {
+                    return None;
+                }
                 let mut subscripts = array.operands.to_vec();
                 for (extent, offset) in extents.iter().zip(offsets) {
                     subscripts.resize(subscripts.len().max(extent.position + 1), *offset);
@@ -202,7 +247,7 @@ impl<'t> Simplifier<'_, 't> {
             Form::Operation(Operator::Intrinsic(_) | Operator::Range) => return None,
             Form::Operation(_) => (
                 array.form,
-                array.operands.iter().map(|it| self.element(it, offsets)).collect::<Option<_>>()?,
+                array.operands.iter().map(|it| self.element(it, offsets, shape)).collect::<Option<_>>()?,
             ),
             _ => return None,
         };
