@@ -243,6 +243,11 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         self.subscripts(expr).into_iter().map(|it| it.term).collect()
     }
 
+    /// `None` for each that is not affine.
+    pub fn affine_subscripts(&mut self, expr: &'a Expr<'t>) -> Vec<Option<Piecewise>> {
+        self.subscripts(expr).into_iter().map(|it| it.value).collect()
+    }
+
     fn element(&mut self, expr: &'a Expr<'t>, Reference { variable, layout, .. }: Reference) -> Element {
         let (terms, subscripts): (Operands, _) =
             self.subscripts(expr).into_iter().map(|it| (it.term, it.value)).unzip();

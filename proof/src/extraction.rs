@@ -13,7 +13,10 @@ use fortdiff_semantics::walk::{
     WriteSet, without_negations,
 };
 use fortdiff_tree::Kind;
+use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::array_bounds::arrays_in;
 
 use crate::cells::{Cell, Cells, WORLD};
 use crate::correspondence::writes_nothing;
@@ -54,6 +57,9 @@ pub struct Extractor<'e, 'a, 't> {
     /// The bounds of each iterator of `place`.
     pub loops: Vec<(Var, Set)>,
     pub noted: FxHashSet<HazardKey>,
+    /// Those of the new version. A provisional proof leaves it empty.
+    pub arrays: &'e IndexSet<VarId>,
+    pub has_temporary_arrays: bool,
 }
 
 pub fn out_of_budget<E>(_: E) -> String {
@@ -76,6 +82,8 @@ pub fn extract<'a, 't>(
         domain: context.clone(),
         schedule: Vec::new(),
     };
+    let new = window.correspondence.procedures.new;
+    let arrays = &arrays_in(new, if new.is_strict { window.statements.new } else { &[] });
     let mut own = Extractor {
         constructs: window.bodies[side].constructs(),
         window,
@@ -93,6 +101,8 @@ pub fn extract<'a, 't>(
         references: Vec::new(),
         loops: Vec::new(),
         noted: FxHashSet::default(),
+        arrays,
+        has_temporary_arrays: arrays.iter().any(|&it| new.variables[it].is_temporary()),
     };
     window.statements[side].iter().try_for_each(|statement| own.statement(statement))?;
     own.recent.clear();

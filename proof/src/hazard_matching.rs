@@ -44,7 +44,7 @@ struct Cover {
 impl Trap {
     /// Whether it may leave a loop that could be empty. Compilers hoist these too.
     fn may_leave_loop(self) -> bool {
-        !matches!(self, Self::Abort | Self::Endless | Self::Shape)
+        !matches!(self, Self::Abort | Self::Endless | Self::WrongSize)
     }
 }
 
@@ -72,7 +72,7 @@ impl<'m, 't> HazardMatcher<'_, 'm, '_, 't> {
             let is_required = match hazard.trap {
                 Trap::Endless | Trap::Exception => true,
                 Trap::Abort | Trap::Absent(_) | Trap::Unallocated(_) | Trap::Environment => is_kept[at],
-                Trap::OutOfBounds(_) | Trap::Shape => false,
+                Trap::OutOfBounds(_) | Trap::WrongSize => false,
             };
             if is_required
                 && !self.cover(Side::Old, at).map_err(out_of_budget)?.is_whole
@@ -92,7 +92,9 @@ impl<'m, 't> HazardMatcher<'_, 'm, '_, 't> {
                     "an operation at {place} moved across a call or a test, and may depend on it"
                 );
             }
-            Trap::Shape => "assigns arrays whose shapes may differ",
+            Trap::WrongSize => {
+                return format!("an array at {place} may be too small, or not have the shape of the others");
+            }
             Trap::Abort => "can stop the program",
             Trap::Endless => "may never end",
             Trap::Exception => "can raise a floating-point exception",

@@ -4,16 +4,17 @@
 //! `if (x /= 0) y = 1/x`. Extraction therefore notes each such operation as a *hazard*, with its iterations,
 //! its guards and the operands that decide if it traps. [`crate::hazard_matching`] pairs them.
 
-use fortdiff_poly::{Result, Set, Var};
+use fortdiff_poly::{Set, Var};
 use fortdiff_semantics::ir::{Action, Attributes, Expr, Form, Operator, SideEffects, Statement, Usage};
 use fortdiff_semantics::names::Resolution;
 use fortdiff_semantics::walk::without_negations;
 use fortdiff_tree::{Kind, Language, Node};
 
 use crate::cells::WORLD;
-use crate::expressions::{Section, common_real};
+use crate::expressions::common_real;
 use crate::extraction::Extractor;
 use crate::graph::{Function, Instances, Operands, TermId};
+use crate::sides::Side;
 use crate::variables::Identity;
 
 /// What can go wrong. Only equal ones pair.
@@ -30,8 +31,8 @@ pub enum Trap {
     /// A pointer or an allocatable may have no data.
     Unallocated(Identity),
     OutOfBounds(Identity),
-    /// The arrays of an assignment differ in shape. It has only the iterations and sizes for which they do.
-    Shape,
+    /// It has only the iterations in which [an array is too small or has another shape](crate::array_bounds).
+    WrongSize,
     /// A call may change what it computes, by a rounding mode or an array that is named like an intrinsic.
     /// Or the program tests whether it overflowed.
     Environment,
@@ -91,7 +92,7 @@ fn is_nonzero_literal(expr: &Expr) -> bool {
 }
 
 impl<'a, 't> Extractor<'_, 'a, 't> {
-    fn notes_hazards(&self) -> bool {
+    pub fn notes_hazards(&self) -> bool {
         self.values.procedure.is_strict
     }
 
@@ -130,33 +131,6 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
             _ => {}
         }
         self.elements = offsets;
-    }
-
-    /// Notes where an array in an elementwise expression has another shape than the sections of its target.
-    /// A compiler takes the extents from whichever it likes.
-    pub fn note_shapes(&mut self, expr: &Expr<'t>, target: &[Section]) -> Result<()> {
-        if !self.notes_hazards() || expr.rank == Some(0) {
-            return Ok(());
-        }
-        if expr.reference().is_none() {
-            return expr.operands.iter().try_for_each(|operand| self.note_shapes(operand, target));
-        }
-        let (budget, offset) = (self.budget, self.symbols.element());
-        for (own, wanted) in self.sections(expr).unwrap_or_default().iter().zip(target) {
-            let (own, wanted) = (own.offsets(offset, budget)?, wanted.offsets(offset, budget)?);
-            if own == wanted {
-                continue;
-            }
-            let in_only_one = own.subtract(&wanted, budget)?.union(&wanted.subtract(&own, budget)?);
-            let differing =
-                in_only_one.project_out(&[offset], budget)?.intersect(&self.place.domain, budget)?;
-            if !differing.is_empty(budget)? {
-                let domain = std::mem::replace(&mut self.place.domain, differing);
-                self.note(Trap::Shape, expr.node, Operands::new(), false);
-                self.place.domain = domain;
-            }
-        }
-        Ok(())
     }
 
     fn note_operands(&mut self, expr: &'a Expr<'t>, purpose: Use) {
@@ -251,10 +225,16 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         let is_element = !expr.operands.is_empty() || !self.elements.is_empty() && expr.rank != Some(0);
         let is_followed = expr.rank == Some(0) || !self.elements.is_empty();
         let is_temporary = self.values.procedure.variables[reference.variable].is_temporary();
-        if is_element && is_followed && !is_temporary {
+        if !is_element || !is_followed {
+            return;
+        }
+        // The old version's other arrays tell how large a temporary needs to be.
+        let is_measured = is_temporary || self.side == Side::Old && self.has_temporary_arrays;
+        let has_bounds = is_measured && self.note_overrun(expr, reference.variable).unwrap_or(false);
+        if !is_temporary || !has_bounds {
             let (trap, subscripts) =
                 (Trap::OutOfBounds(self.identity(reference.variable)), self.subscript_terms(expr));
-            self.note(trap, expr.node, subscripts, purpose == Use::Result);
+            self.note(trap, expr.node, subscripts, purpose == Use::Result && !is_temporary);
         }
     }
 
@@ -283,7 +263,7 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
         self.note(trap, operation.node, Operands::from_slice(&[term]), false);
     }
 
-    fn note(&mut self, trap: Trap, node: Node<'t>, mut operands: Operands, is_needed_anyway: bool) {
+    pub fn note(&mut self, trap: Trap, node: Node<'t>, mut operands: Operands, is_needed_anyway: bool) {
         if self.cells.has_effects() {
             operands.push(self.content(WORLD));
         }

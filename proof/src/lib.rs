@@ -17,6 +17,7 @@
 //! or interned. This crate knows no rule and no output format.
 
 mod algebra;
+mod array_bounds;
 mod assignments;
 mod audit;
 mod cells;

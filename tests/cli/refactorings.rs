@@ -165,3 +165,16 @@ fn a_build_without_external_calls_the_intrinsic() {
         assert_changed_both_ways(versions.map(|it| format!("{declaration}{it}\nprint *, erf(0.5)\nend\n")));
     }
 }
+
+#[test]
+fn the_work_array_of_an_extracted_procedure_must_be_large_enough() {
+    let doubling = |name: &str, body: &str| {
+        format!("subroutine {name}(a, n)\ninteger, intent(in) :: n\nreal :: a(n)\n{body}\nend subroutine\n")
+    };
+    for (size, verdict) in [("n", "equivalent"), ("n - 1", "changed")] {
+        let helper = doubling("double", &format!("real :: t({size})\nt(1:n) = 2*a\na = t(1:n)"));
+        let (old, new) = (doubling("s", "a = 2*a"), doubling("s", "call double(a, n)") + &helper);
+        let folder = trees(&[], &[("a.f90", &amplifier(&old), &amplifier(&new))]);
+        assert_eq!(report(&folder, "--whole-program")["verdict"], verdict, "{new}");
+    }
+}

@@ -10,7 +10,9 @@ use fortdiff_tree::Kind;
 
 use super::branches::two_ways;
 use super::{Simplifier, each_part, replace_expressions, replace_parts, writes_of};
-use crate::ir::{Action, Arm, Attributes, Choice, Expr, Form, Jump, PerVariable, Procedure, Reference};
+use crate::ir::{
+    Action, Arm, Attributes, Bounds, Choice, Expr, Form, Jump, PerVariable, Procedure, Reference,
+};
 use crate::ir::{SideEffects, Statement, Storage, Target, Type, Usage, VarId, Variable};
 
 /// The statements that inlining may add to one procedure.
@@ -197,6 +199,7 @@ impl<'t> Simplifier<'_, 't> {
         if impure.count() > 0 && call.operands.len() > 1 || !self.associate(&references, &mut body) {
             return None;
         }
+        self.size_work_arrays(callee, call, &variables, &body);
         copies.append(&mut body);
         let result = callee.variables.position(|it| it.storage == Storage::Result && it.is_scalar());
         let result =
@@ -222,6 +225,51 @@ impl<'t> Simplifier<'_, 't> {
         (fits && !is_special && (is_number || !is_value)).then_some(is_value)
     }
 
+    /// A bound of a callee's array, with the actual arguments for its dummies.
+    fn in_caller(
+        &self,
+        bound: Option<Expr<'t>>,
+        callee: &Procedure<'t>,
+        call: &Expr<'t>,
+    ) -> Option<Expr<'t>> {
+        let (actuals, mut is_known) = (callee.actual_arguments(call)?, true);
+        let value = replace_parts(self.arena, bound?, &mut |part| {
+            let Some(variable) = part.reference().map(|it| &callee.variables[it.variable]) else {
+                return part;
+            };
+            let given = match variable.storage {
+                Storage::Dummy(position) if variable.is_scalar() => actuals[position].copied(),
+                _ => None,
+            };
+            is_known &= given.is_some();
+            given.map_or(part, |it| self.arena.used(it, Usage::Read))
+        });
+        is_known.then_some(value)
+    }
+
+    /// Gives a callee's local arrays the bounds that keep their values all through its body.
+    fn size_work_arrays(
+        &mut self,
+        callee: &Procedure<'t>,
+        call: &Expr<'t>,
+        imported: &PerVariable<VarId>,
+        body: &[Statement<'t>],
+    ) {
+        let writes = writes_of(body);
+        for (array, &id) in callee.variables.iter().zip(imported).filter(|it| it.0.is_temporary()) {
+            // A later pass may remove the assignment to a temporary that only a bound still reads.
+            let is_temporary = |part: &Expr| {
+                part.reference().is_some_and(|it| self.procedure.variables[it.variable].is_temporary())
+            };
+            let is_fixed =
+                |it: &Expr| it.is_pure() && !self.may_change(&writes, it) && !it.any(&is_temporary);
+            let fixed = |bound| self.in_caller(bound, callee, call).filter(is_fixed);
+            let bounds =
+                array.bounds.iter().map(|it| Bounds { lower: fixed(it.lower), upper: fixed(it.upper) });
+            self.procedure.variables[id].bounds = bounds.collect();
+        }
+    }
+
     /// Whether the subscripts of a dummy name the same elements of its actual argument, and its size is that one's.
     fn has_same_shape(
         &self,
@@ -234,24 +282,9 @@ impl<'t> Simplifier<'_, 't> {
         if dummy.is_scalar() {
             return actual.rank == Some(0);
         }
-        let (array, actuals) = (&self.procedure.variables[reference.variable], callee.actual_arguments(call));
-        let in_caller = |bound: Expr<'t>| {
-            let mut is_known = true;
-            let value = replace_parts(self.arena, bound, &mut |part| {
-                let Some(variable) = part.reference().map(|it| &callee.variables[it.variable]) else {
-                    return part;
-                };
-                let given = match (variable.storage, &actuals) {
-                    (Storage::Dummy(position), Some(actuals)) => actuals[position].copied(),
-                    _ => None,
-                };
-                is_known &= given.is_some();
-                given.unwrap_or(part)
-            });
-            is_known.then_some(value)
-        };
+        let array = &self.procedure.variables[reference.variable];
         let are_equal = |own: Option<Expr<'t>>, other: Option<Expr<'t>>| {
-            own.and_then(in_caller).zip(other).is_some_and(|(own, other)| own.is_like(&other))
+            self.in_caller(own, callee, call).zip(other).is_some_and(|(own, other)| own.is_like(&other))
         };
         let shapes = dummy.declaration.iter().filter(|it| matches!(it.kind(), Kind::Shape | Kind::Dimension));
         let is_assumed_shape = shapes.flat_map(|it| it.children()).all(|extent| {

@@ -13,6 +13,11 @@ use crate::ir::{
 };
 use crate::names::{Expansion, Found, Resolution, Scope};
 
+/// The intrinsics that the bounds of work arrays are commonly written with.
+fn is_size_function(name: Node) -> bool {
+    matches!(name.value(), b"size" | b"lbound" | b"ubound" | b"max" | b"min")
+}
+
 impl<'t> Lowering<'_, 't> {
     pub(super) fn expressions(&mut self, nodes: impl Iterator<Item = Node<'t>>) -> Operands<'t> {
         nodes.map(|node| self.expression(node)).collect()
@@ -432,26 +437,33 @@ impl<'t> Lowering<'_, 't> {
             if let Some(value) = self.program.constant_expression(found.scope, node) {
                 return Some(Expr::integer(node, value));
             }
-            let is_simple = |part: Node| {
-                matches!(
-                    part.kind(),
-                    Kind::Name | Kind::Integer | Kind::Binary | Kind::Unary | Kind::Parentheses
-                )
+            let is_simple = |part: Node| match part.kind() {
+                Kind::Name | Kind::Integer | Kind::Binary | Kind::Unary | Kind::Parentheses => true,
+                Kind::Apply => self.is_strict && part.children().next().is_some_and(is_size_function),
+                _ => false,
             };
             let expr = (is_own && node.subtree().all(is_simple)).then(|| self.expression(node))?;
             let is_fixed = |it: Reference| {
                 let own = &self.variables[it.variable];
                 let is_plain =
                     (own.attributes - Attributes::IN - Attributes::OUT - Attributes::IMPLICIT).is_empty();
-                own.is(Attributes::CONSTANT) || is_plain && matches!(own.storage, Storage::Dummy(_))
+                // Two arrays must not be sized by each other.
+                let is_sized_by_call = own.declaration.iter().any(|it| it.has_kind(|it| it == Kind::Apply));
+                own.is(Attributes::CONSTANT)
+                    || is_plain
+                        && matches!(own.storage, Storage::Dummy(_))
+                        && (own.is_scalar() || !is_sized_by_call)
             };
-            (expr.ty.is_integer() && !expr.any(&|part| part.reference().is_some_and(|it| !is_fixed(it))))
-                .then_some(expr)
+            let has_call = node.has_kind(|it| it == Kind::Apply) && !expr.is_pure();
+            (expr.ty.is_integer()
+                && !has_call
+                && !expr.any(&|part| part.reference().is_some_and(|it| !is_fixed(it))))
+            .then_some(expr)
         };
         let dimension = |node: Node<'t>| match (node.kind(), node.children().next(), node.children().nth(1)) {
             (Kind::Range, Some(lower), Some(upper)) => Bounds { lower: bound(lower), upper: bound(upper) },
             // A macro may stand for both bounds.
-            (Kind::Apply, ..) => Bounds { lower: None, upper: None },
+            (Kind::Apply, Some(name), _) if !is_size_function(name) => Bounds { lower: None, upper: None },
             _ => {
                 let upper = bound(node);
                 let is_plain = upper.is_some() || matches!(node.kind(), Kind::Colon | Kind::Star);

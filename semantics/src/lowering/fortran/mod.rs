@@ -20,7 +20,8 @@ use super::{Callees, Lowered, Purpose};
 use crate::Program;
 use crate::index::{SymbolId, UnitId};
 use crate::ir::{
-    Arena, Attributes, CallSite, Expr, PerVariable, SideEffects, Statement, Target, Unit, VarId, Variable,
+    Arena, Attributes, CallSite, Expr, PerVariable, Reference, SideEffects, Statement, Target, Unit, Usage,
+    VarId, Variable,
 };
 use crate::names::{Found, Macros, Scope, possible_statement_functions};
 
@@ -139,10 +140,11 @@ fn forget_changing_bounds(variables: &mut PerVariable<Variable>, body: &[Stateme
         let is_fixed = variable.is(Attributes::CONSTANT) || variable.attributes == Attributes::IN;
         *may_change = !is_fixed && (*may_change || is_hidden || variable.is(Attributes::EXPOSED));
     }
+    let is_changing = |it: Reference| it.usage != Usage::Inquiry && may_change[it.variable];
     let limits =
         variables.iter_mut().flat_map(|it| &mut it.bounds).flat_map(|it| [&mut it.lower, &mut it.upper]);
     for limit in limits {
-        limit.take_if(|it| it.any(&|part| part.reference().is_some_and(|it| may_change[it.variable])));
+        limit.take_if(|it| it.any(&|part| part.reference().is_some_and(is_changing)));
     }
 }
 
