@@ -11,7 +11,7 @@ use rustc_hash::FxHasher;
 
 use crate::cells::WORLD;
 use crate::correspondence::writes_nothing;
-use crate::expressions::{Section, own_subscript_count, subscript_count, whole_number};
+use crate::expressions::{Section, own_subscript_count, subscript_count, times_one, whole_number};
 use crate::extraction::{Extracted, Extractor, out_of_budget};
 use crate::graph::{Function, Operands, TermId, Types};
 use crate::hazards::Use;
@@ -125,7 +125,9 @@ impl<'a, 't> Extractor<'_, 'a, 't> {
     fn assign_element(&mut self, statement: &'a Statement<'t>, target: &'a Expr<'t>, value: &'a Expr<'t>) {
         let is_temporary =
             target.reference().is_some_and(|it| self.values.procedure.variables[it.variable].is_temporary());
-        self.note_expression(value, if is_temporary { Use::Intermediate } else { Use::Result });
+        // The comparison of the values does not see a store of what the element holds already.
+        let is_idle = times_one(value).unwrap_or(value).ungrouped().is_like(target);
+        self.note_expression(value, if is_temporary || is_idle { Use::Intermediate } else { Use::Result });
         self.note_expression(target, Use::Result);
         self.references.clear();
         let term = match whole_number(value) {

@@ -51,7 +51,7 @@ pub fn common_real(expr: &Expr) -> Option<Type> {
 }
 
 /// The `x` of `x*1`, `1*x` or `x/1`, which are exact.
-fn times_one<'e, 't>(expr: &'e Expr<'t>) -> Option<&'e Expr<'t>> {
+pub fn times_one<'e, 't>(expr: &'e Expr<'t>) -> Option<&'e Expr<'t>> {
     let is_one = |it: &Expr| whole_number(it) == Some(1);
     match (expr.operator()?, expr.operands) {
         (Operator::Multiply | Operator::Divide, [factor, one]) | (Operator::Multiply, [one, factor])

@@ -84,3 +84,26 @@ y = 0
 #endif
 -if (x > 0) STOP
 +if (x > 0) stop
+=== a store of an element's own value: changed, because out of bounds
++a(n + 1) = a(n + 1)
+y = x
+=== a label of ASSIGN that moves: changed
+assign 10 to j
+go to j
+x = 1
+-10 y = x
++y = x
++10 continue
+=== a name that a macro may leave by goes to another loop: changed
+#ifdef FLAG
+#define SKIP(c) if (c) cycle outer
+#endif
+-outer: do i = 1, n
+-do j = 1, n
++do i = 1, n
++outer: do j = 1, n
+SKIP(j == 2)
+x = 2*x + i
+-end do
+end do outer
++end do

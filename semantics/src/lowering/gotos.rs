@@ -3,7 +3,7 @@
 use fortdiff_tree::{Kind, Label, Node};
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Action, Jump, Loop, Procedure, Statement, Target};
+use crate::ir::{Action, Form, Jump, Loop, Procedure, Statement, Target};
 
 /// Labels times statements. Past this the jumps stay, and the flow graph still follows them.
 const MAX_WORK: usize = 2_000_000;
@@ -25,6 +25,9 @@ pub(super) fn restructure<'t>(body: &mut Vec<Statement<'t>>, procedure: &mut Pro
             {
                 *uses.entry(label).or_default() += 1;
             }
+            if procedure.hides_text && inner.is_hidden() {
+                count_mentions(inner, &mut uses);
+            }
         });
     }
     prune(body, &uses, &mut procedure.unreachable);
@@ -40,6 +43,17 @@ fn count_uses<'t>(statement: &Statement<'t>, uses: &mut FxHashMap<Label<'t>, usi
             labels.iter().for_each(|&label| *uses.entry(label).or_default() += 1)
         }
         _ => {}
+    });
+}
+
+/// Counts the labels in a statement that is not understood, such as ASSIGN.
+fn count_mentions<'t>(statement: &Statement<'t>, uses: &mut FxHashMap<Label<'t>, usize>) {
+    statement.each_expression(&mut |expr| {
+        expr.walk(&mut |part| {
+            if let Form::Syntax(Label { kind: Kind::LabelRef, value }) = part.form {
+                *uses.entry(Label { kind: Kind::Label, value }).or_default() += 1;
+            }
+        })
     });
 }
 

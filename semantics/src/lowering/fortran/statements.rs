@@ -142,12 +142,16 @@ impl<'t> Lowering<'_, 't> {
         self.open.pop();
         self.bindings.truncate(bindings);
         self.is_masked = was_masked;
-        match action {
-            Action::Branch { .. } if !name.is_empty() => {
-                Action::Block { head: None, target: node.id(), body: vec![Statement::new(node, action)] }
-            }
-            _ => action,
+        let Some(name) = node.child(Kind::ConstructName) else { return action };
+        let mut named = Statement::new(node, action);
+        if let Action::Branch { .. } = named.action {
+            named = Statement::new(node, Action::Block { head: None, target: node.id(), body: vec![named] });
         }
+        // Hidden text may leave a construct by its name.
+        if self.is_strict && named.any(&Statement::is_hidden) {
+            return Action::Block { head: Some(Expr::token(name)), target: name.id(), body: vec![named] };
+        }
+        named.action
     }
 
     fn head(node: Node<'t>) -> impl Iterator<Item = Node<'t>> {
