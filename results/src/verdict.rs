@@ -23,12 +23,20 @@ impl Verdict {
 
     /// The verdict on two subtrees that are known to differ.
     pub fn of_edited(old: Node, new: Node) -> Self {
-        if code(old).eq(code(new)) && !directives(old).eq(directives(new)) {
+        // These two tests are far quicker than that of all the code, and settle most pairs.
+        let has_directives = [old, new].iter().any(|it| it.has_kind(Kind::is_directive));
+        let may_be_directives = has_directives && actions(old).eq(actions(new));
+        if may_be_directives && code(old).eq(code(new)) && !directives(old).eq(directives(new)) {
             Self::Directives
         } else {
             Self::Changed
         }
     }
+}
+
+/// The hashes of Fortran's commonest statements, in which no directive can stand.
+fn actions(root: Node) -> impl Iterator<Item = u64> {
+    root.of_kind(|it| matches!(it, Kind::Assignment | Kind::Call)).map(Node::hash)
 }
 
 /// Each directive's hash, its ancestors' labels and the number of statements before it, so that moving
