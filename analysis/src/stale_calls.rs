@@ -5,11 +5,9 @@ use std::collections::BTreeSet;
 use fortdiff_results::Finding;
 use fortdiff_semantics::Program;
 use fortdiff_semantics::index::{FileId, Presence};
-use fortdiff_semantics::ir::Attributes;
-use fortdiff_semantics::ir::{Arena, Unit};
+use fortdiff_semantics::ir::{Arena, Attributes, Unit, dummy_positions};
 use fortdiff_semantics::names::{actual_arguments, aliases, called_name};
-use fortdiff_tree::Language;
-use fortdiff_tree::{Kind, Node};
+use fortdiff_tree::{Kind, Language, Node};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -42,12 +40,7 @@ fn misfits<'t>(program: &Program<'t>, call: Node<'t>, procedure: Unit<'t>) -> Op
         .any(|it| it.kind().is_inline_frame() || it.kind() == Kind::InlineCpp);
     let scope = (is_direct && !has_cpp).then(|| program.scope(procedure))?;
     let mut is_given = vec![false; scope.dummy_count()];
-    for (at, argument) in actual_arguments(call).into_iter().enumerate() {
-        let position = if argument.kind() == Kind::KeywordArgument {
-            scope.dummy_position(argument.value())
-        } else {
-            Some(at)
-        };
+    for position in dummy_positions(&actual_arguments(call), |name| scope.dummy_position(name)) {
         let Some(place) = position.and_then(|it| is_given.get_mut(it)) else { return Some(true) };
         *place = true;
     }

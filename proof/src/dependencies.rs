@@ -9,7 +9,7 @@ use fortdiff_semantics::Program;
 use fortdiff_semantics::index::included_path;
 use fortdiff_semantics::ir::{Attributes, Unit};
 use fortdiff_semantics::names::{Found, Resolution, Scope};
-use fortdiff_tree::{Kind, Language, Node};
+use fortdiff_tree::{Kind, Language, Node, possible_names};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -84,9 +84,7 @@ fn names_under<'t>(nodes: impl IntoIterator<Item = Node<'t>>) -> Names<'t> {
         match node.kind() {
             Kind::Name | Kind::CTypeName => names.extend([text]),
             Kind::Integer | Kind::Real => names.extend(text.splitn(2, |&byte| byte == b'_').nth(1)),
-            Kind::CppBranch | Kind::InlineBranch => {
-                names.extend(text.split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_'))
-            }
+            Kind::CppBranch | Kind::InlineBranch => names.extend(possible_names(text)),
             _ => {}
         }
     }

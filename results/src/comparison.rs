@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fortdiff_diff::{
     Change, ChangeKind, CommentEdit, Diff, Disclosure, Edit, Op, Phrasing, comment_edits, named_changes,
 };
-use fortdiff_tree::{Document, Language, Node, NodeId, Role, Span, Value};
+use fortdiff_tree::{Document, Language, Node, NodeId, Role, Span, Value, possible_names};
 use indexmap::IndexMap;
 
 use crate::{Affected, Calls, Explanation, Extent, Finding, Folded, InBuild, Sensitive, State, Verdict};
@@ -401,7 +401,7 @@ impl<'a> Place<'a> {
 /// line relabels names whose text is unchanged. Those edits become implied, unless there are no others.
 fn imply_respellings(old: &Document, new: &Document, diff: &mut Diff) {
     fn written<'a>(document: &'a Document, node: Node) -> Vec<&'a [u8]> {
-        let words = document.text(node.span()).split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+        let words = possible_names(document.text(node.span()));
         words.filter(|word| word.eq_ignore_ascii_case(node.value())).collect()
     }
     let is_respelling = |edit: &Edit| {

@@ -7,6 +7,7 @@ mod builder;
 mod declarations;
 mod draft;
 mod lines;
+mod names;
 mod node;
 mod preprocessed;
 mod span;
@@ -17,6 +18,7 @@ pub use declarations::{Aspect, Declaration, Entity, Heading, ImportedName, Prope
 pub use draft::{Draft, DraftId, Mark};
 pub use fortdiff_labels::*;
 pub use lines::{Lines, Position, physical_lines};
+pub use names::possible_names;
 pub use node::{Children, Node, NodeId};
 pub use preprocessed::Preprocessed;
 pub use span::Span;

@@ -5,7 +5,7 @@ use fortdiff_semantics::Program;
 use fortdiff_semantics::index::{FileId, UnitId, Version, included_path};
 use fortdiff_semantics::ir::{Arena, Attributes, Unit};
 use fortdiff_semantics::names::{Found, Resolution, Scope, binding_label, called_name};
-use fortdiff_tree::{Kind, Language, Node, UseStatement};
+use fortdiff_tree::{Kind, Language, Node, UseStatement, possible_names};
 use rustc_hash::FxHashSet;
 
 use super::{Key, Name, file_key};
@@ -87,8 +87,7 @@ pub(super) fn words(node: Node<'_>) -> impl Iterator<Item = &[u8]> {
         | Kind::CAnnotation => node.value(),
         _ => b"",
     };
-    text.split(|&it| !it.is_ascii_alphanumeric() && !b"_$".contains(&it))
-        .filter(|it| it.first().is_some_and(|it| !it.is_ascii_digit()))
+    possible_names(text).filter(|it| !it[0].is_ascii_digit())
 }
 
 fn operator_of(node: Node) -> Option<String> {

@@ -1,6 +1,6 @@
 //! Finds, in one pass, where a unit mentions some names apart from their own declarations.
 
-use fortdiff_tree::{Kind, Node, NodeId};
+use fortdiff_tree::{Kind, Node, NodeId, possible_names};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::facts::{Facts, Predicate};
@@ -90,7 +90,7 @@ impl<'t> Mentions<'t> {
     /// The names within a node's text: a token, or a kind as in `1.0_wp` and `ucs_"text"`.
     fn words(&mut self, node: Node) {
         let is_prose = node.kind() == Kind::String || node.kind().is_statement();
-        for word in node.value().split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_') {
+        for word in possible_names(node.value()) {
             if !is_prose {
                 self.note(word, Mention::Elsewhere);
             }

@@ -1,6 +1,6 @@
 //! The names that pieces of a tree may refer to, by their spelling alone.
 
-use fortdiff_tree::{Kind, Node};
+use fortdiff_tree::{Kind, Node, possible_names};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -63,10 +63,7 @@ pub fn head_nodes(statement: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 
 impl<'t> Versions<'_, 't> {
     pub fn words_in(&self, site: Site<'t>, text: &'t [u8]) -> impl Iterator<Item = &'t [u8]> {
-        let words = text.split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_' && byte != b'$');
-        words
-            .filter(|it| it.first().is_some_and(|first| !first.is_ascii_digit()))
-            .map(move |it| self.folded(site, it))
+        possible_names(text).filter(|it| !it[0].is_ascii_digit()).map(move |it| self.folded(site, it))
     }
 
     /// The name that a node has a scope searched for. An operator goes by its generic specification.

@@ -1,18 +1,36 @@
 //! Argument association: which actual argument each dummy gets (Fortran 2018, 15.5.2.1).
 
-use fortdiff_tree::Kind;
+use fortdiff_tree::{Kind, Label, Node};
 
 use super::{Expr, Form, Procedure};
 
-/// The position of the dummy that takes each argument; `None` where cpp lines leave that open.
+/// An actual argument, in the tree or in the IR.
+pub trait Argument {
+    /// `None` for an expression that the IR models.
+    fn syntax(&self) -> Option<Label<'_>>;
+}
+
+impl Argument for Node<'_> {
+    fn syntax(&self) -> Option<Label<'_>> {
+        Some(self.label())
+    }
+}
+
+impl Argument for Expr<'_> {
+    fn syntax(&self) -> Option<Label<'_>> {
+        if let Form::Syntax(label) = self.form { Some(label) } else { None }
+    }
+}
+
+/// The position of the dummy that takes each argument; `None` for an unknown keyword, or where cpp lines leave it open.
 pub fn dummy_positions(
-    arguments: &[Expr],
+    arguments: &[impl Argument],
     dummy_named: impl Fn(&[u8]) -> Option<usize>,
 ) -> impl Iterator<Item = Option<usize>> {
     let mut is_counting = true;
-    arguments.iter().enumerate().map(move |(index, argument)| match argument.form {
-        Form::Syntax(label) if label.kind == Kind::KeywordArgument => dummy_named(label.value),
-        Form::Syntax(label)
+    arguments.iter().enumerate().map(move |(index, argument)| match argument.syntax() {
+        Some(label) if label.kind == Kind::KeywordArgument => dummy_named(label.value),
+        Some(label)
             if label.kind.is_inline_frame() || matches!(label.kind, Kind::Comma | Kind::InlineCpp) =>
         {
             is_counting = false;

@@ -3,7 +3,7 @@
 //! A spelling that the new version has nowhere, replaced everywhere by one that the old version has nowhere,
 //! changes no binding. So no scope needs to be known.
 
-use fortdiff_tree::{Builder, Document, Draft, Kind, Node};
+use fortdiff_tree::{Builder, Document, Draft, Kind, Node, possible_names};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
@@ -69,9 +69,7 @@ pub fn renames(files: &[Both<&Document>]) -> Renames {
             .flat_map(|it| it[side].tree.root().subtree())
             .filter(|it| it.kind() != Kind::CText)
             .map(Node::value);
-        values
-            .flat_map(|text| text.split(|&it| !it.is_ascii_alphanumeric() && it != b'_'))
-            .collect::<FxHashSet<_>>()
+        values.flat_map(possible_names).collect::<FxHashSet<_>>()
     });
     let (defined, mut renames) = (Both::from_fn(|side| definitions(files, side)), Renames::new());
     for old in votes.old_names().filter(|it| defined.old.contains_key(it) && !words.new.contains(it)) {

@@ -1,5 +1,6 @@
 //! Numbers a call by which dummy gets which argument, and not by their order or their keywords.
 
+use fortdiff_semantics::ir::dummy_positions;
 use fortdiff_semantics::names::{actual_arguments, interface_members};
 use fortdiff_tree::{Heading, Kind, Node};
 
@@ -158,20 +159,13 @@ impl<'t> Versions<'_, 't> {
         let (dummies, scope) = (self.dummies(callee), self.namespace(callee));
         let mut arranged = Vec::new();
         let mut is_given: Vec<bool> = (0..dummies.len()).map(|it| Some(it) == passed).collect();
-        for (at, &actual) in actuals.iter().enumerate() {
+        let positions =
+            dummy_positions(actuals, |name| dummies.iter().position(|it| it.eq_ignore_ascii_case(name)));
+        for (at, (&actual, position)) in actuals.iter().zip(positions).enumerate() {
             let position = match actual.kind() {
-                Kind::KeywordArgument => {
-                    dummies.iter().position(|it| it.eq_ignore_ascii_case(actual.value()))?
-                }
-                kind if kind.is_inline_frame()
-                    || matches!(
-                        kind,
-                        Kind::Comma | Kind::InlineCpp | Kind::Chevrons | Kind::AlternateReturn
-                    ) =>
-                {
-                    return None;
-                }
-                _ => at + usize::from(passed.is_some_and(|it| it <= at)),
+                Kind::KeywordArgument => position?,
+                Kind::Chevrons | Kind::AlternateReturn => return None,
+                _ => position? + usize::from(passed.is_some_and(|it| it <= at)),
             };
             let is_macro = |it: Node<'t>| {
                 self.word(context.site.at(it))

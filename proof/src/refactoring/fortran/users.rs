@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fortdiff_semantics::index::{FileId, Presence, Version};
 use fortdiff_semantics::names::aliases;
-use fortdiff_tree::{Kind, Label, Node, UseStatement};
+use fortdiff_tree::{Kind, Label, Node, UseStatement, possible_names};
 use rustc_hash::FxHashSet;
 
 use super::alterations::{Alterations, Names};
@@ -100,11 +100,11 @@ impl<'t> Versions<'_, 't> {
         for root in self.files_naming(&global, &Names::default())? {
             let is_for_fortran = |word: &[u8]| alterations.public_selectors.contains(word);
             let is_meant = |word: &[u8]| names.contains(word) && !(root.is_c() && is_for_fortran(word));
-            if root.node().subtree().any(|it| {
-                it.value()
-                    .split(|&it| !it.is_ascii_alphanumeric() && it != b'_')
-                    .any(|word| is_meant(self.folded(root, word)))
-            }) {
+            if root
+                .node()
+                .subtree()
+                .any(|it| possible_names(it.value()).any(|word| is_meant(self.folded(root, word))))
+            {
                 users.entry(root.file()).or_default().listed.extend(&names.listed);
             }
         }

@@ -11,7 +11,7 @@ mod strict;
 
 use std::cell::OnceCell;
 
-use fortdiff_tree::{Heading, Kind, Node};
+use fortdiff_tree::{Heading, Kind, Node, possible_names};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -167,9 +167,7 @@ impl<'t> Lowering<'_, 't> {
             } else if node.kind() == Kind::Format {
                 // DEC's `<n>f8.2` reads a variable.
                 let texts = node.subtree().map(Node::value).filter(|text| text.contains(&b'<'));
-                self.contained_names.extend(
-                    texts.flat_map(|text| text.split(|it| !it.is_ascii_alphanumeric() && *it != b'_')),
-                );
+                self.contained_names.extend(texts.flat_map(possible_names));
             } else if node.kind() == Kind::Block {
                 // Bounds in a block's declarations read variables when the block begins.
                 let declarations =
