@@ -34,6 +34,7 @@ mod hazard_matching;
 mod hazards;
 mod lists;
 mod matching;
+mod narrowing;
 mod procedures;
 mod readings;
 mod refactoring;

@@ -21,6 +21,7 @@ use crate::footprints::Similarity;
 use crate::graph::DataflowGraph;
 use crate::hazard_matching::{HazardMatcher, Pairing};
 use crate::matching::{Arithmetic, Matcher};
+use crate::narrowing::narrowed_operation;
 use crate::sides::{Both, Side};
 use crate::variables::Identity;
 use crate::{Failure, Proved, sums};
@@ -211,6 +212,13 @@ impl<'a, 't> Window<'_, 'a, 't> {
     }
 
     fn search(&self, budget: &Budget) -> Extracted<Attempt<'a, 't>> {
+        let Both { old, new } = self.correspondence.procedures;
+        if new.is_strict
+            && let Some(operation) = narrowed_operation(old, self.statements)
+        {
+            let line = new.line(operation);
+            return Err(format!("new line {line} computes in a narrower kind of integer, and may overflow"));
+        }
         let cells = Cells::new(self.correspondence, self.statements, budget)?;
         let mut symbols = Symbols::default();
         let context = context(self.enclosing, self.correspondence, &mut symbols);

@@ -107,3 +107,15 @@ x = 2*x + i
 -end do
 end do outer
 +end do
+=== an index of a narrower kind in a product: changed, because narrower kind
+-integer(8) :: l
++integer :: l
+do l = 1, n
+if (8*l > k) a(l) = 0
+end do
+=== an index of a wider kind in a product: equivalent
+-integer :: l
++integer(8) :: l
+do l = 1, n
+if (8*l > k) a(l) = 0
+end do
