@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
-use fortdiff_parser::{Expansion, FragileText, Fragility, MacroUse, reparse};
+use fortdiff_parser::{FragileText, Fragility, MacroUse};
 use fortdiff_semantics::Program;
+use fortdiff_semantics::index::ExpandedFile;
 use fortdiff_semantics::ir::Unit;
 use fortdiff_tree::{Document, Form, Kind, Language, Node};
 use indexmap::IndexMap;
@@ -15,8 +16,7 @@ use crate::sides::{Both, Side};
 pub struct Reading<'t> {
     roots: Both<Unit<'t>>,
     forms: Both<Option<Form>>,
-    /// Empty for a file that cpp does not run on.
-    expansions: Both<Expansion>,
+    files: Both<Arc<ExpandedFile>>,
 }
 
 /// The forms that the files were parsed in, and then any others that both may be compiled in.
@@ -53,17 +53,8 @@ impl<'t> Reading<'t> {
         programs: Both<&Program<'t>>,
         forms: Both<Option<Form>>,
     ) -> Result<Self, Failure> {
-        let expansions = Both::from_fn(|side| {
-            if roots[side].document.runs_cpp() {
-                programs[side].expansion(roots[side], forms[side])
-            } else {
-                Some(Expansion::default())
-            }
-        });
-        match expansions {
-            Both { old: Some(old), new: Some(new) } => {
-                Ok(Self { roots, forms, expansions: Both { old, new } })
-            }
+        match Both::from_fn(|side| programs[side].expanded(roots[side], forms[side])) {
+            Both { old: Some(old), new: Some(new) } => Ok(Self { roots, forms, files: Both { old, new } }),
             _ => obstacle("its macros take too long to expand".to_owned()),
         }
     }
@@ -73,11 +64,11 @@ impl<'t> Reading<'t> {
     }
 
     pub fn uses(&self, side: Side, unit: Node) -> &[MacroUse] {
-        within(&self.expansions[side].uses, |it| it.line, self.roots[side].document, unit)
+        within(&self.files[side].expansion.uses, |it| it.line, self.roots[side].document, unit)
     }
 
     pub fn fragile(&self, side: Side, unit: Node) -> &[FragileText] {
-        within(&self.expansions[side].fragile, |it| it.line, self.roots[side].document, unit)
+        within(&self.files[side].expansion.fragile, |it| it.line, self.roots[side].document, unit)
     }
 
     pub fn has_macros(&self, units: Both<Node>) -> bool {
@@ -105,7 +96,7 @@ impl<'t> Reading<'t> {
     }
 
     pub fn has_expanded_macros(&self) -> bool {
-        self.expansions.any(|it| it.uses.iter().any(|it| !it.is_in_header))
+        self.files.any(|it| it.expansion.uses.iter().any(|it| !it.is_in_header))
     }
 
     /// Compares the places where the layout matters to cpp.
@@ -174,12 +165,7 @@ impl<'t> Reading<'t> {
 
     /// `Ok(None)` if no compiler would get through the files in this form.
     pub fn parse(&self, programs: Both<&Program<'t>>) -> Result<Option<Both<Arc<Document>>>, Failure> {
-        let parsed = Both::from_fn(|side| {
-            let (root, expansion) = (self.roots[side], &self.expansions[side]);
-            let text = if expansion.uses.is_empty() { root.document.parsed_text() } else { &expansion.text };
-            let macros = programs[side].macros(root).of_headers();
-            reparse(root.document, text.to_vec(), self.forms[side], &macros).map(Arc::new)
-        });
+        let parsed = Both::from_fn(|side| programs[side].parse_expanded(self.roots[side], &self.files[side]));
         let documents = match parsed {
             Both { old: Ok(old), new: Ok(new) } => Both { old, new },
             Both { old: Err(error), .. } | Both { new: Err(error), .. } => {

@@ -3,6 +3,7 @@
 //! It is lazy. The files are listed when a name is first missing, a file is parsed when a name leads to
 //! it, and all files are read only to find a name that no file is named after, or the users of a name.
 
+mod expanded;
 mod memo;
 mod mentions;
 mod outline;
@@ -19,6 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::Unit;
 
+pub use expanded::ExpandedFile;
 pub(crate) use memo::Memo;
 pub use mentions::{ENVIRONMENT_ROUTINES, included_path};
 pub(crate) use outline::Outline;
@@ -148,6 +150,7 @@ pub struct Index<'s> {
     reading: Mutex<()>,
     uses_environment: OnceLock<bool>,
     uses_errno: OnceLock<bool>,
+    expanded: expanded::ExpandedFiles,
     symbols: Symbols,
 }
 
@@ -179,6 +182,7 @@ impl<'s> Index<'s> {
             reading: Mutex::new(()),
             uses_environment: OnceLock::new(),
             uses_errno: OnceLock::new(),
+            expanded: Mutex::default(),
             symbols: Symbols::default(),
         }
     }

@@ -1,11 +1,10 @@
-//! The files that a file includes, and its text once their macros and its own are expanded.
+//! The files that a file includes.
 
-use fortdiff_parser::{Expansion, expand};
-use fortdiff_tree::{Form, Node};
+use fortdiff_tree::Node;
 use rustc_hash::FxHashSet;
 
 use crate::Program;
-use crate::index::{Wanted, included_path};
+use crate::index::included_path;
 use crate::ir::Unit;
 
 /// An include line, and the root of its file if that is among the compared ones.
@@ -28,14 +27,5 @@ impl<'t> Program<'t> {
             at += 1;
         }
         all
-    }
-
-    /// `None` if it takes too much work.
-    pub fn expansion(&self, file: Unit<'t>, form: Option<Form>) -> Option<Expansion> {
-        let header = |operand: &[u8]| {
-            let path = self.arena.list(operand.get(1..operand.len().checked_sub(1)?)?);
-            self.find(Wanted::File(path), file).map(|it| it.document)
-        };
-        expand(file.document, form, &header)
     }
 }
