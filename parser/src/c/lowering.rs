@@ -9,6 +9,9 @@ use crate::macros::Macros;
 use crate::tokens::tokens;
 use crate::{MAX_HEIGHT, TooDeep};
 
+/// How many tokens are tried in turn before all are searched.
+const NEARBY_TOKENS: usize = 8;
+
 pub(super) type Lowered = Result<(), TooDeep>;
 
 pub(super) struct Lowering<'a> {
@@ -59,12 +62,22 @@ pub(super) fn children(node: Node) -> Vec<Node> {
 impl<'a> Lowering<'a> {
     /// The index of the first token that tree-sitter saw in a node.
     pub fn first_token(&self, node: Node) -> usize {
-        self.offsets.partition_point(|&offset| (offset as usize) < node.start_byte())
+        self.tokens_before(node.start_byte())
     }
 
     /// The index after a node's last token.
     pub fn end_token(&self, node: Node) -> usize {
-        self.offsets.partition_point(|&offset| (offset as usize) < node.end_byte())
+        self.tokens_before(node.end_byte())
+    }
+
+    fn tokens_before(&self, byte: usize) -> usize {
+        let is_before = |offset: &u32| (*offset as usize) < byte;
+        // Most nodes are short, and start at the next token.
+        let near = self.next.saturating_sub(1)..self.offsets.len().min(self.next + NEARBY_TOKENS);
+        match self.offsets[near.clone()].iter().position(|offset| !is_before(offset)) {
+            Some(at @ 1..) => near.start + at,
+            _ => self.offsets.partition_point(is_before),
+        }
     }
 
     pub fn token(&self) -> Option<&'a Token> {
