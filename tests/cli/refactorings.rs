@@ -178,3 +178,10 @@ fn the_work_array_of_an_extracted_procedure_must_be_large_enough() {
         assert_eq!(report(&folder, "--whole-program")["verdict"], verdict, "{new}");
     }
 }
+
+#[test]
+fn a_new_store_of_an_elements_own_value_may_be_out_of_bounds() {
+    let [old, new] = ["", "a(n + 1) = a(n + 1)\n"]
+        .map(|store| format!("subroutine s(a, n)\ninteger :: n\nreal :: a(n)\n{store}a = 2*a\nend\n"));
+    assert_eq!(report(&trees(&[], &[("a.f90", &old, &new)]), "")["verdict"], "changed");
+}

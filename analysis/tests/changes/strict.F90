@@ -84,9 +84,6 @@ y = 0
 #endif
 -if (x > 0) STOP
 +if (x > 0) stop
-=== a store of an element's own value: changed, because out of bounds
-+a(n + 1) = a(n + 1)
-y = x
 === a label of ASSIGN that moves: changed
 assign 10 to j
 go to j
