@@ -40,8 +40,7 @@ pub fn arrays_in(procedure: &Procedure, statements: &[&Statement]) -> IndexSet<V
 /// The text of a dimension whose bounds the procedure works out on entry.
 fn explicit_dimension<'t>(procedure: &Procedure<'t>, array: VarId, dimension: usize) -> Option<Node<'t>> {
     let variable = &procedure.variables[array];
-    let mut shapes =
-        variable.declaration.iter().filter(|it| matches!(it.kind(), Kind::Shape | Kind::Dimension));
+    let mut shapes = variable.shapes();
     let (shape, None) = (shapes.next()?, shapes.next()) else { return None };
     let is_own = matches!(variable.storage, Storage::Local | Storage::Dummy(_) | Storage::Result)
         && !variable.is(Attributes::SCOPED | Attributes::AMBIGUOUS)

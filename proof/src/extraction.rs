@@ -17,7 +17,6 @@ use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::array_bounds::arrays_in;
-
 use crate::cells::{Cell, Cells, WORLD};
 use crate::correspondence::writes_nothing;
 use crate::graph::{

@@ -1,7 +1,7 @@
 //! The variables of a procedure, and which of them may be the same storage.
 
 use fixedbitset::FixedBitSet;
-use fortdiff_tree::Node;
+use fortdiff_tree::{Kind, Node};
 
 use super::{Expr, Procedure, Type};
 use crate::index::SymbolId;
@@ -139,6 +139,11 @@ impl<'t> Variable<'t> {
     /// Whether it has any of these attributes.
     pub fn is(&self, attributes: Attributes) -> bool {
         self.attributes.intersects(attributes)
+    }
+
+    /// Its lists of dimensions, as written after its name or in DIMENSION.
+    pub fn shapes(&self) -> impl Iterator<Item = Node<'t>> + use<'t> {
+        self.declaration.iter().copied().filter(|it| matches!(it.kind(), Kind::Shape | Kind::Dimension))
     }
 
     pub fn is_scalar(&self) -> bool {

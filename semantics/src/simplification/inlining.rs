@@ -3,6 +3,7 @@
 //! Variables that both procedures see are matched by their origins. A dummy becomes its actual argument, or
 //! a temporary if that is a value. A function's body goes before the statement that needs its result.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -255,7 +256,7 @@ impl<'t> Simplifier<'_, 't> {
         imported: &PerVariable<VarId>,
         body: &[Statement<'t>],
     ) {
-        let writes = writes_of(body);
+        let writes = LazyCell::new(|| writes_of(body));
         for (array, &id) in callee.variables.iter().zip(imported).filter(|it| it.0.is_temporary()) {
             // A later pass may remove the assignment to a temporary that only a bound still reads.
             let is_temporary = |part: &Expr| {
@@ -286,8 +287,7 @@ impl<'t> Simplifier<'_, 't> {
         let are_equal = |own: Option<Expr<'t>>, other: Option<Expr<'t>>| {
             self.in_caller(own, callee, call).zip(other).is_some_and(|(own, other)| own.is_like(&other))
         };
-        let shapes = dummy.declaration.iter().filter(|it| matches!(it.kind(), Kind::Shape | Kind::Dimension));
-        let is_assumed_shape = shapes.flat_map(|it| it.children()).all(|extent| {
+        let is_assumed_shape = dummy.shapes().flat_map(|it| it.children()).all(|extent| {
             extent.kind() == Kind::Colon
                 || extent.children().nth(1).is_some_and(|it| it.kind() == Kind::Omitted)
         });

@@ -425,11 +425,9 @@ impl<'t> Lowering<'_, 't> {
     fn lower_bounds(&mut self, id: VarId) {
         let Some(found) = self.symbols[id] else { return };
         let variable = &self.variables[id];
-        let shapes =
-            variable.declaration.iter().filter(|it| matches!(it.kind(), Kind::Shape | Kind::Dimension));
         let is_settled = variable.rank.is_some()
             && !variable.is(Attributes::POINTER | Attributes::ALLOCATABLE)
-            && shapes.count() <= 1;
+            && variable.shapes().count() <= 1;
         let Some(shape) = found.symbol.shape.filter(|_| is_settled) else { return };
         let shape = self.program.node(shape);
         let is_own = found.scope.unit == self.scope.unit && self.bindings.is_empty();

@@ -135,14 +135,14 @@ impl<'t> Lowering<'_, 't> {
         is_loop: bool,
         lower: impl FnOnce(&mut Self) -> Action<'t>,
     ) -> Action<'t> {
-        let name = node.child(Kind::ConstructName).map_or(&b""[..], Node::value);
+        let name = node.child(Kind::ConstructName);
         let (bindings, was_masked) = (self.bindings.len(), self.is_masked);
-        self.open.push((node.id(), name, is_loop));
+        self.open.push((node.id(), name.map_or(&b""[..], Node::value), is_loop));
         let action = lower(self);
         self.open.pop();
         self.bindings.truncate(bindings);
         self.is_masked = was_masked;
-        let Some(name) = node.child(Kind::ConstructName) else { return action };
+        let Some(name) = name else { return action };
         let mut named = Statement::new(node, action);
         if let Action::Branch { .. } = named.action {
             named = Statement::new(node, Action::Block { head: None, target: node.id(), body: vec![named] });
